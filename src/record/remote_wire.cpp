@@ -1,11 +1,8 @@
 #include "record/remote_wire.hpp"
 
-#include <concepts>
-#include <map>
-#include <optional>
-
 #include <nlohmann/json.hpp>
 
+#include "record/fields.hpp"
 #include "reel/error.hpp"
 
 namespace reel::record {
@@ -13,38 +10,7 @@ namespace {
 
 using nlohmann::json;
 
-template <class T, class Plain>
-concept Is = std::same_as<std::remove_const_t<T>, Plain>;
-
-// Each type's fields are listed once, for both directions.
-
-void each_field(Is<StreamReport> auto& it, const auto& visit) {
-  visit("name", it.name), visit("topic", it.topic), visit("type", it.type), visit("codec", it.codec);
-  visit("count", it.count), visit("messages", it.messages), visit("bytes", it.bytes), visit("set_aside", it.set_aside);
-  visit("lost", it.lost), visit("causes", it.causes), visit("first_ts", it.first_ts), visit("last_ts", it.last_ts);
-  visit("poses_missing", it.poses_missing), visit("expected_rate_hz", it.expected_rate_hz);
-}
-
-void each_field(Is<Report> auto& it, const auto& visit) {
-  visit("state", it.state), visit("error", it.error), visit("lost", it.lost), visit("set_aside", it.set_aside);
-  visit("lost_unattributed", it.lost_unattributed), visit("loss_exact", it.loss_exact), visit("causes", it.causes);
-  visit("duration_s", it.duration_s), visit("streams", it.streams), visit("sync_lag_max_s", it.sync_lag_max_s);
-  visit("parts", it.parts), visit("meta", it.meta);
-}
-
-void each_field(Is<StreamStatus> auto& it, const auto& visit) {
-  visit("name", it.name), visit("heard", it.heard), visit("rate_hz", it.rate_hz), visit("age", it.age);
-  visit("expected_rate_hz", it.expected_rate_hz), visit("alarm", it.alarm);
-}
-
-void each_field(Is<RecorderStatus> auto& it, const auto& visit) {
-  visit("report", it.report), visit("accepted", it.accepted), visit("backlog_bytes", it.backlog_bytes);
-  visit("commit_latency_p99", it.commit_latency_p99), visit("alarms", it.alarms), visit("streams", it.streams);
-  visit("paused", it.paused), visit("stopping", it.stopping), visit("elapsed", it.elapsed), visit("file", it.file);
-  visit("commit_lag", it.commit_lag), visit("sync_lag", it.sync_lag), visit("write_bytes_per_s", it.write_bytes_per_s);
-  visit("disk_free_bytes", it.disk_free_bytes), visit("disk_time_left", it.disk_time_left);
-  visit("held_bytes", it.held_bytes), visit("held_time", it.held_time);
-}
+using record::each_field;
 
 void each_field(Is<RemoteStatus> auto& it, const auto& visit) {
   visit("status", it.status), visit("pid", it.pid), visit("output", it.output), visit("wait_path", it.wait_path);
@@ -52,17 +18,9 @@ void each_field(Is<RemoteStatus> auto& it, const auto& visit) {
 }
 
 template <class T>
-concept Struct =
-    Is<T, StreamReport> || Is<T, Report> || Is<T, StreamStatus> || Is<T, RecorderStatus> || Is<T, RemoteStatus>;
-template <class T>
-concept Optional = Is<T, std::optional<typename T::value_type>>;
-template <class T>
-concept List = Is<T, std::vector<typename T::value_type>>;
-
-template <class T>
 json pack(const T& value) {
   json packed;
-  if constexpr (Struct<T>) {
+  if constexpr (Struct<T> || Is<T, RemoteStatus>) {
     each_field(value, [&](const char* name, const auto& field) { packed[name] = pack(field); });
   } else if constexpr (Optional<T>) {
     if (value) packed = pack(*value);
@@ -79,7 +37,7 @@ json pack(const T& value) {
 template <class T>
 void unpack(const json& packed, T& value) {
   if (packed.is_null()) return;
-  if constexpr (Struct<T>) {
+  if constexpr (Struct<T> || Is<T, RemoteStatus>) {
     each_field(value, [&](const char* name, auto& field) {
       if (packed.contains(name)) unpack(packed[name], field);
     });
@@ -96,7 +54,8 @@ void unpack(const json& packed, T& value) {
 
 }  // namespace
 
-Bytes to_wire(const RemoteStatus& status) {
+Bytes to_wire(RemoteStatus status) {
+  status.status.report.events.clear();  // They have no bound, and a reply has one.
   const std::vector<std::uint8_t> cbor = json::to_cbor(pack(status));
   const ByteView bytes = std::as_bytes(std::span(cbor));
   return {bytes.begin(), bytes.end()};

@@ -28,7 +28,7 @@ struct RemoteStatus {
 };
 
 /// As a CBOR map, so that a release passes over the fields of a later one.
-[[nodiscard]] Bytes to_wire(const RemoteStatus& status);
+[[nodiscard]] Bytes to_wire(RemoteStatus status);
 /// Throws Error(damaged).
 [[nodiscard]] RemoteStatus status_from_wire(ByteView bytes);
 

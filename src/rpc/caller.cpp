@@ -52,13 +52,13 @@ bool Caller::begin(std::uint64_t id, std::string_view method, ByteView payload, 
   return !std::exchange(driving_, true);
 }
 
-Bytes Caller::call(std::string_view method, ByteView payload, os::Duration timeout, const std::stop_token& stop) {
+Bytes Caller::call(std::string_view method, ByteView payload, os::Duration timeout, const std::stop_token& stop, const std::function<void()>& look_up) {
   std::optional<Result> result;  // Guarded by `mutex_`.
   const std::uint64_t id = new_id();
   begin(id, method, payload, timeout, Waiter::caller, [&result](Result ended) { result = std::move(ended); });
   try {
     const std::stop_callback on_stop(stop, [this, id] { cancel(id); });
-    await(id, timeout, result);
+    await(id, timeout, result, look_up);
   } catch (...) {
     cancel(id);  // Its completion refers to this frame.
     throw;
@@ -67,7 +67,7 @@ Bytes Caller::call(std::string_view method, ByteView payload, os::Duration timeo
   return std::move(result->reply);
 }
 
-void Caller::await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result) {
+void Caller::await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result, const std::function<void()>& look_up) {
   spin(std::min(spin_, timeout), os::Time::max(), [&] {
     const std::lock_guard lock(mutex_);
     if (!result) collect_replies();
@@ -81,6 +81,7 @@ void Caller::await(std::uint64_t id, os::Duration timeout, const std::optional<R
     if (channel_->has_news()) continue;
     const os::Time until = std::min(calls_.at(id).deadline, os::Clock::now() + os::tick);
     lock.unlock();
+    if (look_up) look_up();
     shared->sleep(token, until);
     lock.lock();
   }

@@ -32,9 +32,10 @@ class Caller final : public Endpoint {
   /// True if it needs a driver and none is running, in which case one must now be started.
   bool begin(std::uint64_t id, std::string_view method, ByteView payload, os::Duration timeout, Waiter waiter,
              Completion done);
-  /// begin(), and then waits on this thread. Throws the call's error.
-  [[nodiscard]] Bytes call(std::string_view method, ByteView payload, os::Duration timeout,
-                           const std::stop_token& stop);
+  /// begin(), and then waits on this thread. Throws the call's error. `look_up`, if set, is called before each sleep,
+  /// and so at least once a tick; what it throws cancels the call.
+  [[nodiscard]] Bytes call(std::string_view method, ByteView payload, os::Duration timeout, const std::stop_token& stop,
+                           const std::function<void()>& look_up = {});
   /// Ends a call with `cancelled`, unless it has ended.
   void cancel(std::uint64_t id);
   /// Cancels every call, and lets go of the server.
@@ -53,7 +54,7 @@ class Caller final : public Endpoint {
   };
   using Calls = std::map<std::uint64_t, Call>;
 
-  void await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result);
+  void await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result, const std::function<void()>& look_up);
 
   // These need `mutex_`.
   void connect();

@@ -28,4 +28,21 @@ std::optional<Message> Inbox::take(os::Time deadline) {
   }
 }
 
+std::optional<Message> Inbox::receive(os::Duration timeout) {
+  if (auto message = take(os::Time())) return message;
+  if (timeout <= os::Duration::zero()) return std::nullopt;
+  const os::Time deadline = os::deadline_after(timeout, consumer_.scanned_at());
+  for (os::Time spin_until = deadline;; spin_until = os::Time()) {
+    if (auto message = take(spin_until)) return message;
+    if (consumer_.scanned_at() >= deadline) return std::nullopt;
+    const std::shared_ptr<os::Doorbell> bell = consumer_.bell();
+    const std::uint32_t token = bell->arm();
+    if (consumer_.ready()) {
+      bell->disarm();
+    } else {
+      bell->sleep(token, std::min(deadline, consumer_.scanned_at() + os::tick));
+    }
+  }
+}
+
 }  // namespace reel::shm

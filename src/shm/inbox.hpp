@@ -10,13 +10,15 @@
 
 namespace reel::shm {
 
-/// All of a subscriber but its way of sleeping: counts losses, throws troubles, and spins.
+/// All of a subscriber but its event loop: counts losses, throws troubles, spins and sleeps.
 class Inbox {
  public:
   Inbox(const std::vector<std::string>& patterns, const SubscriberOptions& options);
 
   /// The next message, if one is there or comes while spinning, which ends by `deadline` at the latest.
   [[nodiscard]] std::optional<Message> take(os::Time deadline);
+  /// The same, and then sleeps for the rest of `timeout`.
+  [[nodiscard]] std::optional<Message> receive(os::Duration timeout);
   [[nodiscard]] Consumer& consumer() noexcept { return consumer_; }
   [[nodiscard]] std::uint64_t lost() const noexcept { return lost_; }
 

@@ -1,6 +1,5 @@
 #include "reel/subscriber.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "shm/inbox.hpp"
@@ -17,23 +16,7 @@ Subscriber::Subscriber(Subscriber&& other) noexcept = default;
 Subscriber& Subscriber::operator=(Subscriber&& other) noexcept = default;
 Subscriber::~Subscriber() = default;
 
-std::optional<Message> Subscriber::receive(std::chrono::nanoseconds timeout) {
-  if (auto message = impl_->take(os::Time())) return message;
-  if (timeout <= os::Duration::zero()) return std::nullopt;
-  shm::Consumer& consumer = impl_->consumer();
-  const os::Time deadline = os::deadline_after(timeout, consumer.scanned_at());
-  for (os::Time spin_until = deadline;; spin_until = os::Time()) {
-    if (auto message = impl_->take(spin_until)) return message;
-    if (consumer.scanned_at() >= deadline) return std::nullopt;
-    const std::shared_ptr<os::Doorbell> bell = consumer.bell();
-    const std::uint32_t token = bell->arm();
-    if (consumer.ready()) {
-      bell->disarm();
-    } else {
-      bell->sleep(token, std::min(deadline, consumer.scanned_at() + os::tick));
-    }
-  }
-}
+std::optional<Message> Subscriber::receive(std::chrono::nanoseconds timeout) { return impl_->receive(timeout); }
 
 std::uint64_t Subscriber::lost() const noexcept { return impl_->lost(); }
 

@@ -1,0 +1,27 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module GLOBAL)
+find_package(pybind11 2.10 REQUIRED CONFIG)
+
+Python_add_library(reel_python MODULE WITH_SOABI
+  native/bridge.cpp native/client.cpp native/module.cpp native/publisher.cpp native/recorder.cpp native/recording.cpp
+  native/server.cpp native/subscriber.cpp)
+reel_configure(reel_python)
+target_link_libraries(reel_python PRIVATE reel_settings pybind11::headers)
+# Another extension in the process may have its own fmt or Asio.
+target_link_options(reel_python PRIVATE LINKER:--exclude-libs,ALL)
+set_source_files_properties(native/module.cpp PROPERTIES COMPILE_DEFINITIONS REEL_VERSION="${PROJECT_VERSION}")
+
+# With links to the sources beside the module, the build's `python` folder works on PYTHONPATH.
+set(package ${PROJECT_BINARY_DIR}/python/reel)
+set_target_properties(reel_python PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
+file(MAKE_DIRECTORY ${package})
+file(GLOB sources CONFIGURE_DEPENDS reel/*.py reel/dimos)
+foreach(source ${sources})
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK ${source} ${package}/${name} SYMBOLIC)
+endforeach()
+
+install(TARGETS reel_python LIBRARY DESTINATION reel COMPONENT python EXCLUDE_FROM_ALL)
+if(TARGET reel::zenohc)
+  install(IMPORTED_RUNTIME_ARTIFACTS reel::zenohc LIBRARY DESTINATION reel COMPONENT python EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,127 @@
+#include <condition_variable>
+#include <mutex>
+
+#include "bridge.hpp"
+#include "endpoint.hpp"
+#include "rpc/caller.hpp"
+
+namespace reel::python {
+namespace {
+
+/// A client whose asynchronous calls are driven by the one thread that waits in outcomes().
+class Dialer {
+ public:
+  using Outcomes = std::vector<std::pair<std::uint64_t, rpc::Result>>;
+
+  Dialer(std::string_view name, os::Duration spin) : spin_(spin), caller_(name, spin) {}
+
+  [[nodiscard]] rpc::Caller& caller() { return caller_; }
+
+  void begin(std::uint64_t id, std::string_view method, ByteView payload, os::Duration timeout) {
+    const auto done = [this, id](rpc::Result result) {
+      change([&] { outcomes_.emplace_back(id, std::move(result)); });
+    };
+    if (caller_.begin(id, method, payload, timeout, rpc::Caller::Waiter::driver, done)) change([this] { ++starts_; });
+  }
+
+  /// Waits for calls to end. Empty once the client is closed.
+  Outcomes outcomes() {
+    std::unique_lock lock(mutex_);
+    for (;;) {
+      changed_.wait(lock, [this] { return !outcomes_.empty() || closed_ || starts_ > 0; });
+      if (!outcomes_.empty() || closed_) return std::exchange(outcomes_, {});
+      lock.unlock();
+      const bool goes_on = drive();
+      lock.lock();
+      if (!goes_on) --starts_;
+    }
+  }
+
+  void close() {
+    caller_.close();
+    change([this] { closed_ = true; });
+  }
+
+ private:
+  bool drive() {
+    try {
+      return turn(caller_, spin_);
+    } catch (...) {
+      caller_.deserted(std::current_exception());
+      return false;
+    }
+  }
+
+  void change(const auto& how) {
+    const std::lock_guard lock(mutex_);
+    how();
+    changed_.notify_one();
+  }
+
+  os::Duration spin_;
+  std::mutex mutex_;  // Guards the next four. It is taken after the caller's own, and its holder never waits for the GIL.
+  std::condition_variable changed_;
+  Outcomes outcomes_;
+  int starts_ = 0;  ///< Times that the caller has asked for a driver, less those that it has let one go.
+  bool closed_ = false;
+  rpc::Caller caller_;
+};
+using Calling = Handle<Dialer>;
+
+/// What the driving thread holds: it must get the outcomes that closing causes.
+struct Driver {
+  std::shared_ptr<Dialer> dialer;
+};
+
+py::list outcomes(const Driver& self) {
+  py::list ended;
+  for (const auto& [id, result] : without_gil([&] { return self.dialer->outcomes(); })) {
+    ended.append(py::make_tuple(id, result.error ? to_exception(result.error) : to_bytes(result.reply)));
+  }
+  return ended;
+}
+
+py::bytes call(const Calling& self, std::string_view method, py::handle object, std::optional<double> timeout) {
+  const Payload payload(object);
+  const os::Duration patience = to_duration(timeout);
+  return to_bytes(self.use([&](Dialer& dialer, WithoutGil& released) {
+    return dialer.caller().call(method, payload.bytes(), patience, {}, [&released] { released.look_up(); });
+  }));
+}
+
+void begin(const Calling& self, std::uint64_t id, std::string_view method, py::handle object,
+           std::optional<double> timeout) {
+  self.share()->begin(id, method, Payload(object).bytes(), to_duration(timeout));
+}
+
+void notify(const Calling& self, std::string_view method, py::handle object) {
+  const std::shared_ptr<Dialer> dialer = self.share();
+  dialer->caller().begin(dialer->caller().new_id(), method, Payload(object).bytes(), os::Duration::max(),
+                         rpc::Caller::Waiter::nobody, {});
+}
+
+}  // namespace
+
+void bind_client(py::module_& module) {
+  py::class_<Driver>(module, "Driver").def("outcomes", outcomes);
+
+  py::class_<Calling>(module, "Client")
+      .def(py::init([](std::string_view name, double spin) {
+        return std::make_unique<Calling>("client", std::make_shared<Dialer>(name, to_duration(spin)));
+      }))
+      .def("call", call)
+      .def("notify", notify)
+      .def("new_id", [](const Calling& self) { return self.share()->caller().new_id(); })
+      .def("begin", begin)
+      .def("cancel",
+           [](const Calling& self, std::uint64_t id) {
+             if (self.usable()) self.share()->caller().cancel(id);
+           })
+      .def("driver", [](const Calling& self) { return Driver{self.share()}; })
+      .def("close", [](Calling& self) {
+        if (self.usable()) self.share()->close();
+        self.close();
+      });
+}
+
+}  // namespace reel::python

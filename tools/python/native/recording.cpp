@@ -1,0 +1,128 @@
+#include "reel/recording.hpp"
+
+#include <thread>
+
+#include "bridge.hpp"
+#include "os/thread.hpp"
+#include "queue.hpp"
+#include "values.hpp"
+
+namespace reel::python {
+namespace {
+
+/// A row with what its views referred to.
+struct KeptRow {
+  explicit KeptRow(const Row& from)
+      : row(from), stream(from.stream), topic(from.topic), type(from.type), codec(from.codec), set_aside(from.set_aside),
+        payload(from.payload.begin(), from.payload.end()), message(from.message.begin(), from.message.end()) {}
+
+  Row row;  ///< Only its numbers and flags are valid.
+  std::string stream, topic, type, codec, set_aside;
+  Bytes payload, message;
+};
+
+/// Turns read(), which calls back, into something to iterate: a thread reads a little ahead.
+class Feed {
+ public:
+  Feed(const std::filesystem::path& file, ReadOptions options) : recording_(file), options_(std::move(options)) {
+    options_.stop = stop_.get_token();
+    thread_ = os::start_thread("reel-reader", [this] { read(); });
+  }
+  Feed(const Feed&) = delete;
+  Feed& operator=(const Feed&) = delete;
+  ~Feed() { stop(); }
+
+  void stop() { stop_.request_stop(); }
+  [[nodiscard]] bool decodes() const { return options_.decode; }
+
+  /// Empty at the end. An error comes after the rows before it.
+  std::vector<KeptRow> take(WithoutGil& released, const std::stop_token& stop) {
+    std::vector<KeptRow> rows = queue_.take(released, stop);
+    if (rows.empty() && failure_) std::rethrow_exception(failure_);
+    return rows;
+  }
+
+ private:
+  static constexpr std::size_t ahead_bytes = std::size_t{4} << 20;
+  static constexpr std::size_t row_weight = ahead_bytes / 1024;
+
+  void read() {
+    try {
+      recording_.read([this](const Row& row) {
+        return queue_.push(KeptRow(row), row_weight + row.payload.size() + row.message.size(), options_.stop);
+      }, options_);
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+    queue_.close();
+  }
+
+  Recording recording_;
+  ReadOptions options_;
+  std::stop_source stop_;
+  Queue<KeptRow> queue_{ahead_bytes};
+  std::exception_ptr failure_;  ///< Set before the queue closes.
+  std::jthread thread_;
+};
+using Reading = Handle<Feed>;
+
+py::list take(const Reading& self, const std::stop_source& stop) {
+  const bool decodes = self.share()->decodes();
+  const std::vector<KeptRow> rows =
+      self.use([&](Feed& feed, WithoutGil& released) { return feed.take(released, stop.get_token()); });
+  const py::object make_row = value_class("Row");
+  const py::object make_pose = value_class("Pose");
+  py::list taken;
+  for (const KeptRow& kept : rows) {
+    const std::optional<Pose>& at = kept.row.pose;
+    taken.append(make_row(to_str(kept.stream), to_str(kept.topic), to_str(kept.type), to_str(kept.codec),
+                          kept.row.arrival, kept.row.ts, kept.row.reception_ts, to_bytes(kept.payload),
+                          decodes ? py::object(to_bytes(kept.message)) : py::none(),
+                          at ? make_pose(at->x, at->y, at->z, at->qx, at->qy, at->qz, at->qw) : py::none(),
+                          to_str(kept.set_aside), kept.row.is_number, kept.row.repeat, kept.row.damaged));
+  }
+  return taken;
+}
+
+py::object verify(const std::string& file, const std::stop_source& stop) {
+  const Verification result = [&] {
+    WithoutGil released;
+    return Recording(file).verify([&](double /*done*/) { released.look_up(stop.get_token()); });
+  }();
+  return value_class("Verification")(to_python(result.report), result.rows_checked, to_python(result.problems));
+}
+
+std::unique_ptr<Reading> read(const std::string& file, std::vector<std::string> streams,
+                              std::vector<std::string> exclude, double start, std::optional<double> duration,
+                              double ts_min, double ts_max, bool by_time, bool decode, bool set_aside, bool follow) {
+  ReadOptions options{.select = {std::move(streams), std::move(exclude), to_duration(start)},
+                      .ts_min = ts_min,
+                      .ts_max = ts_max,
+                      .order = by_time ? Order::time : Order::arrival,
+                      .decode = decode,
+                      .set_aside = set_aside,
+                      .follow = follow};
+  if (to_duration(duration) != os::Duration::max()) options.select.duration = to_duration(duration);
+  return std::make_unique<Reading>("reader",
+                                   without_gil([&] { return std::make_shared<Feed>(file, std::move(options)); }));
+}
+
+}  // namespace
+
+// A Recording holds nothing open, so each call makes its own, and threads need not take turns.
+void bind_recording(py::module_& module) {
+  module.def("check_recording", [](const std::string& file) { without_gil([&] { const Recording opens(file); }); });
+  module.def("report",
+             [](const std::string& file) { return to_python(without_gil([&] { return Recording(file).report(); })); });
+  module.def("schema", [](const std::string& file, std::string_view stream) {
+    return to_str(without_gil([&] { return Recording(file).schema(stream); }));
+  });
+  module.def("verify", verify);
+
+  py::class_<Reading>(module, "Reader").def(py::init(&read)).def("take", take).def("close", [](Reading& self) {
+    if (self.usable()) self.share()->stop();
+    self.close();
+  });
+}
+
+}  // namespace reel::python

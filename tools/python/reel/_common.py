@@ -1,0 +1,77 @@
+"""What the classes share: closing, and the asyncio form of a blocking wait."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from ._native import Stop
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+T = TypeVar("T")
+
+# Anything with the buffer protocol. There is no type for that which NumPy's arrays have before Python 3.12.
+Payload: TypeAlias = Any
+
+# For the waits that only Ctrl-C ends.
+NEVER = Stop()
+
+logger = logging.getLogger("reel")
+
+
+class Closing:
+    """Makes an object with close() a context manager of both kinds."""
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    async def close_async(self) -> None:
+        """As close(), without holding up the event loop."""
+        await in_thread(lambda _: self.close())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close_async()
+
+
+def start_thread(name: str, target: Callable[..., object], *args: object) -> threading.Thread:
+    thread = threading.Thread(target=target, args=args, name=name, daemon=True)
+    thread.start()
+    return thread
+
+
+async def in_thread(wait: Callable[[Stop], T]) -> T:
+    """Awaits `wait`, which cancelling stops. Its thread is its own, since long waits would use up the loop's pool."""
+    stop = Stop()
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(wait(stop))
+        except BaseException as error:
+            future.set_exception(error)
+
+    start_thread("reel-wait", run)
+    try:
+        return await asyncio.wrap_future(future)
+    finally:
+        stop.request()
+
+
+def as_list(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -1,0 +1,101 @@
+from __future__ import annotations
+
+import math
+import os
+import weakref
+from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import Literal
+
+from . import _native
+from ._common import NEVER, Closing, as_list, in_thread
+from ._errors import check_word
+from ._values import Report, Row, Verification
+
+
+class Rows:
+    """What Recording.read() returns: iterate it once, with `for` or `async for`. A thread reads a few MiB ahead."""
+
+    def __init__(self, reader: _native.Reader) -> None:
+        self._reader = reader
+        self._ahead: list[Row] = []  # The next one is last.
+
+    def __iter__(self) -> Iterator[Row]:
+        return self
+
+    def __next__(self) -> Row:
+        if not self._ahead and not self._fetch(NEVER):
+            raise StopIteration
+        return self._ahead.pop()
+
+    def __aiter__(self) -> AsyncIterator[Row]:
+        return self
+
+    async def __anext__(self) -> Row:
+        if not self._ahead and not await in_thread(self._fetch):
+            raise StopAsyncIteration
+        return self._ahead.pop()
+
+    def _fetch(self, stop: _native.Stop) -> bool:
+        # Kept here and not returned, so that a wait that is cancelled just as rows come loses none.
+        self._ahead[:0] = reversed(self._reader.take(stop))
+        return bool(self._ahead)
+
+
+class Recording(Closing):
+    """Reads a recording made by reel or dimos, finished or not, and never changes it. A folder reads as one recording.
+
+    It keeps the file open only while a call or an iteration is under way.
+    """
+
+    def __init__(self, file: str | os.PathLike[str]) -> None:
+        self._file = os.fsencode(os.path.abspath(file))
+        self._readers: weakref.WeakSet[_native.Reader] = weakref.WeakSet()
+        _native.check_recording(self._file)
+
+    def report(self) -> Report:
+        """What it holds and what it lacks, from the ledger's totals."""
+        return _native.report(self._file)
+
+    async def report_async(self) -> Report:
+        return await in_thread(lambda _: self.report())
+
+    def schema(self, stream: str) -> str:
+        """The stream's message type in LCM's type language. Empty if the file does not have it."""
+        return _native.schema(self._file, stream)
+
+    def read(
+        self,
+        streams: str | Iterable[str] = (),
+        *,
+        exclude: str | Iterable[str] = (),
+        start: float = 0,
+        duration: float | None = None,
+        ts_min: float = -math.inf,
+        ts_max: float = math.inf,
+        order: Literal["arrival", "time"] = "arrival",
+        decode: bool = False,
+        set_aside: bool = False,
+        follow: bool = False,
+    ) -> Rows:
+        """The rows of `streams` (names, topics or globs; by default all), without those of `exclude`.
+
+        `start` and `duration` count from the first arrival, and `ts_min <= ts < ts_max` is by stamp. `decode` fills in
+        Row.message, and `set_aside` adds the messages that were set aside. `follow` waits for more until the run ends.
+        """
+        check_word("order", order, "arrival", "time")
+        window = (start, duration, ts_min, ts_max)
+        reader = _native.Reader(self._file, as_list(streams), as_list(exclude), *window, order == "time", decode, set_aside, follow)
+        self._readers.add(reader)
+        return Rows(reader)
+
+    def verify(self) -> Verification:
+        """Reads the whole file, and checks its checksums, its order and its ledger."""
+        return _native.verify(self._file, NEVER)
+
+    async def verify_async(self) -> Verification:
+        return await in_thread(lambda stop: _native.verify(self._file, stop))
+
+    def close(self) -> None:
+        """Ends the iterations under way, which would otherwise keep the file open until they are dropped."""
+        for reader in list(self._readers):
+            reader.close()

@@ -1,0 +1,172 @@
+from __future__ import annotations
+
+import asyncio
+import math
+import time
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from . import _native
+from ._common import Closing, as_list
+from ._errors import Error, check_word
+from ._values import Loss
+
+# How many messages a coroutine takes in a row before it gives the loop's other work a turn.
+_TURN = 64
+
+
+class Message:
+    """A message borrowed from its publisher's memory. The slot goes back when it and all its views are gone."""
+
+    __slots__ = ("_native",)
+
+    def __init__(self, native: _native.Message) -> None:
+        self._native = native
+
+    @property
+    def data(self) -> memoryview:
+        """A read-only view of the payload, in place. `bytes(message)` makes a copy."""
+        return self._native.view()
+
+    @property
+    def topic(self) -> str:
+        return self._native.topic()
+
+    @property
+    def type(self) -> str:
+        return self._native.type()
+
+    @property
+    def publisher(self) -> int:
+        return self._native.publisher()
+
+    @property
+    def sequence(self) -> int:
+        """Counts its publisher's messages from 0."""
+        return self._native.sequence()
+
+    @property
+    def publish_time(self) -> float:
+        """On the clock of time.monotonic()."""
+        return self._native.publish_time()
+
+    @property
+    def latched(self) -> bool:
+        return self._native.latched()
+
+    def release(self) -> None:
+        """Ends the use of this object. Views made of it stay valid, and keep the slot."""
+        self._native.release()
+
+    def __bytes__(self) -> bytes:
+        return self._native.copy()
+
+    def __enter__(self) -> Message:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+class Subscriber(Closing):
+    """Receives what is published from now on, on topics that match any of `patterns` (shell globs).
+
+    `latest` delivery gives each topic's newest message. `queued` gives every one, through a queue for each publisher
+    that `queue_messages` and `queue_bytes` bound; messages that are still borrowed count. `on_loss` is called inside
+    the receiving call, before the message that follows the loss. With `type`, a publisher of any other type raises
+    Error once, and is ignored. `spin` is how long to spin before sleeping.
+
+    Iterating, with `for` or `async for`, goes on until it is closed.
+    """
+
+    def __init__(
+        self,
+        patterns: str | Iterable[str],
+        *,
+        delivery: Literal["latest", "queued"] = "latest",
+        queue_messages: int = 1024,
+        queue_bytes: int = 16 << 20,
+        type: str = "",
+        spin: float = 0,
+        on_loss: Callable[[Loss], object] | None = None,
+    ) -> None:
+        check_word("delivery", delivery, "latest", "queued")
+        self._native = _native.Subscriber(as_list(patterns), delivery == "queued", queue_messages, queue_bytes, type, spin)
+        self._on_loss = on_loss
+        self._lost = 0
+        self._losses: list[Loss] = []
+        self._next: list[_native.Message] = []  # Waits here while on_loss runs, which may raise.
+        self._watching = asyncio.Lock()  # An event loop keeps one reader for a descriptor.
+        self._steps = 0
+
+    @property
+    def lost(self) -> int:
+        """How many messages the receiving calls have so far found to be lost."""
+        return self._lost
+
+    def receive(self, timeout: float | None = None) -> Message | None:
+        """The next message, or None once `timeout` has passed. A timeout of zero never waits."""
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        while True:
+            if not self._next and (taken := self._native.receive(deadline - time.monotonic(), self._losses)):
+                self._next.append(taken)
+            while self._losses:
+                loss = self._losses.pop(0)
+                self._lost += loss.count
+                if self._on_loss is not None:
+                    self._on_loss(loss)
+            if self._next:
+                return Message(self._next.pop(0))
+            if time.monotonic() >= deadline:
+                return None
+
+    async def receive_async(self) -> Message:
+        """The next message. Cancelling loses nothing."""
+        async with self._watching:
+            while True:
+                self._steps += 1
+                if self._steps % _TURN == 0:
+                    await asyncio.sleep(0)
+                if (message := self.receive(0)) is not None:
+                    return message
+                if (watch := self._native.watch()) is not None:
+                    await _readable(watch.fileno())
+
+    def close(self) -> None:
+        """Unsubscribes. A wait on another thread raises Error(`stopped`) within a tenth of a second."""
+        self._next.clear()
+        self._native.close()
+
+    def __iter__(self) -> Subscriber:
+        return self
+
+    def __next__(self) -> Message:
+        try:
+            while (message := self.receive()) is None:
+                pass
+        except Error as error:
+            if error.code == "stopped":
+                raise StopIteration from None
+            raise
+        return message
+
+    def __aiter__(self) -> Subscriber:
+        return self
+
+    async def __anext__(self) -> Message:
+        try:
+            return await self.receive_async()
+        except Error as error:
+            if error.code == "stopped":
+                raise StopAsyncIteration from None
+            raise
+
+
+async def _readable(descriptor: int) -> None:
+    loop = asyncio.get_running_loop()
+    ready = asyncio.Event()
+    loop.add_reader(descriptor, ready.set)
+    try:
+        await ready.wait()
+    finally:
+        loop.remove_reader(descriptor)
