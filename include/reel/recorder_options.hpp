@@ -76,6 +76,12 @@ struct StreamOptions {
   std::optional<double> expected_rate_hz;
   /// Without an expected rate: it may fall silent without an alarm.
   bool sporadic = false;
+  /// The stream is made even if `topic` stays silent: at the start if its type and codec are known, else on close.
+  bool declared = false;
+  /// False: its messages only give poses to other streams. The file has neither them nor their losses.
+  bool store = true;
+  /// A row without a pose is counted, but not warned of.
+  bool pose_optional = false;
 };
 
 struct LcmOptions {
@@ -91,6 +97,11 @@ struct ZenohOptions {
   std::string mode;                  ///< `peer`, `client` or `router`.
   std::vector<std::string> connect;  ///< Endpoints, such as `tcp/192.0.2.1:7447`.
   std::vector<std::string> listen;
+  std::optional<bool> multicast;  ///< Whether to scout for peers by multicast.
+  std::optional<bool> gossip;     ///< Whether to learn of peers from other peers.
+  std::string interface;          ///< The network interface to scout on, or `auto` for all.
+  /// How long to keep dialling `connect` at the start.
+  std::optional<std::chrono::nanoseconds> connect_timeout;
 };
 
 struct TfOptions {
@@ -159,6 +170,9 @@ struct RecorderOptions {
   /// appending ones, possibly at once, and holds up its caller: return quickly. It may call stop() and status(), and no
   /// other member.
   std::function<void(LogLevel, std::string_view)> on_log;
+
+  /// An image stream without a codec of its own gets the lossy `jpeg` if its first message is 8-bit colour, or a JPEG.
+  bool jpeg_color = false;
 };
 
 }  // namespace reel

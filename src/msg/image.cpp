@@ -74,6 +74,12 @@ Bytes write_image(const Image& image) {
   return out.i32(image.height).i32(image.width).string(image.encoding).u8(0).i32(image.step).raw(image.data).take();
 }
 
+bool is_color_image(ByteView message) {
+  constexpr std::array<std::string_view, 5> encodings{"rgb8", "bgr8", "rgba8", "bgra8", jpeg_encoding};
+  const std::optional<Image> image = read_image(message);
+  return image && std::ranges::count(encodings, image->encoding) > 0;
+}
+
 bool is_picture_type(std::string_view type) noexcept {
   return type == image_type || type == "sensor_msgs.CompressedImage" || type == "foxglove_msgs.CompressedImage" ||
          type == "foxglove_msgs.RawImage";

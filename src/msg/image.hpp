@@ -27,6 +27,9 @@ struct Image {
 [[nodiscard]] std::optional<Image> read_image(ByteView message);
 [[nodiscard]] Bytes write_image(const Image& image);
 
+/// Whether `message` is a sensor_msgs.Image that holds 8-bit colour, or a JPEG.
+[[nodiscard]] bool is_color_image(ByteView message);
+
 /// Whether messages of `type` hold one picture.
 [[nodiscard]] bool is_picture_type(std::string_view type) noexcept;
 /// The picture in a message of such a type. A compressed one has no size, and `jpeg`, `png` or its own word for its

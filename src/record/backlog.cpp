@@ -7,6 +7,7 @@
 namespace reel::record {
 
 void LossList::add(const Entry& entry, std::string_view cause) {
+  if (entry.is_clue()) return;
   Entry loss{.stream = entry.stream,
              .reception_ts = entry.reception_ts,
              .origin = entry.origin,
@@ -46,7 +47,7 @@ void LossList::add_to(Report& report) const {
 
 void Backlog::push(std::shared_ptr<Entry> entry) {
   entries_.push_back(std::move(entry));
-  if (!entries_.back()->is_loss()) entries_.back()->arrival = accepted_++;
+  if (entries_.back()->is_numbered()) entries_.back()->arrival = accepted_++;
   advance();
 }
 
@@ -77,19 +78,19 @@ std::vector<std::shared_ptr<Entry>> Backlog::pop(std::size_t count) {
     const Entry& entry = *popped.emplace_back(std::move(entries_.front()));
     entries_.pop_front();
     ready_bytes_ -= entry.charge;
-    if (!entry.is_loss()) ++committed_;
+    if (entry.is_numbered()) ++committed_;
   }
   return popped;
 }
 
 os::Time Backlog::oldest() const noexcept {
   if (committed_ == accepted_) return os::Time::max();
-  return (*std::ranges::find_if(entries_, [](const auto& entry) { return !entry->is_loss(); }))->published;
+  return (*std::ranges::find_if(entries_, [](const auto& entry) { return entry->is_numbered(); }))->published;
 }
 
 std::uint64_t Backlog::start_of_tail(const std::function<bool(const Entry&)>& test) const {
   const auto last_other = std::find_if(entries_.rbegin(), entries_.rend(),
-                                       [&](const auto& entry) { return !entry->is_loss() && !test(*entry); });
+                                       [&](const auto& entry) { return entry->is_numbered() && !test(*entry); });
   return last_other != entries_.rend() ? (*last_other)->arrival + 1 : committed_;
 }
 

@@ -59,7 +59,7 @@ void BlackBox::hold(std::size_t entries) {
   const os::Time now = os::Clock::now();
   bool missed = false;
   for (std::shared_ptr<Entry>& entry : handover_.hold_back(entries)) {
-    if (entry->is_loss() || entry->encoding->rows.empty()) {
+    if (entry->is_miss()) {
       count_miss(*entry, report_);
       missed = true;
     }
@@ -99,7 +99,7 @@ void BlackBox::pass(std::size_t count) {
   for (; count > 0; --count, ring_.pop_front()) {
     const Entry& entry = *ring_.front().entry;
     bytes += entry.charge;
-    if (entry.is_loss()) continue;
+    if (!entry.is_numbered()) continue;
     context_.note(entry, ring_.front().placement.pose);
     first_ = entry.arrival + 1;
   }
@@ -151,7 +151,7 @@ void BlackBox::give_up(store::Writer* writer, const Error& error) {
   LossList losses;
   for (const Item& item : ring_) {
     losses.add(*item.entry, "write_failed");
-    const bool is_counted = item.entry->is_loss() || item.entry->encoding->rows.empty();
+    const bool is_counted = item.entry->is_miss() || item.entry->is_clue();
     if (!is_counted) count_miss({.stream = item.entry->stream, .loss_cause = "write_failed", .loss_count = 1}, report_);
   }
   if (writer == nullptr) return;
@@ -169,7 +169,7 @@ void BlackBox::commit(store::Writer& writer, std::size_t count, double duration_
   std::uint64_t end = first_;
   for (std::size_t i = 0; i < count; ++i) {
     batch_.add(*ring_[i].entry, ring_[i].placement);
-    if (!ring_[i].entry->is_loss()) end = ring_[i].entry->arrival + 1;
+    if (ring_[i].entry->is_numbered()) end = ring_[i].entry->arrival + 1;
   }
   const std::span<const RunEvent> events =
       count == ring_.size() ? lookout_.events().last(end) : lookout_.events().up_to(end);

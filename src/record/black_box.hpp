@@ -5,7 +5,6 @@
 #include <span>
 
 #include "record/output.hpp"
-#include "record/part_batch.hpp"
 
 namespace reel::record {
 
@@ -38,7 +37,6 @@ class BlackBox final : public Output {
   void commit(store::Writer& writer, std::size_t count, double duration_s);
 
   Cadence cadence_;
-  PartBatch batch_;
   std::deque<Item> ring_;
   std::size_t ring_bytes_ = 0;
   std::uint64_t first_ = 0;  ///< The arrival number of the ring's first message, or else of the next to come.

@@ -6,6 +6,7 @@
 
 #include "msg/codecs.hpp"
 #include "msg/dimos.hpp"
+#include "msg/image.hpp"
 #include "msg/tf.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
@@ -19,6 +20,8 @@ const PoseRule by_tf = pose::Tf{};
 const PoseRule no_pose = pose::None{};
 
 shm::TopicName topic_of(const Stream& stream) { return {stream.stored.topic, stream.stored.type}; }
+
+bool is_only_declared(const Stream& stream) { return stream.declared && stream.pulse->read().count == 0; }
 
 /// dimos's summary fails on a listed stream whose codec it does not know.
 bool dimos_knows(std::string_view codec) { return !msg::python_class(msg::image_type, codec).empty(); }
@@ -51,12 +54,11 @@ Catalog::Catalog(const RecorderOptions& options, msg::Schemas schemas, Earlier e
 
 Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payload) {
   std::unique_lock lock(mutex_);
-  const auto known = by_topic_.find({name.topic, name.type});
-  const Stream* before = known != by_topic_.end() ? known->second : nullptr;
+  const Stream* before = known(name);
   if (before != nullptr && (!before->provisional || !payload)) return {before};
   if (before == nullptr && by_topic_.size() == streams_max) return {};
   Notes notes;
-  const Stream& stream = streams_.emplace_back(describe(name, payload, notes));
+  const Stream& stream = streams_.emplace_back(describe(before != nullptr ? topic_of(*before) : name, payload, notes));
   by_topic_[{stream.stored.topic, stream.stored.type}] = &stream;
   lock.unlock();
   if (stream.provisional) return {&stream};
@@ -65,9 +67,39 @@ Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payloa
   log_(LogLevel::info,
        fmt::format("new stream {}: topic {}, {}, codec {}{}", stored.name, os::printable(stored.topic),
                    stored.type.empty() ? "untyped" : os::printable(stored.type), os::printable(stored.codec),
-                   stored.python_class.empty() ? " (dimos will not list it)" : ""));
+                   !stream.store                 ? " (only for poses, and not stored)"
+                   : stored.python_class.empty() ? " (dimos will not list it)"
+                                                 : ""));
   for (const std::string& note : notes) log_(LogLevel::warning, note);
   return {&stream, before};
+}
+
+const Stream* Catalog::known(shm::TopicName name) const {
+  if (const auto found = by_topic_.find({name.topic, name.type}); found != by_topic_.end()) return found->second;
+  // A declared stream has its topic as the settings spell it, which may differ by the leading slash.
+  for (const auto& [key, stream] : by_topic_) {
+    if (stream->declared && key.second == name.type && names_topic(key.first, name)) return stream;
+  }
+  return nullptr;
+}
+
+std::vector<const store::Stream*> Catalog::declare(Moment moment) {
+  for (const auto& [key, settings] : options_.streams) {
+    if (!settings.declared) continue;
+    std::unique_lock lock(mutex_);
+    const bool appeared = settings_used_.contains(key);
+    lock.unlock();
+    // Without a `#` the topic may yet come with any type.
+    if (appeared || (moment == Moment::start && settings.topic.find('#') == std::string::npos)) continue;
+    std::ignore = find(shm::split_channel(settings.topic), std::nullopt);
+  }
+  std::vector<const store::Stream*> declared;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [topic, stream] : by_topic_) {
+    if (stream->declared && stream->store && (!stream->provisional || moment == Moment::close))
+      declared.push_back(&stream->stored);
+  }
+  return declared;
 }
 
 Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, Notes& notes) {
@@ -80,7 +112,10 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, N
   stream.sporadic = settings.sporadic || store::is_surely_command({stream.stored.name, name.topic, name.type});
   if (stream.schema != nullptr) stream.stored.schema = msg::to_text(*stream.schema);
 
-  stream.codec = settings.codec ? settings.codec : msg::default_codec(name.type, payload.value_or(ByteView()));
+  const bool may_be_jpeg = options_.jpeg_color && name.type == msg::image_type;
+  stream.codec = settings.codec;
+  if (!stream.codec && may_be_jpeg && payload && msg::is_color_image(*payload)) stream.codec = make_codec("jpeg");
+  if (!stream.codec) stream.codec = msg::default_codec(name.type, payload.value_or(ByteView()));
   stream.stored.codec = stream.codec->id();
   if (!continue_earlier(stream, settings, notes)) {
     choose_class(stream.stored, settings.python_class, notes);
@@ -88,7 +123,7 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, N
     const msg::Type* usual = msg::Schemas::builtin().find(name.type);
     if (usual != nullptr && usual->fingerprint != stream.schema->fingerprint && settings.python_class.empty())
       stream.stored.python_class.clear();
-    stream.provisional = !payload && !settings.codec && name.type.empty();
+    stream.provisional = !payload && !settings.codec && (name.type.empty() || may_be_jpeg);
   }
   if (msg::is_verbatim(*stream.codec) && !std::holds_alternative<pose::Function>(*stream.pose)) stream.codec.reset();
   if (stream.codec && msg::is_lz4_codec(*stream.codec)) stream.lz4 = std::make_unique<CompressionPause>();
@@ -135,6 +170,9 @@ StreamOptions Catalog::gather_settings(Stream& stream) {
       if (settings.codec) gathered.codec = settings.codec;
       if (!settings.python_class.empty()) gathered.python_class = settings.python_class;
       gathered.sporadic = gathered.sporadic || settings.sporadic;
+      stream.declared = stream.declared || settings.declared;
+      stream.store = stream.store && settings.store;
+      stream.pose_optional = stream.pose_optional || settings.pose_optional;
       if (settings.expected_rate_hz) gathered.expected_rate_hz = settings.expected_rate_hz;
       if (!std::holds_alternative<pose::Tf>(settings.pose)) stream.pose = &settings.pose;
     }
@@ -197,14 +235,21 @@ void Catalog::find_followers(Stream& stream) {
   }
 }
 
+bool Catalog::has_appeared(const std::string& key, const StreamOptions& settings) const {
+  if (!settings.declared) return settings_used_.contains(key);
+  return std::ranges::any_of(streams_, [&](const Stream& stream) {
+    return names_topic(settings.topic, topic_of(stream)) && !is_only_declared(stream);
+  });
+}
+
 Catalog::Roll Catalog::roll() {
   Roll roll;
   const std::lock_guard lock(mutex_);
   for (const Stream& stream : streams_) {
-    if (!stream.provisional) roll.streams.push_back(&stream);
+    if (!stream.provisional && !is_only_declared(stream)) roll.streams.push_back(&stream);
   }
   for (const auto& [key, settings] : options_.streams) {
-    if (settings.expected_rate_hz && !settings_used_.contains(key)) roll.awaited[key] = *settings.expected_rate_hz;
+    if (settings.expected_rate_hz && !has_appeared(key, settings)) roll.awaited[key] = *settings.expected_rate_hz;
   }
   return roll;
 }
@@ -213,7 +258,7 @@ void Catalog::review(os::Duration listened) {
   Notes notes;
   std::unique_lock lock(mutex_);
   for (const auto& [key, settings] : options_.streams) {
-    if (!settings_used_.contains(key)) {
+    if (!has_appeared(key, settings)) {
       notes.push_back(
           settings.topic.empty()
               ? fmt::format("no stream called '{}' appeared, so its settings had no effect; check the name",

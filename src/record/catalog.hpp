@@ -39,6 +39,9 @@ class Catalog {
   };
   /// The stream, made on first sight with a codec that suits `payload`. A loss has none.
   [[nodiscard]] Found find(shm::TopicName name, std::optional<ByteView> payload);
+  enum class Moment { start, close };
+  /// The declared streams that the file can have by now. At the close that is all of them.
+  [[nodiscard]] std::vector<const store::Stream*> declare(Moment moment);
   struct Roll {
     std::vector<const Stream*> streams;     ///< None is provisional.
     std::map<std::string, double> awaited;  ///< The keys and rates of streams that are expected and have not appeared.
@@ -51,10 +54,12 @@ class Catalog {
   using Notes = std::vector<std::string>;  ///< Warnings, to be logged without the lock.
 
   // These need `mutex_`.
+  [[nodiscard]] const Stream* known(shm::TopicName name) const;
   [[nodiscard]] Stream describe(shm::TopicName name, std::optional<ByteView> payload, Notes& notes);
   [[nodiscard]] std::string choose_name(shm::TopicName name, Notes& notes);
   [[nodiscard]] StreamOptions gather_settings(Stream& stream);
   [[nodiscard]] bool continue_earlier(Stream& stream, const StreamOptions& settings, Notes& notes);
+  [[nodiscard]] bool has_appeared(const std::string& key, const StreamOptions& settings) const;
   void find_followers(Stream& stream);
 
   const RecorderOptions& options_;

@@ -50,6 +50,10 @@ void inspect(Entry& entry, ByteView message, Arena& arena) {
 
 void take_in(Entry& entry, ByteView message, Arena& arena) {
   const Stream& stream = *entry.stream;
+  if (entry.is_clue()) {
+    entry.encoding.emplace();
+    return;
+  }
   if (!std::holds_alternative<pose::Function>(*stream.pose)) {
     // The checksum is cheapest now, while the copy is in the cache.
     if (std::optional<Held> payload = plain_payload(stream, message, arena)) {

@@ -64,6 +64,11 @@ struct Entry {
   std::size_t charge = 0;  ///< What it holds of the memory budget.
 
   [[nodiscard]] bool is_loss() const noexcept { return !loss_cause.empty(); }
+  /// A message of a stream that is not stored. It passes through for the poses' sake, and takes no arrival number.
+  [[nodiscard]] bool is_clue() const noexcept { return stream != nullptr && !stream->store; }
+  [[nodiscard]] bool is_numbered() const noexcept { return !is_loss() && !is_clue(); }
+  /// Once it is ready: whether it is lost or set aside.
+  [[nodiscard]] bool is_miss() const noexcept { return is_loss() || (!is_clue() && encoding->rows.empty()); }
   [[nodiscard]] bool ready() const noexcept { return is_loss() || encoding.has_value(); }
   /// For a message: how far the wall clock was ahead of the monotonic one when it was accepted.
   [[nodiscard]] double wall_lead_s() const noexcept {

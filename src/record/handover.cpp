@@ -178,7 +178,7 @@ os::Time Handover::committed(std::size_t entries, const Report& report) {
     done = backlog_.pop(entries);
     for (const auto& entry : done) {
       charge += entry->charge;
-      if (entry->is_loss()) continue;
+      if (!entry->is_numbered()) continue;
       latency_.add(now - entry->published);
       oldest = std::min(oldest, entry->published);
     }

@@ -130,7 +130,7 @@ Admission Intake::admit(const Stream& stream, const transport::Sample& sample) {
   entry->charge = bytes + entry->clues.transforms.bytes.size();
   if (stream.is_tf) handover_.budget().take(entry->charge - bytes);
   check_against_schema(stream, sample.payload);
-  if (const auto* function = std::get_if<pose::Function>(stream.pose)) {
+  if (const auto* function = std::get_if<pose::Function>(stream.pose); function != nullptr && stream.store) {
     return push_for_function(entry, *function) ? Admission::accepted : Admission::stopped;
   }
   const bool ready = entry->ready();
@@ -186,9 +186,10 @@ bool Intake::lose(Entry loss) {
   const std::string name = loss.stream != nullptr ? loss.stream->stored.name : "an unknown stream";
   if (log_.due(loss.loss_cause + " " + name)) {
     const std::string how_many = loss.loss_count > 0 ? fmt::format("lost {}", loss.loss_count) : "may have lost some";
-    log_(LogLevel::error,
+    log_(loss.is_clue() ? LogLevel::warning : LogLevel::error,
          fmt::format("{}: {} messages ({}){}", name, how_many, loss.loss_cause, advice(loss.loss_cause)));
   }
+  if (loss.is_clue()) return true;  // The file was never to have them.
   // Stopping for what an earlier run missed would undo every restart.
   if (loss.loss_cause != recorder_down) missed_();
   if (loss.stream != nullptr && loss.stream->provisional) {

@@ -9,6 +9,7 @@
 #include "record/closer.hpp"
 #include "record/context.hpp"
 #include "record/lookout.hpp"
+#include "record/part_batch.hpp"
 #include "record/poser.hpp"
 
 namespace reel::record {
@@ -24,6 +25,8 @@ class Output {
   [[nodiscard]] virtual store::KnownPublishers publishers() const { return {}; }
   /// Logs what became of an existing file.
   void announce() const;
+  /// Has these streams made, rows or not. Call it before run(), or from its `closing`.
+  void declare(std::vector<const store::Stream*> streams) { batch_.declare(std::move(streams)); }
   /// Blocks until the run has ended and its files are let go. `closing` is called once the last row is in.
   virtual void run(const std::function<void()>& closing) = 0;
   /// Whether it is waiting for another connection's lock. Thread-safe, and only a hint.
@@ -49,6 +52,7 @@ class Output {
   Series series_;
   Poser poser_;
   Context context_;
+  PartBatch batch_;
   PartOrders orders_;
   std::optional<Error> cut_short_;
   Closer closer_;  // Last, since its thread uses the others.

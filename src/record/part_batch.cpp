@@ -12,6 +12,12 @@ void PartBatch::start_part(std::uint64_t first, std::uint64_t first_in_file, std
   offset_ = first_in_file + repeats.size() - first;
   repeats_ = std::move(repeats);
   repeated_.clear();
+  declared_due_ = !declared_.empty();
+}
+
+void PartBatch::declare(std::vector<const store::Stream*> streams) {
+  declared_ = std::move(streams);
+  declared_due_ = !declared_.empty();
 }
 
 void PartBatch::add_to(Report& whole, Report report) const {
@@ -32,6 +38,7 @@ void PartBatch::begin() {
 }
 
 void PartBatch::add(const Entry& entry, const Poser::Placement& placement) {
+  if (entry.is_clue()) return;
   if (!entry.is_loss()) return add_rows(entry, placement, offset_, rows_);
   const store::Stream* stream = entry.stream != nullptr ? &entry.stream->stored : nullptr;
   losses_.push_back({stream, entry.loss_cause, entry.loss_count, entry.reception_ts, entry.origin});
@@ -45,13 +52,15 @@ store::Batch PartBatch::finish(std::span<const RunEvent> events, double duration
           .duration_s = duration_s,
           .events = events_,
           .sync_lag_max_s = sync_lag_max_s,
-          .positions = positions_};
+          .positions = positions_,
+          .streams = declared_due_ ? std::span(declared_) : std::span<const store::Stream*>()};
 }
 
 void PartBatch::committed() {
   for (const store::NewRow& row : repeats_) repeated_[row.stream->name].push_back(row.payload.size());
   repeats_.clear();
   positions_.clear();
+  declared_due_ = false;
 }
 
 }  // namespace reel::record

@@ -19,8 +19,10 @@ class PartBatch {
   /// last until committed().
   void start_part(std::uint64_t first, std::uint64_t first_in_file, std::vector<store::NewRow> repeats = {},
                   std::vector<store::Position> positions = {});
+  /// From now on every file gets these streams, rows or not.
+  void declare(std::vector<const store::Stream*> streams);
   /// Whether the next batch has anything that the part starts with.
-  [[nodiscard]] bool has_start() const { return !repeats_.empty() || !positions_.empty(); }
+  [[nodiscard]] bool has_start() const { return !repeats_.empty() || !positions_.empty() || declared_due_; }
   [[nodiscard]] std::uint64_t in_file(std::uint64_t arrival) const { return std::max(arrival, first_) + offset_; }
   /// Adds the file's `report` to the run's, without the repeats.
   void add_to(Report& whole, Report report) const;
@@ -37,6 +39,8 @@ class PartBatch {
   std::uint64_t offset_ = 0;  ///< It may wrap.
   std::vector<store::NewRow> repeats_;
   std::vector<store::Position> positions_;
+  std::vector<const store::Stream*> declared_;
+  bool declared_due_ = false;
   std::map<std::string_view, std::vector<std::uint64_t>> repeated_;  ///< The sizes of those in the file, by stream.
   std::vector<store::NewRow> rows_;
   std::vector<store::NewLoss> losses_;

@@ -20,7 +20,7 @@ class PartLimits {
     PartLimits trial = *this;
     for (std::size_t count = 0; count < entries.size(); ++count) {
       const Entry& entry = *entries[count];
-      if (entry.is_loss()) continue;
+      if (!entry.is_numbered()) continue;
       const bool is_first = !trial.first_;
       trial.add(entry);
       const bool overflows = trial.bytes_ > bytes_max_ || entry.published - *trial.first_ >= time_max_;

@@ -37,6 +37,10 @@ std::string explain_self(const Entry& entry) {
 }  // namespace
 
 Poser::Placement Poser::place(const Entry& entry) {
+  if (entry.is_clue()) {
+    if (clues_.insert(&entry).second) learn(entry, apply_rule(entry));
+    return {};
+  }
   if (placed_.empty()) first_placed_ = entry.arrival;
   if (entry.arrival - first_placed_ < placed_.size()) return placed_[entry.arrival - first_placed_];
 
@@ -45,19 +49,26 @@ Poser::Placement Poser::place(const Entry& entry) {
   if (placement.pose && !msg::is_finite(*placement.pose)) placement.pose.reset();
   placement.missing = !placement.pose && !rule_of<pose::None>(stream);
   // A message that is set aside has no row to warn of, but keeps its pose and informs those after it.
-  if (placement.missing && !entry.encoding->rows.empty()) note_missing(entry);
+  if (placement.missing && !stream.pose_optional && !entry.encoding->rows.empty()) note_missing(entry);
+  learn(entry, placement.pose);
+  return placed_.emplace_back(placement);
+}
 
+void Poser::learn(const Entry& entry, const std::optional<Pose>& pose) {
+  const Stream& stream = *entry.stream;
   if (stream.is_tf) {
     msg::add_transforms(tree_, *stream.schema, entry.clues.transforms.bytes, entry.reception_ts);
     tf_wall_lead_s_ = entry.wall_lead_s();
   }
   for (const std::string_view name : stream.followed_as) {
-    leaders_[name] = {entry.ts, stream.own_pose ? entry.clues.own_pose : placement.pose, entry.wall_lead_s()};
+    leaders_[name] = {entry.ts, stream.own_pose ? entry.clues.own_pose : pose, entry.wall_lead_s()};
   }
-  return placed_.emplace_back(placement);
 }
 
-void Poser::committed() noexcept { placed_.clear(); }
+void Poser::committed() noexcept {
+  placed_.clear();
+  clues_.clear();
+}
 
 std::optional<Pose> Poser::apply_rule(const Entry& entry) {
   const Stream& stream = *entry.stream;

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "msg/tf_tree.hpp"
@@ -41,6 +42,8 @@ class Poser {
   };
 
   [[nodiscard]] std::optional<Pose> apply_rule(const Entry& entry);
+  /// Keeps what the message, whose own row would get `pose`, means for the poses of later ones.
+  void learn(const Entry& entry, const std::optional<Pose>& pose);
   [[nodiscard]] std::string_view frame_of(const Entry& entry) const;
   void note_missing(const Entry& entry);
   /// Whether the rule lacks only the first message of its source, which is usual as a run starts.
@@ -62,7 +65,8 @@ class Poser {
   double tf_wall_lead_s_ = 0;                   ///< Of the latest tf message.
   std::map<std::string_view, Leader> leaders_;  ///< By what the rules call them.
   std::uint64_t first_placed_ = 0;
-  std::vector<Placement> placed_;  ///< By arrival number, from `first_placed_`.
+  std::vector<Placement> placed_;           ///< By arrival number, from `first_placed_`.
+  std::unordered_set<const Entry*> clues_;  ///< Those learnt from since the last commit.
   std::unordered_map<const Stream*, Lack> lacks_;
   bool told_of_no_tf_ = false;
 };

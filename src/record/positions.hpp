@@ -14,7 +14,7 @@ class Positions {
  public:
   /// For each message and loss that is committed, in turn.
   void note(const Entry& entry) {
-    if (entry.stream == nullptr || (!entry.origin && !entry.is_loss())) return;
+    if (entry.stream == nullptr || entry.is_clue() || (!entry.origin && !entry.is_loss())) return;
     std::vector<store::Origin>& latest = by_stream_[entry.stream];
     if (!entry.origin) return latest.clear();  // This loss may cover the next numbers of any of them.
     const store::Origin last{entry.origin->publisher,

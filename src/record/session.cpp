@@ -82,9 +82,14 @@ Session::Session(RecorderOptions options, Wiring wiring)
 void Session::start() {
   output_->announce();
   for (const std::string& spot : blind_spots_) log_(LogLevel::info, spot);
+  output_->declare(catalog_.declare(Catalog::Moment::start));
   ingest_.start();
-  writer_ = os::start_thread("reel-writer",
-                             [this] { output_->run([this] { catalog_.review(stopped_.load() - started_); }); });
+  writer_ = os::start_thread("reel-writer", [this] {
+    output_->run([this] {
+      catalog_.review(stopped_.load() - started_);
+      output_->declare(catalog_.declare(Catalog::Moment::close));
+    });
+  });
   supervisor_ = os::start_thread("reel-control", [this] { supervise(); });
   monitoring_ = os::start_thread("reel-monitor", [this] { monitor(); });
 }

@@ -38,6 +38,7 @@ void check_stream(const std::string& key, const StreamOptions& stream) {
   require(stream.python_class.empty() || is_class_path(stream.python_class),
           fmt::format("'{}' is no Python class; write it as module.Class", os::printable(stream.python_class)));
   require(stream.queue_messages != 0U && stream.queue_bytes != 0U, "a queue of size 0 can hold nothing; raise it");
+  require(!stream.declared || !stream.topic.empty(), "it is declared, but has no topic; give it one");
   const double rate = stream.expected_rate_hz.value_or(1);
   require(std::isfinite(rate) && rate > 0, "the expected rate is no positive number; give it in messages a second");
   if (const auto* latest = std::get_if<pose::Latest>(&stream.pose)) {

@@ -45,6 +45,9 @@ struct Stream {
   std::shared_ptr<const Codec> codec;  ///< Null if payloads are stored as they are, with no user code to call.
   bool is_tf = false;
   bool sporadic = false;
+  bool declared = false;
+  bool store = true;
+  bool pose_optional = false;
   std::unique_ptr<CompressionPause> lz4;  ///< Set if the codec is the built-in `lz4+lcm`.
 
   const PoseRule* pose = nullptr;             ///< Never null.

@@ -116,7 +116,7 @@ bool WriteLoop::commit(std::span<const Entry* const> entries) {
   batch_.committed();
   for (const Entry* entry : entries) {
     positions_.note(*entry);
-    if (entry->is_loss()) continue;
+    if (!entry->is_numbered()) continue;
     limits_.add(*entry);
     context_.note(*entry, poser_.place(*entry).pose);
   }
@@ -226,7 +226,7 @@ bool WriteLoop::close() {
 
 std::uint64_t WriteLoop::arrival_after(std::span<const Entry* const> entries) const {
   const auto last =
-      std::find_if(entries.rbegin(), entries.rend(), [](const Entry* entry) { return !entry->is_loss(); });
+      std::find_if(entries.rbegin(), entries.rend(), [](const Entry* entry) { return entry->is_numbered(); });
   return last != entries.rend() ? (*last)->arrival + 1 : handover_.progress().committed;
 }
 

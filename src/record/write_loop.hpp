@@ -7,7 +7,6 @@
 #include <span>
 
 #include "record/output.hpp"
-#include "record/part_batch.hpp"
 #include "record/part_limits.hpp"
 #include "record/positions.hpp"
 
@@ -51,7 +50,6 @@ class WriteLoop final : public Output {
 
   std::mutex writer_mutex_;  // Guards the pointer against the one use from other threads, in earlier().
   std::unique_ptr<store::Writer> writer_;
-  PartBatch batch_;
   PartLimits limits_;
   Positions positions_;
   Cadence cadence_;

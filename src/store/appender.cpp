@@ -88,6 +88,7 @@ void Appender::open_new_streams(const Batch& batch, Changes& changes) {
     if (stream != nullptr && places_.try_emplace(stream->name, std::ssize(places_) + 1).second)
       streams.push_back(stream);
   };
+  for (const Stream* stream : batch.streams) note(stream);
   for (const NewRow& row : batch.rows) note(row.stream);
   for (const NewLoss& loss : batch.losses) note(loss.stream);
   for (const Position& position : batch.positions) note(position.stream);

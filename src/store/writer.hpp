@@ -68,6 +68,7 @@ struct Batch {
   std::span<const RunEvent> events;
   double sync_lag_max_s = 0;  ///< Over the run so far.
   std::span<const Position> positions;
+  std::span<const Stream* const> streams;  ///< To be in the file, rows or not.
 };
 
 struct WriterOptions {

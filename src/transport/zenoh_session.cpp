@@ -68,8 +68,15 @@ void configure(Config& config, const ZenohOptions& options) {
   if (!options.mode.empty()) set(config, "mode", fmt::format("\"{}\"", options.mode));
   set_endpoints(config, "connect/endpoints", options.connect);
   set_endpoints(config, "listen/endpoints", options.listen);
+  if (options.multicast) set(config, "scouting/multicast/enabled", fmt::to_string(*options.multicast));
+  if (options.gossip) set(config, "scouting/gossip/enabled", fmt::to_string(*options.gossip));
+  if (options.connect_timeout) {
+    const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(*options.connect_timeout);
+    set(config, "connect/timeout_ms", fmt::to_string(timeout.count()));
+  }
   // dimos scouts on loopback only. So we meet it there, and do not record every robot on the network.
   constexpr const char* interface = "scouting/multicast/interface";
+  if (!options.interface.empty()) set(config, interface, fmt::format("\"{}\"", options.interface));
   if (value_of(config, interface) == "null") set(config, interface, "\"lo\"");
   // Zenoh takes back a shared-memory buffer that its receiver is late for, and tells nobody.
   set(config, "transport/shared_memory/enabled", "false");

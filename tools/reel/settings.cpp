@@ -26,6 +26,8 @@ OnExisting parse_on_existing(Text text) {
 
 OnLoss parse_on_loss(Text text) { return static_cast<OnLoss>(parse_word(text, {"continue", "stop"})); }
 
+bool parse_boolean(Text text) { return parse_word(text, {"false", "true"}) == 1; }
+
 Storage parse_storage(Text text) { return static_cast<Storage>(parse_word(text, {"shared", "exclusive"})); }
 
 std::string parse_name(Text text, const std::vector<Text>& names) {
@@ -137,8 +139,9 @@ void add_what_to_record(std::vector<Setting<Record>>& all) {
         nullptr, "--keep-backups", "N", "Delete all but FILE's newest N backups (default: keep all)"},
        {"on_loss", Kind::text, [](Record& s, Text t) { s.recorder.on_loss = parse_on_loss(t); }, nullptr, "--on-loss",
         "ACTION", "Once a message is lost: continue (default) or stop"},
-       {"json", Kind::boolean, [](Record& s, Text t) { s.json = parse_word(t, {"false", "true"}) == 1; }, nullptr,
-        "--json", "", "Print the result as JSON"}});
+       {"jpeg_color", Kind::boolean, [](Record& s, Text t) { s.recorder.jpeg_color = parse_boolean(t); }},
+       {"json", Kind::boolean, [](Record& s, Text t) { s.json = parse_boolean(t); }, nullptr, "--json", "",
+        "Print the result as JSON"}});
 }
 
 void add_bounds(std::vector<Setting<Record>>& all) {
@@ -204,6 +207,11 @@ void add_tables(std::vector<Setting<Record>>& all) {
         "Where Zenoh peers may dial in; repeatable"},
        {"zenoh.config", Kind::path, [](Record& s, Text t) { s.recorder.zenoh.config_file = parse_text(t); }, nullptr,
         "--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML"},
+       {"zenoh.multicast", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.multicast = parse_boolean(t); }},
+       {"zenoh.gossip", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.gossip = parse_boolean(t); }},
+       {"zenoh.interface", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.interface = parse_text(t); }},
+       {"zenoh.connect_timeout", Kind::number,
+        [](Record& s, Text t) { s.recorder.zenoh.connect_timeout = parse_positive_duration(t); }},
        {"tf.world_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.world_frame = parse_text(t); }},
        {"tf.default_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.default_frame = parse_text(t); }},
        {"tf.tolerance", Kind::number, [](Record& s, Text t) { s.recorder.tf.tolerance = os::parse_duration(t); }}});
@@ -236,6 +244,8 @@ const std::vector<Setting<RecordSettings>>& record_settings() {
 const std::vector<Setting<StreamSettings>>& stream_settings() {
   static const std::vector<Setting<Stream>> settings{
       {"topic", Kind::text, [](Stream& s, Text t) { s.options.topic = parse_text(t); }},
+      {"declared", Kind::boolean, [](Stream& s, Text t) { s.options.declared = parse_boolean(t); }},
+      {"store", Kind::boolean, [](Stream& s, Text t) { s.options.store = parse_boolean(t); }},
       {"python_class", Kind::text, [](Stream& s, Text t) { s.options.python_class = parse_python_class(t); }},
       {"codec", Kind::text, set_codec, nullptr, "--codec", "STREAM=CODEC",
        "lcm, lz4+lcm, raw, pickle, or the lossy jpeg or jpeg:QUALITY; repeatable"},
@@ -243,6 +253,7 @@ const std::vector<Setting<StreamSettings>>& stream_settings() {
       {"pose", Kind::text, set_pose, nullptr, "--pose", "STREAM=RULE",
        "tf (default), self, latest:STREAM[:MAX_AGE], identity or none; repeatable"},
       {"pose_max_age", Kind::number, set_pose_max_age},
+      {"pose_optional", Kind::boolean, [](Stream& s, Text t) { s.options.pose_optional = parse_boolean(t); }},
       {"queue_size", Kind::number, [](Stream& s, Text t) { s.options.queue_bytes = parse_positive_size(t); }},
       {"queue_messages", Kind::number, [](Stream& s, Text t) { s.options.queue_messages = parse_positive_count(t); }},
       {"expected_rate", Kind::number, set_expected_rate, nullptr, "--expected-rate", "STREAM=HZ",

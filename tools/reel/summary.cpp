@@ -186,7 +186,9 @@ std::string summary_text(const std::filesystem::path& file, const Report& report
 }
 
 bool heard_anything(const RecorderStatus& status) {
-  return status.accepted > 0 || status.report.lost > 0 || !status.report.streams.empty() ||
+  // A declared stream is in the report although nothing was heard of it.
+  const auto has_news = [](const StreamReport& stream) { return stream.count > 0 || !stream.causes.empty(); };
+  return status.accepted > 0 || status.report.lost > 0 || std::ranges::any_of(status.report.streams, has_news) ||
          std::ranges::any_of(status.streams, &StreamStatus::heard);
 }
 
