@@ -10,11 +10,12 @@ reel_library(cli
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
 target_include_directories(reel_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
-# The parsers of flags, and what `record` makes of its flags and its config file.
+# The parsers of flags, and what `record` makes of its flags, its config file and dimos's launch.
 reel_library(settings
-  SOURCES command.cpp config_file.cpp record_flags.cpp settings.cpp spelling.cpp text_file.cpp
+  SOURCES command.cpp config_file.cpp dimos_arguments.cpp dimos_launch.cpp json_input.cpp record_flags.cpp settings.cpp
+          spelling.cpp text_file.cpp
   PUBLIC reel_cli
-  PRIVATE reel_store PkgConfig::toml)
+  PRIVATE reel_msg reel_store reel_transport nlohmann_json::nlohmann_json PkgConfig::toml)
 
 reel_library(bench
   SOURCES bench/capacity.cpp bench/child.cpp bench/compare.cpp bench/disk.cpp bench/experiment.cpp bench/faults.cpp
@@ -23,10 +24,10 @@ reel_library(bench
   PRIVATE reel_msg reel_transport PkgConfig::xxhash SQLite::SQLite3)
 
 add_executable(reel_program
-  bench.cpp call.cpp cat.cpp cat/csv.cpp cat/image_file.cpp cat/json_line.cpp convert.cpp ctl.cpp cut.cpp dispatch.cpp
-  doctor.cpp doctor/host.cpp doctor/network.cpp doctor/storage.cpp echo.cpp file_work.cpp info.cpp keyboard.cpp main.cpp
-  merge.cpp play.cpp pub.cpp record.cpp recorders.cpp recover.cpp report.cpp serve.cpp status.cpp status/json_view.cpp
-  status/prometheus_view.cpp status/text_view.cpp topics.cpp verify.cpp)
+  bench.cpp call.cpp cat.cpp cat/csv.cpp cat/image_file.cpp cat/json_line.cpp convert.cpp ctl.cpp cut.cpp dimos.cpp
+  dispatch.cpp doctor.cpp doctor/host.cpp doctor/network.cpp doctor/storage.cpp echo.cpp file_work.cpp info.cpp
+  keyboard.cpp main.cpp merge.cpp play.cpp pub.cpp record.cpp recorders.cpp recover.cpp report.cpp serve.cpp
+  status.cpp status/json_view.cpp status/prometheus_view.cpp status/text_view.cpp topics.cpp verify.cpp)
 reel_configure(reel_program)
 set_target_properties(reel_program PROPERTIES OUTPUT_NAME reel)
 set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_DEFINITIONS REEL_VERSION="${PROJECT_VERSION}")

@@ -36,6 +36,8 @@ struct Command {
   std::vector<Option> options;
   /// Runs after the setters, and owns what they write to. Error(invalid_argument) from it counts as wrong usage.
   std::function<Exit()> run;
+  /// If set, it is shown the arguments first. True: they are this command's, in a grammar of its own, and it is run.
+  std::function<bool(std::span<char*>)> claims;
 };
 
 /// Parses the command line, and runs the command that it names or prints the help. Logs what the command throws.
@@ -80,6 +82,7 @@ template <typename Value>
 }
 
 Command record_command();
+Command dimos_command();
 Command status_command();
 Command ctl_command();
 Command doctor_command();

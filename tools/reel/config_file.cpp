@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <toml++/toml.h>
 
+#include "json_input.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "spelling.hpp"
@@ -85,27 +86,59 @@ std::string_view describe(Kind kind) {
   return kind == Kind::boolean ? "true or false" : "text in quotes";
 }
 
+/// A list that holds `value`, or nothing for a null. toml++ has no other owner for a node of any type.
+toml::array to_toml(const JsonInput& value) {
+  toml::array holder;
+  if (value.is_object()) {
+    toml::table table;
+    for (const auto& [key, member] : value.items()) {
+      for (toml::node& node : to_toml(member)) table.insert(key, std::move(node));
+    }
+    holder.push_back(std::move(table));
+  } else if (value.is_array()) {
+    toml::array list;
+    for (const JsonInput& item : value) {
+      for (toml::node& node : to_toml(item)) list.push_back(std::move(node));
+    }
+    holder.push_back(std::move(list));
+  } else if (value.is_boolean()) {
+    holder.push_back(value.get<bool>());
+  } else if (value.is_number_float()) {
+    holder.push_back(value.get<double>());
+  } else if (value.is_number() && value.get<double>() < 0x1p63) {
+    holder.push_back(value.get<std::int64_t>());
+  } else if (!value.is_null()) {
+    holder.push_back(text_of(value));
+  }
+  return holder;
+}
+
 class Reader {
  public:
+  /// For settings that come from no file.
+  Reader() = default;
   explicit Reader(const std::filesystem::path& file) : file_(file), text_(read_text_file(file, file_bytes_max)) {}
 
   [[nodiscard]] RecordSettings read() const {
-    const toml::table top = parse();
+    RecordSettings settings;
+    lay_over(parse(), settings);
+    return settings;
+  }
+
+  void lay_over(const toml::table& top, RecordSettings& settings) const {
     check_keys(top, "");
     for (const Place& place : all_places()) {
       const toml::node* node = place.table == stream_table ? nullptr : top.get(place.table);
       if (node != nullptr && !place.table.empty()) check_keys(table_of(*node, place.table), place.table);
     }
-    RecordSettings settings;
     for (const auto& setting : record_settings()) apply(setting, top.at_path(setting.key).node(), settings);
     if (const toml::node* streams = top.get(streams_key)) read_streams(table_of(*streams, stream_table), settings);
-    return settings;
   }
 
  private:
   [[noreturn]] void fail(const toml::source_region& where, std::string_view problem) const {
-    throw Error(Errc::invalid_argument,
-                os::printable(fmt::format("{}:{}: {}", file_.string(), where.begin.line, problem)));
+    const std::string place = file_.empty() ? "" : fmt::format("{}:{}: ", file_.string(), where.begin.line);
+    throw Error(Errc::invalid_argument, os::printable(place + std::string(problem)));
   }
 
   [[nodiscard]] std::string_view line(std::size_t number) const {
@@ -217,5 +250,9 @@ class Reader {
 }  // namespace
 
 RecordSettings read_config(const std::filesystem::path& file) { return Reader(file).read(); }
+
+void apply_settings(RecordSettings& settings, std::string_view json) {
+  Reader().lay_over(*to_toml(parse_json_object(json, "the settings")).front().as_table(), settings);
+}
 
 }  // namespace reel::cli

@@ -16,6 +16,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "json.hpp"
 #include "os/error.hpp"
 
 namespace reel::cli {
@@ -26,6 +27,8 @@ using namespace std::chrono_literals;
 constexpr std::size_t queued_lines_max = 1024;
 /// The status line shares the log's queue, which keeps the two from garbling each other. This level marks it.
 constexpr auto status_level = spdlog::level::trace;
+
+std::atomic<bool> as_json = false;
 
 /// Whether a write to `fd` would return without waiting, be it with an error.
 bool writable(int fd, os::Duration timeout) {
@@ -109,6 +112,12 @@ class StderrSink final : public spdlog::sinks::base_sink<spdlog::details::null_m
   void flush_() override {}
 
   std::string format(const spdlog::details::log_msg& message) {
+    if (as_json) {
+      const auto view = [](spdlog::string_view_t text) { return std::string_view(text.data(), text.size()); };
+      return Json::object(
+                 {{"level", view(spdlog::level::to_string_view(message.level))}, {"message", view(message.payload)}})
+          .line();
+    }
     spdlog::memory_buf_t line;
     formatter_->format(message, line);
     return {line.data(), line.size()};
@@ -182,8 +191,10 @@ void log(LogLevel level, std::string_view message) {
        message);
 }
 
+void log_as_json() { as_json = true; }
+
 void show_status(std::string_view text) {
-  if (owns_terminal()) push(status_level, text);
+  if (!as_json && owns_terminal()) push(status_level, text);
 }
 
 bool flush_log() {

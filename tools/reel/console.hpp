@@ -13,6 +13,9 @@ namespace reel::cli {
 /// next line that gets through is preceded by their number.
 void log(LogLevel level, std::string_view message);
 
+/// From now on each line is a JSON object with `level` and `message`, for a supervisor, and there is no status line.
+void log_as_json();
+
 /// Shows `text` below the log in place of the last such text, if stderr is a terminal. Never waits.
 void show_status(std::string_view text);
 

@@ -90,6 +90,10 @@ Exit dispatch(const std::vector<Command>& commands, std::span<char*> arguments) 
   // CLI11 takes them last first, without the program's name.
   std::vector<std::string> reversed;
   for (std::size_t i = arguments.size(); i > 1; --i) reversed.push_back(shield(arguments[i - 1]));
+  const auto claimant = std::ranges::find_if(commands, [&](const Command& command) {
+    return command.claims && !arguments.empty() && command.claims(arguments.subspan(1));
+  });
+  if (claimant != commands.end()) reversed = {claimant->name};
   const bool unknown = !reversed.empty() && !reversed.back().starts_with('-') &&
                        std::ranges::count(commands, reversed.back(), &Command::name) == 0;
   try {

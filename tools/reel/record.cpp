@@ -1,3 +1,5 @@
+#include "record.hpp"
+
 #include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
@@ -90,7 +92,8 @@ std::string silence_advice(const RecorderOptions& options) {
 void warn_of_unused_sources(const RecorderOptions& options) {
   const ZenohOptions& zenoh = options.zenoh;
   const bool zenoh_set =
-      !(zenoh.mode.empty() && zenoh.connect.empty() && zenoh.listen.empty() && zenoh.config_file.empty());
+      !(zenoh.mode.empty() && zenoh.connect.empty() && zenoh.listen.empty() && zenoh.config_file.empty() &&
+        !zenoh.multicast && !zenoh.gossip && zenoh.interface.empty() && !zenoh.connect_timeout);
   for (const auto& [transport, set] :
        {std::pair(Transport::lcm, !options.lcm.url.empty()), {Transport::zenoh, zenoh_set}}) {
     if (!set || listens_to(options, transport)) continue;
@@ -162,7 +165,19 @@ RunOutcome record_with_progress(const RecorderOptions& options) {
   return run_recorder(options, {stop_descriptor(), on_ready, on_stop, on_tick});
 }
 
-Exit record(const RecordSettings& settings) {
+void print_summary(const RecordSettings& settings, const Report& report) {
+  const std::filesystem::path& file = settings.recorder.output;
+  try {
+    print_result(settings.json ? Json::object(summary_json(file, report)).line() : summary_text(file, report),
+                 stdout_patience);
+  } catch (const Error& error) {
+    log(LogLevel::warning, fmt::format("{}; `reel info` prints the same", error.what()));
+  }
+}
+
+}  // namespace
+
+Exit record(const RecordSettings& settings, ShowSummary show_summary) {
   outlive_terminal();
   catch_stop_signals();
   RecorderOptions options = settings.options();
@@ -184,21 +199,13 @@ Exit record(const RecordSettings& settings) {
   if (report.parts == 0 && report.error.empty())
     log(LogLevel::warning, "no snapshot was asked for, so no file was written");
 
-  try {
-    print_result(settings.json ? Json::object(summary_json(options.output, report)).line()
-                               : summary_text(options.output, report),
-                 stdout_patience);
-  } catch (const Error& error) {
-    log(LogLevel::warning, fmt::format("{}; `reel info` prints the same", error.what()));
-  }
+  show_summary(settings, report);
   if (outcome.abandoned) {
     flush_log();
     ::_exit(static_cast<int>(status));
   }
   return status;
 }
-
-}  // namespace
 
 Command record_command() {
   const auto flags = std::make_shared<RecordFlags>();
@@ -215,7 +222,7 @@ Command record_command() {
           "  reel record -o incident.db --snapshot 30s          a black box, for `reel ctl snapshot`\n"
           "  reel record --config robot.toml",
       .options = flags->options(),
-      .run = [flags] { return record(flags->settings()); },
+      .run = [flags] { return record(flags->settings(), print_summary); },
   };
 }
 
