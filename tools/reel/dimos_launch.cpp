@@ -19,8 +19,8 @@ namespace {
 using namespace std::chrono_literals;
 using Text = std::string_view;
 
-/// dimos kills a child 2 s after SIGTERM, and the exit takes some of that.
-constexpr auto drain_timeout = 1500ms;
+/// dimos kills a child 2 s after SIGTERM. The writer gets half a second past this timeout, and must then still close.
+constexpr auto drain_timeout = 1s;
 /// dimos's Recorder has this port itself, and neither renames it nor gives it a codec.
 constexpr Text tf_port = "tf";
 
