@@ -23,6 +23,11 @@ if(TARGET reel::zenohc)
   add_dependencies(tools_zenoh_test reel_program)
 endif()
 
+reel_test(tools_dimos
+  SOURCES dimos_launch_test.cpp dimos_test.cpp program.cpp
+  LIBRARIES reel_msg reel_settings reel_transport SQLite::SQLite3)
+add_dependencies(tools_dimos_test reel_program)
+
 reel_test(tools_replay
   SOURCES cat_test.cpp mcap_test.cpp program.cpp replay_test.cpp
   LIBRARIES reel_cli reel_replay PkgConfig::png SQLite::SQLite3)

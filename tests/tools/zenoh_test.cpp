@@ -4,6 +4,7 @@
 
 #include "shm/interest.hpp"
 #include "summary.hpp"
+#include "tools/dimos_module.hpp"
 #include "tools/dimos_traffic.hpp"
 #include "tools/program.hpp"
 #include "tools/round_trip.hpp"
@@ -45,6 +46,23 @@ TEST_F(OverZenoh, DimosTrafficGivesWhatDimosRecorded) {
   ASSERT_TRUE(eventually([&] { return cli::totals(Recording(output_file()).report()).messages == sent; }));
   ASSERT_EQ(recorder.interrupt(), 0) << recorder.err();
   expect_as_dimos_recorded();
+}
+
+TEST_F(OverZenoh, ADimosModuleOpensTheSessionOfItsLaunch) {
+  ::setenv("DIMOS_TRANSPORT", "zenoh", 1);
+  DimosModule module({"dimos"}, fmt::format(R"({{"topics": {{"count": "dimos/arm/count/test.Counter"}},
+      "config": {{"db_path": "{}"}}, "session": {{"mode": "peer", "connect": [], "listen": ["{}"], "multicast": false,
+      "gossip": true, "interface": "lo", "connect_timeout_ms": 1000}}}})",
+                                            output_file(), zenoh_endpoint));
+  ::unsetenv("DIMOS_TRANSPORT");
+  ASSERT_TRUE(module.prints("ready")) << module.err();
+  ZenohPeer robot("connect");
+  ASSERT_TRUE(robot.becomes_wanted("dimos/arm/count/test.Counter"));
+  EXPECT_FALSE(robot.wanted("dimos/other"));
+  for (std::uint64_t i = 0; i < 5; ++i) robot.put("dimos/arm/count/test.Counter", counted(i));
+  ASSERT_TRUE(rows_reach(5));
+  ASSERT_EQ(module.stop(), 0) << module.err();
+  EXPECT_EQ(stored_counters(output_file(), "count"), first_counters(5));
 }
 
 TEST_F(OverZenoh, APlayedRecordingIsRecordedAsItWas) {
