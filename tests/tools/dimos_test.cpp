@@ -126,6 +126,7 @@ TEST_F(AsDimosModule, ARunThatHeardNothingFailsButHasItsStreams) {
   ASSERT_TRUE(module.prints("ready")) << module.err();
   EXPECT_EQ(module.stop(), 1);
   EXPECT_THAT(log_of(module), HasSubstr("error: nothing was heard"));
+  EXPECT_THAT(log_of(module), HasSubstr("use `transports` with shm"));
   EXPECT_THAT(streams(), ElementsAre("count lcm 0"));
 }
 

@@ -80,7 +80,7 @@ Exit run(const Words& arguments) {
   RecordSettings settings = read_launch(line.empty() ? launch_of_arguments(arguments) : line, usual_transport());
   // dimos runs us in the program's own folder, where nobody would look for the file.
   settings.recorder.output = std::filesystem::absolute(settings.recorder.output);
-  return record(settings, log_summary);
+  return record(settings, {log_summary, "`transports` with ", "the session's `connect`"});
 }
 
 }  // namespace

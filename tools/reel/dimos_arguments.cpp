@@ -30,7 +30,7 @@ void translate_escape(Text& rest, std::string& json) {
   } else if (kind == 'x') {
     json += "\\u00";
   } else if (unsigned code = 0; kind == 'U' && rest.size() >= 8 &&
-                                std::from_chars(rest.data(), rest.data() + 8, code, 16).ptr == rest.data() + 8) {
+                                std::from_chars(rest.begin(), rest.begin() + 8, code, 16).ptr == rest.begin() + 8) {
     json += fmt::format("\\u{:04x}\\u{:04x}", 0xd7c0 + (code >> 10U), 0xdc00 + (code & 0x3ffU));
     rest.remove_prefix(8);
   } else {

@@ -64,16 +64,16 @@ void with(const JsonInput& object, const std::string& name, const std::function<
   }
 }
 
-const JsonInput& as_dict(const JsonInput& value) {
+void check_dict(const JsonInput& value) {
   if (!value.is_object()) reject(fmt::format("expected a dict, not {}", value.type_name()));
-  return value;
 }
 
 /// Calls `take` with each key of a member that is a dict, and the text beside the key.
 void for_each(const JsonInput& object, const std::string& name,
               const std::function<void(const std::string&, const std::string&)>& take) {
   with(object, name, [&](const JsonInput& dict) {
-    for (const auto& item : as_dict(dict).items())
+    check_dict(dict);
+    for (const auto& item : dict.items())
       with(dict, item.key(), [&](const JsonInput& value) { take(item.key(), text_of(value)); });
   });
 }
@@ -102,7 +102,7 @@ class Launch {
     for (auto& [name, port] : ports_) add_stream(name, port);
     read_stream_fields();
     if (std::ranges::count(settings_.recorder.from, Transport::zenoh) > 0)
-      with(launch_, "session", [&](const JsonInput& session) { read_session(as_dict(session)); });
+      with(launch_, "session", [&](const JsonInput& session) { read_session(session); });
     with(config_, "settings", [&](const JsonInput& more) { apply_settings(settings_, more.dump()); });
     // No pattern at all would record everything.
     if (ports_.empty() && settings_.recorder.topics.empty())
@@ -115,7 +115,8 @@ class Launch {
   void take_config(const JsonInput& config) {
     std::vector<Text> names(fields.size());
     std::ranges::transform(fields, names.begin(), &Field::name);
-    for (const auto& item : as_dict(config).items()) check_known("field", item.key(), names);
+    check_dict(config);
+    for (const auto& item : config.items()) check_known("field", item.key(), names);
     config_ = config;
   }
 
@@ -219,6 +220,7 @@ class Launch {
   }
 
   void read_session(JsonInput session) {
+    check_dict(session);
     // As in dimos, a timeout of 0 leaves the choice to Zenoh.
     with(session, "connect_timeout_ms", [&](const JsonInput& value) {
       const std::string ms = text_of(value);

@@ -72,24 +72,25 @@ std::vector<std::string_view> other_sources(const RecorderOptions& options) {
   return others;
 }
 
-std::string silence_advice(const RecorderOptions& options) {
-  std::vector<std::string_view> checks;
+std::string silence_advice(const RecorderOptions& options, const Voice& voice) {
+  std::vector<std::string> checks;
   if (listens_to(options, Transport::shm)) {
     checks.emplace_back("the publishers run as this user, with the same REEL_DOMAIN and /dev/shm");
   }
   if (listens_to(options, Transport::lcm)) checks.emplace_back("the senders use the same LCM URL");
   if (listens_to(options, Transport::zenoh)) {
-    checks.emplace_back("--zenoh-connect names a Zenoh peer or router, if they are on another computer");
+    checks.push_back(
+        fmt::format("{} names a Zenoh peer or router, if they are on another computer", voice.zenoh_connect));
   }
   if (!options.topics.empty() || !options.exclude.empty()) checks.emplace_back("the patterns match the topics");
   const auto others = other_sources(options);
   return fmt::format("check that {}{}", fmt::join(checks, ", and that "),
                      others.empty() ? ""
-                                    : fmt::format("; if the robot publishes elsewhere, use --from {}",
-                                                  fmt::join(others, " or --from ")));
+                                    : fmt::format("; if the robot publishes elsewhere, use {}{}", voice.source_prefix,
+                                                  fmt::join(others, fmt::format(" or {}", voice.source_prefix))));
 }
 
-void warn_of_unused_sources(const RecorderOptions& options) {
+void warn_of_unused_sources(const RecorderOptions& options, const Voice& voice) {
   const ZenohOptions& zenoh = options.zenoh;
   const bool zenoh_set =
       !(zenoh.mode.empty() && zenoh.connect.empty() && zenoh.listen.empty() && zenoh.config_file.empty() &&
@@ -97,7 +98,8 @@ void warn_of_unused_sources(const RecorderOptions& options) {
   for (const auto& [transport, set] :
        {std::pair(Transport::lcm, !options.lcm.url.empty()), {Transport::zenoh, zenoh_set}}) {
     if (!set || listens_to(options, transport)) continue;
-    log(LogLevel::warning, fmt::format("the {0} settings have no effect without --from {0}", to_string(transport)));
+    log(LogLevel::warning,
+        fmt::format("the {0} settings have no effect without {1}{0}", to_string(transport), voice.source_prefix));
   }
 }
 
@@ -132,7 +134,7 @@ void watch_start(const std::stop_token& started, const RecorderOptions& options)
   ::_exit(static_cast<int>(Exit::failed));
 }
 
-RunOutcome record_with_progress(const RecorderOptions& options) {
+RunOutcome record_with_progress(const RecorderOptions& options, const Voice& voice) {
   os::Time start;
   bool hinted = false;
   bool told_of_terminal = false;
@@ -159,7 +161,7 @@ RunOutcome record_with_progress(const RecorderOptions& options) {
     }
     if (!heard_anything(status) && elapsed >= silence_before_hint && !std::exchange(hinted, true)) {
       log(LogLevel::warning, fmt::format("nothing heard for {} on {}; {}", os::format_duration(silence_before_hint),
-                                         subject(options), silence_advice(options)));
+                                         subject(options), silence_advice(options, voice)));
     }
   };
   return run_recorder(options, {stop_descriptor(), on_ready, on_stop, on_tick});
@@ -177,13 +179,13 @@ void print_summary(const RecordSettings& settings, const Report& report) {
 
 }  // namespace
 
-Exit record(const RecordSettings& settings, ShowSummary show_summary) {
+Exit record(const RecordSettings& settings, const Voice& voice) {
   outlive_terminal();
   catch_stop_signals();
   RecorderOptions options = settings.options();
   options.on_log = log;
-  warn_of_unused_sources(options);
-  RunOutcome outcome = record_with_progress(options);
+  warn_of_unused_sources(options, voice);
+  RunOutcome outcome = record_with_progress(options, voice);
   Report& report = outcome.status.report;
 
   Exit status = Exit::complete;
@@ -193,13 +195,13 @@ Exit record(const RecordSettings& settings, ShowSummary show_summary) {
   } else if (!heard_anything(outcome.status)) {
     status = Exit::failed;
     report.error = fmt::format("nothing {}was heard on {}; {}", options.on_existing == OnExisting::append ? "new " : "",
-                               subject(options), silence_advice(options));
+                               subject(options), silence_advice(options, voice));
     log(LogLevel::error, report.error);
   }
   if (report.parts == 0 && report.error.empty())
     log(LogLevel::warning, "no snapshot was asked for, so no file was written");
 
-  show_summary(settings, report);
+  voice.show_summary(settings, report);
   if (outcome.abandoned) {
     flush_log();
     ::_exit(static_cast<int>(status));
@@ -222,7 +224,7 @@ Command record_command() {
           "  reel record -o incident.db --snapshot 30s          a black box, for `reel ctl snapshot`\n"
           "  reel record --config robot.toml",
       .options = flags->options(),
-      .run = [flags] { return record(flags->settings(), print_summary); },
+      .run = [flags] { return record(flags->settings(), {print_summary}); },
   };
 }
 
