@@ -4,8 +4,8 @@ project(reel VERSION 0.1.0 DESCRIPTION "A lossless robot sensor recorder" LANGUA
 option(REEL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(REEL_BUILD_BENCHMARKS "Build the programs in bench/" ${PROJECT_IS_TOP_LEVEL})
 option(REEL_BUILD_PROGRAM "Build the reel command" ${PROJECT_IS_TOP_LEVEL})
-option(REEL_BUILD_PYTHON "Build the Python package" OFF)
 option(REEL_WERROR "Treat warnings as errors" OFF)
+set(REEL_BUILD_PYTHON OFF CACHE STRING "Build the Python package: ON, OFF, or AUTO for wherever pybind11 is found")
 set(REEL_ZENOH AUTO CACHE STRING "Build with Zenoh: ON, OFF, or AUTO for wherever it is found")
 set(REEL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as thread or address,undefined")
 

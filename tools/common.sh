@@ -22,6 +22,8 @@ job_count() {
 # REEL_ZENOH=ON or OFF insists on Zenoh or leaves it out.
 configure() {
   local options=(--log-level=WARNING "-DREEL_WERROR=${REEL_WERROR:-OFF}" "-DREEL_ZENOH=${REEL_ZENOH:-AUTO}")
+  # The distribution's own, for which tools/setup installs what the package and its tests need.
+  options+=("-DPython_EXECUTABLE=${REEL_PYTHON:-/usr/bin/python3}")
   if command -v ccache >/dev/null; then
     # With relative paths and without the folder's name in the hash, a clone elsewhere hits the same cache.
     export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
@@ -35,4 +37,34 @@ build() {
   configure "$1"
   local targets=("${@:2}")
   cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" --target "${targets[@]:-all}"
+}
+
+# conda_prefix PACKAGE...: prints a folder in the cache that has these packages of conda-forge, and makes it if need be.
+conda_prefix() {
+  local prefix
+  prefix=$cache/conda/$(sha256sum <<<"$*" | cut -c1-16)
+  [[ -e $prefix/complete ]] || conda_create "$prefix" "$@" || return 1
+  touch "$prefix/complete"
+  echo "$prefix"
+}
+
+# conda_create PREFIX PACKAGE...
+conda_create() {
+  local client
+  for client in micromamba mamba conda; do
+    command -v "$client" >/dev/null || continue
+    echo "Installing ${*:2} into $1 with $client" >&2
+    rm -rf "$1" # What an interrupted attempt left.
+    mkdir -p "$(dirname "$1")"
+    timeout --foreground 900 "$client" create --yes --quiet --prefix "$1" --override-channels -c conda-forge "${@:2}" >&2 &&
+      return 0
+    rm -rf "$1"
+  done
+  echo "Cannot get ${*:2} from conda-forge; that needs micromamba, mamba or conda on the PATH, and the network" >&2
+  return 1
+}
+
+# Prints the prefix of the oldest Python that the package supports, with the tools that build and check it.
+python_tools() {
+  conda_prefix python=3.10 pip numpy pytest pybind11 scikit-build-core ruff=0.16 mypy=2.3
 }

@@ -47,7 +47,8 @@ void each_field(Is<RecorderStatus> auto& it, const auto& visit) {
 }
 
 template <class T>
-concept Struct = Is<T, StreamReport> || Is<T, RunEvent> || Is<T, Report> || Is<T, StreamStatus> || Is<T, RecorderStatus>;
+concept Struct =
+    Is<T, StreamReport> || Is<T, RunEvent> || Is<T, Report> || Is<T, StreamStatus> || Is<T, RecorderStatus>;
 template <class T>
 concept Optional = Is<T, std::optional<typename T::value_type>>;
 template <class T>

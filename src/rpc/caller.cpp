@@ -52,7 +52,8 @@ bool Caller::begin(std::uint64_t id, std::string_view method, ByteView payload, 
   return !std::exchange(driving_, true);
 }
 
-Bytes Caller::call(std::string_view method, ByteView payload, os::Duration timeout, const std::stop_token& stop, const std::function<void()>& look_up) {
+Bytes Caller::call(std::string_view method, ByteView payload, os::Duration timeout, const std::stop_token& stop,
+                   const std::function<void()>& look_up) {
   std::optional<Result> result;  // Guarded by `mutex_`.
   const std::uint64_t id = new_id();
   begin(id, method, payload, timeout, Waiter::caller, [&result](Result ended) { result = std::move(ended); });
@@ -67,7 +68,8 @@ Bytes Caller::call(std::string_view method, ByteView payload, os::Duration timeo
   return std::move(result->reply);
 }
 
-void Caller::await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result, const std::function<void()>& look_up) {
+void Caller::await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result,
+                   const std::function<void()>& look_up) {
   spin(std::min(spin_, timeout), os::Time::max(), [&] {
     const std::lock_guard lock(mutex_);
     if (!result) collect_replies();

@@ -54,7 +54,8 @@ class Caller final : public Endpoint {
   };
   using Calls = std::map<std::uint64_t, Call>;
 
-  void await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result, const std::function<void()>& look_up);
+  void await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result,
+             const std::function<void()>& look_up);
 
   // These need `mutex_`.
   void connect();

@@ -1,5 +1,13 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module GLOBAL)
-find_package(pybind11 2.10 REQUIRED CONFIG)
+if(NOT REEL_BUILD_PYTHON STREQUAL AUTO)
+  set(required REQUIRED)
+endif()
+find_package(Python 3.10 ${required} COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  find_package(pybind11 2.10 ${required} CONFIG)
+endif()
+if(NOT pybind11_FOUND)
+  return()
+endif()
 
 Python_add_library(reel_python MODULE WITH_SOABI
   native/bridge.cpp native/client.cpp native/module.cpp native/publisher.cpp native/recorder.cpp native/recording.cpp

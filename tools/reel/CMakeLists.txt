@@ -1,7 +1,21 @@
+pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
+
+# The parsers of flags, and what `record` makes of its flags, its config file and dimos's launch.
+reel_library(settings
+  SOURCES command.cpp config_file.cpp dimos_arguments.cpp dimos_launch.cpp json_input.cpp record_flags.cpp settings.cpp
+          spelling.cpp text_file.cpp
+  PUBLIC reel::reel reel_os
+  PRIVATE reel_msg reel_store reel_transport nlohmann_json::nlohmann_json PkgConfig::toml)
+target_include_directories(reel_settings PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+
+# The Python package needs only those.
+if(NOT REEL_BUILD_PROGRAM)
+  return()
+endif()
+
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
 pkg_check_modules(png REQUIRED IMPORTED_TARGET GLOBAL libpng)
-pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
 
 # What the subcommands and the benchmark share.
 reel_library(cli
@@ -9,13 +23,6 @@ reel_library(cli
   PUBLIC reel::reel reel_os
   PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
 target_include_directories(reel_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-
-# The parsers of flags, and what `record` makes of its flags, its config file and dimos's launch.
-reel_library(settings
-  SOURCES command.cpp config_file.cpp dimos_arguments.cpp dimos_launch.cpp json_input.cpp record_flags.cpp settings.cpp
-          spelling.cpp text_file.cpp
-  PUBLIC reel_cli
-  PRIVATE reel_msg reel_store reel_transport nlohmann_json::nlohmann_json PkgConfig::toml)
 
 reel_library(bench
   SOURCES bench/capacity.cpp bench/child.cpp bench/compare.cpp bench/disk.cpp bench/experiment.cpp bench/faults.cpp

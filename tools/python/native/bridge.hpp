@@ -2,8 +2,8 @@
 
 // What every binding needs between Python and C++.
 //
-// One rule keeps the two from deadlocking, and keeps the interpreter's exit safe: no thread that C++ started ever touches
-// Python. Requests, replies, rows and log lines wait in queues, from which Python's own threads take them.
+// One rule keeps the two from deadlocking, and keeps the interpreter's exit safe: no thread that C++ started ever
+// touches Python. Requests, replies, rows and log lines wait in queues, from which Python's own threads take them.
 
 #include <exception>
 #include <memory>
@@ -62,7 +62,9 @@ class Handle {
   /// Throws Error once it is closed, and in a forked child.
   [[nodiscard]] std::shared_ptr<Object> share() const {
     if (usable()) return object_;
-    if (object_) throw Error(Errc::invalid_argument, std::string("this ") + noun_ + " belongs to the parent process; make a new one after fork()");
+    if (object_)
+      throw Error(Errc::invalid_argument,
+                  std::string("this ") + noun_ + " belongs to the parent process; make a new one after fork()");
     throw Error(Errc::stopped, std::string("this ") + noun_ + " is closed; make a new one");
   }
   [[nodiscard]] bool usable() const noexcept { return object_ && !fork_.inherited(); }

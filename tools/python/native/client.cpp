@@ -59,7 +59,8 @@ class Dialer {
   }
 
   os::Duration spin_;
-  std::mutex mutex_;  // Guards the next four. It is taken after the caller's own, and its holder never waits for the GIL.
+  std::mutex
+      mutex_;  // Guards the next four. It is taken after the caller's own, and its holder never waits for the GIL.
   std::condition_variable changed_;
   Outcomes outcomes_;
   int starts_ = 0;  ///< Times that the caller has asked for a driver, less those that it has let one go.

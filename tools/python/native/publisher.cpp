@@ -37,15 +37,17 @@ struct Slot {
 
 struct Lent {
   [[nodiscard]] Loan& loan() const {
-    if (!slot || !slot->loan) throw Error(Errc::invalid_argument, "this loan has ended; take a new one for each message");
+    if (!slot || !slot->loan)
+      throw Error(Errc::invalid_argument, "this loan has ended; take a new one for each message");
     return *slot->loan;
   }
 
   void commit(std::optional<std::size_t> size) {
     Loan& open = loan();
     if (slot.use_count() > 1) {
-      throw py::buffer_error("a view of this loan still exists, and could change the message after it is published; `del` "
-                             "every array and memoryview made from `data`, then commit");
+      throw py::buffer_error(
+          "a view of this loan still exists, and could change the message after it is published; `del` "
+          "every array and memoryview made from `data`, then commit");
     }
     {
       const std::lock_guard lock(slot->shared->mutex);
@@ -61,7 +63,8 @@ void publish(const Publishing& self, py::handle object) {
   const Payload payload(object);
   if (payload.bytes().size() <= small_bytes) {
     const std::shared_ptr<Shared> shared = self.share();
-    if (const std::unique_lock lock(shared->mutex, std::try_to_lock); lock) return shared->publisher.publish(payload.bytes());
+    if (const std::unique_lock lock(shared->mutex, std::try_to_lock); lock)
+      return shared->publisher.publish(payload.bytes());
   }
   self.use([&](Shared& shared, WithoutGil& /*released*/) {
     const std::lock_guard lock(shared.mutex);

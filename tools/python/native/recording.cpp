@@ -13,8 +13,14 @@ namespace {
 /// A row with what its views referred to.
 struct KeptRow {
   explicit KeptRow(const Row& from)
-      : row(from), stream(from.stream), topic(from.topic), type(from.type), codec(from.codec), set_aside(from.set_aside),
-        payload(from.payload.begin(), from.payload.end()), message(from.message.begin(), from.message.end()) {}
+      : row(from),
+        stream(from.stream),
+        topic(from.topic),
+        type(from.type),
+        codec(from.codec),
+        set_aside(from.set_aside),
+        payload(from.payload.begin(), from.payload.end()),
+        message(from.message.begin(), from.message.end()) {}
 
   Row row;  ///< Only its numbers and flags are valid.
   std::string stream, topic, type, codec, set_aside;
@@ -48,9 +54,11 @@ class Feed {
 
   void read() {
     try {
-      recording_.read([this](const Row& row) {
-        return queue_.push(KeptRow(row), row_weight + row.payload.size() + row.message.size(), options_.stop);
-      }, options_);
+      recording_.read(
+          [this](const Row& row) {
+            return queue_.push(KeptRow(row), row_weight + row.payload.size() + row.message.size(), options_.stop);
+          },
+          options_);
     } catch (...) {
       failure_ = std::current_exception();
     }

@@ -49,9 +49,11 @@ class Host : public std::enable_shared_from_this<Host> {
 
   /// Has take() give `ticket` once the reply to `call` is no longer wanted.
   void watch(Call& call, std::uint64_t ticket) {
-    call.on_stop = std::make_unique<std::stop_callback<std::function<void()>>>(call.request.stop, [weak = weak_from_this(), ticket] {
-      if (const auto self = weak.lock()) self->add(ticket);
-    });
+    call.on_stop = std::make_unique<std::stop_callback<std::function<void()>>>(call.request.stop,
+                                                                               [weak = weak_from_this(), ticket] {
+                                                                                 if (const auto self = weak.lock())
+                                                                                   self->add(ticket);
+                                                                               });
   }
 
   /// Nothing once the server has ended, or if this thread is not needed.

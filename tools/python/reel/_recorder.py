@@ -61,7 +61,7 @@ class Recorder(Closing):
         atexit.register(self._close_at_exit)
 
     def append(self, topic: str, payload: Payload) -> None:
-        """Copies `payload` into the recording, waiting for room in the memory budget. `topic` may end in `#pkg.Type`."""
+        """Copies `payload` into the recording, waiting for room in memory. `topic` may end in `#pkg.Type`."""
         if self.try_append(topic, payload) not in ("accepted", "paused"):
             self._native.append(topic, payload, NEVER)
 

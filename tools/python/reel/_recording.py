@@ -84,7 +84,9 @@ class Recording(Closing):
         """
         check_word("order", order, "arrival", "time")
         window = (start, duration, ts_min, ts_max)
-        reader = _native.Reader(self._file, as_list(streams), as_list(exclude), *window, order == "time", decode, set_aside, follow)
+        reader = _native.Reader(
+            self._file, as_list(streams), as_list(exclude), *window, order == "time", decode, set_aside, follow
+        )
         self._readers.add(reader)
         return Rows(reader)
 

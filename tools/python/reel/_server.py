@@ -39,7 +39,7 @@ Handler: TypeAlias = Callable[[Request], Payload]
 
 
 class Server(Closing):
-    """Takes `name` in the domain, and serves its methods from start() or run() on. Raises Error(`in_use`) if it is taken.
+    """Takes `name` in the domain, and serves its methods from start() or run() on. Raises Error if it is in use.
 
     `message_bytes_max` bounds each request and reply, and `calls_max` the handlers that run at once. `spin` is how long
     to spin before sleeping. `same_user_only` refuses other users, also in a domain that is shared with them.

@@ -91,7 +91,9 @@ class Subscriber(Closing):
         on_loss: Callable[[Loss], object] | None = None,
     ) -> None:
         check_word("delivery", delivery, "latest", "queued")
-        self._native = _native.Subscriber(as_list(patterns), delivery == "queued", queue_messages, queue_bytes, type, spin)
+        self._native = _native.Subscriber(
+            as_list(patterns), delivery == "queued", queue_messages, queue_bytes, type, spin
+        )
         self._on_loss = on_loss
         self._lost = 0
         self._losses: list[Loss] = []

@@ -138,7 +138,10 @@ class Transport(PubSubTransport):
         self._pubsub = PubSub(queue_size)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return functools.partial(type(self), queue_size=self._pubsub.queue_size), (self.topic.topic, self.topic.lcm_type)
+        return functools.partial(type(self), queue_size=self._pubsub.queue_size), (
+            self.topic.topic,
+            self.topic.lcm_type,
+        )
 
     def start(self) -> None:
         self._pubsub.start()

@@ -3,7 +3,7 @@ from __future__ import annotations
 import logging
 import threading
 from pathlib import Path
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
 from dimos.core.core import rpc
 from dimos.core.transport import LCMTransport, ZenohTransport, pLCMTransport, pZenohTransport
@@ -53,7 +53,7 @@ class Recorder(stock.Recorder):
 
     config: RecorderConfig
 
-    # Another module's crash would end the recording, and its SQLite may be a second copy, which breaks our file's locks.
+    # Another module's crash would end the recording, and its SQLite may be a second copy, which breaks our locks.
     dedicated_worker: ClassVar[bool] = True
 
     _run: _recorder.Recorder | None = None
@@ -93,13 +93,13 @@ class Recorder(stock.Recorder):
     def _launch(self) -> dict[str, Any]:
         """What dimos would tell a native module. Raises if we cannot do what this module asks."""
         if setters := self._collect_pose_setters():
-            self._refuse(
+            raise self._refusal(
                 f"the pose of {', '.join(sorted(setters))} comes from a Python pose setter; remove it, and give a rule "
                 'such as poses={"lidar": "latest:odom"} (or "self", or "identity")'
             )
         for hook in _HOOKS:
             if getattr(type(self), hook, None) is not getattr(stock.Recorder, hook, None):
-                self._refuse(f"it overrides {hook}(), which reel never calls; remove that, or use dimos's Recorder")
+                raise self._refusal(f"it overrides {hook}(), which reel never calls; remove that, or use dimos's Recorder")
 
         ports = dict(self._data_ports())
         if self.tf.transport is not None:
@@ -115,7 +115,7 @@ class Recorder(stock.Recorder):
         def only(bus: str, setting: Any) -> Any:
             found = [setting(port.transport) for name, port in ports.items() if config["transports"][name] == bus]
             if any(other != found[0] for other in found):
-                self._refuse(f"its ports are on different {bus} buses; use one recorder for each")
+                raise self._refusal(f"its ports are on different {bus} buses; use one recorder for each")
             return found[0] if found else None
 
         if url := only("lcm", lambda transport: transport.lcm.config.url):
@@ -134,10 +134,10 @@ class Recorder(stock.Recorder):
         if isinstance(transport, ZenohTransport | pZenohTransport):
             return "zenoh"
         has = "no transport" if transport is None else f"a {type(transport).__name__}, which reel does not hear"
-        self._refuse(f"its port {port} has {has}; give it an LCM or Zenoh transport, or reel.dimos.Transport")
+        raise self._refusal(f"its port {port} has {has}; give it an LCM or Zenoh transport, or reel.dimos.Transport")
 
-    def _refuse(self, reason: str) -> NoReturn:
-        raise make_error("invalid_argument", f"{type(self).__name__} cannot record: {reason}")
+    def _refusal(self, reason: str) -> Exception:
+        return make_error("invalid_argument", f"{type(self).__name__} cannot record: {reason}")
 
 
 def _class_path(kind: Any) -> str:

@@ -27,8 +27,8 @@ _RETRY_INTERVAL = 0.02
 class RPC(RPCSpec):
     """dimos's RPC over reel's. `Module/method` is served by the server `dimos/Module`, of which there can be only one.
 
-    Exceptions cross as with dimos's own: a built-in one as itself, any other as dimos's RemoteError, both with the remote
-    traceback. A server that dies ends its calls at once, with reel.Error.
+    Exceptions cross as with dimos's own: a built-in one as itself, any other as dimos's RemoteError, both with the
+    remote traceback. A server that dies ends its calls at once, with reel.Error.
     """
 
     #: Bounds the pickled arguments and result. Each call under way occupies so much shared memory.

@@ -1,0 +1,21 @@
+# One CTest test for each file. They skip where the package is not built, or its Python lacks pytest or NumPy.
+set(runs FALSE)
+if(TARGET reel_python)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import numpy, pytest" RESULT_VARIABLE missing OUTPUT_QUIET ERROR_QUIET)
+  string(COMPARE EQUAL ${missing} 0 runs)
+endif()
+
+file(GLOB files CONFIGURE_DEPENDS test_*.py)
+foreach(file ${files})
+  cmake_path(GET file STEM stem)
+  string(REPLACE test_ python. name ${stem})
+  if(runs)
+    add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider -W error ${file})
+    set_tests_properties(${name} PROPERTIES
+      TIMEOUT 300 ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;REEL_PROGRAM=$<TARGET_FILE:reel_program>")
+  else()
+    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: it needs REEL_BUILD_PYTHON, pytest and NumPy")
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+  endif()
+endforeach()
