@@ -16,6 +16,9 @@ reel_configure(reel_python)
 target_link_libraries(reel_python PRIVATE reel_settings pybind11::headers)
 # Another extension in the process may have its own fmt or Asio.
 target_link_options(reel_python PRIVATE LINKER:--exclude-libs,ALL)
+# A RUNPATH would hide the interpreter's own RPATH. In a conda environment we would then load the system's libstdc++ and
+# SQLite, and every module imported after us would get those older ones.
+target_link_options(reel_python PRIVATE LINKER:--disable-new-dtags)
 set_source_files_properties(native/module.cpp PROPERTIES COMPILE_DEFINITIONS REEL_VERSION="${PROJECT_VERSION}")
 
 # With links to the sources beside the module, the build's `python` folder works on PYTHONPATH.

@@ -24,6 +24,28 @@ _SLOT_BYTES_MIN = 4 << 10
 _SLOT_BYTES_MAX = 512 << 20
 
 
+class _Chunks:
+    """A file that only refers to what is written, so that a large array in a pickle is copied once: into the slot."""
+
+    def __init__(self) -> None:
+        self._views: list[memoryview] = []
+        self.size = 0
+
+    def write(self, chunk: Any) -> None:
+        self._views.append(pickle.PickleBuffer(chunk).raw())
+        self.size += len(self._views[-1])
+
+    def publish(self, publisher: Publisher) -> None:
+        if len(self._views) == 1:
+            publisher.publish(self._views[0])
+            return
+        with publisher.loan(self.size) as loan:
+            end = 0
+            for view in self._views:
+                start, end = end, end + len(view)
+                loan.data[start:end] = view
+
+
 class PubSub(spec.PubSub):
     """dimos's pub/sub over reel's shared memory.
 
@@ -59,19 +81,20 @@ class PubSub(spec.PubSub):
                 thread.join(timeout=2)  # As long as dimos waits for a callback.
 
     def publish(self, topic: Any, message: Any) -> None:
+        chunks = _Chunks()
         if getattr(topic, "lcm_type", None) is None:
-            payload = pickle.dumps(message)
+            pickle.dump(message, chunks, protocol=5)
         else:
-            payload = message if isinstance(message, bytes) else message.lcm_encode()
+            chunks.write(message if isinstance(message, bytes) else message.lcm_encode())
         channel = str(topic)
         with self._lock:
             publisher, slot_bytes = self._publishers.get(channel, (None, 0))
-            if publisher is None or len(payload) > slot_bytes:
+            if publisher is None or chunks.size > slot_bytes:
                 # dimos declares no sizes. Subscribers merge by publish time, so a successor keeps the order.
-                slot_bytes = min(max(len(payload) * 3 // 2, _SLOT_BYTES_MIN), _SLOT_BYTES_MAX)
+                slot_bytes = min(max(chunks.size * 3 // 2, _SLOT_BYTES_MIN), _SLOT_BYTES_MAX)
                 publisher = Publisher(channel, message_bytes_max=slot_bytes)
                 self._publishers[channel] = publisher, slot_bytes
-            publisher.publish(payload)
+            chunks.publish(publisher)
 
     def subscribe(self, topic: Any, callback: Callable[[Any, Any], object]) -> Callable[[], None]:
         if getattr(topic, "is_pattern", False):
@@ -94,7 +117,8 @@ class PubSub(spec.PubSub):
             ended.set()
             subscriber.close()
 
-        decode = pickle.loads if kind is None else kind.lcm_decode
+        # Either way a copy, so that the slot goes back before the callback runs.
+        decode = pickle.loads if kind is None else lambda view: kind.lcm_decode(bytes(view))
         with self._lock:
             self._subscriptions = {thread: end for thread, end in self._subscriptions.items() if thread.is_alive()}
             thread = start_thread("reel-subscriber", _deliver, subscriber, ended, decode, callback, topic)
@@ -105,14 +129,13 @@ class PubSub(spec.PubSub):
 def _deliver(
     subscriber: Subscriber,
     ended: threading.Event,
-    decode: Callable[[bytes], Any],
+    decode: Callable[[memoryview], Any],
     callback: Callable[[Any, Any], object],
     topic: Any,
 ) -> None:
     while not ended.is_set():
         try:
-            # A copy, so that the slot goes back before the callback runs.
-            value = decode(bytes(next(subscriber)))
+            value = decode(next(subscriber).data)
             if not ended.is_set():
                 callback(value, topic)
         except Exception as error:

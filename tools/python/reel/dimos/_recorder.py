@@ -99,7 +99,9 @@ class Recorder(stock.Recorder):
             )
         for hook in _HOOKS:
             if getattr(type(self), hook, None) is not getattr(stock.Recorder, hook, None):
-                raise self._refusal(f"it overrides {hook}(), which reel never calls; remove that, or use dimos's Recorder")
+                raise self._refusal(
+                    f"it overrides {hook}(), which reel never calls; remove that, or use dimos's Recorder"
+                )
 
         ports = dict(self._data_ports())
         if self.tf.transport is not None:
