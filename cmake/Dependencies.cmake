@@ -2,20 +2,41 @@
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-find_package(Boost 1.81 REQUIRED CONFIG)
+
+if(REEL_STATIC)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  list(APPEND PKG_CONFIG_ARGN --static)
+endif()
+
+# Boost is only headers, so a cross build can use the package of the machine that builds.
+find_package(Boost 1.81 REQUIRED CONFIG PATHS /usr/lib/${CMAKE_HOST_SYSTEM_PROCESSOR}-linux-gnu/cmake)
+
+if(REEL_STATIC)
+  # Debian has no static fmt, spdlog or toml++, so their headers serve alone.
+  add_library(reel::fmt_headers INTERFACE IMPORTED GLOBAL)
+  target_compile_definitions(reel::fmt_headers INTERFACE FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL)
+  set(reel_fmt reel::fmt_headers)
+else()
+  find_package(fmt REQUIRED)
+  set(reel_fmt fmt::fmt)
+endif()
+
+# Each set is one target, PkgConfig::reel_<set>, and the installed package asks for the same.
+set(reel_uring_modules liburing)
+set(reel_codecs_modules liblz4 libzstd libturbojpeg libxxhash)
+pkg_check_modules(reel_uring REQUIRED IMPORTED_TARGET ${reel_uring_modules})
+if(REEL_TRANSPORT_ONLY)
+  return()
+endif()
+pkg_check_modules(reel_codecs REQUIRED IMPORTED_TARGET ${reel_codecs_modules})
 find_package(SQLite3 3.37 REQUIRED)
-find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(uring REQUIRED IMPORTED_TARGET liburing)
-pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(turbojpeg REQUIRED IMPORTED_TARGET libturbojpeg)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # Defines reel::zenohc if zenoh-c is wanted and found. No distribution has it; tools/setup puts it into reel's cache.
 function(reel_find_zenoh)
-  # ThreadSanitizer cannot see the synchronisation inside the Rust library, and would report every callback.
-  if(NOT REEL_ZENOH OR REEL_SANITIZE MATCHES thread)
+  # conda-forge has no static zenoh-c. ThreadSanitizer cannot see the synchronisation inside the Rust library, and would
+  # report every callback.
+  if(NOT REEL_ZENOH OR REEL_STATIC OR REEL_SANITIZE MATCHES thread)
     return()
   endif()
   find_package(zenohc 1.7 CONFIG QUIET HINTS $ENV{XDG_CACHE_HOME}/reel/zenoh $ENV{HOME}/.cache/reel/zenoh)

@@ -1,7 +1,13 @@
 # How every target of the project is compiled.
 
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(REEL_STATIC)
+  # Pages of up to 64 KiB can map it. Unused sections include SQLite's and Asio's calls that would load libraries.
+  add_link_options(-static LINKER:-z,max-page-size=65536,--gc-sections)
+endif()
 
 if(REEL_SANITIZE)
   add_compile_options(-fsanitize=${REEL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -16,7 +22,8 @@ endif()
 # Gives `target` the language level, the warnings and the private headers under src/.
 function(reel_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
-  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                       PRIVATE ${PROJECT_SOURCE_DIR}/src)
   # Options are structs filled with designated initialisers, which -Wextra takes for missing fields.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                                            -Wno-missing-field-initializers)
@@ -27,7 +34,7 @@ function(reel_configure target)
   if(REEL_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()
-  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_link_libraries(${target} PRIVATE ${reel_fmt})
 endfunction()
 
 # reel_library(name SOURCES ... [PUBLIC libraries...] [PRIVATE libraries...]) makes the static library reel_<name>.
@@ -37,4 +44,23 @@ function(reel_library name)
   reel_configure(reel_${name})
   set_target_properties(reel_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_link_libraries(reel_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# reel_public_target(name libraries...) makes reel::<name>, which is all that a user links.
+function(reel_public_target name)
+  add_library(reel_public_${name} INTERFACE)
+  target_link_libraries(reel_public_${name} INTERFACE ${ARGN})
+  set_target_properties(reel_public_${name} PROPERTIES EXPORT_NAME ${name})
+  add_library(reel::${name} ALIAS reel_public_${name})
+endfunction()
+
+# Fails the build if a folder of src/ includes what it must not know.
+function(reel_check_layers)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS src/*.cpp src/*.hpp include/*.hpp)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake)
+  add_custom_command(OUTPUT layers.checked DEPENDS ${files} ${script} COMMENT "Checking the order of the folders"
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${script}
+    COMMAND ${CMAKE_COMMAND} -E touch layers.checked)
+  add_custom_target(reel_layers DEPENDS layers.checked)
+  add_dependencies(reel_os reel_layers)
 endfunction()

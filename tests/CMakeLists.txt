@@ -23,6 +23,19 @@ function(reel_test name)
                        PROPERTIES TIMEOUT 300 ENVIRONMENT REEL_SHARED_DIR=${REEL_SHARED_DIR})
 endfunction()
 
+# reel_runnable(variable target) sets `variable` to a path that a test can execute: in a cross build, a script that has the
+# emulator run the program, since the kernel may know of no way to.
+function(reel_runnable variable target)
+  set(path $<TARGET_FILE:${target}>)
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
+    file(GENERATE OUTPUT ${path}-emulated CONTENT "#!/bin/bash\nexec ${CMAKE_CROSSCOMPILING_EMULATOR} '${path}' \"$@\"\n"
+         FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+    string(APPEND path -emulated)
+  endif()
+  set(${variable} ${path} PARENT_SCOPE)
+endfunction()
+reel_runnable(program reel_program)
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)

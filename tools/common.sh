@@ -29,7 +29,7 @@ configure() {
     export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
     options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache)
   fi
-  cmake --preset "$1" "${options[@]}" >/dev/null
+  cmake --preset "$1" --no-warn-unused-cli "${options[@]}" >/dev/null
 }
 
 # build PRESET [TARGET...]
@@ -37,6 +37,26 @@ build() {
   configure "$1"
   local targets=("${@:2}")
   cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" --target "${targets[@]:-all}"
+}
+
+# debian_name ARCHITECTURE
+debian_name() {
+  case $1 in
+    aarch64) echo arm64 ;;
+    x86_64) echo amd64 ;;
+    *) echo "reel is not built for '$1'; name aarch64 or x86_64" >&2 && return 2 ;;
+  esac
+}
+
+# setup_for ARCHITECTURE: installs what a static build for it needs, with its tests.
+setup_for() {
+  local name cross=()
+  name=$(debian_name "$1")
+  if [[ $1 != "$(uname -m)" ]]; then
+    cross=("g++-${1/_/-}-linux-gnu" qemu-user
+      lib{uring,sqlite3,turbojpeg0,lz4,zstd,xxhash,png,gtest,gmock,rapidcheck}"-dev:$name")
+  fi
+  REEL_ZENOH=OFF tools/setup "${cross[@]}"
 }
 
 # conda_prefix PACKAGE...: prints a folder in the cache that has these packages of conda-forge, and makes it if need be.

@@ -3,4 +3,4 @@ reel_library(msg
           lz4_codec.cpp pose_reader.cpp ros2.cpp schema.cpp schema_parser.cpp stamp.cpp tf.cpp tf_tree.cpp
           type_book.cpp type_files.cpp value.cpp
   PUBLIC reel_os
-  PRIVATE PkgConfig::lz4 PkgConfig::xxhash PkgConfig::turbojpeg)
+  PRIVATE PkgConfig::reel_codecs)

@@ -11,7 +11,8 @@ file(CONFIGURE OUTPUT readme_example.cpp CONTENT "@CMAKE_MATCH_1@" @ONLY)
 add_executable(readme_example ${CMAKE_CURRENT_BINARY_DIR}/readme_example.cpp)
 target_link_libraries(readme_example PRIVATE reel::reel)
 add_dependencies(record_test readme_example)
-set_source_files_properties(recorder_test.cpp PROPERTIES COMPILE_DEFINITIONS README_EXAMPLE="$<TARGET_FILE:readme_example>")
+reel_runnable(example readme_example)
+set_source_files_properties(recorder_test.cpp PROPERTIES COMPILE_DEFINITIONS README_EXAMPLE="${example}")
 
 reel_test(record_parts
   SOURCES parts_test.cpp stream_watch_test.cpp

@@ -2,20 +2,23 @@ reel_test(tools
   SOURCES bench_test.cpp capacity_test.cpp commands_test.cpp config_test.cpp console_test.cpp container_test.cpp
           disk_space_test.cpp host_test.cpp lcm_test.cpp live_test.cpp program.cpp record_test.cpp restart_test.cpp
   LIBRARIES reel_bench reel_msg reel_settings reel_store reel_transport SQLite::SQLite3)
-set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS REEL_PROGRAM="$<TARGET_FILE:reel_program>")
+set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS REEL_PROGRAM="${program}")
 add_dependencies(tools_test reel_program)
 
 set_source_files_properties(config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_EXAMPLES="${PROJECT_SOURCE_DIR}/docs/examples")
 
-# It may be called before a sanitizer has started.
-add_library(stepped_clock MODULE stepped_clock.cpp)
-reel_configure(stepped_clock)
-target_compile_options(stepped_clock PRIVATE -fno-sanitize=all)
-target_link_options(stepped_clock PRIVATE -fno-sanitize=all)
-add_dependencies(tools_test stepped_clock)
-set_source_files_properties(host_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS STEPPED_CLOCK_LIBRARY="$<TARGET_FILE:stepped_clock>")
+# A library to preload, which a static program cannot. It may be called before a sanitizer has started.
+set(stepped_clock "")
+if(NOT REEL_STATIC)
+  add_library(stepped_clock MODULE stepped_clock.cpp)
+  reel_configure(stepped_clock)
+  target_compile_options(stepped_clock PRIVATE -fno-sanitize=all)
+  target_link_options(stepped_clock PRIVATE -fno-sanitize=all)
+  add_dependencies(tools_test stepped_clock)
+  set(stepped_clock $<TARGET_FILE:stepped_clock>)
+endif()
+set_source_files_properties(host_test.cpp PROPERTIES COMPILE_DEFINITIONS STEPPED_CLOCK_LIBRARY="${stepped_clock}")
 
 if(TARGET reel::zenohc)
   # A program of its own, as transport_zenoh_test is.
@@ -30,7 +33,7 @@ add_dependencies(tools_dimos_test reel_program)
 
 reel_test(tools_replay
   SOURCES cat_test.cpp mcap_test.cpp program.cpp replay_test.cpp
-  LIBRARIES reel_cli reel_replay PkgConfig::png SQLite::SQLite3)
+  LIBRARIES reel_cli reel_replay PkgConfig::reel_png SQLite::SQLite3)
 add_dependencies(tools_replay_test reel_program)
 set_source_files_properties(mcap_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_CHECK_MCAP="${CMAKE_CURRENT_SOURCE_DIR}/foxglove/check_mcap.cjs")
@@ -51,3 +54,7 @@ add_dependencies(tools_files_test reel_program)
 # A program of its own, since it enters a mount namespace for good.
 reel_test(tools_power SOURCES power_cut_test.cpp program.cpp LIBRARIES reel_cli SQLite::SQLite3)
 add_dependencies(tools_power_test reel_program)
+
+reel_test(tools_readme SOURCES program.cpp readme_test.cpp LIBRARIES reel_cli reel_transport SQLite::SQLite3)
+add_dependencies(tools_readme_test reel_program)
+set_source_files_properties(readme_test.cpp PROPERTIES COMPILE_DEFINITIONS REEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -73,6 +73,12 @@ TEST(LongReader, IsReportedCostsNoMessageAndItsWalShrinksAlsoWhenQuiet) {
   EXPECT_FALSE(fs::exists(wal));
 }
 
+class ClockStep : public testing::Test {
+  void SetUp() override {
+    if (std::string_view(STEPPED_CLOCK_LIBRARY).empty()) GTEST_SKIP() << "a static program preloads no clock";
+  }
+};
+
 constexpr long months_s = 200L * 86400;
 
 void shift_clock(long seconds) {
@@ -95,7 +101,7 @@ auto IsStep(long seconds, std::uint64_t arrival) {
                Field(&RunEvent::value, Optional(DoubleNear(static_cast<double>(seconds), 0.1))));
 }
 
-TEST(ClockStep, IsNotedAtItsMessageAndChangesNoOrderPoseOrReview) {
+TEST_F(ClockStep, IsNotedAtItsMessageAndChangesNoOrderPoseOrReview) {
   write_file(scratch() / "tf.bin", tf_message({{"world", "base_link", os::wall_now(), {1}}}));
   write_file(scratch() / "robot.toml", bytes("duration = '1h'\n[tf]\ntolerance = '1h'\n"
                                              "[streams.a]\npose = 'identity'\nexpected_rate = 0.001\n"
@@ -134,7 +140,7 @@ TEST(ClockStep, IsNotedAtItsMessageAndChangesNoOrderPoseOrReview) {
   EXPECT_THAT(field(verified, "events"), HasSubstr("\"kind\":\"clock_step\""));
 }
 
-TEST(ClockStep, IsFoundAmongMessagesThatAreNotYetCommitted) {
+TEST_F(ClockStep, IsFoundAmongMessagesThatAreNotYetCommitted) {
   Process recorder(record_by_shifted_clock({"--storage", "exclusive", "--sync-interval", "1h"}));
   ASSERT_TRUE(recorder.prints("ready")) << recorder.err();
   // The recorder names each stream as it takes its first message, and takes them one after the other.
@@ -154,7 +160,7 @@ TEST(ClockStep, IsFoundAmongMessagesThatAreNotYetCommitted) {
   EXPECT_THAT(events(), ElementsAre(IsStep(-months_s, before_step)));
 }
 
-TEST(ClockStep, NeitherShortensNorStretchesTheDuration) {
+TEST_F(ClockStep, NeitherShortensNorStretchesTheDuration) {
   for (const long step : {months_s, -months_s}) {
     shift_clock(0);
     Process recorder(record_by_shifted_clock({"--duration", "1.5s"}));

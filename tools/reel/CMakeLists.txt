@@ -1,11 +1,14 @@
-pkg_check_modules(toml REQUIRED IMPORTED_TARGET tomlplusplus)
+if(NOT REEL_STATIC)
+  pkg_check_modules(reel_toml REQUIRED IMPORTED_TARGET tomlplusplus)
+  set(toml PkgConfig::reel_toml)
+endif()
 
 # The parsers of flags, and what `record` makes of its flags, its config file and dimos's launch.
 reel_library(settings
   SOURCES command.cpp config_file.cpp dimos_arguments.cpp dimos_launch.cpp json_input.cpp record_flags.cpp settings.cpp
           spelling.cpp text_file.cpp
   PUBLIC reel::reel reel_os
-  PRIVATE reel_msg reel_store reel_transport nlohmann_json::nlohmann_json PkgConfig::toml)
+  PRIVATE reel_msg reel_store reel_transport nlohmann_json::nlohmann_json ${toml})
 target_include_directories(reel_settings PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 # The Python package needs only those.
@@ -14,21 +17,24 @@ if(NOT REEL_BUILD_PROGRAM)
 endif()
 
 find_package(CLI11 REQUIRED)
-find_package(spdlog REQUIRED)
-pkg_check_modules(png REQUIRED IMPORTED_TARGET GLOBAL libpng)
+if(NOT REEL_STATIC)
+  find_package(spdlog REQUIRED)
+  set(spdlog spdlog::spdlog)
+endif()
+pkg_check_modules(reel_png REQUIRED IMPORTED_TARGET GLOBAL libpng)
 
 # What the subcommands and the benchmark share.
 reel_library(cli
   SOURCES console.cpp json.cpp payload.cpp run_recorder.cpp stop_signal.cpp summary.cpp table.cpp
   PUBLIC reel::reel reel_os
-  PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
+  PRIVATE nlohmann_json::nlohmann_json ${spdlog})
 target_include_directories(reel_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 reel_library(bench
   SOURCES bench/capacity.cpp bench/child.cpp bench/compare.cpp bench/disk.cpp bench/experiment.cpp bench/faults.cpp
           bench/footprint.cpp bench/profile.cpp bench/results.cpp bench/source.cpp bench/workspace.cpp
   PUBLIC reel_cli
-  PRIVATE reel_msg reel_transport PkgConfig::xxhash SQLite::SQLite3)
+  PRIVATE reel_msg reel_transport PkgConfig::reel_codecs SQLite::SQLite3)
 
 add_executable(reel_program
   bench.cpp call.cpp cat.cpp cat/csv.cpp cat/image_file.cpp cat/json_line.cpp convert.cpp ctl.cpp cut.cpp dimos.cpp
@@ -38,4 +44,4 @@ add_executable(reel_program
 reel_configure(reel_program)
 set_target_properties(reel_program PROPERTIES OUTPUT_NAME reel)
 set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_DEFINITIONS REEL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(reel_program PRIVATE reel_bench reel_settings reel_shm CLI11::CLI11 PkgConfig::png SQLite::SQLite3)
+target_link_libraries(reel_program PRIVATE reel_bench reel_settings reel_shm CLI11::CLI11 PkgConfig::reel_png SQLite::SQLite3)

@@ -1,0 +1,12 @@
+# Builds for REEL_ARCHITECTURE, aarch64 or x86_64, with Debian's compilers and multiarch libraries, on either.
+
+list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES REEL_ARCHITECTURE)
+if(REEL_ARCHITECTURE STREQUAL CMAKE_HOST_SYSTEM_PROCESSOR)
+  return()
+endif()
+
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR ${REEL_ARCHITECTURE})
+set(CMAKE_CXX_COMPILER ${REEL_ARCHITECTURE}-linux-gnu-g++)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-${REEL_ARCHITECTURE})
+set(ENV{PKG_CONFIG_LIBDIR} /usr/lib/${REEL_ARCHITECTURE}-linux-gnu/pkgconfig:/usr/share/pkgconfig)
