@@ -28,7 +28,7 @@ std::optional<Message> Inbox::take(os::Time deadline) {
   }
 }
 
-std::optional<Message> Inbox::receive(os::Duration timeout) {
+std::optional<Message> Inbox::receive(os::Duration timeout, std::unique_lock<std::mutex>* held) {
   if (auto message = take(os::Time())) return message;
   if (timeout <= os::Duration::zero()) return std::nullopt;
   const os::Time deadline = os::deadline_after(timeout, consumer_.scanned_at());
@@ -38,10 +38,13 @@ std::optional<Message> Inbox::receive(os::Duration timeout) {
     const std::shared_ptr<os::Doorbell> bell = consumer_.bell();
     const std::uint32_t token = bell->arm();
     if (consumer_.ready()) {
-      bell->disarm();
-    } else {
-      bell->sleep(token, std::min(deadline, consumer_.scanned_at() + os::tick));
+      if (held == nullptr) bell->disarm();  // Else another thread may be asleep on it.
+      continue;
     }
+    const os::Time until = std::min(deadline, consumer_.scanned_at() + os::tick);
+    if (held != nullptr) held->unlock();
+    bell->sleep(token, until);
+    if (held != nullptr) held->lock();
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,8 +18,9 @@ class Inbox {
 
   /// The next message, if one is there or comes while spinning, which ends by `deadline` at the latest.
   [[nodiscard]] std::optional<Message> take(os::Time deadline);
-  /// The same, and then sleeps for the rest of `timeout`.
-  [[nodiscard]] std::optional<Message> receive(os::Duration timeout);
+  /// The same, and then sleeps for the rest of `timeout`. Threads that take turns under a lock give it as `held`, and
+  /// it is free during the sleep.
+  [[nodiscard]] std::optional<Message> receive(os::Duration timeout, std::unique_lock<std::mutex>* held = nullptr);
   [[nodiscard]] Consumer& consumer() noexcept { return consumer_; }
   [[nodiscard]] std::uint64_t lost() const noexcept { return lost_; }
 

@@ -106,7 +106,8 @@ def test_a_forked_child_is_refused_and_its_exit_harms_nobody(python, tmp_path):
         message, loan = subscriber.receive(), publisher.loan(1)
         with run, server, client, publisher, subscriber:
             if os.fork() == 0:
-                for use in (lambda: publisher.publish(b""), subscriber.receive, run.sync, lambda: client.notify("m")):
+                calls = (lambda: publisher.publish(b""), lambda: client.notify("m"))
+                for use in (*calls, subscriber.receive, run.sync, loan.commit):
                     try:
                         use()
                     except ValueError as error:
@@ -119,7 +120,7 @@ def test_a_forked_child_is_refused_and_its_exit_harms_nobody(python, tmp_path):
             assert subscriber.receive().sequence == 1
             print(client.call("m", timeout=None), run.try_append("/b", b""))
     """
-    assert finish(python(code, tmp_path / "run.db")) == "True\n" * 4 + "b'alive' accepted\n"
+    assert finish(python(code, tmp_path / "run.db")) == "True\n" * 5 + "b'alive' accepted\n"
 
 
 def test_the_adapters_say_that_they_need_dimos(python):
@@ -133,3 +134,20 @@ def test_the_adapters_say_that_they_need_dimos(python):
             print(error)
     """
     assert "reel.dimos needs dimos; install it" in finish(python(code))
+
+
+def test_ctrl_c_loses_no_message_that_comes_with_it(python, tmp_path):
+    body = """
+def interrupt():
+    until_asleep(threading.main_thread())
+    signal.pthread_kill(threading.get_ident(), signal.SIGINT)  # Not at the main thread, whose wait goes on.
+    publisher.publish(b"kept")
+publisher = reel.Publisher("/a")
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=interrupt).start()
+try:
+    wait()
+except KeyboardInterrupt:
+    print(bytes(s.receive(30)))
+"""
+    assert finish(python(script("receive", ASLEEP + body), tmp_path / "run.db")) == "b'kept'\n"

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import logging
 import pickle
 import sqlite3
@@ -165,3 +166,14 @@ async def test_cancelling_a_run_closes_the_file_first(file):
         await running
     assert run.status().report.state == "closed"
     assert (await reel.Recording(part).report_async()).streams[0].count == 1
+
+
+def test_on_log_may_close_while_another_thread_does(file):
+    def on_log(level, _):
+        if level == logging.ERROR:
+            until(lambda: run.status().stopping)
+            with contextlib.suppress(reel.RecorderError):
+                run.close()
+
+    with fails_with("messages_lost"), reel.Recorder(file, streams={"a": {"codec": "jpeg"}}, on_log=on_log) as run:
+        run.append("/a", b"no image")

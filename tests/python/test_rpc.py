@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import gc
 import pickle
 import threading
 import time
@@ -190,3 +191,28 @@ def test_a_coroutine_handler_without_a_loop_says_so():
 
     with serving(move=handler) as (_, client), fails_with("remote", "no event loop"):
         client.call("move", timeout=PATIENCE)
+
+
+def test_a_call_under_way_keeps_its_client():
+    dropped = threading.Event()
+    with serving(wait=lambda _: bytes([dropped.wait(PATIENCE)])):
+        future = reel.Client("arm").submit("wait", timeout=None)
+        gc.collect()
+        dropped.set()
+        assert future.result(PATIENCE) == b"\1"
+        del future
+
+
+def test_closing_gives_up_the_calls_of_a_loop_that_no_longer_runs():
+    loop, handed = asyncio.new_event_loop(), threading.Event()
+
+    async def start():
+        server.serve("never", lambda _: (handed.set(), loop.create_future())[1])
+        server.start()
+
+    with contextlib.closing(loop), reel.Server("arm") as server, reel.Client("arm") as client:
+        loop.run_until_complete(start())
+        future = client.submit("never", timeout=None)
+        assert handed.wait(PATIENCE)
+        server.close()
+        assert future.exception(PATIENCE).code == "cancelled"

@@ -225,3 +225,27 @@ async def test_several_coroutines_wait_on_one_subscriber_until_it_closes():
             assert await received.get() == payload
     subscriber.close()
     await listeners
+
+
+def test_threads_and_their_loops_share_a_subscriber():
+    with reel.Subscriber("/a", delivery="queued") as subscriber, reel.Publisher("/a") as publisher:
+
+        def in_new_loop():
+            async def two():
+                return await asyncio.gather(subscriber.receive_async(), subscriber.receive_async())
+
+            return [bytes(message) for message in asyncio.run(asyncio.wait_for(two(), PATIENCE))]
+
+        with ThreadPoolExecutor(3) as pool:
+            loops = [pool.submit(in_new_loop), pool.submit(in_new_loop)]
+            blocking = pool.submit(lambda: [bytes(subscriber.receive(PATIENCE))])
+            for number in range(5):
+                publisher.publish(bytes([number]))
+            assert sorted(each for done in [*loops, blocking] for each in done.result()) == [
+                bytes([n]) for n in range(5)
+            ]
+
+
+def test_an_array_of_objects_is_refused():
+    with reel.Publisher("/a") as publisher, pytest.raises(TypeError, match="only their addresses"):
+        publisher.publish(np.array([object()]))

@@ -31,7 +31,8 @@ std::vector<std::string> commands(const std::string& prefix) {
     } else if (in_block) {
       found.push_back(line.substr(0, line.find_last_not_of(' ', line.find(" #")) + 1));
     } else {
-      for (std::sregex_iterator match(line.begin(), line.end(), quoted), end; match != end; ++match) found.push_back((*match)[1]);
+      for (std::sregex_iterator match(line.begin(), line.end(), quoted), end; match != end; ++match)
+        found.push_back((*match)[1]);
     }
   }
   std::erase_if(found, [&](const std::string& command) { return !command.starts_with(prefix); });

@@ -54,7 +54,12 @@ void WithoutGil::look_up(const std::stop_token& stop) {
 }
 
 Payload::Payload(py::handle object) {
-  if (PyObject_GetBuffer(object.ptr(), &buffer_, PyBUF_INDIRECT) != 0) throw py::error_already_set();
+  if (PyObject_GetBuffer(object.ptr(), &buffer_, PyBUF_FULL_RO) != 0) throw py::error_already_set();
+  if (buffer_.format != nullptr && std::string_view(buffer_.format) == "O") {
+    PyBuffer_Release(&buffer_);
+    throw py::type_error(
+        "an array of Python objects holds only their addresses; give it a numeric dtype, or pickle it");
+  }
   bytes_ = {static_cast<const std::byte*>(buffer_.buf), static_cast<std::size_t>(buffer_.len)};
   if (PyBuffer_IsContiguous(&buffer_, 'C') != 0) return;
   copy_.resize(bytes_.size());

@@ -49,6 +49,11 @@ auto without_gil(Work work) {
   return work();
 }
 
+/// For what a forked child tries to use.
+[[nodiscard]] inline Error inherited(const std::string& noun) {
+  return {Errc::invalid_argument, "this " + noun + " belongs to the parent process; make a new one after fork()"};
+}
+
 /// The C++ object behind a Python one, until that is closed. Each call takes a share, so that closing is safe while
 /// other threads wait. Use it with the GIL. A forked child leaks the object, whose threads and locks are the parent's.
 template <class Object>
@@ -62,9 +67,7 @@ class Handle {
   /// Throws Error once it is closed, and in a forked child.
   [[nodiscard]] std::shared_ptr<Object> share() const {
     if (usable()) return object_;
-    if (object_)
-      throw Error(Errc::invalid_argument,
-                  std::string("this ") + noun_ + " belongs to the parent process; make a new one after fork()");
+    if (object_) throw inherited(noun_);
     throw Error(Errc::stopped, std::string("this ") + noun_ + " is closed; make a new one");
   }
   [[nodiscard]] bool usable() const noexcept { return object_ && !fork_.inherited(); }

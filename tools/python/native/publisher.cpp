@@ -1,6 +1,7 @@
 #include "reel/publisher.hpp"
 
 #include <mutex>
+#include <thread>
 
 #include "bridge.hpp"
 
@@ -13,32 +14,44 @@ constexpr std::size_t small_bytes = std::size_t{64} << 10;
 struct Shared {
   Shared(std::string_view topic, const PublisherOptions& options) : publisher(topic, options) {}
 
-  std::mutex mutex;  ///< Its holder never waits for the GIL.
+  /// Calls `work()` under the mutex. It is called with the GIL, and keeps that if `quick` and nobody is in the way.
+  void in_turn(bool quick, const auto& work) {
+    if (const std::unique_lock lock(mutex, std::try_to_lock); quick && lock) return work();
+    ++turns_waited;
+    without_gil([&] {
+      const std::lock_guard lock(mutex);
+      work();
+    });
+  }
+
+  std::mutex mutex;                ///< Its holder never waits for the GIL.
+  std::uint64_t turns_waited = 0;  ///< Guarded by the GIL.
   Publisher publisher;
+  os::ForkGuard fork;
 };
 using Publishing = Handle<Shared>;
 
 /// A loan, which keeps its publisher. The Python loan and each view hold a share.
 struct Slot {
   Slot(std::shared_ptr<Shared> lender, std::size_t size) : shared(std::move(lender)) {
-    const std::lock_guard lock(shared->mutex);
-    loan = shared->publisher.loan(size);
+    shared->in_turn(true, [&] { loan = std::make_unique<Loan>(shared->publisher.loan(size)); });
   }
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
   ~Slot() {
-    const std::lock_guard lock(shared->mutex);
-    loan.reset();
+    // In a forked child the slot is the parent's, and the mutex may be held for good.
+    if (shared->fork.inherited()) std::ignore = loan.release();
+    if (loan) shared->in_turn(true, [this] { loan.reset(); });
   }
 
   std::shared_ptr<Shared> shared;
-  std::optional<Loan> loan;
+  std::unique_ptr<Loan> loan;
 };
 
 struct Lent {
   [[nodiscard]] Loan& loan() const {
-    if (!slot || !slot->loan)
-      throw Error(Errc::invalid_argument, "this loan has ended; take a new one for each message");
+    if (!slot) throw Error(Errc::invalid_argument, "this loan has ended; take a new one for each message");
+    if (slot->shared->fork.inherited()) throw inherited("loan");
     return *slot->loan;
   }
 
@@ -49,11 +62,14 @@ struct Lent {
           "a view of this loan still exists, and could change the message after it is published; `del` "
           "every array and memoryview made from `data`, then commit");
     }
-    {
-      const std::lock_guard lock(slot->shared->mutex);
-      open.commit(size.value_or(open.data().size()));
+    // Taken first, so that no other thread makes a view while this one waits for its turn.
+    std::shared_ptr<Slot> taken = std::move(slot);
+    try {
+      taken->shared->in_turn(true, [&] { open.commit(size.value_or(open.data().size())); });
+    } catch (const Error&) {
+      slot = std::move(taken);
+      throw;
     }
-    slot.reset();
   }
 
   std::shared_ptr<Slot> slot;
@@ -61,25 +77,22 @@ struct Lent {
 
 void publish(const Publishing& self, py::handle object) {
   const Payload payload(object);
-  if (payload.bytes().size() <= small_bytes) {
-    const std::shared_ptr<Shared> shared = self.share();
-    if (const std::unique_lock lock(shared->mutex, std::try_to_lock); lock)
-      return shared->publisher.publish(payload.bytes());
-  }
-  self.use([&](Shared& shared, WithoutGil& /*released*/) {
-    const std::lock_guard lock(shared.mutex);
-    shared.publisher.publish(payload.bytes());
-  });
+  const std::shared_ptr<Shared> shared = self.share();
+  shared->in_turn(payload.bytes().size() <= small_bytes, [&] { shared->publisher.publish(payload.bytes()); });
 }
 
-/// Lets go of the publisher now and then, so that other threads can publish and close.
+/// A Publisher is for one thread at a time, also while it sleeps. So once another thread has had to wait for this one,
+/// it only looks under the mutex, and sleeps outside.
 template <class Attempt>
 bool wait(const Publishing& self, std::optional<double> timeout, const std::stop_source& stop, Attempt attempt) {
+  using namespace std::chrono_literals;
   const os::Time deadline = os::deadline_after(to_duration(timeout));
-  for (;;) {
+  for (const std::uint64_t turns_before = self.share()->turns_waited;;) {
+    const bool alone = self.share()->turns_waited == turns_before;
     const bool met = self.use([&](Shared& shared, WithoutGil& /*released*/) {
+      if (!alone) std::this_thread::sleep_for(1ms);
       const std::lock_guard lock(shared.mutex);
-      return attempt(shared.publisher, std::min<os::Duration>(deadline - os::Clock::now(), os::tick / 5));
+      return attempt(shared.publisher, std::min<os::Duration>(deadline - os::Clock::now(), alone ? 10ms : 0ms));
     });
     if (met || os::Clock::now() >= deadline || stop.stop_requested()) return met;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
@@ -97,10 +110,11 @@ void bind_publisher(py::module_& module) {
 
   py::class_<Publishing>(module, "Publisher")
       .def(py::init([](std::string_view topic, std::string type, std::size_t message_bytes_max, bool latched) {
-        const PublisherOptions options{std::move(type), message_bytes_max, latched};
-        return std::make_unique<Publishing>("publisher",
-                                            without_gil([&] { return std::make_shared<Shared>(topic, options); }));
-      }))
+             const PublisherOptions options{std::move(type), message_bytes_max, latched};
+             return std::make_unique<Publishing>("publisher",
+                                                 without_gil([&] { return std::make_shared<Shared>(topic, options); }));
+           }),
+           py::arg("topic"), py::arg("type"), py::arg("message_bytes_max"), py::arg("latched"))
       .def("publish", publish)
       .def("loan",
            [](const Publishing& self, std::size_t size) { return Lent{std::make_shared<Slot>(self.share(), size)}; })

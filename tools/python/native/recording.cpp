@@ -74,22 +74,19 @@ class Feed {
 };
 using Reading = Handle<Feed>;
 
-py::list take(const Reading& self, const std::stop_source& stop) {
+/// Adds the fields of each row to `taken`. No Python code runs meanwhile, so Ctrl-C cannot lose one.
+void take(const Reading& self, const py::object& taken, const std::stop_source& stop) {
   const bool decodes = self.share()->decodes();
-  const std::vector<KeptRow> rows =
-      self.use([&](Feed& feed, WithoutGil& released) { return feed.take(released, stop.get_token()); });
-  const py::object make_row = value_class("Row");
-  const py::object make_pose = value_class("Pose");
-  py::list taken;
-  for (const KeptRow& kept : rows) {
+  const py::object append = taken.attr("append");
+  for (const KeptRow& kept :
+       self.use([&](Feed& feed, WithoutGil& released) { return feed.take(released, stop.get_token()); })) {
     const std::optional<Pose>& at = kept.row.pose;
-    taken.append(make_row(to_str(kept.stream), to_str(kept.topic), to_str(kept.type), to_str(kept.codec),
-                          kept.row.arrival, kept.row.ts, kept.row.reception_ts, to_bytes(kept.payload),
-                          decodes ? py::object(to_bytes(kept.message)) : py::none(),
-                          at ? make_pose(at->x, at->y, at->z, at->qx, at->qy, at->qz, at->qw) : py::none(),
-                          to_str(kept.set_aside), kept.row.is_number, kept.row.repeat, kept.row.damaged));
+    append(py::make_tuple(
+        at ? py::object(py::make_tuple(at->x, at->y, at->z, at->qx, at->qy, at->qz, at->qw)) : py::none(),
+        to_str(kept.stream), to_str(kept.topic), to_str(kept.type), to_str(kept.codec), kept.row.arrival, kept.row.ts,
+        kept.row.reception_ts, to_bytes(kept.payload), decodes ? py::object(to_bytes(kept.message)) : py::none(),
+        to_str(kept.set_aside), kept.row.is_number, kept.row.repeat, kept.row.damaged));
   }
-  return taken;
 }
 
 py::object verify(const std::string& file, const std::stop_source& stop) {

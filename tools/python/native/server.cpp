@@ -155,11 +155,14 @@ void bind_server(py::module_& module) {
   py::class_<Serving>(module, "Server")
       .def(py::init([](std::string_view name, std::size_t message_bytes_max, std::size_t calls_max, double spin,
                        bool same_user_only) {
-        const auto access = same_user_only ? shm::Folder::Access::user : shm::Folder::Access::domain;
-        auto dispatcher =
-            without_gil([&] { return std::make_shared<rpc::Dispatcher>(name, message_bytes_max, calls_max, access); });
-        return std::make_unique<Serving>("server", std::make_shared<Host>(std::move(dispatcher), to_duration(spin)));
-      }))
+             const auto access = same_user_only ? shm::Folder::Access::user : shm::Folder::Access::domain;
+             auto dispatcher = without_gil(
+                 [&] { return std::make_shared<rpc::Dispatcher>(name, message_bytes_max, calls_max, access); });
+             return std::make_unique<Serving>("server",
+                                              std::make_shared<Host>(std::move(dispatcher), to_duration(spin)));
+           }),
+           py::arg("name"), py::arg("message_bytes_max"), py::arg("calls_max"), py::arg("spin"),
+           py::arg("same_user_only"))
       .def("serve", [](const Serving& self, std::string_view method) { self.share()->serve(method); })
       .def("take", take)
       .def("watch", [](const Serving& self, Call& call, std::uint64_t ticket) { self.share()->watch(call, ticket); })

@@ -3,7 +3,6 @@
 #include "bridge.hpp"
 #include "os/futex_watch.hpp"
 #include "shm/inbox.hpp"
-#include "values.hpp"
 
 namespace reel::python {
 namespace {
@@ -15,13 +14,12 @@ struct Shared {
   std::mutex mutex;  ///< Guards all below. It is taken only without the GIL.
   std::vector<Loss> losses;
   shm::Inbox inbox;
-  std::shared_ptr<os::FutexWatch> watch;  ///< Made on first use, since it has a thread.
 };
 using Subscription = Handle<Shared>;
 
-/// Keeps the descriptor open while an event loop has it, even if the subscriber is closed meanwhile.
+/// What one coroutine waits on. It has a thread, since io_uring would tie it to the thread of its first event loop.
 struct Watch {
-  std::shared_ptr<os::FutexWatch> watch;
+  std::unique_ptr<os::FutexWatch> watch = os::FutexWatch::make(os::WaitPath::threads);
 };
 
 struct Borrowed {
@@ -33,35 +31,30 @@ struct Borrowed {
   std::shared_ptr<const Message> message;
 };
 
-py::object loss_to_python(const Loss& loss) {
-  return value_class("Loss")(to_str(loss.topic), to_str(loss.type), to_str(loss.cause), loss.publisher,
-                             loss.first_sequence, loss.count);
-}
-
-/// Waits a tick at most, and adds to `lost` the losses that came before the message.
-std::optional<Borrowed> receive(const Subscription& self, std::optional<double> timeout, py::list& lost) {
+/// Waits a tick at most. It adds to the lists and returns nothing, because Ctrl-C strikes as a call returns, and would
+/// take a result with it. The losses came before the message.
+void receive(const Subscription& self, std::optional<double> timeout, py::list& messages, py::list& lost) {
   const os::Duration slice = std::min<os::Duration>(to_duration(timeout), os::tick);
   std::vector<Loss> losses;
   std::optional<Message> message = self.use([&](Shared& shared, WithoutGil& /*released*/) {
-    const std::lock_guard lock(shared.mutex);
-    std::optional<Message> next = shared.inbox.receive(slice);
+    std::unique_lock lock(shared.mutex);
+    std::optional<Message> next = shared.inbox.receive(slice, &lock);
     losses.swap(shared.losses);
     return next;
   });
-  for (const Loss& loss : losses) lost.append(loss_to_python(loss));
-  if (!message) return std::nullopt;
-  return Borrowed{std::make_shared<const Message>(std::move(*message))};
+  if (message) messages.append(Borrowed{std::make_shared<const Message>(std::move(*message))});
+  for (const Loss& loss : losses)
+    lost.append(py::make_tuple(to_str(loss.topic), to_str(loss.type), to_str(loss.cause), loss.publisher,
+                               loss.first_sequence, loss.count));
 }
 
-/// Nothing if there is no need to wait.
-std::optional<Watch> watch(const Subscription& self) {
-  return self.use([](Shared& shared, WithoutGil& /*released*/) -> std::optional<Watch> {
+/// False if there is no need to wait.
+bool prepare(const Subscription& self, const Handle<Watch>& handle) {
+  const std::shared_ptr<Watch> watch = handle.share();
+  return self.use([&](Shared& shared, WithoutGil& /*released*/) {
     const std::lock_guard lock(shared.mutex);
-    // io_uring would tie the subscriber to the thread of its first event loop.
-    if (!shared.watch) shared.watch = os::FutexWatch::make(os::WaitPath::threads);
     shm::Consumer& consumer = shared.inbox.consumer();
-    if (!shared.watch->prepare(consumer.bell(), [&] { return consumer.ready(); })) return std::nullopt;
-    return Watch{shared.watch};
+    return watch->watch->prepare(consumer.bell(), [&] { return consumer.ready(); });
   });
 }
 
@@ -80,18 +73,22 @@ void bind_subscriber(py::module_& module) {
       .def("latched", [](const Borrowed& self) { return self.get().latched(); })
       .def("release", [](Borrowed& self) { self.message.reset(); });
 
-  py::class_<Watch>(module, "Watch").def("fileno", [](const Watch& self) { return self.watch->fd(); });
+  py::class_<Handle<Watch>>(module, "Watch")
+      .def(py::init([] { return std::make_unique<Handle<Watch>>("subscriber", std::make_shared<Watch>()); }))
+      .def("fileno", [](const Handle<Watch>& self) { return self.share()->watch->fd(); });
 
   py::class_<Subscription>(module, "Subscriber")
       .def(py::init([](const std::vector<std::string>& patterns, bool queued, std::size_t queue_messages,
                        std::size_t queue_bytes, std::string type, double spin) {
-        const SubscriberOptions options{queued ? Delivery::queued : Delivery::latest, queue_messages, queue_bytes,
-                                        std::move(type), to_duration(spin)};
-        return std::make_unique<Subscription>("subscriber",
-                                              without_gil([&] { return std::make_shared<Shared>(patterns, options); }));
-      }))
+             const SubscriberOptions options{queued ? Delivery::queued : Delivery::latest, queue_messages, queue_bytes,
+                                             std::move(type), to_duration(spin)};
+             return std::make_unique<Subscription>(
+                 "subscriber", without_gil([&] { return std::make_shared<Shared>(patterns, options); }));
+           }),
+           py::arg("patterns"), py::arg("queued"), py::arg("queue_messages"), py::arg("queue_bytes"), py::arg("type"),
+           py::arg("spin"))
       .def("receive", receive)
-      .def("watch", watch)
+      .def("prepare", prepare)
       .def("close", &Subscription::close);
 }
 

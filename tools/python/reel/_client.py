@@ -50,7 +50,8 @@ class Client(Closing):
         except BaseException:
             pending.pop(call_id, None)
             raise
-        future.add_done_callback(lambda ended: native.cancel(call_id) if ended.cancelled() else None)
+        # Through `self`, so that a call under way keeps its client.
+        future.add_done_callback(lambda ended: self._native.cancel(call_id) if ended.cancelled() else None)
         return future
 
     def notify(self, method: str, payload: Payload = b"") -> None:

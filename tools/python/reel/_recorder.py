@@ -142,6 +142,8 @@ class Recorder(Closing):
         with self._closing:
             if self._native.usable() and self._final is None:
                 self._finish()
+        if self._final is not None:
+            self._end_log()  # Outside the lock, since on_log may be closing too.
         if self._failure is not None:
             raise self._failure
 
@@ -159,7 +161,6 @@ class Recorder(Closing):
         # Letting go joins the recorder's threads, and after a timeout one of them may be stuck.
         if self._failure is None or self._failure.code != "drain_timeout":
             self._native.close()
-        self._end_log()
 
     def _end_log(self) -> None:
         self._lines.close()
@@ -167,9 +168,12 @@ class Recorder(Closing):
             self._logging.join()
 
     def _close_at_exit(self) -> None:
-        while True:
-            with contextlib.suppress(KeyboardInterrupt):  # The drain has a deadline, and must not be abandoned.
-                return self.close()
+        try:
+            self.close()
+        except KeyboardInterrupt:
+            self._close_at_exit()  # The drain has a deadline, and must not be abandoned.
+        except RecorderError as error:
+            logger.error("%s", error)
 
 
 def to_json(value: object) -> str:

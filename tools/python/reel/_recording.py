@@ -3,13 +3,14 @@ from __future__ import annotations
 import math
 import os
 import weakref
+from collections import deque
 from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from . import _native
 from ._common import NEVER, Closing, as_list, in_thread
 from ._errors import check_word
-from ._values import Report, Row, Verification
+from ._values import Pose, Report, Row, Verification
 
 
 class Rows:
@@ -17,7 +18,8 @@ class Rows:
 
     def __init__(self, reader: _native.Reader) -> None:
         self._reader = reader
-        self._ahead: list[Row] = []  # The next one is last.
+        # Filled in place, so that a wait that is cancelled or interrupted just as rows come loses none.
+        self._ahead: deque[tuple[Any, ...]] = deque()
 
     def __iter__(self) -> Iterator[Row]:
         return self
@@ -25,7 +27,7 @@ class Rows:
     def __next__(self) -> Row:
         if not self._ahead and not self._fetch(NEVER):
             raise StopIteration
-        return self._ahead.pop()
+        return self._pop()
 
     def __aiter__(self) -> AsyncIterator[Row]:
         return self
@@ -33,12 +35,17 @@ class Rows:
     async def __anext__(self) -> Row:
         if not self._ahead and not await in_thread(self._fetch):
             raise StopAsyncIteration
-        return self._ahead.pop()
+        return self._pop()
 
     def _fetch(self, stop: _native.Stop) -> bool:
-        # Kept here and not returned, so that a wait that is cancelled just as rows come loses none.
-        self._ahead[:0] = reversed(self._reader.take(stop))
+        self._reader.take(self._ahead, stop)
         return bool(self._ahead)
+
+    def _pop(self) -> Row:
+        pose, *rest = self._ahead[0]
+        row = Row(None if pose is None else Pose(*pose), *rest)
+        del self._ahead[0]
+        return row
 
 
 class Recording(Closing):

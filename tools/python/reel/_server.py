@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import asyncio
 import atexit
+import concurrent.futures
 import inspect
 import itertools
 import threading
@@ -58,7 +59,7 @@ class Server(Closing):
         self._handlers: dict[str, Handler] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
         self._tickets = itertools.count()
-        self._cancellers: dict[int, Callable[[], object]] = {}
+        self._on_loop: dict[int, tuple[_native.Call, Callable[[], object]]] = {}  # With what cancels each.
         self._lock = threading.Lock()
         self._started = False
         self._threads: set[threading.Thread] = set()
@@ -117,10 +118,16 @@ class Server(Closing):
             return
         self.stop()
         self.start()  # Calls that have been waiting are told that there is no server.
-        on_loop = self._loop is not None and self._loop is _running_loop()
-        if threading.current_thread() in self._threads or (on_loop and self._cancellers):
+        if threading.current_thread() in self._threads:
             return
-        self._ended.exception()
+        while not concurrent.futures.wait([self._ended], timeout=0.01).done:
+            if self._loop is None or not self._on_loop:
+                continue
+            if self._loop is _running_loop():
+                return
+            if not self._loop.is_running():
+                for call, _ in list(self._on_loop.values()):
+                    call.abandon()
         with self._lock:
             threads = list(self._threads)
         for thread in threads:
@@ -152,10 +159,10 @@ class Server(Closing):
                     self._add_thread()
                 except RuntimeError as error:
                     logger.warning("calls must wait for each other: %s; raise the limit of threads", error)
-            if isinstance(work, int):
-                self._cancellers.get(work, lambda: None)()
-            else:
+            if not isinstance(work, int):
                 self._handle(work)
+            elif (unwanted := self._on_loop.get(work)) is not None:
+                unwanted[1]()
         with self._lock:
             self._working -= 1
             if self._working > 0:
@@ -199,7 +206,7 @@ class Server(Closing):
 
         def end(task: asyncio.Future[Payload]) -> None:
             self._tasks.discard(task)
-            del self._cancellers[ticket]
+            del self._on_loop[ticket]
             try:
                 reply = task.result()
                 call.reply(b"" if reply is None else reply)
@@ -212,7 +219,7 @@ class Server(Closing):
             except RuntimeError:  # The loop has closed, and will never answer.
                 call.abandon()
 
-        self._cancellers[ticket] = cancel
+        self._on_loop[ticket] = call, cancel
         loop.call_soon_threadsafe(begin)
         self._native.watch(call, ticket)
 

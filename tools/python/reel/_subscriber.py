@@ -96,9 +96,10 @@ class Subscriber(Closing):
         )
         self._on_loss = on_loss
         self._lost = 0
-        self._losses: list[Loss] = []
-        self._next: list[_native.Message] = []  # Waits here while on_loss runs, which may raise.
-        self._watching = asyncio.Lock()  # An event loop keeps one reader for a descriptor.
+        # What has been taken waits in these, so that neither Ctrl-C nor an on_loss that raises can lose it.
+        self._losses: list[tuple[str, str, str, int, int, int]] = []
+        self._next: list[_native.Message] = []
+        self._idle_watches: list[_native.Watch] = []
         self._steps = 0
 
     @property
@@ -110,10 +111,10 @@ class Subscriber(Closing):
         """The next message, or None once `timeout` has passed. A timeout of zero never waits."""
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         while True:
-            if not self._next and (taken := self._native.receive(deadline - time.monotonic(), self._losses)):
-                self._next.append(taken)
+            if not self._next:
+                self._native.receive(deadline - time.monotonic(), self._next, self._losses)
             while self._losses:
-                loss = self._losses.pop(0)
+                loss = Loss(*self._losses.pop(0))
                 self._lost += loss.count
                 if self._on_loss is not None:
                     self._on_loss(loss)
@@ -124,19 +125,25 @@ class Subscriber(Closing):
 
     async def receive_async(self) -> Message:
         """The next message. Cancelling loses nothing."""
-        async with self._watching:
-            while True:
-                self._steps += 1
-                if self._steps % _TURN == 0:
-                    await asyncio.sleep(0)
-                if (message := self.receive(0)) is not None:
-                    return message
-                if (watch := self._native.watch()) is not None:
+        while True:
+            self._steps += 1
+            if self._steps % _TURN == 0:
+                await asyncio.sleep(0)
+            if (message := self.receive(0)) is not None:
+                return message
+            # One for each coroutine that waits, since an event loop keeps one reader for a descriptor.
+            idle = self._idle_watches
+            watch = idle.pop() if idle else _native.Watch()
+            try:
+                if self._native.prepare(watch):
                     await _readable(watch.fileno())
+            finally:
+                idle.append(watch)
 
     def close(self) -> None:
         """Unsubscribes. A wait on another thread raises Error(`stopped`) within a tenth of a second."""
         self._next.clear()
+        self._idle_watches = []
         self._native.close()
 
     def __iter__(self) -> Subscriber:

@@ -33,6 +33,7 @@ class Pose(NamedTuple):
 class Row:
     """One stored row. `payload` is as stored, and `message` is decoded, if `decode` was asked for."""
 
+    pose: Pose | None
     stream: str
     topic: str
     type: str
@@ -42,7 +43,6 @@ class Row:
     reception_ts: float
     payload: bytes
     message: bytes | None
-    pose: Pose | None
     set_aside: str
     is_number: bool
     repeat: bool

@@ -65,11 +65,11 @@ class Recorder(stock.Recorder):
         if self.config.g.replay:
             super().start()  # In replay, dimos's own leaves the file alone.
             return
-        launch = _recorder.to_json(self._launch())
+        launch = self._launch()
         super(stock.Recorder, self).start()
-        Path(self.config.db_path).parent.mkdir(parents=True, exist_ok=True)
+        Path(launch["config"]["db_path"]).parent.mkdir(parents=True, exist_ok=True)
         run = _recorder.Recorder.__new__(_recorder.Recorder)
-        run._start(lambda lines: _native.Recorder.launch(launch, lines), _log)
+        run._start(lambda lines: _native.Recorder.launch(_recorder.to_json(launch), lines), _log)
         self._run = run
 
     @rpc
@@ -80,9 +80,9 @@ class Recorder(stock.Recorder):
                 if run is not None:
                     run.close()
                     rows = sum(stream.count for stream in run.status().report.streams)
-                    logger.info(f"Recorded {rows} rows to {self.config.db_path}")
+                    logger.info(f"Recorded {rows} rows to {run.status().file}")
         except RecorderError as error:
-            logger.error(f"{self.config.db_path}: {error}")
+            logger.error(f"{type(self).__name__}: {error}")
             raise
         finally:
             super().stop()
@@ -100,7 +100,8 @@ class Recorder(stock.Recorder):
         for hook in _HOOKS:
             if getattr(type(self), hook, None) is not getattr(stock.Recorder, hook, None):
                 raise self._refusal(
-                    f"it overrides {hook}(), which reel never calls; remove that, or use dimos's Recorder"
+                    f"it overrides {hook}(), which reel never calls; remove that (a port without poses is "
+                    'poses={"port": "none"}), or use the Recorder of dimos'
                 )
 
         ports = dict(self._data_ports())
@@ -110,8 +111,13 @@ class Recorder(stock.Recorder):
             logger.warning("Recorder: tf port has no transport, so there will be no tf and no poses from it")
 
         config = {name: getattr(self.config, name) for name in _FIELDS if hasattr(self.config, name)}
+        if self._store is not None:  # A subclass has opened the store that it wants recorded into.
+            config |= {"db_path": self._store.config.path, "on_existing": stock.OnExisting.APPEND}
         config["python_classes"] = {name: _class_path(port.type) for name, port in ports.items()}
         config["transports"] = {name: self._bus_of(name, port.transport) for name, port in ports.items()}
+        for name, port in ports.items():
+            if getattr(port.transport.topic, "lcm_type", None) is None:
+                self._check_pickled(name, port.type)
         settings = config["settings"] = {"drain_timeout": _DRAIN_TIMEOUT, **config.get("settings", {})}
 
         def only(bus: str, setting: Any) -> Any:
@@ -137,6 +143,19 @@ class Recorder(stock.Recorder):
             return "zenoh"
         has = "no transport" if transport is None else f"a {type(transport).__name__}, which reel does not hear"
         raise self._refusal(f"its port {port} has {has}; give it an LCM or Zenoh transport, or reel.dimos.Transport")
+
+    def _check_pickled(self, port: str, kind: Any) -> None:
+        """A pickle is stored unopened, so its stamp and its frame are unknown."""
+        if hasattr(kind, "lcm_encode"):
+            raise self._refusal(
+                f"its port {port} is pickled, which hides the stamp and frame of a {kind.__name__}; "
+                "give its transport the type"
+            )
+        fields = {name for base in getattr(kind, "__mro__", ()) for name in getattr(base, "__annotations__", ())}
+        if {"ts", "frame_id"} & (fields | set(dir(kind))):
+            logger.warning(
+                f"{port} is pickled, so its rows get their time of arrival and the default frame, not their own"
+            )
 
     def _refusal(self, reason: str) -> Exception:
         return make_error("invalid_argument", f"{type(self).__name__} cannot record: {reason}")
