@@ -1,10 +1,12 @@
 #include "text_file.hpp"
 
+#include <array>
+#include <bit>
 #include <cstdint>
+#include <optional>
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <iconv.h>
 #include <unistd.h>
 
 #include "os/error.hpp"
@@ -30,35 +32,51 @@ std::string read_all(const std::filesystem::path& file, std::size_t bytes_max) {
   reject(file, fmt::format("is larger than {}; check that it is the file you meant", os::format_size(bytes_max)));
 }
 
-/// Null for UTF-8. Without a byte-order mark, the zero half of a first ASCII character gives UTF-16 away.
-const char* wide_encoding(std::string_view content) {
-  if (content.size() < 2) return nullptr;
-  if (content.starts_with("\xFF\xFE") || content[1] == '\0') return "UTF-16LE";
-  if (content.starts_with("\xFE\xFF") || content[0] == '\0') return "UTF-16BE";
-  return nullptr;
+/// Of UTF-16; nothing for UTF-8. Without a byte-order mark, the zero half of a first ASCII character gives UTF-16 away.
+std::optional<std::endian> wide_byte_order(std::string_view content) {
+  if (content.size() < 2) return std::nullopt;
+  if (content.starts_with("\xFF\xFE") || content[1] == '\0') return std::endian::little;
+  if (content.starts_with("\xFE\xFF") || content[0] == '\0') return std::endian::big;
+  return std::nullopt;
 }
 
-/// False if `content` is not in that encoding.
-bool convert_to_utf8(std::string& content, const char* encoding) {
-  iconv_t converter = ::iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) return false;
-  std::string result(content.size() * 2, '\0');
-  char* in = content.data();
-  char* out = result.data();
-  std::size_t unread = content.size();
-  std::size_t room = result.size();
-  ::iconv(converter, &in, &unread, &out, &room);
-  ::iconv_close(converter);
-  content = result.substr(0, result.size() - room);
-  return unread == 0;
+void append_utf8(std::string& text, std::uint32_t code) {
+  constexpr std::array<std::uint32_t, 4> first_bits{0x00, 0xC0, 0xE0, 0xF0};
+  int following = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  text += static_cast<char>(first_bits[following] | (code >> (6 * following)));
+  while (following-- > 0) text += static_cast<char>(0x80 | ((code >> (6 * following)) & 0x3F));
+}
+
+/// False if `content` is not UTF-16. Not by iconv(), which loads a module that a static program may not find.
+bool convert_to_utf8(std::string& content, std::endian order) {
+  if (content.size() % 2 != 0) return false;
+  const std::size_t high = order == std::endian::little ? 1 : 0;
+  const auto unit = [&](std::size_t at) -> std::uint32_t {
+    return (static_cast<unsigned char>(content[at + high]) << 8) | static_cast<unsigned char>(content[at + 1 - high]);
+  };
+  const auto begins_pair = [](std::uint32_t code) { return (code & 0xFC00) == 0xD800; };
+  const auto ends_pair = [](std::uint32_t code) { return (code & 0xFC00) == 0xDC00; };
+  std::string result;
+  for (std::size_t at = 0; at < content.size(); at += 2) {
+    std::uint32_t code = unit(at);
+    if (ends_pair(code)) return false;
+    if (begins_pair(code)) {
+      at += 2;
+      if (at == content.size() || !ends_pair(unit(at))) return false;
+      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
+    }
+    append_utf8(result, code);
+  }
+  content = std::move(result);
+  return true;
 }
 
 }  // namespace
 
 std::string read_text_file(const std::filesystem::path& file, std::size_t bytes_max) {
   std::string content = read_all(file, bytes_max);
-  const char* encoding = wide_encoding(content);
-  if ((encoding != nullptr && !convert_to_utf8(content, encoding)) || content.find('\0') != std::string::npos) {
+  const std::optional<std::endian> order = wide_byte_order(content);
+  if ((order && !convert_to_utf8(content, *order)) || content.find('\0') != std::string::npos) {
     reject(file, "is not text in UTF-8 or UTF-16; check that it is the file you meant, and save it as UTF-8");
   }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";

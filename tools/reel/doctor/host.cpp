@@ -1,12 +1,13 @@
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <ctime>
 #include <fstream>
 #include <map>
 #include <optional>
+#include <sstream>
 
 #include <fmt/core.h>
-#include <pwd.h>
 #include <sys/statvfs.h>
 #include <sys/timex.h>
 #include <unistd.h>
@@ -54,6 +55,21 @@ bool logind_removes_ipc() {
   return removes;
 }
 
+/// Not by getpwuid(), which loads libraries that a static program may not find.
+std::string user_name() {
+  const std::string id = std::to_string(::geteuid());
+  std::ifstream lines("/etc/passwd");
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream fields(line);
+    std::array<std::string, 3> name_password_id;
+    for (std::string& field : name_password_id) std::getline(fields, field, ':');
+    if (name_password_id[2] == id) return name_password_id[0];
+  }
+  // A user from a directory service is in no file. loginctl also takes the number.
+  const char* login = std::getenv("LOGNAME");
+  return login != nullptr && *login != '\0' ? login : id;
+}
+
 }  // namespace
 
 Finding check_shared_memory() {
@@ -86,8 +102,7 @@ Finding check_remove_ipc() {
   if (!fs::is_directory("/run/systemd/system", ignored)) return {.text = "systemd is not running here"};
   if (!logind_removes_ipc()) return {.text = "RemoveIPC is off"};
   if (::geteuid() <= system_uid_max) return {.text = "RemoveIPC spares this system user"};
-  const passwd* user = ::getpwuid(::geteuid());
-  const std::string name = user != nullptr ? user->pw_name : std::to_string(::geteuid());
+  const std::string name = user_name();
   if (fs::exists("/var/lib/systemd/linger/" + name, ignored))
     return {.text = "this user lingers, so RemoveIPC never acts"};
   return {Level::warning, "systemd's RemoveIPC deletes this user's shared memory at the last logout, as when SSH drops",
