@@ -26,7 +26,7 @@ target_include_directories(reel_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 reel_library(bench
   SOURCES bench/capacity.cpp bench/child.cpp bench/compare.cpp bench/disk.cpp bench/experiment.cpp bench/faults.cpp
-          bench/footprint.cpp bench/profile.cpp bench/results.cpp bench/source.cpp bench/workspace.cpp
+          bench/footprint.cpp bench/machine.cpp bench/profile.cpp bench/results.cpp bench/source.cpp bench/workspace.cpp
   PUBLIC reel_cli
   PRIVATE reel_msg reel_transport PkgConfig::xxhash SQLite::SQLite3)
 
@@ -34,7 +34,8 @@ add_executable(reel_program
   bench.cpp call.cpp cat.cpp cat/csv.cpp cat/image_file.cpp cat/json_line.cpp convert.cpp ctl.cpp cut.cpp dimos.cpp
   dispatch.cpp doctor.cpp doctor/host.cpp doctor/network.cpp doctor/storage.cpp echo.cpp file_work.cpp info.cpp
   keyboard.cpp main.cpp merge.cpp play.cpp pub.cpp record.cpp recorders.cpp recover.cpp report.cpp serve.cpp
-  status.cpp status/json_view.cpp status/prometheus_view.cpp status/text_view.cpp topics.cpp verify.cpp)
+  service_notifier.cpp status.cpp status/json_view.cpp status/prometheus_view.cpp status/text_view.cpp topics.cpp
+  verify.cpp)
 reel_configure(reel_program)
 set_target_properties(reel_program PROPERTIES OUTPUT_NAME reel)
 set_source_files_properties(dispatch.cpp PROPERTIES COMPILE_DEFINITIONS REEL_VERSION="${PROJECT_VERSION}")

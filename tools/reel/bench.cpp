@@ -14,6 +14,7 @@
 #include "os/units.hpp"
 #include "reel/error.hpp"
 #include "stop_signal.hpp"
+#include "version.hpp"
 
 namespace reel::cli {
 namespace {
@@ -86,11 +87,12 @@ Exit find_capacity(const Arguments& arguments) {
                             os::printable(folder.native())));
   }
   log(LogLevel::info, fmt::format("measuring the disk of {}", os::printable(folder.native())));
-  const bench::Capacity capacity = bench::measure_capacity(arguments.experiment, folder, [&](double scale) {
+  bench::Capacity capacity = bench::measure_capacity(arguments.experiment, folder, [&](double scale) {
     log(LogLevel::info, fmt::format("recording {} times the profile for {}", scale,
                                     os::format_duration(arguments.experiment.duration)));
     flush_log();  // Ends the log's thread, before the forks.
   });
+  capacity.machine = bench::describe_machine(program_version(), folder);
   print_result(arguments.json ? capacity_json(capacity) : capacity_text(capacity));
   return capacity.scale() > 0 ? Exit::complete : Exit::failed;
 }

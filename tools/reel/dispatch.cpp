@@ -9,6 +9,7 @@
 #include "command.hpp"
 #include "console.hpp"
 #include "reel/error.hpp"
+#include "version.hpp"
 
 namespace reel::cli {
 namespace {
@@ -75,6 +76,8 @@ Exit wrong_usage(const CLI::App& app, const std::string& problem) {
 }
 
 }  // namespace
+
+std::string_view program_version() { return REEL_VERSION; }
 
 Exit dispatch(const std::vector<Command>& commands, std::span<char*> arguments) {
   CLI::App app("Records a robot's sensor streams into SQLite, and says exactly what it lost.", "reel");

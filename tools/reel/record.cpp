@@ -16,6 +16,7 @@
 #include "os/units.hpp"
 #include "record_flags.hpp"
 #include "run_recorder.hpp"
+#include "service_notifier.hpp"
 #include "stop_signal.hpp"
 #include "summary.hpp"
 
@@ -134,7 +135,7 @@ void watch_start(const std::stop_token& started, const RecorderOptions& options)
   ::_exit(static_cast<int>(Exit::failed));
 }
 
-RunOutcome record_with_progress(const RecorderOptions& options, const Voice& voice) {
+RunOutcome record_with_progress(const RecorderOptions& options, const Voice& voice, ServiceNotifier& service) {
   os::Time start;
   bool hinted = false;
   bool told_of_terminal = false;
@@ -147,14 +148,20 @@ RunOutcome record_with_progress(const RecorderOptions& options, const Voice& voi
     log(LogLevel::info,
         fmt::format("ready: recording {} to {}{}", subject(options), destination(options),
                     others.empty() ? "" : fmt::format("; not listening to {}", fmt::join(others, " or "))));
+    service.ready();
   };
   const auto on_stop = [&] {
+    service.stopping(options.drain_timeout);
     log(LogLevel::info,
         fmt::format("stopping: storing what is queued, for at most {}", os::format_duration(options.drain_timeout)));
   };
   const auto on_tick = [&](const RecorderStatus& status) {
     const os::Duration elapsed = os::Clock::now() - start;
-    show_status(status_line(status, elapsed, stop_requested()));
+    const std::string line = status_line(status, elapsed, stop_requested() || status.stopping);
+    show_status(line);
+    // `reel ctl stop`, --duration and a full disk begin the drain without a signal.
+    if (status.stopping) service.stopping(options.drain_timeout);
+    service.progress(status.alarms.empty() ? line : fmt::format("{} | {}", line, status.alarms.front()));
     if (terminal_has_gone() && !std::exchange(told_of_terminal, true)) {
       log(LogLevel::warning,
           fmt::format("the terminal has gone, and recording goes on; `kill {}` stops it", ::getpid()));
@@ -177,15 +184,14 @@ void print_summary(const RecordSettings& settings, const Report& report) {
   }
 }
 
-}  // namespace
-
-Exit record(const RecordSettings& settings, const Voice& voice) {
+Exit record_and_notify(const RecordSettings& settings, const Voice& voice, ServiceNotifier service) {
   outlive_terminal();
   catch_stop_signals();
   RecorderOptions options = settings.options();
   options.on_log = log;
   warn_of_unused_sources(options, voice);
-  RunOutcome outcome = record_with_progress(options, voice);
+  RunOutcome outcome = record_with_progress(options, voice, service);
+  service.stopping(options.drain_timeout);  // A short drain ends between two ticks.
   Report& report = outcome.status.report;
 
   Exit status = Exit::complete;
@@ -201,12 +207,20 @@ Exit record(const RecordSettings& settings, const Voice& voice) {
   if (report.parts == 0 && report.error.empty())
     log(LogLevel::warning, "no snapshot was asked for, so no file was written");
 
+  service.ended(status == Exit::complete ? "closed" : outcome.error ? outcome.error->what() : report.error);
   voice.show_summary(settings, report);
   if (outcome.abandoned) {
     flush_log();
     ::_exit(static_cast<int>(status));
   }
   return status;
+}
+
+}  // namespace
+
+Exit record(const RecordSettings& settings, const Voice& voice) {
+  // As a part of another program, it must not speak for the service whose NOTIFY_SOCKET it has inherited.
+  return record_and_notify(settings, voice, ServiceNotifier());
 }
 
 Command record_command() {
@@ -224,7 +238,11 @@ Command record_command() {
           "  reel record -o incident.db --snapshot 30s          a black box, for `reel ctl snapshot`\n"
           "  reel record --config robot.toml",
       .options = flags->options(),
-      .run = [flags] { return record(flags->settings(), {print_summary}); },
+      .run =
+          [flags] {
+            const RecordSettings settings = flags->settings();
+            return record_and_notify(settings, {print_summary}, ServiceNotifier(std::getenv("NOTIFY_SOCKET")));
+          },
   };
 }
 

@@ -23,6 +23,19 @@ constexpr double profile_bytes_s = 39.0 * os::mib;
 /// To two decimals, as `--scale` can repeat it.
 double tidy(double scale) { return std::round(std::clamp(scale, scale_min, scale_max) * 100) / 100; }
 
+/// A folder's path often holds a user's name.
+std::string without_folder(std::string text, const std::filesystem::path& folder) {
+  for (const std::string& path : {std::filesystem::absolute(folder).string(), folder.string()}) {
+    for (const std::string& spelling : {path, os::printable(path)}) {
+      for (std::size_t at = 0; (at = text.find(spelling, at)) != std::string::npos;)
+        text.replace(at, spelling.size(), "FOLDER");
+    }
+  }
+  return text;
+}
+
+std::string_view source_of(const Experiment& experiment) { return experiment.lcm_url.empty() ? "shm" : "lcm"; }
+
 }  // namespace
 
 Trial judge(const Result& result) {
@@ -62,7 +75,7 @@ bool Capacity::is_lower_bound() const {
 
 Capacity measure_capacity(const Experiment& experiment, const std::filesystem::path& folder,
                           const std::function<void(double scale)>& starting) {
-  Capacity capacity{.experiment = experiment, .folder = folder};
+  Capacity capacity{.experiment = experiment};
   capacity.raw_bytes_s = raw_write_speed(folder, 1024 * os::mib, experiment.duration);
   // The share of the raw speed that each mode usually reaches. On a fast disk the cores give out much sooner.
   const double share = experiment.storage == Storage::exclusive ? 0.6 : 0.35;
@@ -75,11 +88,12 @@ Capacity measure_capacity(const Experiment& experiment, const std::filesystem::p
     try {
       require_disk_space(scaled.file, scale, scaled.duration);
     } catch (const Error& error) {
-      return Trial{scale, error.what(), true};
+      return Trial{scale, without_folder(error.what(), temporary.path()), true};
     }
     starting(scale);
     const Result result = run(scaled);
     Trial trial = judge(result);
+    trial.shortfall = without_folder(trial.shortfall, temporary.path());
     // Each scale that passes is higher than the last.
     if (trial.shortfall.empty())
       capacity.payload_bytes_s =
@@ -102,7 +116,9 @@ std::string capacity_json(const Capacity& capacity) {
                        {"payload_mib_s", capacity.payload_bytes_s / os::mib},
                        {"raw_mib_s", capacity.raw_bytes_s / os::mib},
                        {"storage", to_string(capacity.experiment.storage)},
+                       {"from", source_of(capacity.experiment)},
                        {"duration_s", os::to_seconds(capacity.experiment.duration)},
+                       {"machine", machine_json(capacity.machine)},
                        {"trials", Json::array(trials)}})
       .line();
 }
@@ -110,9 +126,9 @@ std::string capacity_json(const Capacity& capacity) {
 std::string capacity_text(const Capacity& capacity) {
   std::vector<Trial> trials = capacity.trials;
   std::ranges::sort(trials, {}, &Trial::scale);
-  std::string text = fmt::format("The production profile for {} at each scale, with {} storage in {}\n\n",
-                                 os::format_duration(capacity.experiment.duration),
-                                 to_string(capacity.experiment.storage), os::printable(capacity.folder.native()));
+  std::string text = fmt::format("{}\nThe production profile for {} at each scale, from {}, with {} storage\n\n",
+                                 machine_text(capacity.machine), os::format_duration(capacity.experiment.duration),
+                                 source_of(capacity.experiment), to_string(capacity.experiment.storage));
   for (const Trial& trial : trials) {
     text +=
         fmt::format("{:>7.2f}  {}\n", trial.scale, trial.shortfall.empty() ? "passed" : os::printable(trial.shortfall));

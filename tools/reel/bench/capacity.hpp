@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bench/experiment.hpp"
+#include "bench/machine.hpp"
 
 namespace reel::bench {
 
@@ -24,7 +25,7 @@ struct Trial {
 
 struct Capacity {
   Experiment experiment;  ///< Of every trial, but for its scale and file.
-  std::filesystem::path folder;
+  Machine machine;        ///< For the caller to fill in.
   double raw_bytes_s = 0;
   double payload_bytes_s = 0;  ///< What the best trial stored, over its time through the close.
   std::vector<Trial> trials;
@@ -39,6 +40,7 @@ struct Capacity {
 [[nodiscard]] Capacity measure_capacity(const Experiment& experiment, const std::filesystem::path& folder,
                                         const std::function<void(double scale)>& starting);
 
+// Reports to share, which name no folder.
 [[nodiscard]] std::string capacity_json(const Capacity& capacity);
 [[nodiscard]] std::string capacity_text(const Capacity& capacity);
 
