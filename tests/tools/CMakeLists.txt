@@ -1,6 +1,7 @@
 reel_test(tools
   SOURCES bench_test.cpp capacity_test.cpp commands_test.cpp config_test.cpp console_test.cpp container_test.cpp
           disk_space_test.cpp host_test.cpp lcm_test.cpp live_test.cpp program.cpp record_test.cpp restart_test.cpp
+          text_file_test.cpp
   LIBRARIES reel_bench reel_msg reel_settings reel_store reel_transport SQLite::SQLite3)
 set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS REEL_PROGRAM="$<TARGET_FILE:reel_program>")
 add_dependencies(tools_test reel_program)
@@ -36,7 +37,8 @@ set_source_files_properties(mcap_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_CHECK_MCAP="${CMAKE_CURRENT_SOURCE_DIR}/foxglove/check_mcap.cjs")
 
 reel_test(tools_operate
-  SOURCES doctor_test.cpp program.cpp split_test.cpp status_test.cpp
+  SOURCES doctor_test.cpp host_files_test.cpp machine_test.cpp notify_test.cpp program.cpp split_test.cpp
+          status_test.cpp
   LIBRARIES reel_bench reel_transport SQLite::SQLite3)
 add_dependencies(tools_operate_test reel_program)
 
