@@ -14,10 +14,8 @@ Archive::Archive(const std::filesystem::path& path)
     const Snapshot snapshot(part);
     snapshot.undisturbed([&] {
       for (const StoredStream& stream : snapshot.streams()) {
-        Statement last(snapshot.database(), "SELECT max(id) FROM " + identifier(stream.totals.name));
-        last.next();
         const std::size_t place = place_of(snapshot, stream);
-        streams_[place].rows += last.number(0);
+        streams_[place].rows += static_cast<std::uint64_t>(snapshot.database().last_id(stream.totals.name));
       }
     });
   }

@@ -22,14 +22,13 @@ struct Sample {
 
 /// Without arrivals in the rows, those of the result are their stamps.
 Sample sample_of(const Snapshot& snapshot, const Cursor& first) {
-  Statement last(snapshot.database(), "SELECT max(id) FROM " + identifier(first.stream().totals.name));
-  last.next();
+  const std::int64_t last_id = snapshot.database().last_id(first.stream().totals.name);
   const auto arrival_at = [&](std::int64_t id) {
     Cursor cursor(snapshot, first.stream(), {.first_id = id});
     return (cursor.next() ? cursor : first).row().reception_ts;
   };
-  return {&first.stream(), first.row().ts, first.row().reception_ts, arrival_at(first.id() / 2 + last.integer(0) / 2),
-          arrival_at(last.integer(0))};
+  return {&first.stream(), first.row().ts, first.row().reception_ts, arrival_at(first.id() / 2 + last_id / 2),
+          arrival_at(last_id)};
 }
 
 }  // namespace

@@ -10,15 +10,7 @@
 #include "store/schema.hpp"
 
 namespace reel::store {
-namespace {
-
-std::int64_t last_id(const Database& database, const char* table) {
-  Statement last(database, fmt::format("SELECT max(id) FROM {}", table));
-  last.next();
-  return last.integer(0);
-}
-
-}  // namespace
+namespace {}  // namespace
 
 class LedgerCopy::PartCopy {
  public:
@@ -37,7 +29,7 @@ class LedgerCopy::PartCopy {
       for (const StoredStream& stream : snapshot_.streams()) map_stream(stream);
       add_dimos_run(seconds_left);
       if (!snapshot_.has_ledger()) return;
-      run_offset_ = last_id(to_, "_reel_runs");
+      run_offset_ = to_.last_id("_reel_runs");
       copy_losses();
       copy_events();
       copy_runs(seconds_left);

@@ -40,12 +40,6 @@ std::vector<LaterRow> rows_after(const Database& database, const std::string& na
   return later;
 }
 
-std::int64_t last_id_of(const Database& database, const std::string& name) {
-  Statement last(database, fmt::format("SELECT max(id) FROM {}", identifier(name)));
-  last.next();
-  return last.integer(0);
-}
-
 /// SQLite before 3.45 cannot move a row with dimos's tags in an index. dimos makes them anew when it next writes a tag.
 void drop_tag_indexes(const Database& database, const std::string& name) {
   std::vector<std::string> indexes;
@@ -57,7 +51,7 @@ void drop_tag_indexes(const Database& database, const std::string& name) {
 /// Inserts `rows` from the last to the first, and moves each later row once, to an id that is free by then.
 /// Returns the stream's highest id.
 std::int64_t insert_in_order(const Database& database, const std::string& name, std::span<const NewRow* const> rows) {
-  const std::int64_t last_id = last_id_of(database, name);
+  const std::int64_t last_id = database.last_id(name);
   std::vector<LaterRow> later = rows_after(database, name, rows.front()->arrival);
   if (!later.empty() && later.back().follows(*rows.front())) drop_tag_indexes(database, name);
   std::vector<Statement> moves;

@@ -117,6 +117,12 @@ bool Database::has_column(const std::string& table, std::string_view column) con
   return std::ranges::count(columns(table), column) > 0;
 }
 
+std::int64_t Database::last_id(std::string_view table) const {
+  Statement last(*this, "SELECT max(id) FROM " + identifier(table));
+  last.next();
+  return last.integer(0);
+}
+
 std::string Database::pragma(const std::string& text) const {
   std::string value;
   // What it changes is written, or fails to be, in the last step.

@@ -60,6 +60,8 @@ class Database {
   [[nodiscard]] std::vector<std::string> columns(const std::string& table) const;
   [[nodiscard]] bool has_table(const std::string& table) const { return !columns(table).empty(); }
   [[nodiscard]] bool has_column(const std::string& table, std::string_view column) const;
+  /// The largest `id` in a table; 0 if it has no rows.
+  [[nodiscard]] std::int64_t last_id(std::string_view table) const;
 
   /// Runs `PRAGMA text` to its end, and gives its value; empty if it has none.
   [[nodiscard]] std::string pragma(const std::string& text) const;
