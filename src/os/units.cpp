@@ -1,9 +1,11 @@
 #include "os/units.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <ctime>
 #include <map>
 
 #include <fmt/core.h>
@@ -67,13 +69,23 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}", value, names[unit]);
 }
 
-std::string format_duration(Duration duration) {
-  const double seconds = to_seconds(duration);
+std::string format_duration(Duration duration) { return format_seconds(to_seconds(duration)); }
+
+std::string format_seconds(double seconds) {
   if (seconds < 1) return fmt::format("{:.0f} ms", seconds * 1e3);
   if (seconds < 60) return fmt::format("{:.1f} s", seconds);
   if (seconds >= 4 * 86400) return fmt::format("{:.1f} days", seconds / 86400);
   const auto whole = std::llround(seconds);
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+std::string format_date(double ts) {
+  constexpr double latest = 2e11;  // Its year still has four digits.
+  const auto seconds = static_cast<std::time_t>(ts > 0 ? std::min(ts, latest) : 0);
+  std::tm utc{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%F %T UTC", ::gmtime_r(&seconds, &utc));
+  return text.data();
 }
 
 }  // namespace reel::os

@@ -23,7 +23,11 @@ inline constexpr std::uint64_t gib = 1024 * mib;
 [[nodiscard]] std::string format_count(std::uint64_t count, const char* noun);
 /// For people: "329 B", "64.0 MiB".
 [[nodiscard]] std::string format_size(std::uint64_t bytes);
-/// For people: "250 ms", "10.0 s", "1:02:03".
+/// For people: "250 ms", "10.0 s", "1:02:03", "4.5 days".
 [[nodiscard]] std::string format_duration(Duration duration);
+/// The same, also for more than a Duration holds.
+[[nodiscard]] std::string format_seconds(double seconds);
+/// For people, of any number of Unix seconds: "2026-01-31 12:00:00 UTC".
+[[nodiscard]] std::string format_date(double ts);
 
 }  // namespace reel::os

@@ -15,12 +15,6 @@ namespace {
 /// Nothing signals that another program is filling the disk.
 constexpr std::chrono::milliseconds look_interval{250};
 
-std::string format_span(double seconds) {
-  constexpr double day_s = 86400;
-  if (seconds >= 2 * day_s) return fmt::format("{:.1f} days", seconds / day_s);
-  return os::format_duration(std::chrono::duration_cast<os::Duration>(std::chrono::duration<double>(seconds)));
-}
-
 }  // namespace
 
 store::DiskUse disk_of(const std::filesystem::path& file) {
@@ -77,7 +71,7 @@ void Lookout::check_clock() {
   if (jump->suspend_s != 0) {
     tell(LogLevel::warning,
          {.kind = "suspend",
-          .text = fmt::format("the host was suspended for {}", format_span(jump->suspend_s)),
+          .text = fmt::format("the host was suspended for {}", os::format_seconds(jump->suspend_s)),
           .value = jump->suspend_s},
          "nothing was recorded meanwhile, and that time does not count towards the duration", last_jump_);
   }
@@ -85,7 +79,7 @@ void Lookout::check_clock() {
     tell(LogLevel::warning,
          {.kind = "clock_step",
           .text = fmt::format("the wall clock was set {} by {}", jump->step_s > 0 ? "forward" : "back",
-                              format_span(std::abs(jump->step_s))),
+                              os::format_seconds(std::abs(jump->step_s))),
           .value = jump->step_s},
          "times in the recording jump with it, but the arrival order holds. To avoid this, set the clock before "
          "recording",

@@ -37,8 +37,7 @@ Json event_json(const RunEvent& event) {
 
 std::string seconds_text(double seconds) {
   // It comes from the file, which may hold anything.
-  const std::chrono::duration<double> sane(seconds > 0 ? std::min(seconds, 1e9) : 0);
-  return os::format_duration(std::chrono::duration_cast<os::Duration>(sane));
+  return os::format_seconds(seconds > 0 ? std::min(seconds, 1e9) : 0);
 }
 
 std::string rate_text(const Report& report, const StreamReport& stream) {

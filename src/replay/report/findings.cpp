@@ -34,9 +34,8 @@ std::string seconds_text(double seconds) {
   const double size = std::abs(seconds);
   const char* sign = seconds < 0 ? "−" : "";
   if (!(size < 730 * day)) return fmt::format("{}{:.3g} years", sign, size / (365.25 * day));
-  if (size >= 4 * day) return fmt::format("{}{:.3g} days", sign, size / day);
   if (size < 0.0005) return "0 s";
-  return sign + os::format_duration(std::chrono::duration_cast<os::Duration>(std::chrono::duration<double>(size)));
+  return sign + os::format_seconds(size);
 }
 
 std::string misses_text(const Misses& misses) {

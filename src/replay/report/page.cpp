@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 
 #include <fmt/core.h>
 
@@ -80,14 +79,6 @@ std::string base64(ByteView bytes) {
   return text;
 }
 
-std::string date_text(double ts) {
-  const auto seconds = static_cast<std::time_t>(ts > 0 ? std::min(ts, 2e11) : 0);
-  std::tm utc{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%F %T UTC", ::gmtime_r(&seconds, &utc));
-  return text.data();
-}
-
 std::string heading(const Survey& survey) {
   std::uint64_t messages = 0;
   std::uint64_t bytes = 0;
@@ -99,8 +90,9 @@ std::string heading(const Survey& survey) {
       survey.report.streams.size() - std::min(survey.streams.size(), survey.report.streams.size());
   return fmt::format(
       R"(<title>{0}</title></head><body><h1>{0}</h1><p class="note">{1}{2} · {3} in {4}{5} · {6} · {7}{8}</p>)",
-      escape(survey.name), messages > 0 ? date_text(survey.start_ts) + " · " : "", seconds_text(survey.duration_s),
-      os::format_count(messages, "message"), os::format_count(survey.streams.size(), "stream"),
+      escape(survey.name), messages > 0 ? os::format_date(survey.start_ts) + " · " : "",
+      seconds_text(survey.duration_s), os::format_count(messages, "message"),
+      os::format_count(survey.streams.size(), "stream"),
       left_out > 0 ? fmt::format(", and {} that this page leaves out", left_out) : "", os::format_size(bytes),
       to_string(survey.report.state), survey.parts > 1 ? " · " + os::format_count(survey.parts, "part") : "");
 }

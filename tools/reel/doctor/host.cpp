@@ -109,18 +109,15 @@ Finding check_io_uring() {
 Finding check_clock() {
   constexpr std::time_t before_any_release = 1'767'225'600;  // The start of 2026.
   const std::time_t now = std::time(nullptr);
-  std::tm utc{};
-  std::array<char, 32> date{};
-  std::strftime(date.data(), date.size(), "%F %T UTC", ::gmtime_r(&now, &utc));
+  const std::string date = os::format_date(static_cast<double>(now));
   if (now < before_any_release) {
-    return {Level::warning,
-            fmt::format("it reads {}, which is in the past, so it will jump during the run", date.data()),
+    return {Level::warning, fmt::format("it reads {}, which is in the past, so it will jump during the run", date),
             "set it first: sudo timedatectl set-ntp true, or sudo date --set 'YYYY-MM-DD HH:MM:SS'"};
   }
   timex state{};  // No modes, so it only reads.
   const int result = ::adjtimex(&state);
-  if (result >= 0 && result != TIME_ERROR) return {.text = fmt::format("{}, synchronised", date.data())};
-  return {Level::note, fmt::format("it reads {}, and is not known to be synchronised", date.data()),
+  if (result >= 0 && result != TIME_ERROR) return {.text = fmt::format("{}, synchronised", date)};
+  return {Level::note, fmt::format("it reads {}, and is not known to be synchronised", date),
           "if that is wrong, set it before the run: sudo timedatectl set-ntp true"};
 }
 
