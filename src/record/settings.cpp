@@ -7,6 +7,7 @@
 
 #include "msg/tf_tree.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
 #include "shm/layout.hpp"
 #include "store/notes.hpp"
@@ -16,8 +17,6 @@ namespace reel::record {
 namespace {
 
 constexpr os::Duration zero{0};
-
-std::string_view without_slash(std::string_view topic) { return topic.substr(topic.starts_with('/') ? 1 : 0); }
 
 /// Two or more identifiers, joined by dots.
 bool is_class_path(std::string_view text) {
@@ -57,7 +56,7 @@ void check_chosen_names(const RecorderOptions& options) {
     if (stream.topic.empty()) continue;
     shm::check_name("topic", stream.topic);
     names.reserve(key);
-    const auto [topic, type] = shm::split_channel(without_slash(stream.topic));
+    const auto [topic, type] = shm::split_channel(os::without_slash(stream.topic));
     for (auto [other, end] = by_topic.equal_range(topic); other != end; ++other) {
       if (!type.empty() && !other->second.first.empty() && type != other->second.first) continue;
       throw Error(Errc::invalid_argument, fmt::format("the streams '{}' and '{}' both record the topic {}; remove one",
@@ -175,9 +174,9 @@ shm::Interest interest_with_queues(const RecorderOptions& options) {
 }
 
 bool names_topic(std::string_view text, shm::TopicName name) noexcept {
-  const std::string_view topic = without_slash(name.topic);
-  const shm::TopicName typed = shm::split_channel(without_slash(text));
-  return without_slash(text) == topic || (typed.topic == topic && typed.type == name.type);
+  const std::string_view topic = os::without_slash(name.topic);
+  const shm::TopicName typed = shm::split_channel(os::without_slash(text));
+  return os::without_slash(text) == topic || (typed.topic == topic && typed.type == name.type);
 }
 
 }  // namespace reel::record

@@ -5,6 +5,7 @@
 
 #include "os/error.hpp"
 #include "os/fd.hpp"
+#include "os/text.hpp"
 #include "shm/layout.hpp"
 
 namespace reel::shm {
@@ -60,7 +61,7 @@ Interest Interest::of(const std::vector<std::string>& patterns, const Subscriber
 
 const Rule* Interest::match(TopicName name) const {
   const auto trim = [&](std::string_view text) {
-    return std::string(ignore_leading_slash && text.starts_with('/') ? text.substr(1) : text);
+    return std::string(ignore_leading_slash ? os::without_slash(text) : text);
   };
   const std::string topic = trim(name.topic);
   const std::string channel = topic + '#' + std::string(name.type);

@@ -7,13 +7,13 @@
 #include <fnmatch.h>
 
 #include "os/error.hpp"
+#include "os/text.hpp"
 
 namespace reel::store {
 namespace {
 
 std::vector<std::string> spellings(const StreamLabel& stream) {
-  std::string_view bare = stream.topic.empty() ? stream.name : stream.topic;
-  if (bare.starts_with('/')) bare.remove_prefix(1);
+  const std::string_view bare = os::without_slash(stream.topic.empty() ? stream.name : stream.topic);
   return {std::string(stream.name), std::string(bare), fmt::format("/{}", bare),
           fmt::format("{}#{}", bare, stream.type), fmt::format("/{}#{}", bare, stream.type)};
 }

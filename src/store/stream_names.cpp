@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "os/error.hpp"
+#include "os/text.hpp"
 
 namespace reel::store {
 namespace {
@@ -62,8 +63,7 @@ bool holds(const Stream& stream, std::string_view type, bool chosen) {
 }  // namespace
 
 std::string plain_stream_name(std::string_view topic) {
-  topic = topic.substr(0, topic.find('#'));
-  if (topic.starts_with('/')) topic.remove_prefix(1);
+  topic = os::without_slash(topic.substr(0, topic.find('#')));
   std::string name;
   for (const char c : topic) {
     if (!continues_utf8(c)) name += is_digit(c) || is_upper(c) || is_lower(c) ? c : '_';

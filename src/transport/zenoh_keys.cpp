@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "os/text.hpp"
+
 namespace reel::transport {
 namespace {
 
@@ -39,7 +41,7 @@ std::vector<std::string> names_matching(std::string_view glob) {
 void add_expressions(std::string_view pattern, std::vector<std::string>& expressions) {
   const bool plain_start = !pattern.starts_with('/') && pattern.find_first_of(not_literal) != 0;
   const bool outside = plain_start && !pattern.starts_with(dimos_prefix);
-  if (pattern.starts_with('/')) pattern.remove_prefix(1);
+  pattern = os::without_slash(pattern);
   auto [glob, type] = shm::split_channel(pattern);
   // The `#` might be one of a set of characters, and no separator.
   if (glob.find('[') != none && type.find(']') != none) glob = glob.substr(0, glob.find('[') + 1);

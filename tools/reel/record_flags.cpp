@@ -4,12 +4,11 @@
 
 #include "config_file.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "store/stream_names.hpp"
 
 namespace reel::cli {
 namespace {
-
-std::string_view without_slash(std::string_view topic) { return topic.substr(topic.starts_with('/') ? 1 : 0); }
 
 bool is_topic(std::string_view word) { return word.find('/') != std::string_view::npos; }
 
@@ -18,7 +17,7 @@ StreamSettings& find_stream(RecordSettings& settings, const std::string& word) {
   if (settings.streams.contains(word)) return settings.streams[word];
   for (auto& [key, stream] : settings.streams) {
     const std::string& topic = stream.options.topic.empty() ? key : stream.options.topic;
-    if (without_slash(topic) == without_slash(word)) return stream;
+    if (os::without_slash(topic) == os::without_slash(word)) return stream;
   }
   for (auto& [key, stream] : settings.streams) {
     // Two topics stay apart, even if they would get the same name.
