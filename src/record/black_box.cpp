@@ -36,7 +36,7 @@ void BlackBox::run(const std::function<void()>& closing) {
   for (Handover::Job job{}; job != Handover::Job::close;) {
     job = handover_.next_job(cadence_, {.pressing = !orders_.empty(), .look_at = lookout_.next_look()}, batch);
     try {
-      look(disk_of(options_.output), report_);
+      look(disk_of(series_.name()), report_);
       if (job == Handover::Job::commit) hold(batch.size());
       trim();
       if (!handover_.progress().rows_abandoned) write_if_ordered();
@@ -63,7 +63,6 @@ void BlackBox::hold(std::size_t entries) {
       count_miss(*entry, report_);
       missed = true;
     }
-    ring_bytes_ += entry->charge;
     const Poser::Placement placement = entry->is_loss() ? Poser::Placement() : poser_.place(*entry);
     const os::Time time = entry->published != os::Time() ? entry->published : now;  // A loss that was held has none.
     ring_.push_back({std::move(entry), placement, time});
@@ -80,7 +79,7 @@ void BlackBox::trim() {
   const std::size_t bytes_max = budget - std::max(budget / 4, std::min(handover_.room_wanted_max(), budget));
   const os::Time now = orders_.empty() ? os::Clock::now() : orders_.front()->time;
   std::size_t count = 0;
-  for (std::size_t bytes = ring_bytes_; count < ring_.size(); bytes -= ring_[count++].entry->charge) {
+  for (std::size_t bytes = handover_.held_back_bytes(); count < ring_.size(); bytes -= ring_[count++].entry->charge) {
     if (now - ring_[count].time > *options_.snapshot) continue;
     if (bytes <= bytes_max) break;
     crowded_out_ = ring_[count].time;
@@ -103,7 +102,6 @@ void BlackBox::pass(std::size_t count) {
     context_.note(entry, ring_.front().placement.pose);
     first_ = entry.arrival + 1;
   }
-  ring_bytes_ -= bytes;
   handover_.let_go(bytes, ring_.empty() ? os::Time::max() : ring_.front().time);
 }
 

@@ -38,7 +38,6 @@ class BlackBox final : public Output {
 
   Cadence cadence_;
   std::deque<Item> ring_;
-  std::size_t ring_bytes_ = 0;
   std::uint64_t first_ = 0;  ///< The arrival number of the ring's first message, or else of the next to come.
   os::Time crowded_out_;     ///< When the latest message arrived that had to go for lack of memory.
   Report report_;

@@ -211,6 +211,11 @@ void Handover::let_go(std::size_t bytes, os::Time oldest) {
   if (bytes > 0) changed_.notify();
 }
 
+std::size_t Handover::held_back_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return held_back_bytes_;
+}
+
 std::size_t Handover::room_wanted_max() const {
   const std::lock_guard lock(mutex_);
   return room_wanted_max_;

@@ -76,6 +76,7 @@ class Handover {
   [[nodiscard]] std::vector<std::shared_ptr<Entry>> hold_back(std::size_t entries);
   /// Frees `bytes` of what is held back. `oldest` is when the first of the rest arrived; Time::max() if there is none.
   void let_go(std::size_t bytes, os::Time oldest);
+  [[nodiscard]] std::size_t held_back_bytes() const;
   /// The largest charge that a producer has found no room for.
   [[nodiscard]] std::size_t room_wanted_max() const;
 

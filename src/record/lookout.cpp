@@ -19,8 +19,7 @@ constexpr std::chrono::milliseconds look_interval{250};
 
 store::DiskUse disk_of(const std::filesystem::path& file) {
   struct statvfs disk{};
-  for (auto folder = store::resolve(file).parent_path(); ::statvfs(folder.c_str(), &disk) != 0;
-       folder = folder.parent_path()) {
+  for (auto folder = file.parent_path(); ::statvfs(folder.c_str(), &disk) != 0; folder = folder.parent_path()) {
     if (errno != ENOENT || !folder.has_relative_path()) return {};
   }
   if ((disk.f_flag & ST_RDONLY) != 0) return {};  // Creating the file will name the real obstacle.
@@ -35,7 +34,7 @@ Lookout::Lookout(const RecorderOptions& options, Handover& handover, Log& log)
       space_(options.min_free_bytes, options.storage, os::Clock::now(), options.duration),
       lag_(options.sync_interval),
       keep_bytes_(options.keep_bytes) {
-  const store::DiskUse disk = disk_of(options.output);
+  const store::DiskUse disk = disk_of(store::resolve(options.output));
   std::uint64_t freed = 0;
   if (options.on_existing == OnExisting::overwrite) {
     freed = store::bytes_held_by(store::resolve(options.output));

@@ -15,7 +15,7 @@
 
 namespace reel::record {
 
-/// The disk that `file` will be on, although its folder may not exist yet.
+/// The disk that the resolved `file` will be on, although its folder may not exist yet.
 [[nodiscard]] store::DiskUse disk_of(const std::filesystem::path& file);
 
 /// Shows the watches what the host is doing, and puts their findings into words: a line in the log, and an event for
