@@ -30,8 +30,7 @@ Error in_use(const fs::path& name) {
                                     os::printable(name.native()))};
 }
 
-}  // namespace
-
+/// What the file says of itself, if it is a sound recording that has notes.
 std::optional<Report> ledger_of_part(const fs::path& file) {
   try {
     std::error_code ignored;
@@ -42,6 +41,8 @@ std::optional<Report> ledger_of_part(const fs::path& file) {
     return std::nullopt;
   }
 }
+
+}  // namespace
 
 fs::path give_number(const fs::path& file, const fs::path& name) {
   fs::path numbered = store::part_file(name, 1);

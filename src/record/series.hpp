@@ -13,9 +13,6 @@
 
 namespace reel::record {
 
-/// What the file says of itself, if it is a sound recording that has notes.
-[[nodiscard]] std::optional<Report> ledger_of_part(const std::filesystem::path& file);
-
 /// Renames the closed `file` to the first part of `name` if it is that name itself, so that this stands for all the
 /// parts. Returns where it is then. Throws Error.
 [[nodiscard]] std::filesystem::path give_number(const std::filesystem::path& file, const std::filesystem::path& name);

@@ -9,7 +9,6 @@
 #include "file_work.hpp"
 #include "json.hpp"
 #include "keyboard.hpp"
-#include "os/error.hpp"
 #include "os/units.hpp"
 #include "stop_signal.hpp"
 
