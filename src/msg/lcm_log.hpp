@@ -13,9 +13,6 @@
 
 namespace reel::msg {
 
-/// The channel on which LCM checks its own socket. It carries no data of the robot.
-inline constexpr std::string_view lcm_self_test_channel = "LCM_SELF_TEST";
-
 /// An event of an LCM log, without its payload.
 struct LcmEvent {
   std::int64_t time_us = 0;  ///< The logger's wall clock, which may step either way.

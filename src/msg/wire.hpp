@@ -2,6 +2,8 @@
 
 // LCM's encoding of single values: big-endian and unaligned. A string is an int32 length that counts the NUL, the
 // bytes, and the NUL.
+//
+// This stays header-only: src/transport includes it, and must link neither this folder nor its codecs.
 
 #include <algorithm>
 #include <array>
@@ -15,6 +17,9 @@
 #include "reel/bytes.hpp"
 
 namespace reel::msg {
+
+/// The channel on which LCM checks its own socket. It carries no data of the robot.
+inline constexpr std::string_view lcm_self_test_channel = "LCM_SELF_TEST";
 
 template <typename T>
 concept Number = std::is_arithmetic_v<T>;

@@ -5,10 +5,10 @@
 #include <fmt/core.h>
 
 #include "msg/codecs.hpp"
-#include "msg/lcm_log.hpp"
 #include "msg/ros2.hpp"
 #include "msg/stamp.hpp"
 #include "msg/type_book.hpp"
+#include "msg/wire.hpp"
 #include "os/error.hpp"
 #include "replay/format.hpp"
 #include "replay/mcap_writer.hpp"

@@ -5,7 +5,7 @@
 
 #include <fmt/core.h>
 
-#include "msg/lcm_log.hpp"
+#include "msg/wire.hpp"
 #include "os/error.hpp"
 #include "record/log.hpp"
 #include "replay/pacer.hpp"

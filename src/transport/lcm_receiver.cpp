@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "msg/lcm_log.hpp"
+#include "msg/wire.hpp"
 
 namespace reel::transport::lcm {
 namespace {

@@ -7,6 +7,7 @@
 #include "msg/image.hpp"
 #include "msg/lcm_log.hpp"
 #include "msg/samples.hpp"
+#include "msg/wire.hpp"
 #include "os/clock.hpp"
 #include "reel/publisher.hpp"
 #include "reel/subscriber.hpp"

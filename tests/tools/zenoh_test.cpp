@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "msg/wire.hpp"
 #include "shm/interest.hpp"
 #include "summary.hpp"
 #include "tools/dimos_module.hpp"

@@ -8,10 +8,10 @@
 
 #include "msg/decoder.hpp"
 #include "msg/image.hpp"
-#include "msg/lcm_log.hpp"
 #include "msg/pose_reader.hpp"
 #include "msg/stamp.hpp"
 #include "msg/type_book.hpp"
+#include "msg/wire.hpp"
 #include "store/commands.hpp"
 #include "store/parts.hpp"
 #include "store/reader.hpp"
