@@ -90,7 +90,7 @@ std::vector<os::Time> publish_times(const fs::path& file, std::size_t count) {
   listener.receive<Ready>();
   Child player("the player", [&](const Parent& parent) {
     domain.enter();
-    parent.send(play(file).messages);
+    parent.send(play(file).published);
   });
   player.receive<std::uint64_t>();
   return listener.receive_all<os::Time>();

@@ -22,7 +22,7 @@ namespace reel {
 
 struct ExportOptions {
   Selection select;
-  bool overwrite = false;  ///< Replace an output that exists.
+  bool force = false;  ///< Replace an output that exists.
   /// Folders of `.lcm` files with types of your own, for an input that does not describe them.
   std::vector<std::filesystem::path> types;
   /// For the streams whose codec has the same id(). They come before the built-in ones.

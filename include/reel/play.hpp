@@ -75,10 +75,10 @@ struct SkippedTopic {
 };
 
 struct PlayReport {
-  std::uint64_t messages = 0;  ///< Published.
-  std::uint64_t bytes = 0;     ///< Of their payloads.
-  std::chrono::nanoseconds elapsed{0};
-  bool stopped = false;  ///< A stop request ended the play before the end of the file.
+  std::uint64_t published = 0;           ///< Messages.
+  std::uint64_t bytes = 0;               ///< Of their payloads.
+  std::chrono::nanoseconds duration{0};  ///< How long the play took.
+  bool stopped = false;                  ///< A stop request ended the play before the end of the file.
   std::vector<SkippedTopic> skipped;
   std::vector<std::string> held_back;  ///< The streams that look like commands.
 };

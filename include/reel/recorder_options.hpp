@@ -91,9 +91,9 @@ struct LcmOptions {
   std::size_t receive_buffer_bytes = std::size_t{64} << 20;
 };
 
-/// What is set here overrides `config_file`, which overrides the defaults that docs/zenoh.md describes.
+/// What is set here overrides `config`, which overrides the defaults that docs/zenoh.md describes.
 struct ZenohOptions {
-  std::filesystem::path config_file;
+  std::filesystem::path config;
   std::string mode;                  ///< `peer`, `client` or `router`.
   std::vector<std::string> connect;  ///< Endpoints, such as `tcp/192.0.2.1:7447`.
   std::vector<std::string> listen;
@@ -115,7 +115,7 @@ struct TfOptions {
 struct RecorderOptions {
   std::filesystem::path output;
   /// Globs of the topics to record, with or without their leading slash. Empty: everything.
-  std::vector<std::string> topics;
+  std::vector<std::string> include;
   /// Globs of topics to leave out, whatever else matches them.
   std::vector<std::string> exclude;
   /// Where to listen. Empty: record only what is appended.

@@ -141,9 +141,9 @@ void check(const RecorderOptions& options) {
 }
 
 shm::Interest interest_in_topics(const RecorderOptions& options) {
-  std::vector<std::string> patterns = options.topics;
+  std::vector<std::string> patterns = options.include;
   for (const auto& [key, stream] : options.streams) {
-    if (!options.topics.empty() && !stream.topic.empty()) patterns.push_back(literal(stream.topic));
+    if (!options.include.empty() && !stream.topic.empty()) patterns.push_back(literal(stream.topic));
   }
   if (patterns.empty()) patterns.emplace_back("*");
   auto interest = shm::Interest::of(

@@ -96,7 +96,7 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
   const bool from_log = replay::is_lcm_log(input);
   if (!from_log && extension == Extension::recording) return cut(input, output, options);
 
-  store::Draft draft(output, {&input, 1}, options.overwrite);
+  store::Draft draft(output, {&input, 1}, options.force);
   const auto playlist = replay::open_playlist(
       input, {.select = options.select, .codecs = options.codecs, .stop = options.stop, .progress = options.progress});
   ExportReport report;

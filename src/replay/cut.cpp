@@ -139,7 +139,7 @@ ExportReport splice(std::span<const fs::path> inputs, const fs::path& output, co
                             "or use `reel convert`",
                             os::printable(output.native())));
   }
-  store::Draft draft(output, inputs, options.overwrite);
+  store::Draft draft(output, inputs, options.force);
   ExportReport report = Splicer(inputs, draft, options).run(output);
   if (const auto shortfall = replay::describe_shortfall(store::report_of(draft.path()))) {
     report.notices.push_back(fmt::format("{} {}; its ledger says so", os::printable(output.native()), *shortfall));

@@ -46,7 +46,7 @@ class Player {
     const os::Time start = os::Clock::now();
     while (play_lap() && options_.loop) playlist_.rewind();
     report_.stopped = stop_.stop_requested() && (options_.loop || !ended_);
-    report_.elapsed = os::Clock::now() - start;
+    report_.duration = os::Clock::now() - start;
     return any_cue_ || report_.stopped ? std::optional(report_) : std::nullopt;
   }
 
@@ -72,7 +72,7 @@ class Player {
       const ByteView message = playlist_.read();  // Ahead of its time, since decoding takes some.
       if (!pacer_.wait(lap_start_ + length, cue->elapsed) || !wait_for_room(*route.port)) return false;
       route.port->send(message);
-      ++report_.messages;
+      ++report_.published;
       report_.bytes += message.size();
       ++sent;
     }

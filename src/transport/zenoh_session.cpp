@@ -60,10 +60,10 @@ void load(Config& config, const std::filesystem::path& file) {
 }
 
 void configure(Config& config, const ZenohOptions& options) {
-  if (options.config_file.empty()) {
+  if (options.config.empty()) {
     z_config_default(&config.value);
   } else {
-    load(config, options.config_file);
+    load(config, options.config);
   }
   if (!options.mode.empty()) set(config, "mode", fmt::format("\"{}\"", options.mode));
   set_endpoints(config, "connect/endpoints", options.connect);

@@ -49,7 +49,7 @@ TEST_P(Recorded, StoresTopicsInPublishOrderWhileEncodersOvertakeEachOther) {
     if (counter_of(message) == 1) first.pass();
     if (counter_of(message) == 2999) first.open();
   };
-  Recorder recorder({.output = output(), .topics = {"plain", "/enc*"}, .streams = {{"encoded", hooked(hold_first)}}});
+  Recorder recorder({.output = output(), .include = {"plain", "/enc*"}, .streams = {{"encoded", hooked(hold_first)}}});
   ASSERT_EQ(source.wait(), 0) << source.err();
 
   const Report report = finish(recorder);
@@ -244,7 +244,7 @@ TEST(Recorder, TfBatchBecomesARowPerTransformTimedByStampElseArrival) {
 TEST(Recorder, WrongOptionsLeaveTheOutputAlone) {
   write_file(output(), bytes("precious"));
   EXPECT_THAT([] { Recorder({.output = output(), .memory_bytes = 1}); }, FailsWith(Errc::invalid_argument, "memory"));
-  EXPECT_THAT([] { Recorder({.output = output(), .topics = {""}}); }, FailsWith(Errc::invalid_argument, "pattern"));
+  EXPECT_THAT([] { Recorder({.output = output(), .include = {""}}); }, FailsWith(Errc::invalid_argument, "pattern"));
   EXPECT_EQ(text(read_file(output())), "precious");
 }
 

@@ -54,7 +54,7 @@ std::string dimos_config(const std::string& name) {
 TEST(Streams, AreTheTopicsAndTheDeclaredOnesLessTheExcluded) {
   LogBook log;
   Running session({.output = output(),
-                   .topics = {"/cam/*"},
+                   .include = {"/cam/*"},
                    .exclude = {"*/debug", "secret"},
                    .streams = {{"cam_left", {.topic = "/arm/st*te"}},
                                {"hidden", {.topic = "/secret"}},
@@ -111,7 +111,7 @@ TEST(Streams, WrongSettingsLeaveTheOutputAlone) {
   write_file(output(), bytes("precious"));
   const std::vector<std::pair<RecorderOptions, std::string>> wrong{
       {{.exclude = {""}}, "pattern"},
-      {{.topics = std::vector<std::string>(1025, "a"), .from = {}}, "1024"},
+      {{.include = std::vector<std::string>(1025, "a"), .from = {}}, "1024"},
       {{.tf = {.world_frame = ""}}, "frame"},
       {{.tf = {.tolerance = -1s}}, "tolerance"},
       {{.types = {scratch() / "absent"}}, "absent"},

@@ -16,13 +16,13 @@ using testing::Pair;
 fs::path made(const std::string& name = "out.db") { return scratch() / name; }
 
 fs::path cut_to(const std::string& name, const fs::path& input, const Selection& selection = {}) {
-  std::ignore = cut(input, made(name), {.select = selection, .overwrite = true});
+  std::ignore = cut(input, made(name), {.select = selection, .force = true});
   EXPECT_THAT(Recording(made(name)).verify().problems, IsEmpty()) << name;
   return made(name);
 }
 
 fs::path merged(const std::vector<fs::path>& inputs) {
-  std::ignore = merge(inputs, made("merged.db"), {.overwrite = true});
+  std::ignore = merge(inputs, made("merged.db"), {.force = true});
   EXPECT_THAT(Recording(made("merged.db")).verify().problems, IsEmpty());
   return made("merged.db");
 }
@@ -201,21 +201,21 @@ TEST(Export, RefusesAndLeavesNothing) {
     return [=] { return cut(input, folder / name, options); };
   };
   EXPECT_THAT(cutting(file, "taken"), FailsWith(Errc::exists, "--force"));
-  EXPECT_THAT(cutting(file, "run.db", {.overwrite = true}), FailsWith(Errc::invalid_argument, "is an input"));
-  EXPECT_THAT(cutting(file, "link", {.overwrite = true}), FailsWith(Errc::invalid_argument, "is an input"));
+  EXPECT_THAT(cutting(file, "run.db", {.force = true}), FailsWith(Errc::invalid_argument, "is an input"));
+  EXPECT_THAT(cutting(file, "link", {.force = true}), FailsWith(Errc::invalid_argument, "is an input"));
   EXPECT_THAT(cutting(file, "run.db-wal"), FailsWith(Errc::invalid_argument, "is an input"));
   EXPECT_THAT(cutting(folder, "new.db"), FailsWith(Errc::invalid_argument, "would become a part"));
-  EXPECT_THAT(cutting(file, "taken", {.select = {.start = 1h}, .overwrite = true}), FailsWith(Errc::not_found));
+  EXPECT_THAT(cutting(file, "taken", {.select = {.start = 1h}, .force = true}), FailsWith(Errc::not_found));
   std::stop_source stop;
   const auto stop_at_once = [&](double) { stop.request_stop(); };
-  EXPECT_THAT(cutting(file, "taken", {.overwrite = true, .progress = stop_at_once, .stop = stop.get_token()}),
+  EXPECT_THAT(cutting(file, "taken", {.force = true, .progress = stop_at_once, .stop = stop.get_token()}),
               FailsWith(Errc::cancelled, "not written"));
   EXPECT_THAT([&] { return merge({file}, folder / "new", {.select = {.start = 1s}}); },
               FailsWith(Errc::invalid_argument, "no window"));
   EXPECT_EQ(fingerprint(file), before);
 
   const store::Writer recorder(made(), {});
-  EXPECT_THAT([&] { return cut(file, made(), {.overwrite = true}); }, FailsWith(Errc::in_use));
+  EXPECT_THAT([&] { return cut(file, made(), {.force = true}); }, FailsWith(Errc::in_use));
 }
 
 TEST(Export, ChangesNoInputHoweverItEnded) {
@@ -224,8 +224,8 @@ TEST(Export, ChangesNoInputHoweverItEnded) {
     const fs::path file = ending.create();
     const auto before = fingerprint(file);
     EXPECT_EQ(rows_in(cut_to("out.db", file)), ending_rows);
-    EXPECT_EQ(convert(file, made("out.mcap"), {.overwrite = true}).messages, ending_rows);
-    EXPECT_EQ(write_report(file, made("out.html"), {.overwrite = true}).verdict == Verdict::bad,
+    EXPECT_EQ(convert(file, made("out.mcap"), {.force = true}).messages, ending_rows);
+    EXPECT_EQ(write_report(file, made("out.html"), {.force = true}).verdict == Verdict::bad,
               ending.state != State::closed);
     EXPECT_EQ(fingerprint(file), before);
   }

@@ -67,7 +67,7 @@ TEST(Play, PublishesEachEventOnItsTopicInOrder) {
                                                    {"/a#p.T", bytes("four")}})));
   EXPECT_THAT(drain(subscriber),
               ElementsAre("/a p.T one", "PLAIN  two", "/empty  ", "/a#p.Other p.Other three", "/a p.T four"));
-  EXPECT_EQ(report.messages, 5);
+  EXPECT_EQ(report.published, 5);
   EXPECT_EQ(report.bytes, 15);
   EXPECT_FALSE(report.stopped);
   EXPECT_THAT(report.skipped, testing::IsEmpty());
@@ -76,7 +76,7 @@ TEST(Play, PublishesEachEventOnItsTopicInOrder) {
 TEST(Play, SlotsFitAChannelsLargestMessage) {
   Subscriber subscriber = everything();
   const Bytes large = counted(1, 1 << 20);
-  EXPECT_EQ(play(log_file(lcm_log({{"/a", counted(0)}, {"/a", large}}))).messages, 2);
+  EXPECT_EQ(play(log_file(lcm_log({{"/a", counted(0)}, {"/a", large}}))).published, 2);
   EXPECT_EQ(subscriber.receive(0s).value().data().size(), 8);
   EXPECT_TRUE(std::ranges::equal(subscriber.receive(0s).value().data(), large));
 }
@@ -88,19 +88,19 @@ TEST(Play, NoMessageIsEarly) {
   const PlayReport report = play(file, {.speed = 0.5});
   ASSERT_TRUE(subscriber.receive(0s));
   EXPECT_GE(subscriber.receive(0s).value().publish_time(), before + 40ms);
-  EXPECT_GE(report.elapsed, 40ms);
+  EXPECT_GE(report.duration, 40ms);
 }
 
 TEST(Play, AtSpeedZeroEvenATinyQueueLosesNothing) {
   Subscriber subscriber = everything(1);
   Playing playing(counting(200), flat_out);
   for (std::uint64_t i = 0; i < 200; ++i) ASSERT_EQ(counter_of(subscriber.receive(patience).value().data()), i);
-  EXPECT_EQ(playing.report.get().messages, 200);
+  EXPECT_EQ(playing.report.get().published, 200);
 }
 
 TEST(Play, OnTheLogsTimingAFullQueueDoesNotHoldItUp) {
   Subscriber subscriber = everything(2);
-  EXPECT_EQ(play(log_file(lcm_log(counting(10)))).messages, 10);
+  EXPECT_EQ(play(log_file(lcm_log(counting(10)))).published, 10);
   EXPECT_EQ(drain(subscriber).size(), 2);
   EXPECT_EQ(subscriber.lost(), 8);
 }
@@ -112,7 +112,7 @@ TEST(Play, StopsDuringAPause) {
   playing.stop.request_stop();
   const PlayReport report = playing.report.get();
   EXPECT_TRUE(report.stopped);
-  EXPECT_EQ(report.messages, 1);
+  EXPECT_EQ(report.published, 1);
 }
 
 TEST(Play, StopsWhileWaitingForRoom) {
@@ -123,7 +123,7 @@ TEST(Play, StopsWhileWaitingForRoom) {
   playing.stop.request_stop();
   const PlayReport report = playing.report.get();
   EXPECT_TRUE(report.stopped);
-  EXPECT_EQ(report.messages, 1);
+  EXPECT_EQ(report.published, 1);
 }
 
 TEST(Play, StopsBeforeItBegins) {
@@ -131,7 +131,7 @@ TEST(Play, StopsBeforeItBegins) {
   stop.request_stop();
   const PlayReport report = play(log_file(lcm_log(counting(3))), {}, stop.get_token());
   EXPECT_TRUE(report.stopped);
-  EXPECT_EQ(report.messages, 0);
+  EXPECT_EQ(report.published, 0);
 }
 
 TEST(Play, AChannelThatIsNoTopicIsSkippedAndReported) {
@@ -144,14 +144,14 @@ TEST(Play, AChannelThatIsNoTopicIsSkippedAndReported) {
 
 TEST(Play, AnUntypedChannelKeepsItsNameBesideATypedOne) {
   Subscriber subscriber = everything();
-  EXPECT_EQ(play(log_file(lcm_log({{"/a#p.T", bytes("x")}, {"/a", bytes("y")}}))).messages, 2);
+  EXPECT_EQ(play(log_file(lcm_log({{"/a#p.T", bytes("x")}, {"/a", bytes("y")}}))).published, 2);
   EXPECT_THAT(drain(subscriber), ElementsAre("/a#p.T p.T x", "/a  y"));
 }
 
 TEST(Play, ATopicThatIsLiveWithAnotherTypeIsSkippedAndReported) {
   const Publisher live("/a#p.Live");
   const PlayReport report = play(log_file(lcm_log({{"/a#p.T", bytes("x")}, {"/b", bytes("y")}})));
-  EXPECT_EQ(report.messages, 1);
+  EXPECT_EQ(report.published, 1);
   EXPECT_THAT(report.skipped, ElementsAre(testing::FieldsAre("/a#p.T", testing::HasSubstr("p.Live"), 1)));
 }
 
@@ -178,7 +178,7 @@ TEST(Play, AnExtremeSpeedDoesNotOverflow) {
   Playing playing({{"/a", counted(0), 0}, {"/a", counted(1), 1'000'000}}, {.speed = 1e-300});
   ASSERT_TRUE(subscriber.receive(patience));
   playing.stop.request_stop();
-  EXPECT_EQ(playing.report.get().messages, 1);
+  EXPECT_EQ(playing.report.get().published, 1);
 }
 
 /// What holds for a log and for a recording alike.
@@ -200,7 +200,7 @@ TEST_P(PlayEither, TheWindowCountsFromTheFirstMessageOfAnyStream) {
                              {"/other", bytes("y"), at(2500ms)},
                              {"/a", bytes("3"), at(3s)},
                              {"/a", bytes("4"), at(4s)}});
-  EXPECT_EQ(play(file, {.speed = 0, .select = {.streams = {"a"}, .start = 2s, .duration = 2s}}).messages, 2);
+  EXPECT_EQ(play(file, {.speed = 0, .select = {.streams = {"a"}, .start = 2s, .duration = 2s}}).published, 2);
   EXPECT_THAT(drain(subscriber_), ElementsAre("/a  2", "/a  3"));
   EXPECT_THAT([&] { return play(file, {.select = {.start = 5s}}); }, FailsWith(Errc::not_found, "ends after 4"));
   EXPECT_THAT([&] { return play(file, {.select = {.streams = {"b"}}}); }, FailsWith(Errc::not_found, "other, a"));
@@ -226,7 +226,7 @@ TEST_P(PlayEither, CommandsAreHeldBackUnlessNamed) {
 
   EXPECT_THAT(play(file, {.speed = 0, .select = {.streams = {"cmd*"}}}).held_back, ElementsAre("cmd_vel"));
   EXPECT_THAT(drain(subscriber_), IsEmpty());
-  EXPECT_EQ(play(file, {.speed = 0, .select = {.streams = {"/cmd_vel", "l*"}}, .allow = {"legs"}}).messages, 2);
+  EXPECT_EQ(play(file, {.speed = 0, .select = {.streams = {"/cmd_vel", "l*"}}, .allow = {"legs"}}).published, 2);
   EXPECT_THAT([&] { return play(file, {.allow = {"cmd_val"}}); }, FailsWith(Errc::not_found, "cmd_val"));
   EXPECT_THAT([&] { return play(file, {.allow = {"cmd*"}}); }, FailsWith(Errc::invalid_argument, "letter for letter"));
 }
@@ -262,7 +262,7 @@ TEST_P(PlayEither, AStepSendsOneMessageHoweverLongItsWait) {
   const os::Time before = os::Clock::now();
   control->resume();
   EXPECT_GE(subscriber_.receive(patience).value().publish_time(), before);
-  EXPECT_EQ(playing.report.get().messages, 4);
+  EXPECT_EQ(playing.report.get().published, 4);
 }
 
 TEST(PlayRecording, GivesBackWhatWasSentWhateverItsCodec) {
@@ -272,7 +272,7 @@ TEST(PlayRecording, GivesBackWhatWasSentWhateverItsCodec) {
       {tf_channel, tf_message({{"world", "base", 1, {}}, {"base", "arm", 1, {}}}, dimos_seq), at(1ms)},
       {tf_channel, tf_message({{"world", "base", 2, {}}}, dimos_seq), at(1ms)},
       {"/plain", {}, at(2ms)}};
-  EXPECT_EQ(play(recording_of(events), flat_out).messages, events.size());
+  EXPECT_EQ(play(recording_of(events), flat_out).published, events.size());
   for (const LogEvent& event : events) {
     const Message message = subscriber.receive(0s).value();
     EXPECT_THAT(event.channel, testing::StartsWith(std::string(message.topic())));
@@ -285,7 +285,7 @@ TEST(PlayRecording, AWindowStartsWithTheLastTf) {
   const auto tf_at = [](double x) { return tf_message({{"world", "base", 1, {.x = x}}}, dimos_seq); };
   const auto file =
       recording_of({{tf_channel, tf_at(1), at(0s)}, {tf_channel, tf_at(2), at(1s)}, {"/a", bytes("x"), at(40min)}});
-  EXPECT_EQ(play(file, {.select = {.start = 40min}}).messages, 2);
+  EXPECT_EQ(play(file, {.select = {.start = 40min}}).published, 2);
   EXPECT_EQ(text(subscriber.receive(0s).value().data()), text(tf_at(2)));
   EXPECT_THAT([&] { return play(file, {.select = {.start = 50min}}); }, FailsWith(Errc::not_found, "ends after"));
   EXPECT_THAT(drain(subscriber), ElementsAre("/a  x"));
@@ -314,7 +314,7 @@ TEST(PlayRecording, DimosFilesPlayWithJpegAsStoredOrExpanded) {
   const auto file = dimos_file("recordings/recording.db");
   Subscriber subscriber = everything();
   for (const bool expand : {false, true}) {
-    EXPECT_EQ(play(file, {.speed = 0, .select = {.streams = {"color_image"}}, .decode_jpeg = expand}).messages, 20);
+    EXPECT_EQ(play(file, {.speed = 0, .select = {.streams = {"color_image"}}, .decode_jpeg = expand}).published, 20);
     while (const auto message = subscriber.receive(0s)) {
       EXPECT_EQ(message->topic(), "/color_image");
       EXPECT_EQ(msg::read_image(message->data()).value().encoding, expand ? "rgb8" : "jpeg");
@@ -326,7 +326,7 @@ TEST(Play, DeliversRealTrafficUnchanged) {
   REEL_NEEDS_DIMOS_FILES();
   const auto file = dimos_file("lcm/traffic.lcm");
   Subscriber subscriber = everything();
-  EXPECT_EQ(play(file, {.speed = 0, .allow = {"cmd_vel"}}).messages, 330);
+  EXPECT_EQ(play(file, {.speed = 0, .allow = {"cmd_vel"}}).published, 330);
 
   msg::LcmLogReader log(file);
   while (const auto event = log.next()) {

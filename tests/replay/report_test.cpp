@@ -18,7 +18,7 @@ struct Page {
 
 Page report_on(const fs::path& file) {
   const fs::path page = scratch() / "page.html";
-  return {.assessment = write_report(file, page, {.overwrite = true}), .html = text(read_file(page))};
+  return {.assessment = write_report(file, page, {.force = true}), .html = text(read_file(page))};
 }
 
 /// Ten seconds of three stamped streams at 20 Hz. `change` may move a message of `c`, or drop it by returning false.

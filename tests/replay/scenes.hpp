@@ -23,7 +23,7 @@ inline std::filesystem::path recording_of(std::vector<LogEvent> events, const st
   std::ranges::stable_sort(events, {}, &LogEvent::time_us);
   const std::filesystem::path log = log_file(lcm_log(events));
   std::filesystem::path file = scratch() / name;
-  std::ignore = convert(log, file, {.overwrite = true});
+  std::ignore = convert(log, file, {.force = true});
   std::filesystem::remove(log);
   Foreign(file).execute("UPDATE _reel_runs SET loss_exact = 1");
   return file;

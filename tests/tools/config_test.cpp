@@ -38,14 +38,14 @@ std::string dump(const cli::RecordSettings& settings) {
   const RecorderOptions o = settings.options();
   const auto ms = [](std::optional<std::chrono::nanoseconds> time) { return time.value_or(0ms) / 1ms; };
   std::string text =
-      fmt::format("{} +{} -{} from", o.output.string(), fmt::join(o.topics, ","), fmt::join(o.exclude, ","));
+      fmt::format("{} +{} -{} from", o.output.string(), fmt::join(o.include, ","), fmt::join(o.exclude, ","));
   for (const Transport transport : o.from) text += fmt::format(" {}", cli::to_string(transport));
   for (const auto& folder : o.types) text += " " + folder.string();
   text += fmt::format(" | {} {} {} {} {} | {} {} {} {} {} | {} | {} {} {} {}", ms(o.duration),
                       static_cast<int>(o.on_existing), o.keep_backups.value_or(0), static_cast<int>(o.on_loss),
                       settings.json, o.memory_bytes, o.queue_bytes, o.queue_messages, ms(o.sync_interval),
                       ms(o.drain_timeout), o.lcm.url, o.zenoh.mode, fmt::join(o.zenoh.connect, ","),
-                      fmt::join(o.zenoh.listen, ","), o.zenoh.config_file.string());
+                      fmt::join(o.zenoh.listen, ","), o.zenoh.config.string());
   for (const auto& [name, stream] : o.streams) {
     text += fmt::format(" | {} {}:{} pose {}", name, stream.codec ? stream.codec->id() : "-",
                         settings.streams.at(name).quality.value_or(0), stream.pose.index());
@@ -168,7 +168,7 @@ TEST(Config, PathsAreRelativeToTheFileAndFlagsToTheCaller) {
   const RecorderOptions options = cli::read_config(file).options();
   EXPECT_EQ(options.output, scratch() / "etc/a.db");
   EXPECT_THAT(options.types, ElementsAre(scratch() / "etc/t", "/home/robot/t"));
-  EXPECT_EQ(options.zenoh.config_file, scratch() / "etc/../z.json5");
+  EXPECT_EQ(options.zenoh.config, scratch() / "etc/../z.json5");
   EXPECT_EQ(settings_of({{"--config", file}, {"-o,--output", "b.db"}}).recorder.output, "b.db");
 }
 

@@ -56,7 +56,7 @@ TEST(DimosLaunch, TakesZenohKeysAndTheSession) {
       "session": {"mode": "client", "connect": ["tcp/192.0.2.1:7447"], "listen": [], "multicast": false,
                   "gossip": true, "interface": "auto", "connect_timeout_ms": 1500}})";
   const RecorderOptions options = cli::read_launch(launch, Transport::zenoh).options();
-  EXPECT_THAT(options.topics, ElementsAre("/arm/imu#sensor_msgs.Imu", "/status#"));
+  EXPECT_THAT(options.include, ElementsAre("/arm/imu#sensor_msgs.Imu", "/status#"));
   EXPECT_EQ(options.zenoh.mode + " " + options.zenoh.interface, "client auto");
   EXPECT_THAT(options.zenoh.connect, ElementsAre("tcp/192.0.2.1:7447"));
   EXPECT_EQ(options.zenoh.multicast, false);

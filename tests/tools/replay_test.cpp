@@ -124,7 +124,7 @@ TEST(Stall, ACutBeforeOrAfterTheLossItCausedIsComplete) {
         std::chrono::duration<double>((times[row] + times[row + 1]) / 2 - times[0]));
   };
   const auto lost_in = [](const Selection& window) {
-    std::ignore = cut(output(), scratch() / "cut.db", {.select = window, .overwrite = true});
+    std::ignore = cut(output(), scratch() / "cut.db", {.select = window, .force = true});
     return Recording(scratch() / "cut.db").report().lost;
   };
   EXPECT_EQ(lost_in({.duration = after(3)}), 0);

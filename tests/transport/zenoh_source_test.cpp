@@ -28,7 +28,7 @@ shm::Interest interest(const Texts& include, const Texts& exclude = {}) {
 class ZenohSource : public ZenohTest {
  protected:
   void open(ZenohOptions options, const shm::Interest& wanted = interest({"*"}), std::size_t queue_bytes = 64 << 20) {
-    if (options.config_file.empty()) options.config_file = quiet_config();
+    if (options.config.empty()) options.config = quiet_config();
     source = transport::make_zenoh_source(options, wanted, queue_bytes);
   }
 
@@ -203,7 +203,7 @@ TEST_F(ZenohSource, SaysWhyASessionCannotOpen) {
 }
 
 TEST_F(ZenohSource, RefusesABadConfigFile) {
-  EXPECT_THAT([&] { open({.config_file = scratch() / "absent.json5"}); }, FailsWith(Errc::not_found, "absent.json5"));
+  EXPECT_THAT([&] { open({.config = scratch() / "absent.json5"}); }, FailsWith(Errc::not_found, "absent.json5"));
   for (const auto& [name, content] : {std::pair("cut.json5", "{mode: "),
                                       {"typo.json5", "{mdoe: 'peer'}"},
                                       {"empty.json5", ""},
@@ -211,7 +211,7 @@ TEST_F(ZenohSource, RefusesABadConfigFile) {
                                       {"bare", "{}"}}) {
     const std::filesystem::path file = scratch() / name;
     write_file(file, bytes(content));
-    EXPECT_THAT([&] { open({.config_file = file}); }, FailsWith(Errc::invalid_argument, file));
+    EXPECT_THAT([&] { open({.config = file}); }, FailsWith(Errc::invalid_argument, file));
   }
 }
 

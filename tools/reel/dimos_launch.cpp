@@ -105,7 +105,7 @@ class Launch {
       with(launch_, "session", [&](const JsonInput& session) { read_session(session); });
     with(config_, "settings", [&](const JsonInput& more) { apply_settings(settings_, more.dump()); });
     // No pattern at all would record everything.
-    if (ports_.empty() && settings_.recorder.topics.empty())
+    if (ports_.empty() && settings_.recorder.include.empty())
       reject("no port is wired, so there is nothing to record; give the module an In port");
     if (settings_.recorder.from.empty()) settings_.recorder.from = {usual_};
     return std::move(settings_);
@@ -176,7 +176,7 @@ class Launch {
     stream.topic = fmt::format("{}#{}", topic, type);  // With no type after it, `#` leaves out typed namesakes.
     stream.declared = true;
     if (type.empty()) stream.codec = make_codec("pickle");
-    settings_.recorder.topics.push_back(stream.topic);
+    settings_.recorder.include.push_back(stream.topic);
     set(record_settings(), "from", settings_, to_string(port.transport));
   }
 

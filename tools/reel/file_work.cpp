@@ -40,7 +40,7 @@ void ExportFlags::run(const std::function<void(const ExportOptions&)>& work) con
   const auto progress = [this](double done) {
     show_status(fmt::format("writing {}: {:.0f}%", output.string(), done * 100));
   };
-  work({.select = selection.get(), .overwrite = force, .types = types, .progress = progress, .stop = relay.token()});
+  work({.select = selection.get(), .force = force, .types = types, .progress = progress, .stop = relay.token()});
 }
 
 Exit ExportFlags::run_and_print(const std::function<ExportReport(const ExportOptions&)>& work) const {

@@ -48,9 +48,9 @@ std::string as_json(const std::filesystem::path& file, const PlayReport& report)
     skipped.push_back(Json::object({{"topic", topic.topic}, {"reason", topic.reason}, {"messages", topic.messages}}));
   }
   return Json::object({{"file", file.string()},
-                       {"published", report.messages},
+                       {"published", report.published},
                        {"bytes", report.bytes},
-                       {"duration_s", os::to_seconds(report.elapsed)},
+                       {"duration_s", os::to_seconds(report.duration)},
                        {"stopped", report.stopped},
                        {"skipped", Json::array(skipped)},
                        {"held_back", Json::array({report.held_back.begin(), report.held_back.end()})}})
@@ -86,8 +86,8 @@ Exit play_file(const Arguments& arguments) {
       report.stopped && (ending == Keys::ended_while_paused || (ending != Keys::quit && !options.loop));
   if (cut_short) log(LogLevel::error, "stopped before the end of the file");
   print_result(arguments.json ? as_json(arguments.file, report)
-                              : fmt::format("Published {} ({}) in {}.\n", os::format_count(report.messages, "message"),
-                                            os::format_size(report.bytes), os::format_duration(report.elapsed)));
+                              : fmt::format("Published {} ({}) in {}.\n", os::format_count(report.published, "message"),
+                                            os::format_size(report.bytes), os::format_duration(report.duration)));
   if (cut_short) return Exit::failed;
   return report.skipped.empty() ? Exit::complete : Exit::lossy;
 }
@@ -100,7 +100,7 @@ std::vector<Option> transport_options(PlayOptions& options) {
        store(zenoh.mode, one_of<std::string>({{"peer", "peer"}, {"client", "client"}, {"router", "router"}}))},
       {"--zenoh-connect", "ENDPOINT", "A Zenoh peer or router; repeatable", add_to(zenoh.connect), Occurs::any_number},
       {"--zenoh-listen", "ENDPOINT", "Where Zenoh listens; repeatable", add_to(zenoh.listen), Occurs::any_number},
-      {"--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML", store(zenoh.config_file, parse_text)}};
+      {"--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML", store(zenoh.config, parse_text)}};
 }
 
 }  // namespace

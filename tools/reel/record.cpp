@@ -41,7 +41,7 @@ std::string describe_source(const RecorderOptions& options, Transport transport)
   } else {
     places = options.zenoh.connect;
     places.insert(places.end(), options.zenoh.listen.begin(), options.zenoh.listen.end());
-    places.push_back(options.zenoh.config_file);
+    places.push_back(options.zenoh.config);
   }
   std::erase(places, "");
   if (places.empty()) return std::string(to_string(transport));
@@ -49,7 +49,7 @@ std::string describe_source(const RecorderOptions& options, Transport transport)
 }
 
 std::string subject(const RecorderOptions& options) {
-  std::string topics = options.topics.empty() ? "every topic" : fmt::to_string(fmt::join(options.topics, " "));
+  std::string topics = options.include.empty() ? "every topic" : fmt::to_string(fmt::join(options.include, " "));
   if (!options.exclude.empty()) topics += fmt::format(" but {}", fmt::join(options.exclude, " "));
   std::vector<std::string> sources;
   sources.reserve(options.from.size());
@@ -82,7 +82,7 @@ std::string silence_advice(const RecorderOptions& options, const Voice& voice) {
     checks.push_back(
         fmt::format("{} names a Zenoh peer or router, if they are on another computer", voice.zenoh_connect));
   }
-  if (!options.topics.empty() || !options.exclude.empty()) checks.emplace_back("the patterns match the topics");
+  if (!options.include.empty() || !options.exclude.empty()) checks.emplace_back("the patterns match the topics");
   const auto others = other_sources(options);
   return fmt::format("check that {}{}", fmt::join(checks, ", and that "),
                      others.empty() ? ""
@@ -93,7 +93,7 @@ std::string silence_advice(const RecorderOptions& options, const Voice& voice) {
 void warn_of_unused_sources(const RecorderOptions& options, const Voice& voice) {
   const ZenohOptions& zenoh = options.zenoh;
   const bool zenoh_set =
-      !(zenoh.mode.empty() && zenoh.connect.empty() && zenoh.listen.empty() && zenoh.config_file.empty() &&
+      !(zenoh.mode.empty() && zenoh.connect.empty() && zenoh.listen.empty() && zenoh.config.empty() &&
         !zenoh.multicast && !zenoh.gossip && zenoh.interface.empty() && !zenoh.connect_timeout);
   for (const auto& [transport, set] :
        {std::pair(Transport::lcm, !options.lcm.url.empty()), {Transport::zenoh, zenoh_set}}) {

@@ -120,8 +120,8 @@ void add(std::vector<Setting<Record>>& all, std::initializer_list<Setting<Record
 
 void add_what_to_record(std::vector<Setting<Record>>& all) {
   add(all,
-      {{"include", Kind::text, [](Record& s, Text t) { s.recorder.topics.push_back(parse_text(t)); },
-        [](Record& s) { s.recorder.topics.clear(); }, "PATTERN", "", "Globs of the topics to record (default: all)"},
+      {{"include", Kind::text, [](Record& s, Text t) { s.recorder.include.push_back(parse_text(t)); },
+        [](Record& s) { s.recorder.include.clear(); }, "PATTERN", "", "Globs of the topics to record (default: all)"},
        {"output", Kind::path, [](Record& s, Text t) { s.recorder.output = parse_text(t); }, nullptr, "-o,--output",
         "FILE", "The recording to write; required, here or in the config file"},
        {"from", Kind::text, add_transport, [](Record& s) { s.recorder.from.clear(); }, "--from", "SOURCE",
@@ -205,7 +205,7 @@ void add_tables(std::vector<Setting<Record>>& all) {
        {"zenoh.listen", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.listen.push_back(parse_text(t)); },
         [](Record& s) { s.recorder.zenoh.listen.clear(); }, "--zenoh-listen", "ENDPOINT",
         "Where Zenoh peers may dial in; repeatable"},
-       {"zenoh.config", Kind::path, [](Record& s, Text t) { s.recorder.zenoh.config_file = parse_text(t); }, nullptr,
+       {"zenoh.config", Kind::path, [](Record& s, Text t) { s.recorder.zenoh.config = parse_text(t); }, nullptr,
         "--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML"},
        {"zenoh.multicast", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.multicast = parse_boolean(t); }},
        {"zenoh.gossip", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.gossip = parse_boolean(t); }},

@@ -10,7 +10,7 @@ Assessment write_report(const std::filesystem::path& input, const std::filesyste
                         const ExportOptions& options) {
   replay::require_no_window(options, "a report");
   replay::require_recording(input);
-  store::Draft draft(output, {&input, 1}, options.overwrite);
+  store::Draft draft(output, {&input, 1}, options.force);
   const replay::Survey survey = replay::survey(input, options);
   replay::require_unstopped(options, output);
   const std::vector<replay::Finding> findings = replay::find_faults(survey);
