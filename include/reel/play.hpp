@@ -64,6 +64,8 @@ struct PlayOptions {
   std::shared_ptr<PlayControl> control;
   /// Told, on the calling thread, of what is held back or skipped before the first message is played.
   std::function<void(LogLevel, std::string_view)> on_log;
+  /// Ends the play. Any thread may request it.
+  std::stop_token stop;
 };
 
 /// A topic of the file that cannot be published: its name is unusable, it is live with another type, or its codec is
@@ -84,12 +86,11 @@ struct PlayReport {
 };
 
 /// Publishes the messages of `file`, which is a recording, a folder of its parts or an LCM log, under their topics, in
-/// the order and on the timing of their arrival. It blocks until the last is published or `stop` is requested.
+/// the order and on the timing of their arrival. It blocks until the last is published or a stop is requested.
 /// Subscribe first: nothing waits for subscribers to appear.
 /// Where the file uses one name with several types, shared memory gets the further ones on the topic `/name#type`.
 /// Throws Error. Of a file that is damaged or cut short, it first plays the good part.
 /// Several plays may run at once. It starts no thread, except for Zenoh's.
-[[nodiscard]] PlayReport play(const std::filesystem::path& file, const PlayOptions& options = {},
-                              const std::stop_token& stop = {});
+[[nodiscard]] PlayReport play(const std::filesystem::path& file, const PlayOptions& options = {});
 
 }  // namespace reel

@@ -66,9 +66,15 @@ struct StreamOptions {
   std::shared_ptr<const Codec> codec;
   /// If set, this topic is recorded, and its stream is called by these settings' key.
   std::string topic;
+  /// The stream is made even if `topic` stays silent: at the start if its type and codec are known, else on close.
+  bool declared = false;
+  /// False: its messages only give poses to other streams. The file has neither them nor their losses.
+  bool store = true;
   /// The class that dimos opens the stream with, as `module.Class`, if not the usual one for its type.
   std::string python_class;
   PoseRule pose;
+  /// A row without a pose is counted, but not warned of.
+  bool pose_optional = false;
   /// These override the recorder's bounds of a shared-memory queue.
   std::optional<std::size_t> queue_messages;
   std::optional<std::size_t> queue_bytes;
@@ -76,12 +82,6 @@ struct StreamOptions {
   std::optional<double> expected_rate_hz;
   /// Without an expected rate: it may fall silent without an alarm.
   bool sporadic = false;
-  /// The stream is made even if `topic` stays silent: at the start if its type and codec are known, else on close.
-  bool declared = false;
-  /// False: its messages only give poses to other streams. The file has neither them nor their losses.
-  bool store = true;
-  /// A row without a pose is counted, but not warned of.
-  bool pose_optional = false;
 };
 
 struct LcmOptions {
@@ -127,6 +127,9 @@ struct RecorderOptions {
   std::vector<std::filesystem::path> types;
   /// Settings for single streams, by stream name or by topic.
   std::map<std::string, StreamOptions> streams;
+  /// An image stream without a codec of its own gets the lossy `jpeg` if its first message is 8-bit colour, or a JPEG.
+  bool jpeg_color = false;
+
   OnExisting on_existing = OnExisting::backup;
   /// If set, only so many of the output's newest backups are kept, the one just made always among them.
   std::optional<std::size_t> keep_backups;
@@ -170,9 +173,6 @@ struct RecorderOptions {
   /// appending ones, possibly at once, and holds up its caller: return quickly. It may call stop() and status(), and no
   /// other member.
   std::function<void(LogLevel, std::string_view)> on_log;
-
-  /// An image stream without a codec of its own gets the lossy `jpeg` if its first message is 8-bit colour, or a JPEG.
-  bool jpeg_color = false;
 };
 
 }  // namespace reel

@@ -58,10 +58,10 @@ struct ReadOptions {
   /// At the end of a recording that is being written, wait for more until its run ends. Only in arrival order.
   /// A stream to select may then still be to come. dimos marks no end, so only `stop` ends the wait for its files.
   bool follow = false;
-  /// Makes read() return, within a tenth of a second if it is waiting. Any thread may request it.
-  std::stop_token stop;
   /// If set, is called now and then with the fraction done.
   std::function<void(double)> progress;
+  /// Makes read() return, within a tenth of a second if it is waiting. Any thread may request it.
+  std::stop_token stop;
 };
 
 struct Verification {

@@ -21,11 +21,11 @@ struct ServerOptions {
   std::size_t message_bytes_max = std::size_t{64} << 10;
   /// How many handlers may run at once. Further calls fail with `busy`.
   std::size_t calls_max = 16384;
+  /// Take calls only from this user, also in a domain that REEL_SHM_MODE shares with others.
+  bool same_user_only = false;
   Threading threading = Threading::multiple;
   /// How long to spin before sleeping, up to 100 ms: lower latency for the price of a busy executor thread.
   std::chrono::nanoseconds spin{0};
-  /// Take calls only from this user, also in a domain that REEL_SHM_MODE shares with others.
-  bool same_user_only = false;
 };
 
 /// Serves named methods under one name of the domain. Each call runs at most once. What a handler returns is the reply;

@@ -32,7 +32,7 @@ struct Remote::Impl {
               .memory_bytes = options.memory_bytes,
               .black_box = options.snapshot.has_value()},
         server(context.get_executor(), fmt::format("{}{}-{:016x}", remote_prefix, about.pid, os::random_id()),
-               {.message_bytes_max = reply_bytes_max, .threading = Threading::single, .same_user_only = true}) {
+               {.message_bytes_max = reply_bytes_max, .same_user_only = true, .threading = Threading::single}) {
     for (const char* method : {"status", "pause", "resume", "mark", "split", "snapshot", "stop"}) {
       server.serve(method, [this](Request request) { return answer(std::move(request)); });
     }

@@ -25,27 +25,26 @@ std::unique_ptr<transport::Sink> make_sink(const PlayOptions& options) {
 
 class Player {
  public:
-  Player(replay::Playlist& playlist, const PlayOptions& options, const std::stop_token& stop)
+  Player(replay::Playlist& playlist, const PlayOptions& options)
       : playlist_(playlist),
         options_(options),
-        stop_(stop),
         log_(options.on_log),
         control_(options.control ? options.control : std::make_shared<PlayControl>()),
-        pacer_(*control_, options.speed, stop),
+        pacer_(*control_, options.speed, options.stop),
         sink_(make_sink(options)) {
     // All at once, so that a topic's first message is not late and a lack of memory shows before anything plays.
     open_routes();
     if (options.speed == 0 && !sink_->has_backpressure()) {
       log_(LogLevel::warning, "LCM cannot tell how fast its subscribers are, so at speed 0 they may lose messages");
     }
-    if (const std::string warning = sink_->settle(stop); !warning.empty()) log_(LogLevel::warning, warning);
+    if (const std::string warning = sink_->settle(options.stop); !warning.empty()) log_(LogLevel::warning, warning);
   }
 
   /// Nothing if the selection holds no message.
   std::optional<PlayReport> run() {
     const os::Time start = os::Clock::now();
     while (play_lap() && options_.loop) playlist_.rewind();
-    report_.stopped = stop_.stop_requested() && (options_.loop || !ended_);
+    report_.stopped = options_.stop.stop_requested() && (options_.loop || !ended_);
     report_.duration = os::Clock::now() - start;
     return any_cue_ || report_.stopped ? std::optional(report_) : std::nullopt;
   }
@@ -78,13 +77,13 @@ class Player {
     }
     // The next lap follows as another message would have. One that takes no time must not become a flood.
     lap_start_ += length.count() > 0 ? length + length / (sent - 1) : std::chrono::seconds(1);
-    ended_ = !stop_.stop_requested();
+    ended_ = !options_.stop.stop_requested();
     return sent > 0 && ended_;
   }
 
   bool wait_for_room(transport::Port& port) const {
     while (options_.speed == 0 && !port.wait_for_room(os::tick)) {
-      if (stop_.stop_requested()) return false;
+      if (options_.stop.stop_requested()) return false;
     }
     return true;
   }
@@ -133,7 +132,6 @@ class Player {
 
   replay::Playlist& playlist_;
   const PlayOptions& options_;
-  std::stop_token stop_;
   record::Log log_;
   std::shared_ptr<PlayControl> control_;
   replay::Pacer pacer_;
@@ -147,15 +145,16 @@ class Player {
 
 }  // namespace
 
-PlayReport play(const std::filesystem::path& file, const PlayOptions& options, const std::stop_token& stop) {
+PlayReport play(const std::filesystem::path& file, const PlayOptions& options) {
   if (!std::isfinite(options.speed) || options.speed < 0) {
     throw Error(Errc::invalid_argument,
                 fmt::format("cannot play at speed {}; use a factor above 0, or 0 for as fast as subscribers take it",
                             options.speed));
   }
   const auto playlist = replay::open_playlist(
-      file, {.select = options.select, .decode_jpeg = options.decode_jpeg, .codecs = options.codecs, .stop = stop});
-  if (stop.stop_requested()) return {.stopped = true};
+      file,
+      {.select = options.select, .decode_jpeg = options.decode_jpeg, .codecs = options.codecs, .stop = options.stop});
+  if (options.stop.stop_requested()) return {.stopped = true};
   const std::vector<store::StreamLabel> labels = playlist->labels();
   store::Chooser({.streams = options.allow}).require_matches(labels, os::printable(file.native()));
   for (const std::string& name : options.allow) {
@@ -165,7 +164,7 @@ PlayReport play(const std::filesystem::path& file, const PlayOptions& options, c
         fmt::format("the glob '{}' allows no commands; name each stream letter for letter", os::printable(name)));
   }
 
-  std::optional<PlayReport> report = Player(*playlist, options, stop).run();
+  std::optional<PlayReport> report = Player(*playlist, options).run();
   if (!report) throw replay::nothing_selected(file, options.select, playlist->reached());
   return *std::move(report);
 }

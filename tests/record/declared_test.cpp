@@ -30,12 +30,12 @@ std::vector<std::string> listed() {
 TEST(Declared, StreamsAreMadeAtTheStartIfTheirCodecIsKnownAndElseOnClose) {
   LogBook log;
   const StreamOptions status{
-      .codec = make_codec("pickle"), .topic = "/status#", .python_class = "robot.Status", .declared = true};
+      .codec = make_codec("pickle"), .topic = "/status#", .declared = true, .python_class = "robot.Status"};
   Running session({.output = output(),
                    .from = {},
                    .streams = {{"eye", {.topic = eye, .declared = true}}, {"status", status}},
-                   .on_log = log.sink(),
-                   .jpeg_color = true});
+                   .jpeg_color = true,
+                   .on_log = log.sink()});
   ASSERT_TRUE(eventually([] { return !listed().empty(); }));
   EXPECT_THAT(listed(), ElementsAre("status robot.Status"));
   EXPECT_THAT(session.status().streams, testing::IsEmpty());
@@ -68,8 +68,8 @@ TEST(Declared, ASilentStreamIsReplacedAndOneThatIsNotStoredIsKept) {
                   .streams = {{"point", {.topic = point, .declared = true}},
                               {"eye", {.topic = eye, .declared = true}},
                               {"tf", {.topic = tf, .declared = true, .store = false}}},
-                  .on_existing = OnExisting::replace_streams,
-                  .jpeg_color = true});
+                  .jpeg_color = true,
+                  .on_existing = OnExisting::replace_streams});
   append(second, tf, tf_message({{"world", "a", 2, {}}}));
   finish(second);
   const Report report = verified_report();

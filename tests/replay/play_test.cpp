@@ -40,8 +40,10 @@ std::vector<std::string> drain(Subscriber& subscriber) {
 
 /// A play on a thread of its own, which is stopped when the test ends.
 struct Playing {
-  Playing(const std::filesystem::path& file, const PlayOptions& options)
-      : report(std::async(std::launch::async, play, file, options, stop.get_token())) {}
+  Playing(const std::filesystem::path& file, PlayOptions options) {
+    options.stop = stop.get_token();
+    report = std::async(std::launch::async, play, file, std::move(options));
+  }
   Playing(const std::vector<LogEvent>& events, const PlayOptions& options)
       : Playing(log_file(lcm_log(events)), options) {}
   ~Playing() { stop.request_stop(); }
@@ -129,7 +131,7 @@ TEST(Play, StopsWhileWaitingForRoom) {
 TEST(Play, StopsBeforeItBegins) {
   std::stop_source stop;
   stop.request_stop();
-  const PlayReport report = play(log_file(lcm_log(counting(3))), {}, stop.get_token());
+  const PlayReport report = play(log_file(lcm_log(counting(3))), {.stop = stop.get_token()});
   EXPECT_TRUE(report.stopped);
   EXPECT_EQ(report.published, 0);
 }

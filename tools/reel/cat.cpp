@@ -59,8 +59,8 @@ class Cat {
                               .order = arguments_.order,
                               .set_aside = true,
                               .follow = arguments_.follow,
-                              .stop = relay ? relay->token() : std::stop_token(),
-                              .progress = ::isatty(STDOUT_FILENO) != 0 || arguments_.follow ? nullptr : show_progress});
+                              .progress = ::isatty(STDOUT_FILENO) != 0 || arguments_.follow ? nullptr : show_progress,
+                              .stop = relay ? relay->token() : std::stop_token()});
     } catch (const Error&) {
       flush();
       throw;

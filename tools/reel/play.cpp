@@ -69,6 +69,7 @@ Exit play_file(const Arguments& arguments) {
                                                                  : "on Zenoh",
                                   arguments.paused ? ", paused until a space or an s comes on stdin" : ""));
   StopRelay relay;
+  options.stop = relay.token();
   Keys ending = Keys::unused;
   PlayReport report;
   {
@@ -76,7 +77,7 @@ Exit play_file(const Arguments& arguments) {
       ending = obey_keys(*options.control, arguments.paused, done);
       if (ending != Keys::unused) relay.request_stop();
     });
-    report = play(arguments.file, options, relay.token());
+    report = play(arguments.file, options);
   }
   for (const SkippedTopic& topic : report.skipped) {
     log(LogLevel::error, fmt::format("skipped {} of {}", os::format_count(topic.messages, "message"), topic.topic));
