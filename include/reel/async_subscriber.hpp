@@ -15,7 +15,8 @@
 namespace reel {
 
 /// A Subscriber for coroutines: the same promises and errors, but waiting occupies none of the executor's threads.
-/// Have one receive() under way at a time. The subscriber must outlive it, and not outlive the executor's context.
+/// Use from one thread at a time, with one receive() under way. The subscriber must outlive that, and not outlive the
+/// executor's context.
 class AsyncSubscriber {
  public:
   AsyncSubscriber(const boost::asio::any_io_executor& executor, const std::vector<std::string>& patterns,

@@ -11,6 +11,7 @@ namespace reel {
 
 /// Turns a message into the bytes that are stored, and back. Derive from it to supply your own.
 /// The recorder calls encode() from several pool threads at once, also for messages of one stream.
+/// Whatever is given a codec shares its ownership. The views are valid only during the call.
 class Codec {
  public:
   virtual ~Codec();

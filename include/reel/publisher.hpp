@@ -52,6 +52,7 @@ class Loan {
 /// subscriber the message, and never delays the publisher.
 /// Use from one thread at a time. It starts no thread. Messages already published outlive it. A forked child may
 /// destroy an inherited one, but must make its own to publish. Every call throws Error.
+/// A wait cannot be cancelled, so give it a short timeout and repeat it.
 class Publisher {
  public:
   explicit Publisher(std::string_view topic, const PublisherOptions& options = {});

@@ -75,7 +75,7 @@ struct Verification {
 /// Reads a recording made by reel or dimos, finished or not, and never changes it. A folder reads as one recording:
 /// its `.db` files, in the order of their names. So does the output of a run that was split, which names no file.
 /// Use from one thread at a time. Every call blocks on the disk, sees one consistent snapshot of each file unless it
-/// follows, and throws Error.
+/// follows, and throws Error. Only read() can be cancelled.
 class Recording {
  public:
   explicit Recording(const std::filesystem::path& file);

@@ -81,6 +81,7 @@ class Message {
 /// Use from one thread at a time. It starts no thread. A forked child may destroy an inherited one, but must make its
 /// own to receive. A receiving call throws Error once for each publisher that cannot be heard (wrong type or version,
 /// damaged, no memory for the queue); the subscriber stays usable.
+/// A wait cannot be cancelled: give it a short timeout and repeat it, or use an AsyncSubscriber.
 class Subscriber {
  public:
   explicit Subscriber(const std::vector<std::string>& patterns, const SubscriberOptions& options = {});

@@ -22,6 +22,7 @@ struct TopicStatus {
 
 /// The topics of the domain that have a living publisher, by name. It only reads counters, twice, so it subscribes to
 /// nothing and delays nobody. It blocks for `window` to measure the rates, unless there is no topic. Thread-safe.
+/// It cannot be cancelled.
 /// A publisher that cannot be read (damaged, or of another version) is left out and given to `on_unreadable`; without
 /// that function, its Error is thrown.
 [[nodiscard]] std::vector<TopicStatus> list_topics(std::chrono::nanoseconds window,
