@@ -58,10 +58,10 @@ struct ReadOptions {
   /// At the end of a recording that is being written, wait for more until its run ends. Only in arrival order.
   /// A stream to select may then still be to come. dimos marks no end, so only `stop` ends the wait for its files.
   bool follow = false;
-  /// Makes read() return, within a tenth of a second if it is waiting. Any thread may request it.
-  std::stop_token stop;
   /// If set, is called now and then with the fraction done.
   std::function<void(double)> progress;
+  /// Makes read() return, within a tenth of a second if it is waiting. Any thread may request it.
+  std::stop_token stop;
 };
 
 struct Verification {
@@ -75,7 +75,7 @@ struct Verification {
 /// Reads a recording made by reel or dimos, finished or not, and never changes it. A folder reads as one recording:
 /// its `.db` files, in the order of their names. So does the output of a run that was split, which names no file.
 /// Use from one thread at a time. Every call blocks on the disk, sees one consistent snapshot of each file unless it
-/// follows, and throws Error.
+/// follows, and throws Error. Only read() can be cancelled.
 class Recording {
  public:
   explicit Recording(const std::filesystem::path& file);

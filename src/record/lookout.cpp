@@ -15,18 +15,11 @@ namespace {
 /// Nothing signals that another program is filling the disk.
 constexpr std::chrono::milliseconds look_interval{250};
 
-std::string format_span(double seconds) {
-  constexpr double day_s = 86400;
-  if (seconds >= 2 * day_s) return fmt::format("{:.1f} days", seconds / day_s);
-  return os::format_duration(std::chrono::duration_cast<os::Duration>(std::chrono::duration<double>(seconds)));
-}
-
 }  // namespace
 
 store::DiskUse disk_of(const std::filesystem::path& file) {
   struct statvfs disk{};
-  for (auto folder = store::resolve(file).parent_path(); ::statvfs(folder.c_str(), &disk) != 0;
-       folder = folder.parent_path()) {
+  for (auto folder = file.parent_path(); ::statvfs(folder.c_str(), &disk) != 0; folder = folder.parent_path()) {
     if (errno != ENOENT || !folder.has_relative_path()) return {};
   }
   if ((disk.f_flag & ST_RDONLY) != 0) return {};  // Creating the file will name the real obstacle.
@@ -41,7 +34,7 @@ Lookout::Lookout(const RecorderOptions& options, Handover& handover, Log& log)
       space_(options.min_free_bytes, options.storage, os::Clock::now(), options.duration),
       lag_(options.sync_interval),
       keep_bytes_(options.keep_bytes) {
-  const store::DiskUse disk = disk_of(options.output);
+  const store::DiskUse disk = disk_of(store::resolve(options.output));
   std::uint64_t freed = 0;
   if (options.on_existing == OnExisting::overwrite) {
     freed = store::bytes_held_by(store::resolve(options.output));
@@ -77,7 +70,7 @@ void Lookout::check_clock() {
   if (jump->suspend_s != 0) {
     tell(LogLevel::warning,
          {.kind = "suspend",
-          .text = fmt::format("the host was suspended for {}", format_span(jump->suspend_s)),
+          .text = fmt::format("the host was suspended for {}", os::format_seconds(jump->suspend_s)),
           .value = jump->suspend_s},
          "nothing was recorded meanwhile, and that time does not count towards the duration", last_jump_);
   }
@@ -85,7 +78,7 @@ void Lookout::check_clock() {
     tell(LogLevel::warning,
          {.kind = "clock_step",
           .text = fmt::format("the wall clock was set {} by {}", jump->step_s > 0 ? "forward" : "back",
-                              format_span(std::abs(jump->step_s))),
+                              os::format_seconds(std::abs(jump->step_s))),
           .value = jump->step_s},
          "times in the recording jump with it, but the arrival order holds. To avoid this, set the clock before "
          "recording",

@@ -13,8 +13,8 @@
 #include "file_work.hpp"
 #include "msg/decoder.hpp"
 #include "msg/type_book.hpp"
-#include "os/error.hpp"
 #include "os/units.hpp"
+#include "reel/error.hpp"
 #include "replay/output_file.hpp"
 #include "stop_signal.hpp"
 #include "store/archive.hpp"
@@ -59,8 +59,8 @@ class Cat {
                               .order = arguments_.order,
                               .set_aside = true,
                               .follow = arguments_.follow,
-                              .stop = relay ? relay->token() : std::stop_token(),
-                              .progress = ::isatty(STDOUT_FILENO) != 0 || arguments_.follow ? nullptr : show_progress});
+                              .progress = ::isatty(STDOUT_FILENO) != 0 || arguments_.follow ? nullptr : show_progress,
+                              .stop = relay ? relay->token() : std::stop_token()});
     } catch (const Error&) {
       flush();
       throw;
