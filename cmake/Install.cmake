@@ -18,6 +18,12 @@ function(reel_install_program)
   endif()
   install(TARGETS reel_program COMPONENT program)
   reel_install_zenoh(program)
+  # systemd looks in lib, whatever the architecture.
+  configure_file(tools/host/reel@.service.in reel@.service @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/reel@.service DESTINATION lib/systemd/system COMPONENT program)
+  install(FILES tools/host/reel.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME reel
+          COMPONENT program)
+  install(FILES tools/host/reel.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT program)
   install(DIRECTORY docs TYPE DOC COMPONENT program)
   install(FILES README.md TYPE DOC COMPONENT program)
 endfunction()

@@ -29,7 +29,7 @@ endif()
 
 reel_test(tools_dimos
   SOURCES dimos_launch_test.cpp dimos_test.cpp program.cpp
-  LIBRARIES reel_msg reel_settings reel_transport SQLite::SQLite3)
+  LIBRARIES reel_cli reel_msg reel_settings reel_transport SQLite::SQLite3)
 add_dependencies(tools_dimos_test reel_program)
 
 reel_test(tools_replay
@@ -59,4 +59,5 @@ add_dependencies(tools_power_test reel_program)
 
 reel_test(tools_readme SOURCES program.cpp readme_test.cpp LIBRARIES reel_cli reel_transport SQLite::SQLite3)
 add_dependencies(tools_readme_test reel_program)
-set_source_files_properties(readme_test.cpp PROPERTIES COMPILE_DEFINITIONS REEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_source_files_properties(host_files_test.cpp readme_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS REEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -18,11 +18,7 @@ using testing::UnorderedElementsAre;
 
 fs::path program() { return reel_command({}).back(); }
 
-fs::path in_checkout(const std::string& name) {
-  // ccache makes __FILE__ relative to the build folder.
-  const fs::path here = fs::canonical(program().parent_path().parent_path() / __FILE__);
-  return here.parent_path().parent_path().parent_path() / name;
-}
+fs::path in_checkout(const std::string& name) { return fs::path(REEL_SOURCE_DIR) / name; }
 
 Finished run(const Arguments& command) {
   Process process(command);

@@ -23,7 +23,7 @@ class Manager {
   explicit Manager(const std::string& address = fmt::format("@reel-test-{}", ::getpid())) {
     address.copy(address_.sun_path, sizeof(address_.sun_path));
     if (address.starts_with('@')) address_.sun_path[0] = '\0';
-    size_ = offsetof(sockaddr_un, sun_path) + address.size();
+    size_ = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + address.size());
     if (::bind(socket_.get(), name(), size_) != 0) throw os::system_error("cannot bind " + address);
     ::setenv("NOTIFY_SOCKET", address.c_str(), 1);
   }

@@ -49,7 +49,7 @@ TEST(Readme, HasOnlyCommandsThatAreRun) {
 TEST(Readme, ItsReelCommandsWorkInTheirOrder) {
   REEL_NEEDS_PRIVATE_NETWORK();
   // The robot that the README records over LCM.
-  RecordProcess source({});
+  RecordProcess source(Arguments{});
   expect_success({"pub", "/robot", "--count", "20", "--rate", "100"});
   ASSERT_EQ(source.interrupt(), 0);
   fs::rename(output_file(), scratch() / "source.db");
