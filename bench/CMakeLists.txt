@@ -2,7 +2,7 @@ find_package(benchmark REQUIRED)
 
 add_executable(reel_bench_record record.cpp serial_recorder.cpp)
 reel_configure(reel_bench_record)
-target_link_libraries(reel_bench_record PRIVATE reel_bench reel_msg reel_store benchmark::benchmark SQLite::SQLite3)
+target_link_libraries(reel_bench_record PRIVATE reel_bench reel_msg reel_store benchmark::benchmark PkgConfig::reel_sqlite)
 
 add_executable(reel_bench_transport async_links.cpp links.cpp transport.cpp)
 reel_configure(reel_bench_transport)
@@ -22,12 +22,12 @@ add_dependencies(reel_bench_lcm reel_program)
 
 add_executable(reel_bench_soak soak.cpp soak/endurance.cpp soak/robot.cpp soak/stopping.cpp soak/watched_recorder.cpp)
 reel_configure(reel_bench_soak)
-target_link_libraries(reel_bench_soak PRIVATE reel_bench reel_settings reel_store SQLite::SQLite3)
+target_link_libraries(reel_bench_soak PRIVATE reel_bench reel_settings reel_store PkgConfig::reel_sqlite)
 set_source_files_properties(soak/stopping.cpp PROPERTIES COMPILE_DEFINITIONS REEL_PROGRAM="$<TARGET_FILE:reel_program>")
 add_dependencies(reel_bench_soak reel_program)
 
 foreach(name growth replay storage)
   add_executable(reel_bench_${name} ${name}.cpp)
   reel_configure(reel_bench_${name})
-  target_link_libraries(reel_bench_${name} PRIVATE reel_bench reel_store benchmark::benchmark SQLite::SQLite3)
+  target_link_libraries(reel_bench_${name} PRIVATE reel_bench reel_store benchmark::benchmark PkgConfig::reel_sqlite)
 endforeach()

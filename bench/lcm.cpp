@@ -8,7 +8,7 @@
 #include <random>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/child.hpp"
 #include "bench/disk.hpp"

@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/disk.hpp"
 #include "bench/experiment.hpp"

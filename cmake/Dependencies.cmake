@@ -12,7 +12,7 @@ endif()
 find_package(Boost 1.81 REQUIRED CONFIG PATHS /usr/lib/${CMAKE_HOST_SYSTEM_PROCESSOR}-linux-gnu/cmake)
 
 if(REEL_STATIC)
-  # Debian has no static fmt, spdlog or toml++, so their headers serve alone.
+  # Debian has no static fmt or spdlog, so their headers serve alone.
   add_library(reel::fmt_headers INTERFACE IMPORTED GLOBAL)
   target_compile_definitions(reel::fmt_headers INTERFACE FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL)
   set(reel_fmt reel::fmt_headers)
@@ -23,13 +23,14 @@ endif()
 
 # Each set is one target, PkgConfig::reel_<set>, and the installed package asks for the same.
 set(reel_uring_modules liburing)
+set(reel_sqlite_modules sqlite3>=3.37)
 set(reel_codecs_modules liblz4 libzstd libturbojpeg libxxhash)
 pkg_check_modules(reel_uring REQUIRED IMPORTED_TARGET ${reel_uring_modules})
 if(REEL_TRANSPORT_ONLY)
   return()
 endif()
 pkg_check_modules(reel_codecs REQUIRED IMPORTED_TARGET ${reel_codecs_modules})
-find_package(SQLite3 3.37 REQUIRED)
+pkg_check_modules(reel_sqlite REQUIRED IMPORTED_TARGET ${reel_sqlite_modules})
 find_package(nlohmann_json REQUIRED)
 
 # Defines reel::zenohc if zenoh-c is wanted and found. No distribution has it; tools/setup puts it into reel's cache.

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/experiment.hpp"
 #include "os/units.hpp"

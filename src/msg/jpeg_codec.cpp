@@ -5,7 +5,7 @@
 #include <array>
 #include <new>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <turbojpeg.h>
 
 #include "msg/codecs.hpp"

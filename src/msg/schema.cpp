@@ -4,7 +4,7 @@
 #include <bit>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/schema_parser.hpp"
 #include "os/error.hpp"

@@ -12,7 +12,7 @@
 #include <cstdlib>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/schema_parser.hpp"
 #include "os/error.hpp"

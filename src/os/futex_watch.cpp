@@ -4,7 +4,7 @@
 #include <system_error>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <liburing.h>
 #include <linux/futex.h>
 

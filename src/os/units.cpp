@@ -8,7 +8,7 @@
 #include <ctime>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 

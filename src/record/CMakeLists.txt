@@ -3,5 +3,5 @@ reel_library(record
           ingest.cpp intake.cpp lookout.cpp monitor.cpp output.cpp part_batch.cpp poser.cpp recorder.cpp recover.cpp remote.cpp remote_wire.cpp
           resume.cpp retention.cpp series.cpp session.cpp settings.cpp space_watch.cpp write_loop.cpp
   PUBLIC reel_async reel_msg reel_rpc reel_store reel_transport
-  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> SQLite::SQLite3)
+  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> PkgConfig::reel_sqlite)
 set_source_files_properties(series.cpp PROPERTIES COMPILE_DEFINITIONS REEL_VERSION="${PROJECT_VERSION}")

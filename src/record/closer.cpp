@@ -1,6 +1,6 @@
 #include "record/closer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 #include "os/thread.hpp"

@@ -1,6 +1,6 @@
 #include "record/importer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/type_files.hpp"
 #include "os/units.hpp"

@@ -7,7 +7,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "async/await.hpp"
 #include "os/thread.hpp"

@@ -4,7 +4,7 @@
 #include <map>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/value.hpp"
 #include "os/error.hpp"

@@ -1,6 +1,6 @@
 #include "record/lookout.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/statvfs.h>
 
 #include "os/error.hpp"

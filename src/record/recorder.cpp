@@ -1,6 +1,6 @@
 #include "reel/recorder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "async/await.hpp"
 #include "record/remote.hpp"

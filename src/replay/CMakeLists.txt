@@ -3,5 +3,5 @@ reel_library(replay
           output_file.cpp pacer.cpp play.cpp playlist.cpp recording_playlist.cpp report/findings.cpp report/page.cpp
           report/plots.cpp report/report.cpp report/survey.cpp report/thumbnail.cpp
   PUBLIC reel_record
-  PRIVATE PkgConfig::reel_codecs SQLite::SQLite3)
+  PRIVATE PkgConfig::reel_codecs PkgConfig::reel_sqlite)
 set_source_files_properties(mcap_export.cpp PROPERTIES COMPILE_DEFINITIONS REEL_VERSION="${PROJECT_VERSION}")

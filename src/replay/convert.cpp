@@ -2,7 +2,7 @@
 #include <iterator>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/lcm_log.hpp"
 #include "os/error.hpp"

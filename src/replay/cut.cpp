@@ -4,7 +4,7 @@
 #include <list>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 #include "os/units.hpp"

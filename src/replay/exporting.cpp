@@ -1,6 +1,6 @@
 #include "replay/exporting.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 #include "replay/playlist.hpp"

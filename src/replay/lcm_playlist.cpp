@@ -2,7 +2,7 @@
 #include <exception>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/lcm_log.hpp"
 #include "os/error.hpp"

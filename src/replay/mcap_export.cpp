@@ -2,7 +2,7 @@
 #include <map>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/codecs.hpp"
 #include "msg/ros2.hpp"

@@ -4,7 +4,7 @@
 #include <new>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zstd.h>
 
 #include "os/units.hpp"

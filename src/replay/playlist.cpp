@@ -1,6 +1,6 @@
 #include "replay/playlist.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 #include "os/units.hpp"

@@ -1,6 +1,6 @@
 #include "rpc/caller.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 

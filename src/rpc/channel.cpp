@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/copy.hpp"
 #include "os/error.hpp"

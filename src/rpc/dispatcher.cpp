@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <boost/core/demangle.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 #include "os/random.hpp"

@@ -1,6 +1,6 @@
 #include "shm/interest.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include "os/error.hpp"

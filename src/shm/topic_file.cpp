@@ -1,6 +1,6 @@
 #include "shm/topic_file.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/hash.hpp"
 

@@ -6,5 +6,5 @@ reel_library(store
           sqlite.cpp stream_names.cpp tags.cpp time_order.cpp timeline.cpp verify.cpp wal_journal.cpp write_behind.cpp
           writer.cpp
   PUBLIC reel_msg
-  PRIVATE PkgConfig::reel_codecs SQLite::SQLite3)
+  PRIVATE PkgConfig::reel_codecs PkgConfig::reel_sqlite)
 set_source_files_properties(ledger.cpp PROPERTIES COMPILE_DEFINITIONS REEL_VERSION="${PROJECT_VERSION}")

@@ -1,6 +1,6 @@
 #include "store/appender.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/repeats.hpp"
 #include "store/schema.hpp"

@@ -3,7 +3,7 @@
 #include <cstdio>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "os/error.hpp"

@@ -1,6 +1,6 @@
 #include "store/ledger.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/clock.hpp"
 #include "os/error.hpp"

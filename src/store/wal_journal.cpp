@@ -3,7 +3,7 @@
 #include <utility>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/units.hpp"
 #include "store/files.hpp"

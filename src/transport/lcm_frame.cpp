@@ -1,6 +1,6 @@
 #include "transport/lcm_frame.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/wire.hpp"
 #include "os/error.hpp"

@@ -4,7 +4,7 @@
 #include <array>
 #include <climits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/sock_diag.h>
 #include <sys/socket.h>
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 

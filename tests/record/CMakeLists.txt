@@ -1,7 +1,7 @@
 reel_test(record
   SOURCES declared_test.cpp lag_test.cpp policy_test.cpp poses_test.cpp recorder_test.cpp resume_test.cpp
           shutdown_test.cpp streams_test.cpp watches_test.cpp
-  LIBRARIES reel_record reel_test_fault_vfs SQLite::SQLite3 nlohmann_json::nlohmann_json)
+  LIBRARIES reel_record reel_test_fault_vfs PkgConfig::reel_sqlite nlohmann_json::nlohmann_json)
 
 # The README's example is a program: it is cut out, compiled and run.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
@@ -16,11 +16,11 @@ set_source_files_properties(recorder_test.cpp PROPERTIES COMPILE_DEFINITIONS REA
 
 reel_test(record_parts
   SOURCES parts_test.cpp stream_watch_test.cpp
-  LIBRARIES reel_record reel_test_fault_vfs SQLite::SQLite3)
+  LIBRARIES reel_record reel_test_fault_vfs PkgConfig::reel_sqlite)
 
 reel_test(record_recover
   SOURCES recover_test.cpp recover_timeout_test.cpp
-  LIBRARIES reel_record reel_test_fault_vfs SQLite::SQLite3)
+  LIBRARIES reel_record reel_test_fault_vfs PkgConfig::reel_sqlite)
 
 # A program of its own, since the linker routes its calls on files to the watched disk.
 reel_test(record_durability SOURCES io_error_test.cpp LIBRARIES reel_record reel_test_fault_vfs reel_test_watched_disk)

@@ -1,6 +1,6 @@
 // Fails the first call that a whole recorder makes to the disk, then the second, and so on.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "record/running.hpp"
 #include "support/watched_disk.hpp"

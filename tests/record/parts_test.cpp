@@ -2,7 +2,7 @@
 
 #include "store/parts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/poses.hpp"
 #include "record/running.hpp"

@@ -1,6 +1,6 @@
 // Recovering what a real drain timeout set aside.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/codecs.hpp"
 #include "msg/poses.hpp"

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bench/experiment.hpp"
 #include "msg/dimos.hpp"

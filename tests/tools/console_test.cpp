@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pty.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <list>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/mount.h>
 #include <sys/stat.h>

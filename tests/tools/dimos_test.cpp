@@ -3,7 +3,7 @@
 #include <array>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/poses.hpp"
 #include "reel/recording.hpp"

@@ -6,7 +6,7 @@
 #include <sstream>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/lcm_log.hpp"
 #include "reel/codec.hpp"

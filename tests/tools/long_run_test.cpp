@@ -4,7 +4,7 @@
 #include <deque>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include "bench/footprint.hpp"

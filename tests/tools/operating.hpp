@@ -2,7 +2,7 @@
 
 // What the tests of a running recorder share.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/publisher.hpp"
 #include "reel/recording.hpp"

@@ -5,7 +5,7 @@
 #include <random>
 #include <thread>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "reel/publisher.hpp"
 #include "reel/recording.hpp"

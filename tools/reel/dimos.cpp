@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 

@@ -4,7 +4,7 @@
 #include <ctime>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
 #include "file_work.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "console.hpp"
 #include "json.hpp"

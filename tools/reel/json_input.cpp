@@ -1,6 +1,6 @@
 #include "json_input.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "command.hpp"

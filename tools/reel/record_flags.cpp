@@ -1,6 +1,6 @@
 #include "record_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "config_file.hpp"
 #include "os/error.hpp"

@@ -1,6 +1,6 @@
 #include "reel/recover.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "command.hpp"
 #include "console.hpp"

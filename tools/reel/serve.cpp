@@ -1,6 +1,6 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "async/await.hpp"
 #include "command.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <deque>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/decoder.hpp"
 #include "msg/image.hpp"

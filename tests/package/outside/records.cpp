@@ -10,7 +10,7 @@ int main() try {
     reel::Publisher("/hello").publish(std::as_bytes(std::span("hello")));
   }
   const reel::Verification checked = reel::Recording("run.db").verify();
-  const reel::ExportReport exported = reel::convert("run.db", "run.mcap", {.overwrite = true});
+  const reel::ExportReport exported = reel::convert("run.db", "run.mcap", {.force = true});
   return checked.problems.empty() && checked.rows_checked == 1 && exported.messages == 1 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

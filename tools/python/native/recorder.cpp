@@ -5,7 +5,7 @@
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bridge.hpp"
 #include "config_file.hpp"

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
 
 #include "reel/error.hpp"

@@ -35,8 +35,13 @@ Footprint footprint_of(pid_t process) {
 
 std::uint64_t heap_bytes() {
   if (__sanitizer_get_current_allocated_bytes != nullptr) return __sanitizer_get_current_allocated_bytes();
+#if __GLIBC_PREREQ(2, 33)
   const struct mallinfo2 heap = ::mallinfo2();
   return heap.uordblks + heap.hblkhd;
+#else
+  const struct mallinfo heap = ::mallinfo();  // Its counts wrap at 4 GiB.
+  return std::uint64_t{static_cast<unsigned>(heap.uordblks)} + static_cast<unsigned>(heap.hblkhd);
+#endif
 }
 
 }  // namespace reel::bench

@@ -2,7 +2,7 @@
 
 #include <variant>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "json.hpp"
 #include "os/error.hpp"

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "msg/value.hpp"
 #include "reel/recording.hpp"

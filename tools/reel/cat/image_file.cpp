@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <png.h>
 
 #include "reel/error.hpp"

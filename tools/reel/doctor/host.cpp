@@ -7,7 +7,7 @@
 #include <optional>
 #include <sstream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/statvfs.h>
 #include <sys/timex.h>
 #include <unistd.h>
