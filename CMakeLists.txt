@@ -10,7 +10,12 @@ cmake_dependent_option(REEL_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL
 cmake_dependent_option(REEL_BUILD_BENCHMARKS "Build the programs in bench/" ${PROJECT_IS_TOP_LEVEL} REEL_BUILD_PROGRAM OFF)
 set(REEL_BUILD_PYTHON OFF CACHE STRING "Build the Python package: ON, OFF, or AUTO for wherever pybind11 is found")
 option(REEL_WERROR "Treat warnings as errors" OFF)
-set(REEL_ZENOH AUTO CACHE STRING "Build with Zenoh: ON, OFF, or AUTO for wherever it is found")
+# Off inside another project, whose programs would otherwise need a library that it does not install.
+set(zenoh_default OFF)
+if(PROJECT_IS_TOP_LEVEL)
+  set(zenoh_default AUTO)
+endif()
+set(REEL_ZENOH ${zenoh_default} CACHE STRING "Build with Zenoh: ON, OFF, or AUTO for wherever it is found")
 set(REEL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as thread or address,undefined")
 
 include(GNUInstallDirs)

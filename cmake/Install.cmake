@@ -18,7 +18,10 @@ function(reel_install_program)
   endif()
   install(TARGETS reel_program COMPONENT program)
   reel_install_zenoh(program)
-  # systemd looks in lib, whatever the architecture.
+  # systemd looks in lib, whatever the architecture. The unit names the program where it is configured to go.
+  if(REEL_STATIC)
+    set(CMAKE_INSTALL_FULL_BINDIR /usr/bin) # As in the packages.
+  endif()
   configure_file(tools/host/reel@.service.in reel@.service @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/reel@.service DESTINATION lib/systemd/system COMPONENT program)
   install(FILES tools/host/reel.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME reel

@@ -6,7 +6,7 @@ set(REEL_SHARED_DIR ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Folder with dimo
 
 reel_library(test_support
   SOURCES support/main.cpp support/process.cpp support/support.cpp
-  PUBLIC reel_os GTest::gmock rapidcheck)
+  PUBLIC reel_os GTest::gmock rapidcheck rt util)
 target_include_directories(reel_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 reel_library(test_allocations SOURCES support/allocations.cpp PUBLIC reel_test_support)

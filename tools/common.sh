@@ -53,6 +53,11 @@ setup_for() {
   local name cross=()
   name=$(debian_name "$1")
   if [[ $1 != "$(uname -m)" ]]; then
+    # Ubuntu keeps other architectures on other servers, so adding one would break `apt update`.
+    if ! grep -qsx VERSION_CODENAME=bookworm /etc/os-release; then
+      echo "Building for $1 here needs Debian 12, if only in a container; or name $(uname -m) alone" >&2
+      return 1
+    fi
     cross=("g++-${1/_/-}-linux-gnu" qemu-user
       lib{uring,sqlite3,turbojpeg0,lz4,zstd,xxhash,png,gtest,gmock,rapidcheck}"-dev:$name")
   fi

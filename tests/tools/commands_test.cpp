@@ -70,7 +70,7 @@ TEST(Usage, AMistakeExitsWith2NamesItselfAndCreatesNothing) {
       {{"pub", "/a", "--size", "8", "--file", "x"}, "not both"},
       {{"topics", "--window", "0"}, "--window"},
       {{"echo"}, "TOPIC"},
-      {{"serve", "a", "--max-size", "big"}, "--max-size"},
+      {{"serve", "a", "--message-size-max", "big"}, "--message-size-max"},
       {{"call", "a", "--timeout", "soon"}, "--timeout"},
       {{"info"}, "FILE"},
       {{"verify", "a.db", "b.db"}, "b.db"},

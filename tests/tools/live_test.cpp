@@ -202,7 +202,7 @@ TEST_P(Serve, EchoesUntilASignalAndLeavesNothing) {
 TEST(Call, EachErrorExitsWith1AndIsNamed) {
   expect_failure({"call", "demo"}, "no_server: ");
   Ready server({"serve", "demo"});
-  const Ready roomy({"serve", "roomy", "--max-size", "1MiB"});
+  const Ready roomy({"serve", "roomy", "--message-size-max", "1MiB"});
   expect_failure({"serve", "demo"}, "another server has the name 'demo'");
   expect_failure({"call", "demo", "--method", "fly"}, "remote: unknown_method: ");
   const std::string large(100'000, 'x');

@@ -126,8 +126,8 @@ _reel_grammar() {
     'echo --duration') reel_takes='text' ;;
     'echo flags') reel_takes='words -h --help --count --duration --json' ;;
     'serve 0') reel_takes='text' ;;
-    'serve --max-size') reel_takes='text' ;;
-    'serve flags') reel_takes='words -h --help --max-size' ;;
+    'serve --message-size-max') reel_takes='text' ;;
+    'serve flags') reel_takes='words -h --help --message-size-max' ;;
     'call 0') reel_takes='text' ;;
     'call --method') reel_takes='text' ;;
     'call --data') reel_takes='text' ;;

@@ -49,9 +49,9 @@ Command serve_command() {
       .summary = "Run an RPC server whose method `echo` replies with the request",
       .examples =
           "  reel serve demo                    then, in another terminal: reel call demo --data hello\n"
-          "  reel serve demo --max-size 8MiB    for images",
+          "  reel serve demo --message-size-max 8MiB    for images",
       .options = {{"NAME", "", "The name that callers use", store(arguments->name, parse_text), Occurs::once},
-                  {"--max-size", "SIZE", "The largest request and reply (default 64KiB)",
+                  {"--message-size-max", "SIZE", "The largest request and reply (default 64KiB)",
                    store(arguments->options.message_bytes_max, parse_positive_size)}},
       .run = [arguments] { return serve(*arguments); },
   };
