@@ -48,7 +48,7 @@ Command serve_command() {
       .name = "serve",
       .summary = "Run an RPC server whose method `echo` replies with the request",
       .examples =
-          "  reel serve demo                    then, in another terminal: reel call demo --data hello\n"
+          "  reel serve demo                            then, in another terminal: reel call demo --data hello\n"
           "  reel serve demo --message-size-max 8MiB    for images",
       .options = {{"NAME", "", "The name that callers use", store(arguments->name, parse_text), Occurs::once},
                   {"--message-size-max", "SIZE", "The largest request and reply (default 64KiB)",
