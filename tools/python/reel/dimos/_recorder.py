@@ -60,6 +60,16 @@ class Recorder(stock.Recorder):
     # dimos calls stop() twice, from two threads, and ends the process when one of the calls returns.
     _stopping: ClassVar[threading.Lock] = threading.Lock()
 
+    @property
+    def store(self) -> Any:
+        """Not while recording: Python's SQLite may be a second copy, and two in one process damage the file."""
+        if self._run is not None:
+            raise make_error(
+                "invalid_argument",
+                f"{type(self).__name__} cannot use its store while it records; open the file in another module",
+            )
+        return super().store
+
     @rpc
     def start(self) -> None:
         if self.config.g.replay:
@@ -67,6 +77,8 @@ class Recorder(stock.Recorder):
             return
         launch = self._launch()
         super(stock.Recorder, self).start()
+        if self._store is not None:
+            self._store.stop()  # See store.
         Path(launch["config"]["db_path"]).parent.mkdir(parents=True, exist_ok=True)
         run = _recorder.Recorder.__new__(_recorder.Recorder)
         run._start(lambda lines: _native.Recorder.launch(_recorder.to_json(launch), lines), _log)
@@ -76,9 +88,11 @@ class Recorder(stock.Recorder):
     def stop(self) -> None:
         try:
             with self._stopping:
-                run, self._run = self._run, None
-                if run is not None:
-                    run.close()
+                if (run := self._run) is not None:
+                    try:
+                        run.close()
+                    finally:
+                        self._run = None
                     rows = sum(stream.count for stream in run.status().report.streams)
                     logger.info(f"Recorded {rows} rows to {run.status().file}")
         except RecorderError as error:
@@ -112,6 +126,7 @@ class Recorder(stock.Recorder):
 
         config = {name: getattr(self.config, name) for name in _FIELDS if hasattr(self.config, name)}
         if self._store is not None:  # A subclass has opened the store that it wants recorded into.
+            self._check_store()
             config |= {"db_path": self._store.config.path, "on_existing": stock.OnExisting.APPEND}
         config["python_classes"] = {name: _class_path(port.type) for name, port in ports.items()}
         config["transports"] = {name: self._bus_of(name, port.transport) for name, port in ports.items()}
@@ -143,6 +158,19 @@ class Recorder(stock.Recorder):
             return "zenoh"
         has = "no transport" if transport is None else f"a {type(transport).__name__}, which reel does not hear"
         raise self._refusal(f"its port {port} has {has}; give it an LCM or Zenoh transport, or reel.dimos.Transport")
+
+    def _check_store(self) -> None:
+        """Recording into a subclass's store replaces the streams of our names, and makes no backup."""
+        if self.config.on_existing in (stock.OnExisting.APPEND, stock.OnExisting.OVERWRITE):
+            return
+        ours = {self.config.stream_remapping.get(name, name) for name in self._data_ports()}
+        if self.config.record_tf:
+            ours.add("tf")
+        if held := sorted(ours.intersection(self._store.list_streams())):
+            raise self._refusal(
+                f"the store that it opened, {self._store.config.path}, already has {', '.join(held)}; "
+                'open a new file, or have those streams replaced with on_existing="append"'
+            )
 
     def _check_pickled(self, port: str, kind: Any) -> None:
         """A pickle is stored unopened, so its stamp and its frame are unknown."""
