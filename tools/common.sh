@@ -85,11 +85,7 @@ conda_create() {
       return 0
     rm -rf "$1"
   done
-  echo "Cannot get ${*:2} from conda-forge; that needs micromamba, mamba or conda on the PATH, and the network" >&2
+  echo "Cannot get ${*:2} from conda-forge; that needs micromamba, mamba or conda on the PATH, the network," \
+    "and builds of those versions that fit each other" >&2
   return 1
-}
-
-# Prints the prefix of the oldest Python that the package supports, with the tools that build and check it.
-python_tools() {
-  conda_prefix python=3.10 pip numpy pytest pybind11 scikit-build-core ruff=0.16 mypy=2.3
 }
