@@ -12,10 +12,14 @@ endif()
 find_package(Boost 1.81 REQUIRED CONFIG PATHS /usr/lib/${CMAKE_HOST_SYSTEM_PROCESSOR}-linux-gnu/cmake)
 
 if(REEL_STATIC)
-  # Debian has no static fmt or spdlog, so their headers serve alone.
-  add_library(reel::fmt_headers INTERFACE IMPORTED GLOBAL)
-  target_compile_definitions(reel::fmt_headers INTERFACE FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL)
-  set(reel_fmt reel::fmt_headers)
+  # Debian has no static fmt, so its headers are compiled into one. Compiling them into every source takes half as long
+  # again. FMT_SHARED changes nothing here, but with it the compiler cache of an ordinary build serves this one.
+  file(CONFIGURE OUTPUT fmt.cpp CONTENT "#include <fmt/format.h>\n")
+  add_library(reel_fmt STATIC ${PROJECT_BINARY_DIR}/fmt.cpp)
+  target_compile_features(reel_fmt PRIVATE cxx_std_20)
+  target_compile_options(reel_fmt PRIVATE -fkeep-inline-functions)
+  target_compile_definitions(reel_fmt PRIVATE FMT_HEADER_ONLY INTERFACE FMT_SHARED)
+  set(reel_fmt reel_fmt)
 else()
   find_package(fmt REQUIRED)
   set(reel_fmt fmt::fmt)

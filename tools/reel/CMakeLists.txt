@@ -16,7 +16,10 @@ if(NOT REEL_BUILD_PROGRAM)
 endif()
 
 find_package(CLI11 REQUIRED)
-if(NOT REEL_STATIC)
+if(REEL_STATIC)
+  # Debian has no static spdlog, so its headers serve alone.
+  set_source_files_properties(console.cpp PROPERTIES COMPILE_DEFINITIONS SPDLOG_FMT_EXTERNAL)
+else()
   find_package(spdlog REQUIRED)
   set(spdlog spdlog::spdlog)
 endif()
