@@ -18,7 +18,9 @@ using Kind = DiskEvent::Kind;
 
 namespace {
 std::atomic<WatchedDisk::Impl*> current;
-}
+// A static link wraps SQLite's own calls too, which then come from inside one that is being watched.
+thread_local bool inside_a_call = false;
+}  // namespace
 
 struct WatchedDisk::Impl {
   class File final : public store::ShimFile {
@@ -83,8 +85,10 @@ struct WatchedDisk::Impl {
     const std::lock_guard lock(mutex);
     if (ask(call) == Answer::fail) return errno = EIO, failure;
     look();
+    inside_a_call = true;
     const int result = act();
     const int error = errno;
+    inside_a_call = false;
     look();
     return errno = error, result;
   }
@@ -205,8 +209,10 @@ int watched_fsync(int fd) asm("__wrap_fsync");
 
 namespace {
 
+WatchedDisk::Impl* watching() { return inside_a_call ? nullptr : current.load(); }
+
 int watch(Call call, const fs::path& path, const std::function<int()>& act) {
-  WatchedDisk::Impl* disk = current;
+  WatchedDisk::Impl* disk = watching();
   return disk != nullptr && path.parent_path() == disk->folder ? disk->change_names(call, -1, act) : act();
 }
 
@@ -225,7 +231,7 @@ int watched_rename(int from_folder, const char* from, int to_folder, const char*
 }
 
 int watched_fsync(int fd) {
-  WatchedDisk::Impl* disk = current;
+  WatchedDisk::Impl* disk = watching();
   const std::optional<bool> synced = disk != nullptr ? disk->sync_descriptor(fd) : std::nullopt;
   if (!synced) return real_fsync(fd);
   errno = EIO;
