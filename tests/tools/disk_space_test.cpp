@@ -8,6 +8,7 @@
 #include "os/units.hpp"
 #include "reel/publisher.hpp"
 #include "reel/recording.hpp"
+#include "tools/operating.hpp"
 #include "tools/program.hpp"
 #include "transport/lcm_network.hpp"
 
@@ -61,6 +62,13 @@ class SmallDisk : public testing::TestWithParam<std::string> {
         ASSERT_EQ(errno, ENOSPC);
       }
     }
+  }
+  /// Leaves less than --min-free once `recorder` has stored `messages`: any still under way would be lost instead.
+  void take_space_after(const Process& recorder, double messages) const {
+    ASSERT_TRUE(status_reaches("stored", messages));
+    recorder.freeze();  // So that it does not look while the disk is half filled.
+    fill_until(8 * mib);
+    recorder.signal(SIGCONT);
   }
   /// The file is sound, and holds just the first messages, as many as the recorder said.
   void expect_honest(const std::string& json) const {
@@ -121,9 +129,7 @@ TEST_P(SmallDisk, StopsAlsoWhenQuietIfAnotherProgramTakesTheSpace) {
   Process recorder(reel_command(record("12MiB")));
   ASSERT_TRUE(recorder.prints("ready")) << recorder.err();
   EXPECT_EQ(Process(flood("4")).wait(), 0);
-  recorder.freeze();  // So that it does not look while the disk is half filled.
-  fill_until(8 * mib);
-  recorder.signal(SIGCONT);
+  take_space_after(recorder, 4);
   EXPECT_EQ(recorder.wait(), 1) << recorder.err();
   expect_clean_stop(recorder.out());
   EXPECT_EQ(number(recorder.out(), "streams[0].count"), 4);
@@ -156,9 +162,7 @@ TEST_P(SmallDisk, AnAppendAfterItsStopEntersTheGap) {
   ASSERT_TRUE(publisher.wait_for_subscribers(1, patience));
   ASSERT_TRUE(recorder.prints("ready")) << recorder.err();
   publisher.publish(counted(0));
-  recorder.freeze();  // So that it does not look while the disk is half filled.
-  fill_until(8 * mib);
-  recorder.signal(SIGCONT);
+  take_space_after(recorder, 1);
   EXPECT_EQ(recorder.wait(), 1) << recorder.err();
   for (std::uint64_t i = 1; i <= 3; ++i) publisher.publish(counted(i));
   fs::remove(disk / "filler");
