@@ -12,19 +12,23 @@ namespace {
 
 constexpr std::uint32_t no_slot = std::numeric_limits<std::uint32_t>::max();
 
-Error no_room(const Folder& folder, const TopicFile& file, std::uint32_t depth, std::uint64_t free) {
-  return folder.too_little(fmt::format("the queue of '{}'", os::printable(file.topic())),
-                           depth * slot_bytes(file.message_bytes_max()), free);
+/// It gives no free size: a queue stops short of the memory that is kept for others, so more may be free than it needs.
+Error cannot_grow(const Folder& folder, const TopicFile& file, std::uint32_t depth) {
+  return {Errc::no_space,
+          fmt::format("the queue of '{}' could not grow to {}, because the rest of {} is taken or kept free for other "
+                      "programs; enlarge it (in Docker, --shm-size)",
+                      os::printable(file.topic()), os::format_size(depth * slot_bytes(file.message_bytes_max())),
+                      folder.path().string())};
 }
 
 Trouble short_of_memory(const Folder& folder, const TopicFile& file, const Grant& grant) {
   const std::uint64_t needed = grant.wanted_depth * slot_bytes(file.message_bytes_max());
   const std::string topic = os::printable(file.topic());
   const std::uint64_t free = grant.free_kib * os::kib;
-  if (grant.depth == 0) return {no_room(folder, file, grant.wanted_depth, free)};
+  if (grant.depth == 0) return {folder.too_little(fmt::format("the queue of '{}'", topic), needed, free)};
   return {Error(Errc::no_space,
-                fmt::format("the queue of '{}' holds {} messages instead of {} ({}), because {} has only {} free; "
-                            "enlarge it (in Docker, --shm-size)",
+                fmt::format("the queue of '{}' holds {} messages instead of {} ({}), because {} has only {} free "
+                            "for it and all others; enlarge it (in Docker, --shm-size)",
                             topic, grant.depth, grant.wanted_depth, os::format_size(needed), folder.path().string(),
                             os::format_size(free))),
           true};
@@ -195,7 +199,7 @@ Loss Inlet::take_loss() {
   if (*expected_ >= (dropped & ~starved_bit)) return until("publisher_died", missing_until_);
   if ((dropped & starved_bit) == 0) return until("queue_overflow", dropped);
   if (grant_->depth > 0 && !std::exchange(told_of_starving_, true)) {
-    trouble_ = {no_room(registration_->domain().folder(), file_, grant_->depth, os::free_space(file_.segment().fd()))};
+    trouble_ = {cannot_grow(registration_->domain().folder(), file_, grant_->depth)};
   }
   return until("no_memory", dropped & ~starved_bit);
 }

@@ -245,7 +245,8 @@ TEST(Errors, AnElasticQueueThatCannotGrowBlamesTheMemory) {
     // Only its first four slots may come from the quarter that is kept free.
     for (std::uint64_t i = 0; i < 4; ++i) EXPECT_EQ(std::get<Message>(consumer.poll()).sequence(), i);
     EXPECT_THAT(std::get<Loss>(consumer.poll()), IsLoss("no_memory", 4, 4));
-    EXPECT_THAT(std::get<shm::Trouble>(consumer.poll()).error.what(), testing::HasSubstr("it needs 128"));
+    EXPECT_THAT(std::get<shm::Trouble>(consumer.poll()).error.what(),
+                testing::ContainsRegex("could not grow to 128.* kept free for other programs"));
   });
 }
 
