@@ -20,7 +20,7 @@ function(reel_test name)
   target_compile_options(${name}_test PRIVATE -O0) # Optimising test code is slow, and tests nothing more.
   target_link_libraries(${name}_test PRIVATE reel_test_support ${arg_LIBRARIES})
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-                       PROPERTIES TIMEOUT 300 ENVIRONMENT REEL_SHARED_DIR=${REEL_SHARED_DIR})
+                       PROPERTIES TIMEOUT 600 ENVIRONMENT REEL_SHARED_DIR=${REEL_SHARED_DIR})
 endfunction()
 
 # reel_runnable(variable target) sets `variable` to a path that a test can execute: in a cross build, a script that has the

@@ -50,6 +50,7 @@ TEST(Split, AStuckCloseHoldsUpNoRowAndOnlyThenTheSplits) {
   for (std::uint64_t i = 0; i < 20; ++i) append(session, "/a", counted(i));
   ASSERT_TRUE(stores(session, 20));
   EXPECT_EQ(session.status().report.parts, 5);
+  EXPECT_TRUE(eventually([&] { return disk.arrived > 0; }));
   EXPECT_EQ(disk.arrived, 1);
   EXPECT_TRUE(log.has("slow to close"));
 

@@ -36,7 +36,8 @@ class Piped : public testing::Test {
     ASSERT_EQ(::mkfifo(pipe_.c_str(), 0600), 0);
     open_reader();
     const auto redirect = [this] { ::dup2(os::Fd::open(pipe_, O_WRONLY).get(), STDERR_FILENO); };
-    recorder_.emplace(reel_after(redirect, record_arguments()));
+    // The tests count lines, to which a slow disk must not add a warning.
+    recorder_.emplace(reel_after(redirect, record_arguments({"--sync-interval", "60s"})));
     ASSERT_TRUE(reads("ready"));
   }
 

@@ -57,7 +57,10 @@ TEST(Readme, ItsReelCommandsWorkInTheirOrder) {
 
   fs::create_symlink(reel_command({}).front(), scratch() / "reel");
   std::string script = "cd \"$0\"; PATH=$PWD:$PATH; trap 'kill $(jobs -p)' ERR\n";
-  for (const std::string& command : commands("reel ")) script += command + "\n";
+  for (const std::string& command : commands("reel ")) {
+    // The publisher has ended by then, so a late look finds the alarm of its silence. A loss would fail the recorder.
+    script += command + (command == "reel status" ? " || (($? == 3))\n" : "\n");
+  }
   Process shell({"bash", "-exc", script + "wait $!", scratch()});
   ASSERT_EQ(shell.wait(), 0) << shell.out() << shell.err();
 

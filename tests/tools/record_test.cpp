@@ -235,6 +235,7 @@ TEST(Record, ADrainTimeoutEndsTheProgramWhileTheLockIsStillHeld) {
   RecordProcess recorder({"--drain-timeout", "200ms"});
   LockHolder lock;
   publish("/a", 10);
+  ASSERT_TRUE(recorder.prints("holds the write lock")) << recorder.err();
   EXPECT_EQ(recorder.interrupt(), 1);
   EXPECT_TRUE(lock.running());
   EXPECT_EQ(field(recorder.out(), "state"), "failed");
@@ -249,6 +250,7 @@ void expect_recording_despite(int fd) {
   };
   Process recorder(reel_after(redirect, record_arguments()));
   publish("/a", 100);
+  ASSERT_TRUE(eventually([] { return std::filesystem::exists(output_file()); }) && rows_reach(1));
   recorder.signal(SIGTERM);
   EXPECT_EQ(recorder.wait(), 0);
   EXPECT_EQ(stored_counters(output_file(), "a"), first_counters(100));

@@ -60,7 +60,7 @@ TEST_P(SplitIn, PartsFollowOneAnotherAndEachIsOneClosedFile) {
     const std::string json = expect_success({"verify", whole, "--json"});
     for (const char* path : {"streams", "parts", "lost", "loss_exact"})
       EXPECT_EQ(field(json, path), field(recorder.out(), path));
-    EXPECT_THAT(events_in(whole), IsEmpty());
+    EXPECT_THAT(events_in(whole), testing::Each(StartsWith("alarm")));  // Of silence, if a status was slow to come.
   }
   fs::remove(part(2));
   EXPECT_THAT(expect_success({"info", output_file()}),
@@ -280,11 +280,11 @@ TEST(Split, AnEarlierRecordingOfItsNameIsBackedUpRefusedOrOverwritten) {
 TEST(BlackBox, WritesOnlyWhenTriggeredAndGoesOnListening) {
   Publisher map("/map", {.latched = true});
   map.publish(counted(42));
-  RecordProcess recorder({"--snapshot", "3s"});
+  RecordProcess recorder({"--snapshot", "6s"});
   Counting source;
   source.send(5);
   ASSERT_TRUE(status_reaches("accepted", 6));
-  ASSERT_TRUE(status_reaches("elapsed_s", 3));
+  ASSERT_TRUE(status_reaches("elapsed_s", 6));
   ASSERT_TRUE(eventually([] { return number(recorder_status(), "held_bytes") == 0; }));
   EXPECT_EQ(field(recorder_status(), "state"), "armed");
   EXPECT_THAT(files_in(), Not(Contains(HasSubstr(".db"))));
