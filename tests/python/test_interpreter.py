@@ -136,6 +136,33 @@ def test_the_adapters_say_that_they_need_dimos(python):
     assert "reel.dimos needs dimos; install it" in finish(python(code))
 
 
+def test_only_the_recorder_adapter_needs_what_dimos_needs_for_its_recorder(python):
+    code = """
+        import sys
+        from importlib.machinery import ModuleSpec
+
+        class DimosWithoutTorch:
+            def find_spec(self, name, path, target=None):
+                if name.startswith("dimos.memory"):
+                    raise ModuleNotFoundError("No module named 'torch'", name="torch")
+                return ModuleSpec(name, self, is_package=True) if name.split(".")[0] == "dimos" else None
+
+            def create_module(self, spec):
+                return None
+
+            def exec_module(self, module):
+                module.__getattr__ = lambda name: type(name, (), {"PubSub": object})  # For spec.PubSub.
+
+        sys.meta_path.insert(0, DimosWithoutTorch())
+        from reel.dimos import RPC, PubSub, Transport
+        try:
+            from reel.dimos import Recorder
+        except ImportError as error:
+            print(error.name)
+    """
+    assert finish(python(code)) == "torch\n"
+
+
 def test_ctrl_c_loses_no_message_that_comes_with_it(python, tmp_path):
     body = """
 def interrupt():
