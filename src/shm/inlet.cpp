@@ -12,13 +12,13 @@ namespace {
 
 constexpr std::uint32_t no_slot = std::numeric_limits<std::uint32_t>::max();
 
-/// It gives no free size: a queue stops short of the memory that is kept for others, so more may be free than it needs.
-Error cannot_grow(const Folder& folder, const TopicFile& file, std::uint32_t depth) {
+/// A queue stops short of the memory that is kept for others, so more may be free than it needs.
+Error cannot_grow(const Folder& folder, const TopicFile& file, std::uint32_t depth, std::uint64_t free) {
   return {Errc::no_space,
-          fmt::format("the queue of '{}' could not grow to {}, because the rest of {} is taken or kept free for other "
-                      "programs; enlarge it (in Docker, --shm-size)",
+          fmt::format("the queue of '{}' could not grow to {}, because {} has only {} free, part of which is kept "
+                      "for other programs; enlarge it (in Docker, --shm-size)",
                       os::printable(file.topic()), os::format_size(depth * slot_bytes(file.message_bytes_max())),
-                      folder.path().string())};
+                      folder.path().string(), os::format_size(free))};
 }
 
 Trouble short_of_memory(const Folder& folder, const TopicFile& file, const Grant& grant) {
@@ -199,7 +199,8 @@ Loss Inlet::take_loss() {
   if (*expected_ >= (dropped & ~starved_bit)) return until("publisher_died", missing_until_);
   if ((dropped & starved_bit) == 0) return until("queue_overflow", dropped);
   if (grant_->depth > 0 && !std::exchange(told_of_starving_, true)) {
-    trouble_ = {cannot_grow(registration_->domain().folder(), file_, grant_->depth)};
+    const std::uint64_t free = os::free_space(file_.segment().fd());
+    trouble_ = {cannot_grow(registration_->domain().folder(), file_, grant_->depth, free)};
   }
   return until("no_memory", dropped & ~starved_bit);
 }

@@ -246,7 +246,7 @@ TEST(Errors, AnElasticQueueThatCannotGrowBlamesTheMemory) {
     for (std::uint64_t i = 0; i < 4; ++i) EXPECT_EQ(std::get<Message>(consumer.poll()).sequence(), i);
     EXPECT_THAT(std::get<Loss>(consumer.poll()), IsLoss("no_memory", 4, 4));
     EXPECT_THAT(std::get<shm::Trouble>(consumer.poll()).error.what(),
-                testing::ContainsRegex("could not grow to 128.* kept free for other programs"));
+                testing::ContainsRegex("could not grow to 128.* has only [0-9].* free, .* kept for other programs"));
   });
 }
 
