@@ -19,6 +19,7 @@ function(reel_test name)
   reel_configure(${name}_test)
   target_compile_options(${name}_test PRIVATE -O0) # Optimising test code is slow, and tests nothing more.
   target_link_libraries(${name}_test PRIVATE reel_test_support ${arg_LIBRARIES})
+  # The timeout only ends a hang: emulation and the sanitizers make the longest tests take minutes.
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES TIMEOUT 600 ENVIRONMENT REEL_SHARED_DIR=${REEL_SHARED_DIR})
 endfunction()
