@@ -7,7 +7,7 @@
 #include "os/units.hpp"
 #include "store/claim.hpp"
 #include "store/files.hpp"
-#include "store/parts.hpp"
+#include "store/part_names.hpp"
 
 namespace reel::record {
 namespace {

@@ -11,6 +11,7 @@
 #include "record/entry.hpp"
 #include "store/claim.hpp"
 #include "store/files.hpp"
+#include "store/part_names.hpp"
 #include "store/parts.hpp"
 #include "store/repair.hpp"
 #include "store/set_aside.hpp"

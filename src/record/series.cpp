@@ -12,7 +12,8 @@
 #include "record/settings.hpp"
 #include "store/claim.hpp"
 #include "store/files.hpp"
-#include "store/parts.hpp"
+#include "store/part_names.hpp"
+#include "store/snapshot.hpp"
 
 namespace reel::record {
 namespace {

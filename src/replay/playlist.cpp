@@ -4,7 +4,7 @@
 
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "store/parts.hpp"
+#include "store/part_names.hpp"
 #include "store/sqlite.hpp"
 
 namespace reel::replay {
@@ -17,8 +17,7 @@ std::vector<store::StreamLabel> Playlist::labels() const {
 
 bool is_lcm_log(const std::filesystem::path& file) {
   // lcm-logger's own names have no extension to go by.
-  if (store::has_part_name(file) || store::stands_for_parts(file)) return false;
-  return !store::is_database(file);
+  return !store::has_part_name(file) && !store::is_database(file) && !store::stands_for_parts(file);
 }
 
 std::unique_ptr<Playlist> open_playlist(const std::filesystem::path& file, PlaylistOptions options) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "os/error.hpp"
-#include "store/files.hpp"
+#include "store/part_names.hpp"
 #include "store/parts.hpp"
 
 namespace reel::store {
@@ -22,11 +22,9 @@ Archive::Archive(const std::filesystem::path& path)
 }
 
 void Archive::find_new_parts() {
-  // The file of a run that began as one gets the first part's name.
-  if (const auto renamed = part_file(parts_.front(), 1); !is_present(parts_.front()) && is_present(renamed)) {
-    parts_.front() = renamed;
-  }
-  for (const std::filesystem::path& part : list_parts(path_)) {
+  const std::vector<std::filesystem::path> listed = list_parts(path_);
+  parts_.back() = name_now(parts_.back());  // After the listing, in which its new name would pass for a new part.
+  for (const std::filesystem::path& part : listed) {
     if (part > parts_.back()) parts_.push_back(part);
   }
 }

@@ -34,7 +34,10 @@ fs::path resolve(const fs::path& file) {
   fs::path path = fs::absolute(file, error);
   // weakly_canonical() stops at a link whose target is missing.
   for (int links = 0; links < links_max && !error; ++links) {
-    path = fs::weakly_canonical(path, error);
+    fs::path canonical = fs::weakly_canonical(path, error);
+    // It first asks whether the file exists, and fails if that is renamed before its next step.
+    if (error == std::errc::no_such_file_or_directory) canonical = fs::weakly_canonical(path, error);
+    path = std::move(canonical);
     std::error_code not_a_link;
     const fs::path target = fs::read_symlink(path, not_a_link);
     if (!error && not_a_link) return path;

@@ -10,7 +10,7 @@
 #include "os/fd.hpp"
 #include "store/claim.hpp"
 #include "store/files.hpp"
-#include "store/parts.hpp"
+#include "store/part_names.hpp"
 
 namespace reel::store {
 namespace {

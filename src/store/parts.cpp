@@ -1,16 +1,13 @@
 #include "store/parts.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_map>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include "os/error.hpp"
-#include "store/claim.hpp"
-#include "store/files.hpp"
 #include "store/notes.hpp"
+#include "store/part_names.hpp"
 #include "store/repeats.hpp"
 #include "store/totals.hpp"
 
@@ -48,66 +45,7 @@ void add_streams(std::vector<StreamReport>& streams, std::vector<StreamReport> m
   }
 }
 
-std::string stem_of(const fs::path& name) { return name.extension() == ".db" ? name.stem() : name.filename(); }
-
 }  // namespace
-
-bool has_part_name(const fs::path& file) {
-  return file.extension() == ".db" && !file.filename().native().starts_with('.');
-}
-
-fs::path part_file(const fs::path& name, std::uint64_t number) {
-  // No date or counter of the user's own looks like this, and it sorts after run.db.
-  return name.parent_path() / fmt::format("{}_part{:08}.db", stem_of(name), number);
-}
-
-std::map<std::uint64_t, fs::path> numbered_files(const fs::path& name) {
-  const fs::path resolved = resolve(name);
-  const std::string prefix = stem_of(resolved) + "_part";
-  std::map<std::uint64_t, fs::path> files;
-  std::error_code error;
-  for (fs::directory_iterator entry(resolved.parent_path(), error), end; !error && entry != end;
-       entry.increment(error)) {
-    const std::string file = entry->path().filename();
-    std::uint64_t number = 0;
-    if (file.starts_with(prefix)) std::from_chars(file.data() + prefix.size(), file.data() + file.size(), number);
-    if (number > 0 && entry->path() == part_file(resolved, number)) files[number] = entry->path();
-  }
-  return files;
-}
-
-bool stands_for_parts(const fs::path& path) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) return true;
-  if (!is_present(path)) return !numbered_files(path).empty();
-  // A run that began as one file has been split, and that file is still to get the first part's name.
-  return is_present(part_file(resolve(path), 2)) && !is_present(part_file(resolve(path), 1));
-}
-
-std::vector<fs::path> list_parts(const fs::path& path) {
-  if (!stands_for_parts(path)) return {resolve(path)};
-  std::error_code error;
-  std::vector<fs::path> parts;
-  if (!fs::is_directory(path, error)) {
-    if (is_present(path)) parts.push_back(resolve(path));
-    for (const auto& [number, file] : numbered_files(path)) parts.push_back(resolve(file));
-    return parts.empty() ? std::vector{resolve(path)} : parts;
-  }
-  const std::string name = os::printable(path.native());
-  for (fs::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
-    if (has_part_name(entry->path())) parts.push_back(entry->path());
-  }
-  if (error) throw os::system_error("cannot list " + name, error.value());
-  if (parts.empty()) {
-    throw Error(Errc::invalid_argument,
-                fmt::format("cannot read {}: it is a folder without .db files; name a recording, or a folder of its "
-                            "parts",
-                            name));
-  }
-  std::ranges::sort(parts);
-  std::ranges::transform(parts, parts.begin(), resolve);
-  return parts;
-}
 
 bool is_same_stream(const StreamReport& first, const StreamReport& second) {
   // dimos notes no topic.

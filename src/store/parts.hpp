@@ -1,30 +1,16 @@
 #pragma once
 
-// Several files as one recording: those of a folder, or the numbered parts of a name. Failures throw Error.
+// The reports of several files, added up as those of one recording. Failures throw Error.
 
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <string>
-#include <vector>
 
 #include "reel/report.hpp"
 #include "store/snapshot.hpp"
 
 namespace reel::store {
-
-/// Whether a file of this name would count as a part of its folder.
-[[nodiscard]] bool has_part_name(const std::filesystem::path& file);
-
-/// The file of a part of the recording `name`: run_part00000001.db for run.db.
-[[nodiscard]] std::filesystem::path part_file(const std::filesystem::path& name, std::uint64_t number);
-/// The files with such names, by their numbers.
-[[nodiscard]] std::map<std::uint64_t, std::filesystem::path> numbered_files(const std::filesystem::path& name);
-/// Whether `path` is a folder, or the name of a recording that has numbered parts.
-[[nodiscard]] bool stands_for_parts(const std::filesystem::path& path);
-
-/// The resolved files of the recording at `path`: itself, or its parts by name. Never empty.
-[[nodiscard]] std::vector<std::filesystem::path> list_parts(const std::filesystem::path& path);
 
 /// Whether two parts hold one stream under these descriptions.
 [[nodiscard]] bool is_same_stream(const StreamReport& first, const StreamReport& second);

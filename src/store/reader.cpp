@@ -114,7 +114,6 @@ const Item* Reader::next() {
 bool Reader::step() {
   if (part_ && options_.follow && part_->is_live && os::coarse_now() - part_->opened > snapshot_age_max) part_.reset();
   while (!options_.stop.stop_requested()) {
-    if (!part_ && options_.follow && part_index_ == 0) archive_.find_new_parts();
     if (!part_) part_ = std::make_unique<Part>(*this);
     try {
       cursor_ = part_->merge->next();

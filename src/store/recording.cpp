@@ -6,6 +6,7 @@
 
 #include "msg/decoder.hpp"
 #include "os/error.hpp"
+#include "store/part_names.hpp"
 #include "store/parts.hpp"
 #include "store/reader.hpp"
 #include "store/time_order.hpp"

@@ -10,6 +10,7 @@
 #include "store/files.hpp"
 #include "store/notes.hpp"
 #include "store/overlay_vfs.hpp"
+#include "store/part_names.hpp"
 #include "store/schema.hpp"
 #include "store/totals.hpp"
 
@@ -68,7 +69,19 @@ std::optional<State> parse_state(std::string_view text) {
 }  // namespace
 
 Snapshot::Snapshot(const fs::path& file, Claim claim) : file_(file), claim_(claim) {
-  require_regular_file(file);
+  try {
+    open();
+  } catch (const Error&) {
+    file_ = name_now(file);
+    if (file_ == file) throw;
+    absent_.clear();
+    streams_.clear();
+    open();
+  }
+}
+
+void Snapshot::open() {
+  require_regular_file(file_);
   connect();
   undisturbed([this] { begin(); });
 }

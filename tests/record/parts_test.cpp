@@ -1,6 +1,6 @@
 // Splitting and the black box, with faults on the disk. tests/tools drives them through the program.
 
-#include "store/parts.hpp"
+#include "store/part_names.hpp"
 
 #include <fmt/format.h>
 

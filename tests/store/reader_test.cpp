@@ -4,6 +4,8 @@
 #include <random>
 
 #include "store/endings.hpp"
+#include "store/part_names.hpp"
+#include "store/reader.hpp"
 #include "store/repeats.hpp"
 
 namespace reel::test {
@@ -167,6 +169,50 @@ TEST(Parts, RepeatsCountOnlyInAPartThatIsReadAlone) {
   std::vector<bool> repeats;
   Recording(part(1)).read([&](const Row& row) { return repeats.push_back(row.repeat), true; });
   EXPECT_THAT(repeats, ElementsAre(true, false, false));
+}
+
+/// A run that began as one file and has been split. Gives the name that its first part is about to get.
+fs::path record_split_run() {
+  record(output(), 2);
+  record(store::part_file(output(), 2), 1);
+  return store::part_file(output(), 1);
+}
+
+TEST(Parts, TheFirstIsReadOnceIfItGetsItsNumberAfterTheyWereListed) {
+  const fs::path numbered = record_split_run();
+  for (const bool follow : {false, true}) {
+    store::Archive archive(output());
+    fs::rename(output(), numbered);
+    store::Reader reader(archive, {}, {.follow = follow});
+    std::vector<std::uint64_t> seen;
+    while (reader.next() != nullptr) seen.push_back(reader.load().arrival.value());
+    EXPECT_THAT(seen, ElementsAre(0, 1, 2));
+    fs::rename(numbered, output());
+  }
+}
+
+TEST(Parts, TheFirstMayGetItsNumberAtAnyMomentOfARead) {
+  const fs::path numbered = record_split_run();
+  const std::vector<std::function<std::uint64_t()>> counts{
+      [] { return store::list_parts(output()).size() + 1; },
+      [] { return arrivals(output()).size(); },
+      [] { return arrivals(scratch()).size(); },
+      [] { return arrivals(output(), {.order = Order::time}).size(); },
+      [] { return arrivals(output(), {.follow = true}).size(); },
+      [] { return Recording(output()).report().streams.at(0).count; },
+      [] { return Recording(output()).verify().rows_checked; }};
+  std::mt19937 random(1);
+  for (std::size_t round = 0; round < 30 * counts.size(); ++round) {
+    const std::chrono::microseconds delay(random() % 2000);
+    const std::future<void> renamed = std::async(std::launch::async, [&] {
+      std::this_thread::sleep_for(delay);  // It picks the moment, and waits for nothing.
+      fs::rename(output(), numbered);
+    });
+    while (renamed.wait_for(0s) != std::future_status::ready) {
+      ASSERT_EQ(counts[round % counts.size()](), 3) << "round " << round;
+    }
+    fs::rename(numbered, output());
+  }
 }
 
 /// Follows a recording on a thread of its own.

@@ -6,7 +6,7 @@
 
 #include "reel/publisher.hpp"
 #include "reel/recording.hpp"
-#include "store/parts.hpp"
+#include "store/part_names.hpp"
 #include "tools/program.hpp"
 
 namespace reel::test {

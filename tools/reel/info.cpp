@@ -4,7 +4,7 @@
 #include "console.hpp"
 #include "reel/recording.hpp"
 #include "sidecars.hpp"
-#include "store/parts.hpp"
+#include "store/part_names.hpp"
 #include "store/verify.hpp"
 #include "summary.hpp"
 

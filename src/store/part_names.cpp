@@ -1,0 +1,94 @@
+#include "store/part_names.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+
+#include <fmt/format.h>
+
+#include "os/error.hpp"
+#include "store/claim.hpp"
+#include "store/files.hpp"
+
+namespace reel::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string stem_of(const fs::path& name) { return name.extension() == ".db" ? name.stem() : name.filename(); }
+
+std::vector<fs::path> list_once(const fs::path& path) {
+  if (!stands_for_parts(path)) return {resolve(path)};
+  std::error_code error;
+  std::vector<fs::path> parts;
+  if (!fs::is_directory(path, error)) {
+    if (is_present(path)) parts.push_back(resolve(path));
+    for (const auto& [number, file] : numbered_files(path)) parts.push_back(resolve(file));
+    return parts.empty() ? std::vector{resolve(path)} : parts;
+  }
+  const std::string name = os::printable(path.native());
+  for (fs::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
+    if (has_part_name(entry->path())) parts.push_back(entry->path());
+  }
+  if (error) throw os::system_error("cannot list " + name, error.value());
+  if (parts.empty()) {
+    throw Error(Errc::invalid_argument,
+                fmt::format("cannot read {}: it is a folder without .db files; name a recording, or a folder of its "
+                            "parts",
+                            name));
+  }
+  std::ranges::sort(parts);
+  std::ranges::transform(parts, parts.begin(), resolve);
+  return parts;
+}
+
+}  // namespace
+
+bool has_part_name(const fs::path& file) {
+  return file.extension() == ".db" && !file.filename().native().starts_with('.');
+}
+
+fs::path part_file(const fs::path& name, std::uint64_t number) {
+  // No date or counter of the user's own looks like this, and it sorts after run.db.
+  return name.parent_path() / fmt::format("{}_part{:08}.db", stem_of(name), number);
+}
+
+fs::path name_now(const fs::path& file) {
+  if (is_present(file)) return file;
+  const fs::path numbered = part_file(file, 1);
+  return is_present(numbered) ? numbered : file;
+}
+
+std::map<std::uint64_t, fs::path> numbered_files(const fs::path& name) {
+  const fs::path resolved = resolve(name);
+  const std::string prefix = stem_of(resolved) + "_part";
+  std::map<std::uint64_t, fs::path> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(resolved.parent_path(), error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string file = entry->path().filename();
+    std::uint64_t number = 0;
+    if (file.starts_with(prefix)) std::from_chars(file.data() + prefix.size(), file.data() + file.size(), number);
+    if (number > 0 && entry->path() == part_file(resolved, number)) files[number] = entry->path();
+  }
+  return files;
+}
+
+bool stands_for_parts(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return true;
+  // A run that began as one file has been split, and that file is still to get the first part's name. This is asked
+  // first, so that a rename between the two questions cannot make both answers no.
+  const fs::path name = resolve(path);
+  if (is_present(part_file(name, 2)) && !is_present(part_file(name, 1))) return true;
+  return !is_present(path) && !numbered_files(path).empty();
+}
+
+std::vector<fs::path> list_parts(const fs::path& path) {
+  const std::vector<fs::path> parts = list_once(path);
+  // A rename in the middle of the listing may have put the first part in under both names.
+  const bool is_stale = std::ranges::any_of(parts, [](const fs::path& part) { return name_now(part) != part; });
+  return is_stale ? list_once(path) : parts;
+}
+
+}  // namespace reel::store
