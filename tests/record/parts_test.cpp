@@ -1,12 +1,11 @@
 // Splitting and the black box, with faults on the disk. tests/tools drives them through the program.
 
-#include "store/part_names.hpp"
-
 #include <fmt/format.h>
 
 #include "msg/poses.hpp"
 #include "record/running.hpp"
 #include "reel/recorder.hpp"
+#include "store/part_names.hpp"
 #include "support/coroutine.hpp"
 
 namespace reel::test {

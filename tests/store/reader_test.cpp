@@ -1,11 +1,12 @@
 // Recording::read: orders, selections, folders of parts, and following.
 
+#include "store/reader.hpp"
+
 #include <future>
 #include <random>
 
 #include "store/endings.hpp"
 #include "store/part_names.hpp"
-#include "store/reader.hpp"
 #include "store/repeats.hpp"
 
 namespace reel::test {
