@@ -23,9 +23,10 @@ Archive::Archive(const std::filesystem::path& path)
 
 void Archive::find_new_parts() {
   const std::vector<std::filesystem::path> listed = list_parts(path_);
-  parts_.back() = name_now(parts_.back());  // After the listing, in which its new name would pass for a new part.
+  // After the listing, in which a new name would pass for a new part.
+  std::ranges::transform(parts_, parts_.begin(), name_now);
   for (const std::filesystem::path& part : listed) {
-    if (part > parts_.back()) parts_.push_back(part);
+    if (part > parts_.back() && std::ranges::count(parts_, part) == 0) parts_.push_back(part);
   }
 }
 

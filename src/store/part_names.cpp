@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <set>
 #include <string>
 
 #include <fmt/format.h>
@@ -22,23 +23,26 @@ std::vector<fs::path> list_once(const fs::path& path) {
   std::error_code error;
   std::vector<fs::path> parts;
   if (!fs::is_directory(path, error)) {
-    if (is_present(path)) parts.push_back(resolve(path));
+    if (const fs::path own = resolve(path); is_present(own)) parts.push_back(own);
     for (const auto& [number, file] : numbered_files(path)) parts.push_back(resolve(file));
     return parts.empty() ? std::vector{resolve(path)} : parts;
   }
   const std::string name = os::printable(path.native());
-  for (fs::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
-    if (has_part_name(entry->path())) parts.push_back(entry->path());
+  std::set<fs::path> entries;
+  // A long listing can miss a file that is renamed meanwhile, under both its names.
+  for (int listing = 0; listing < 2 && !error; ++listing) {
+    for (fs::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
+      if (has_part_name(entry->path())) entries.insert(entry->path());
+    }
   }
   if (error) throw os::system_error("cannot list " + name, error.value());
-  if (parts.empty()) {
+  if (entries.empty()) {
     throw Error(Errc::invalid_argument,
                 fmt::format("cannot read {}: it is a folder without .db files; name a recording, or a folder of its "
                             "parts",
                             name));
   }
-  std::ranges::sort(parts);
-  std::ranges::transform(parts, parts.begin(), resolve);
+  for (const fs::path& entry : entries) parts.push_back(resolve(entry));
   return parts;
 }
 
@@ -81,7 +85,7 @@ bool stands_for_parts(const fs::path& path) {
   // first, so that a rename between the two questions cannot make both answers no.
   const fs::path name = resolve(path);
   if (is_present(part_file(name, 2)) && !is_present(part_file(name, 1))) return true;
-  return !is_present(path) && !numbered_files(path).empty();
+  return !is_present(name) && !numbered_files(name).empty();
 }
 
 std::vector<fs::path> list_parts(const fs::path& path) {

@@ -73,7 +73,7 @@ Snapshot::Snapshot(const fs::path& file, Claim claim) : file_(file), claim_(clai
     open();
   } catch (const Error&) {
     file_ = name_now(file);
-    if (file_ == file) throw;
+    if (file_ == file || claim == Claim::ours) throw;  // A claim is on a name.
     absent_.clear();
     streams_.clear();
     open();

@@ -42,7 +42,7 @@ class Snapshot {
   /// What a report makes of a damaged table that the ledger can speak for.
   enum class OnDamage { fail, skip };
 
-  /// `file` is resolved. A first part is found by its old name too: see name_now().
+  /// `file` is resolved. Unless claimed, a first part is found by its old name too: see name_now().
   explicit Snapshot(const std::filesystem::path& file, Claim claim = Claim::unknown);
 
   [[nodiscard]] const Database& database() const { return *database_; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <optional>
 #include <system_error>
 
 #include <fmt/format.h>
@@ -81,9 +82,15 @@ Database::Database(const std::filesystem::path& file, const OpenOptions& options
 bool is_database(const std::filesystem::path& file) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) return false;
-  const Database database(std::filesystem::absolute(file), {});
+  std::optional<Database> database;
+  try {
+    database.emplace(std::filesystem::absolute(file), OpenOptions{});
+  } catch (const Error&) {
+    if (std::filesystem::is_regular_file(file, ignored)) throw;
+    return false;  // It has just been renamed.
+  }
   std::array<char, 16> start{};
-  sqlite3_file* opened = database.main_file();
+  sqlite3_file* opened = database->main_file();
   return opened != nullptr && opened->pMethods->xRead(opened, start.data(), start.size(), 0) == SQLITE_OK &&
          std::string_view(start.data(), start.size() - 1) == "SQLite format 3";
 }

@@ -179,17 +179,41 @@ fs::path record_split_run() {
   return store::part_file(output(), 1);
 }
 
+std::vector<std::uint64_t> arrivals(store::Archive& archive, bool follow) {
+  std::vector<std::uint64_t> result;
+  for (store::Reader reader(archive, {}, {.follow = follow}); reader.next() != nullptr;) {
+    result.push_back(reader.load().arrival.value());
+  }
+  return result;
+}
+
 TEST(Parts, TheFirstIsReadOnceIfItGetsItsNumberAfterTheyWereListed) {
   const fs::path numbered = record_split_run();
-  for (const bool follow : {false, true}) {
-    store::Archive archive(output());
-    fs::rename(output(), numbered);
-    store::Reader reader(archive, {}, {.follow = follow});
-    std::vector<std::uint64_t> seen;
-    while (reader.next() != nullptr) seen.push_back(reader.load().arrival.value());
-    EXPECT_THAT(seen, ElementsAre(0, 1, 2));
-    fs::rename(numbered, output());
-  }
+  store::Archive archive(output());
+  fs::rename(output(), numbered);
+  for (const bool follow : {false, true}) EXPECT_THAT(arrivals(archive, follow), ElementsAre(0, 1, 2));
+}
+
+TEST(Parts, TheFirstIsNotFollowedAsANewPartUnderItsNumber) {
+  record(output(), 2);
+  record(scratch() / "run2.db", 1);  // It sorts between the two names.
+  store::Archive by_name(output());
+  store::Archive by_folder(scratch());
+  record(store::part_file(output(), 2), 1);
+  fs::rename(output(), store::part_file(output(), 1));
+  EXPECT_THAT(arrivals(by_name, true), ElementsAre(0, 1, 2));
+  EXPECT_THAT(arrivals(by_folder, true), ElementsAre(0, 1, 2, 3));
+}
+
+TEST(Parts, TheFirstOnesOldNameLeadsToAllThroughALink) {
+  const fs::path numbered = record_split_run();
+  const fs::path link = scratch() / "latest";
+  fs::create_symlink(output(), link);
+  const Recording opened_before(link);
+  fs::rename(output(), numbered);
+  store::Archive archive(link);
+  EXPECT_THAT(arrivals(archive, false), ElementsAre(0, 1, 2));
+  EXPECT_EQ(opened_before.verify().rows_checked, 3);
 }
 
 TEST(Parts, TheFirstMayGetItsNumberAtAnyMomentOfARead) {
@@ -203,14 +227,17 @@ TEST(Parts, TheFirstMayGetItsNumberAtAnyMomentOfARead) {
       [] { return Recording(output()).report().streams.at(0).count; },
       [] { return Recording(output()).verify().rows_checked; }};
   std::mt19937 random(1);
-  for (std::size_t round = 0; round < 30 * counts.size(); ++round) {
-    const std::chrono::microseconds delay(random() % 2000);
+  for (std::size_t round = 0; round < 20 * counts.size(); ++round) {
+    const auto& count = counts[round % counts.size()];
+    const os::Time start = os::Clock::now();
+    ASSERT_EQ(count(), 3);
+    const auto delay = (os::Clock::now() - start) * std::uniform_real_distribution<>()(random);
     const std::future<void> renamed = std::async(std::launch::async, [&] {
       std::this_thread::sleep_for(delay);  // It picks the moment, and waits for nothing.
       fs::rename(output(), numbered);
     });
     while (renamed.wait_for(0s) != std::future_status::ready) {
-      ASSERT_EQ(counts[round % counts.size()](), 3) << "round " << round;
+      ASSERT_EQ(count(), 3) << "round " << round;
     }
     fs::rename(numbered, output());
   }

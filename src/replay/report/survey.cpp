@@ -12,6 +12,7 @@
 #include "msg/stamp.hpp"
 #include "msg/type_book.hpp"
 #include "msg/wire.hpp"
+#include "store/claim.hpp"
 #include "store/commands.hpp"
 #include "store/parts.hpp"
 #include "store/reader.hpp"
@@ -95,7 +96,7 @@ class Surveyor {
         archive_(input),
         types_(options.types),
         decoder_(options.codecs, msg::Decoder::Jpeg::keep),
-        survey_{.name = std::filesystem::weakly_canonical(input).filename(), .parts = archive_.parts().size()} {
+        survey_{.name = store::resolve(input).filename(), .parts = archive_.parts().size()} {
     archive_.require_matches(chooser_);
   }
 
