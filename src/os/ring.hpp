@@ -1,11 +1,14 @@
 #pragma once
 
-// liburing maps a ring with raw system calls, which ThreadSanitizer cannot see. So where one thread's new ring gets the
-// address of another's old one, only this mutex shows it that the first had ended.
+// liburing maps and closes a ring with raw system calls, which ThreadSanitizer cannot see. Where another thread then
+// gets the same address or descriptor, only the mutex and our own close() show it that the ring had ended.
 
 #include <mutex>
+#include <utility>
 
 #include <liburing.h>
+
+#include "os/fd.hpp"
 
 namespace reel::os {
 
@@ -19,6 +22,7 @@ inline std::mutex ring_mapping_mutex;
 }
 
 inline void close_ring(io_uring& ring) {
+  const Fd closed_last(std::exchange(ring.ring_fd, -1));
   const std::lock_guard lock(ring_mapping_mutex);
   io_uring_queue_exit(&ring);
 }

@@ -70,7 +70,8 @@ TEST(Notify, AMessagePublishedOnceItIsReadyIsRecorded) {
 
 TEST(Notify, AsksForTheDrainTimeoutAlsoWhenItStopsByItself) {
   Manager manager;
-  EXPECT_EQ(run_reel(record_arguments({"--drain-timeout", "5min", "--duration", "1ms"})).status, 1);
+  const auto run = run_reel(record_arguments({"--drain-timeout", "5min", "--duration", "1ms"}));
+  EXPECT_EQ(run.status, 1) << run.err;
   EXPECT_THAT(manager.heard(), HasSubstr("STOPPING=1\nEXTEND_TIMEOUT_USEC=310000000\n"));
   EXPECT_THAT(manager.heard(), HasSubstr("STATUS=nothing was heard"));
 }
