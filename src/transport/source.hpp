@@ -35,6 +35,7 @@ struct Gap {
   std::string cause;
   std::uint64_t count = 0;  ///< 0 if unknown.
   std::optional<Origin> first;
+  std::optional<os::Time> time;  ///< When it happened, if the source could only tell later.
 };
 
 /// Where a publisher stood when the source subscribed: the source gives none of its messages before `first`.
@@ -50,8 +51,15 @@ struct Notice {
   bool error = false;
 };
 
+/// A publisher is there and cannot be heard, so its messages are being lost; or, once `over`, that has ended.
+struct Alarm {
+  std::string key;   ///< The same for both ends.
+  std::string text;  ///< With the topic, if that is known, and what to do.
+  bool over = false;
+};
+
 /// The empty state means nothing, for now.
-using Event = std::variant<std::monostate, Sample, Gap, Notice>;
+using Event = std::variant<std::monostate, Sample, Gap, Notice, Alarm>;
 
 /// Somewhere that messages come from. It is subscribed once constructed, and never waits: its reader pulls, so a reader
 /// that falls behind fills the transport's own queues, where loss is counted. Use from one thread.
