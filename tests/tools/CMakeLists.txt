@@ -1,10 +1,12 @@
+reel_library(test_program SOURCES program.cpp PUBLIC reel_cli reel_test_support PkgConfig::reel_sqlite)
+target_compile_definitions(reel_test_program PRIVATE REEL_PROGRAM="${program}")
+add_dependencies(reel_test_program reel_program)
+
 reel_test(tools
   SOURCES bench_test.cpp capacity_test.cpp commands_test.cpp config_test.cpp console_test.cpp container_test.cpp
-          disk_space_test.cpp host_test.cpp lcm_test.cpp live_test.cpp program.cpp record_test.cpp restart_test.cpp
+          disk_space_test.cpp host_test.cpp lcm_test.cpp live_test.cpp record_test.cpp restart_test.cpp
           text_file_test.cpp
-  LIBRARIES reel_bench reel_msg reel_settings reel_store reel_transport PkgConfig::reel_sqlite)
-set_source_files_properties(program.cpp PROPERTIES COMPILE_DEFINITIONS REEL_PROGRAM="${program}")
-add_dependencies(tools_test reel_program)
+  LIBRARIES reel_test_program reel_bench reel_msg reel_settings reel_store reel_transport)
 
 set_source_files_properties(config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_EXAMPLES="${PROJECT_SOURCE_DIR}/docs/examples")
@@ -23,41 +25,40 @@ set_source_files_properties(host_test.cpp PROPERTIES COMPILE_DEFINITIONS STEPPED
 
 if(TARGET reel::zenohc)
   # A program of its own, as transport_zenoh_test is.
-  reel_test(tools_zenoh SOURCES program.cpp zenoh_test.cpp LIBRARIES reel_cli reel_transport reel::zenohc PkgConfig::reel_sqlite)
-  add_dependencies(tools_zenoh_test reel_program)
-endif()
+  reel_test(tools_zenoh SOURCES zenoh_test.cpp LIBRARIES reel_test_program reel_transport reel::zenohc)
+  endif()
 
 reel_test(tools_dimos
-  SOURCES dimos_launch_test.cpp dimos_test.cpp program.cpp
-  LIBRARIES reel_cli reel_msg reel_settings reel_transport PkgConfig::reel_sqlite)
-add_dependencies(tools_dimos_test reel_program)
+  SOURCES dimos_launch_test.cpp dimos_test.cpp
+  LIBRARIES reel_test_program reel_msg reel_settings reel_transport)
 
 reel_test(tools_replay
-  SOURCES cat_test.cpp mcap_test.cpp program.cpp replay_test.cpp
-  LIBRARIES reel_cli reel_replay PkgConfig::reel_png PkgConfig::reel_sqlite)
-add_dependencies(tools_replay_test reel_program)
+  SOURCES cat_test.cpp mcap_test.cpp replay_test.cpp
+  LIBRARIES reel_test_program reel_replay PkgConfig::reel_png)
 set_source_files_properties(mcap_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_CHECK_MCAP="${CMAKE_CURRENT_SOURCE_DIR}/foxglove/check_mcap.cjs")
 
 reel_test(tools_operate
-  SOURCES doctor_test.cpp host_files_test.cpp machine_test.cpp notify_test.cpp program.cpp split_test.cpp
+  SOURCES doctor_test.cpp host_files_test.cpp machine_test.cpp notify_test.cpp split_test.cpp
           status_test.cpp
-  LIBRARIES reel_bench reel_transport PkgConfig::reel_sqlite)
-add_dependencies(tools_operate_test reel_program)
+  LIBRARIES reel_test_program reel_bench reel_transport)
 
-reel_test(long_run SOURCES long_run_test.cpp program.cpp LIBRARIES reel_bench reel_record reel_test_fault_vfs)
-add_dependencies(long_run_test reel_program)
+reel_test(long_run SOURCES long_run_test.cpp LIBRARIES reel_test_program reel_bench reel_record reel_test_fault_vfs)
 
 reel_test(tools_files
-  SOURCES bad_files_test.cpp program.cpp readers_test.cpp
-  LIBRARIES reel_cli reel_store PkgConfig::reel_sqlite)
-add_dependencies(tools_files_test reel_program)
+  SOURCES bad_files_test.cpp readers_test.cpp
+  LIBRARIES reel_test_program reel_store)
 
 # A program of its own, since it enters a mount namespace for good.
-reel_test(tools_power SOURCES power_cut_test.cpp program.cpp LIBRARIES reel_cli PkgConfig::reel_sqlite)
-add_dependencies(tools_power_test reel_program)
+reel_test(tools_power SOURCES power_cut_test.cpp LIBRARIES reel_test_program)
 
-reel_test(tools_readme SOURCES program.cpp readme_test.cpp LIBRARIES reel_cli reel_transport PkgConfig::reel_sqlite)
-add_dependencies(tools_readme_test reel_program)
+reel_test(tools_readme SOURCES readme_test.cpp LIBRARIES reel_test_program reel_transport)
 set_source_files_properties(host_files_test.cpp readme_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+file(GLOB files CONFIGURE_DEPENDS trust/*_test.cpp)
+foreach(file ${files})
+  cmake_path(GET file STEM stem)
+  string(REPLACE _test "" stem ${stem})
+  reel_test(trust_${stem} SOURCES ${file} LIBRARIES reel_test_program reel_bench reel_settings reel_test_fault_vfs)
+endforeach()
