@@ -1,0 +1,39 @@
+#pragma once
+
+// What the user asked for and did not get, as events.
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "reel/report.hpp"
+
+namespace reel::store {
+
+/// Its text is one sentence, which names the setting and says what to do. Each part repeats those that still stand.
+inline constexpr const char* unmet_event = "unmet";
+/// Withdraws one.
+inline constexpr const char* met_event = "met";
+
+[[nodiscard]] inline RunEvent withdrawal_of(const std::string& sentence) {
+  return {.kind = met_event, .text = "no longer so: " + sentence};
+}
+
+/// Brings `standing` up to date with an event of any kind.
+inline void follow_unmet(std::vector<RunEvent>& standing, const RunEvent& event) {
+  if (event.kind == unmet_event && std::ranges::count(standing, event.text, &RunEvent::text) == 0) {
+    standing.push_back(event);
+  } else if (event.kind == met_event) {
+    std::erase_if(standing, [&](const RunEvent& one) { return withdrawal_of(one.text).text == event.text; });
+  }
+}
+
+/// The `unmet` events that are not withdrawn, each once.
+[[nodiscard]] inline std::vector<RunEvent> standing_unmet(std::span<const RunEvent> events) {
+  std::vector<RunEvent> standing;
+  for (const RunEvent& event : events) follow_unmet(standing, event);
+  return standing;
+}
+
+}  // namespace reel::store
