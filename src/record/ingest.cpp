@@ -43,6 +43,8 @@ struct Ingest::Impl {
         while (!intake.receive(*gap, feed.holding)) co_await room_for(0);
       } else if (const auto* notice = std::get_if<transport::Notice>(&event)) {
         log(notice->error ? LogLevel::error : LogLevel::warning, notice->text);
+      } else if (const auto* alarm = std::get_if<transport::Alarm>(&event)) {
+        intake.receive(*alarm);
       } else if (closed) {
         co_return;
       } else if (!stopping && feed.source->prepare_wait()) {

@@ -86,6 +86,7 @@ bool Intake::receive(const transport::Sample& sample) {
 }
 
 bool Intake::receive(const transport::Gap& gap, os::Time time) {
+  time = gap.time.value_or(time);
   const Stream* stream = gap.topic.empty() ? nullptr : catalog_.find({gap.topic, gap.type}, std::nullopt).stream;
   const Pulse::Reading pulse = stream != nullptr ? stream->pulse->read() : Pulse::Reading{};
   const bool follows_last = pulse.count > 0 && gap.first && gap.first->publisher == pulse.publisher;
@@ -103,6 +104,25 @@ bool Intake::receive(const transport::Gap& gap, os::Time time) {
   // Its publisher has been neither silent nor slow.
   if (pulse.count > 0) stream->pulse->beat(now, pulse.latched, is_unwanted ? pulse.publisher : 0, gap.count);
   return true;
+}
+
+void Intake::receive(const transport::Alarm& alarm) {
+  const std::string text = os::printable(alarm.text);
+  {
+    const std::lock_guard lock(alarms_mutex_);
+    const bool is_news = alarm.over ? alarms_.erase(alarm.key) > 0 : alarms_.insert_or_assign(alarm.key, text).second;
+    if (!is_news) return;
+  }
+  alarm.over ? log_(LogLevel::info, text) : log_(LogLevel::error, "alarm: " + text);
+  std::ignore = handover_.note({.kind = alarm.over ? "alarm_cleared" : "alarm", .text = text});
+}
+
+std::vector<std::string> Intake::alarms() const {
+  const std::lock_guard lock(alarms_mutex_);
+  std::vector<std::string> texts;
+  texts.reserve(alarms_.size());
+  for (const auto& [key, text] : alarms_) texts.push_back(text);
+  return texts;
 }
 
 Admission Intake::hear(const Stream& stream, const transport::Sample& sample) {

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string>
+#include <vector>
 
 #include "async/pool.hpp"
 #include "record/catalog.hpp"
@@ -29,8 +32,12 @@ class Intake {
   [[nodiscard]] Admission append(const transport::Sample& sample);
   /// For a source, whose message is either accepted or entered as lost. False if there is no room for that yet.
   [[nodiscard]] bool receive(const transport::Sample& sample);
-  /// `time` is how far the source has got through its backlog; any later than now if it has none.
+  /// `time` dates a gap that has no time of its own: it is how far the source has got through its backlog, and any
+  /// later than now if it has none.
   [[nodiscard]] bool receive(const transport::Gap& gap, os::Time time);
+  void receive(const transport::Alarm& alarm);
+  /// The sources' alarms that are not over.
+  [[nodiscard]] std::vector<std::string> alarms() const;
 
   [[nodiscard]] Pauses& pauses() noexcept { return pauses_; }
 
@@ -55,6 +62,8 @@ class Intake {
   std::stop_source encoders_stop_;
   /// Makes numbering a message and queueing it for its pose function one step. Never held across user code.
   std::mutex function_order_;
+  mutable std::mutex alarms_mutex_;
+  std::map<std::string, std::string> alarms_;  ///< Their texts, by key.
   // Last: their tasks use all that is above them.
   async::Pool pool_;
   std::optional<async::Pool> function_thread_;  ///< One thread, so calls keep their order. Only if there is a function.

@@ -173,6 +173,7 @@ std::shared_ptr<PartOrder> Session::snapshot() {
 
 RecorderStatus Session::status() {
   RecorderStatus status = handover_.status();
+  status.alarms = intake_.alarms();
   monitor_.complete(status);
   status.paused = intake_.pauses().length().has_value();
   status.stopping = gate_.closed();
