@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "reel/report.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::record {
 
@@ -40,7 +41,7 @@ class EventQueue {
     return waiting_;
   }
   void written(std::size_t count) {
-    for (const RunEvent& event : std::span(waiting_).first(count)) follow_pause(event);
+    for (const RunEvent& event : std::span(waiting_).first(count)) follow(event);
     waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(count));
   }
   /// Forgets those that come before the message with the number `arrival` - 1.
@@ -48,23 +49,28 @@ class EventQueue {
     std::erase_if(waiting_, [&](const RunEvent& event) {
       if (event.arrival >= arrival) return false;
       if (counts_[event.kind] > 0) --counts_[event.kind];
-      follow_pause(event);
+      follow(event);
       return true;
     });
   }
-  /// A part that begins during a pause says so itself.
+  /// A part that begins during a pause, or while something is unmet, says so itself.
   void start_part(std::uint64_t arrival) {
     counts_.clear();
     if (paused_at_) waiting_.insert(waiting_.begin(), {"pause", "still paused", *paused_at_, arrival});
+    for (RunEvent& event : unmet_) event.arrival = arrival;
+    waiting_.insert(waiting_.begin(), unmet_.begin(), unmet_.end());
   }
 
  private:
-  void follow_pause(const RunEvent& event) {
+  void follow(const RunEvent& event) {
     if (event.kind == "pause") paused_at_ = event.ts;
     if (event.kind == "resume") paused_at_.reset();
+    store::follow_unmet(unmet_, event);
   }
 
-  std::optional<double> paused_at_;  ///< As of the events that have left.
+  // These two are as of the events that have left.
+  std::optional<double> paused_at_;
+  std::vector<RunEvent> unmet_;
   std::vector<RunEvent> waiting_;
   std::map<std::string, int> counts_;
 };

@@ -4,6 +4,7 @@
 
 #include "record/fields.hpp"
 #include "reel/error.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::record {
 namespace {
@@ -55,7 +56,8 @@ void unpack(const json& packed, T& value) {
 }  // namespace
 
 Bytes to_wire(RemoteStatus status) {
-  status.status.report.events.clear();  // They have no bound, and a reply has one.
+  std::vector<RunEvent>& events = status.status.report.events;
+  events = store::standing_unmet(events);  // The others have no bound, and a reply has one.
   const std::vector<std::uint8_t> cbor = json::to_cbor(pack(status));
   const ByteView bytes = std::as_bytes(std::span(cbor));
   return {bytes.begin(), bytes.end()};

@@ -19,7 +19,7 @@ namespace reel::record {
 inline constexpr std::string_view remote_prefix = "reel-recorder-";
 
 struct RemoteStatus {
-  RecorderStatus status;  ///< Without the report's events.
+  RecorderStatus status;  ///< Of the report's events, only the `unmet` that stand.
   std::uint64_t pid = 0;  ///< In the recorder's own namespace.
   std::filesystem::path output;
   std::string wait_path;
