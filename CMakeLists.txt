@@ -17,6 +17,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 set(REEL_ZENOH ${zenoh_default} CACHE STRING "Build with Zenoh: ON, OFF, or AUTO for wherever it is found")
 set(REEL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as thread or address,undefined")
+set(REEL_PRECOMPILED_DIR "" CACHE PATH "With a sanitizer and Clang: a folder for a precompiled header")
 
 include(GNUInstallDirs)
 include(cmake/Targets.cmake)
