@@ -241,7 +241,7 @@ void disturb_each_step(Storage storage, const std::function<bool(int step)>& dis
   }
   const std::string expected = describe(recover(output()).report);
   int step = 0;
-  for (bool disturbed = true; disturbed && !testing::Test::HasFailure(); ++step) {
+  for (bool disturbed = true; disturbed && !testing::Test::HasFailure(); step += sweep_stride()) {
     SCOPED_TRACE(step);
     for (const auto& [name, content] : crashed) write_file(scratch() / name, content);
     disturbed = disturb(step);

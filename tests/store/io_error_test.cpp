@@ -95,7 +95,7 @@ INSTANTIATE_TEST_SUITE_P(, IoError,
 
 TEST_P(IoError, EndsTheWriterHonestlyWhicheverCallFails) {
   int faulty = 0;
-  while (run_with_fault(faulty) && !HasFailure()) ++faulty;
+  while (run_with_fault(faulty) && !HasFailure()) faulty += sweep_stride();
   if (HasFailure()) return;
   EXPECT_GT(faulty, 50);
   RecordProperty("calls", faulty);

@@ -38,7 +38,9 @@ std::vector<std::size_t> moments(const std::vector<DiskEvent>& events, std::size
 std::vector<std::string> cut_throughout(History& history, std::size_t from, std::size_t cuts = cuts_per_test) {
   std::mt19937_64 random(GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 1);
   std::vector<std::string> all;
-  for (const std::size_t moment : moments(history.disk().events(), from, cuts, random)) {
+  const std::vector<std::size_t> chosen = moments(history.disk().events(), from, cuts, random);
+  for (std::size_t i = 0; i < chosen.size(); i += sweep_stride()) {
+    const std::size_t moment = chosen[i];
     const std::uint64_t seed = random();
     for (const std::string& broken : history.broken_by_cut(moment, seed)) {
       all.push_back(fmt::format("moment {}, seed {}: {}", moment, seed, broken));

@@ -1,5 +1,6 @@
 #include "support/support.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <thread>
@@ -17,6 +18,11 @@ bool eventually(const std::function<bool()>& condition) {
     std::this_thread::sleep_for(1ms);
   }
   return true;
+}
+
+int sweep_stride() {
+  const char* stride = std::getenv("REEL_SWEEP_STRIDE");
+  return stride != nullptr ? std::max(std::stoi(stride), 1) : 1;
 }
 
 std::filesystem::path dimos_file(std::string_view relative) {

@@ -22,6 +22,9 @@ inline constexpr std::chrono::seconds patience{60};
 /// Waits for `condition`. False if patience runs out.
 [[nodiscard]] bool eventually(const std::function<bool()>& condition);
 
+/// A sweep over every call or moment tries one in so many: REEL_SWEEP_STRIDE, or else 1.
+[[nodiscard]] int sweep_stride();
+
 /// An empty folder that belongs to the running test and is removed after it.
 [[nodiscard]] const std::filesystem::path& scratch();
 /// The shared-memory folder of the running test, which has a REEL_DOMAIN of its own.
