@@ -1,6 +1,7 @@
 // `reel record` on a real file system that is too small.
 
 #include <csignal>
+#include <thread>
 
 #include <fcntl.h>
 #include <sys/mount.h>
@@ -101,8 +102,12 @@ Arguments flood(const std::string& count = "400") {
 TEST_P(SmallDisk, WarnsWithTheTimeLeftAndStopsCleanlyAtMinFree) {
   // The budget, and so also a stall of this machine, leaves no more under way than the recorder allows for.
   Process recorder(reel_command(record("12MiB", {"--memory", "8MiB", "--queue-messages", "4"})));
-  const Process publisher(
-      reel_command({"pub", "a", "--size", "64KiB", "--rate", "80", "--wait", "--subscribers", "1"}));
+  ASSERT_TRUE(recorder.prints("ready")) << recorder.err();
+  Counting counting("a", 64 * os::kib);
+  counting.send(64);  // Too little to stop it, so the warning comes first however the machine stalls.
+  ASSERT_TRUE(recorder.prints("room for about")) << recorder.err();
+  // At a sensor's pace, and more than the disk holds.
+  for (; recorder.running() && counting.sent < 1000; std::this_thread::sleep_for(12ms)) counting.send(1);
   EXPECT_EQ(recorder.wait(), 1) << recorder.err();
   EXPECT_THAT(recorder.err(), testing::ContainsRegex("room for about [0-9.:]+ ?m?s? more at [0-9.]+ [KM]iB/s"));
   EXPECT_THAT(field(recorder.out(), "events"), HasSubstr("disk_low"));

@@ -12,6 +12,7 @@
 #include "record/running.hpp"
 #include "shm/probes.hpp"
 #include "summary.hpp"
+#include "tools/operating.hpp"
 #include "tools/program.hpp"
 
 namespace reel::test {
@@ -134,8 +135,10 @@ TEST_P(EachStorage, FiveHundredStreamsFitTheUsualLimitOfDescriptors) {
       }
       stay_until_killed();
     });
+    ASSERT_TRUE(nodes.back().prints("ready")) << nodes.back().err();
+    // So that neither one wait nor the drain has to last for the tables of all the streams.
+    ASSERT_TRUE(status_reaches("stored", static_cast<double>((first + per_process) * messages)));
   }
-  for (Process& node : nodes) ASSERT_TRUE(node.prints("ready")) << node.err();
   EXPECT_EQ(terminate(recorder).streams.size(), streams);
   const auto rows = stored_rows();
   EXPECT_EQ(rows.size(), streams);

@@ -1,5 +1,6 @@
 // Cuts the power under the real program: ext4 on a loop device stops writing at once, and is mounted anew.
 
+#include <csignal>
 #include <thread>
 
 #include <fcntl.h>
@@ -78,9 +79,11 @@ class RealPowerCut : public testing::TestWithParam<std::string> {
     if (!disk.set_up()) GTEST_SKIP() << "needs root, a loop device and mkfs.ext4";
   }
 
-  /// Records for `span` and cuts the power. Returns how many messages were older than the promise by then.
-  std::uint64_t record_until_cut(os::Duration span, std::size_t message_bytes) {
-    Process recorder(reel_command({"record", "-o", file, "--storage", GetParam(), "--json", "--queue-size", "2MiB"}));
+  /// Records and cuts the power. Returns the worse of what the cut cost and the lag that the recorder reported.
+  double lag_s_at_cut(std::size_t message_bytes, const Arguments& more) {
+    Arguments arguments{"record", "-o", file, "--storage", GetParam(), "--json", "--queue-size", "2MiB"};
+    arguments.insert(arguments.end(), more.begin(), more.end());
+    Process recorder(reel_command(arguments));
     EXPECT_TRUE(recorder.prints("ready")) << recorder.err();
     Publisher publisher("a", {.message_bytes_max = message_bytes});
     std::vector<os::Time> published;
@@ -89,15 +92,16 @@ class RealPowerCut : public testing::TestWithParam<std::string> {
       publisher.publish(counted(published.size(), message_bytes));
       published.push_back(os::Clock::now());
     };
-    for (publish(); published.back() - published.front() < span; publish()) std::this_thread::sleep_for(2ms);
+    for (publish(); published.back() - published.front() < 1700ms; publish()) std::this_thread::sleep_for(2ms);
     const os::Time cut = os::Clock::now();
     disk.cut_power();
 
-    // Unlike a robot, the recorder lives to tell its worst lag, so a busy machine does not fail the test.
+    // Unlike a robot, the recorder lives to tell its worst lag.
     publish();
+    recorder.signal(SIGTERM);
     EXPECT_EQ(recorder.wait(), 1) << recorder.err();
     EXPECT_EQ(field(recorder.out(), "state"), "failed");
-    const std::chrono::duration<double> bound(std::max(1.0, number(recorder.out(), "sync_lag_max_s")));
+    const double reported_s = number(recorder.out(), "sync_lag_max_s");
     disk.reboot();
 
     execute_sql(file, "SELECT * FROM _streams");  // Stock SQLite opens it.
@@ -108,14 +112,22 @@ class RealPowerCut : public testing::TestWithParam<std::string> {
     if (rows > 0) {
       EXPECT_EQ(stored_counters(file, "a"), first_counters(rows));
     }
-    const std::uint64_t promised = std::ranges::count_if(published, [&](os::Time at) { return cut - at > bound; });
-    EXPECT_GE(rows, promised) << "with a bound of " << bound.count() << " s";
     EXPECT_LT(rows, published.size());
-    fmt::print("The cut cost {:.3f} s; the bound was {:.3f} s.\n", os::to_seconds(cut - published.at(rows)),
-               bound.count());
-    return promised;
+    const double cost_s = os::to_seconds(cut - published.at(rows));
+    EXPECT_LE(cost_s, std::max(promise_s, reported_s)) << "the recorder did not admit its lag";
+    fmt::print("The cut cost {:.3f} s; the recorder reported {:.3f} s.\n", cost_s, reported_s);
+    return std::max(cost_s, reported_s);
   }
 
+  /// A stall of the machine spoils one attempt, and a recorder that syncs too late spoils them all.
+  [[nodiscard]] bool keeps_promise(std::size_t message_bytes, int attempts, const Arguments& more = {}) {
+    for (; attempts > 0 && !HasFailure(); --attempts) {
+      if (lag_s_at_cut(message_bytes, more) <= promise_s) return true;
+    }
+    return false;
+  }
+
+  static constexpr double promise_s = 1;
   LoopDisk disk;
   const fs::path file = disk.folder / "run.db";
 };
@@ -123,14 +135,14 @@ class RealPowerCut : public testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(, RealPowerCut, testing::Values("shared", "exclusive"),
                          [](const auto& test) { return test.param; });
 
-TEST_P(RealPowerCut, CostsAtMostASecondOrTheReportedLag) {
+TEST_P(RealPowerCut, CostsAtMostASecond) {
   // Small messages rely on the periodic sync, and large ones bring checkpoints.
-  for (const std::size_t message_bytes : {1'000, 40'000}) {
-    // If the machine was so slow that nothing was promised, the cut has shown nothing.
-    for (os::Duration span = 1700ms; record_until_cut(span, message_bytes) == 0 && !HasFailure(); span *= 2) {
-      ASSERT_LT(span, 10s) << "no message ever became durable";
-    }
-  }
+  for (const std::size_t message_bytes : {1'000, 40'000}) EXPECT_TRUE(keeps_promise(message_bytes, 4)) << message_bytes;
+}
+
+// This shows that the test above can fail.
+TEST_P(RealPowerCut, CostsMoreWithALongerSyncInterval) {
+  EXPECT_FALSE(keeps_promise(1'000, 1, {"--sync-interval", "1500ms"}));
 }
 
 }  // namespace
