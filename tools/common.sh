@@ -18,12 +18,28 @@ job_count() {
   echo $((fit < 1 ? 1 : fit < cores ? fit : cores))
 }
 
+# Version 22's clang-tidy skips system headers, and so takes less than half the time. Ubuntu 24.04 does not have it.
+if grep -qsx ID=debian /etc/os-release; then llvm=22; else llvm=19; fi
+# With the optional libraries, without which the build leaves some sources out.
+# shellcheck disable=SC2034
+lint_packages=(clang-format-19 "clang-tidy-$llvm" shellcheck relacy-dev liblcm-dev libiceoryx-posh-dev)
+sanitizer_packages=("clang-$llvm" "lld-$llvm" "libclang-rt-$llvm-dev" "llvm-$llvm")
+
 # configure PRESET: prepares build/PRESET. REEL_WERROR=ON in the environment makes warnings errors, and
 # REEL_ZENOH=ON or OFF insists on Zenoh or leaves it out.
 configure() {
   local options=(--log-level=WARNING "-DREEL_WERROR=${REEL_WERROR:-OFF}" "-DREEL_ZENOH=${REEL_ZENOH:-AUTO}")
   # The distribution's own, for which tools/setup installs what the package and its tests need.
   options+=("-DPython_EXECUTABLE=${REEL_PYTHON:-/usr/bin/python3}")
+  unset CCACHE_SLOPPINESS CCACHE_DEPEND
+  if [[ $1 == [at]san ]]; then
+    tools/setup "${sanitizer_packages[@]}"
+    # What ccache needs for a precompiled header. Without the second, a miss would preprocess all that it holds.
+    export CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1
+    # Warnings are the business of the builds that are shipped.
+    options+=(-DREEL_WERROR=OFF -DCMAKE_CXX_FLAGS=-w "-DCMAKE_CXX_COMPILER=clang++-$llvm"
+      "-DREEL_PRECOMPILED_DIR=$cache/precompiled/$1" "-DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-$llvm")
+  fi
   if command -v ccache >/dev/null; then
     # With relative paths and without the folder's name in the hash, a clone elsewhere hits the same cache.
     export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
@@ -38,6 +54,9 @@ build() {
   local targets=("${@:2}")
   cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" --target "${targets[@]:-all}"
 }
+
+# run_tests PRESET [OPTION of ctest...]: two for each core, since most tests spend half their time waiting.
+run_tests() { ctest --preset "$1" --parallel $((2 * $(job_count))) "${@:2}"; }
 
 # debian_name ARCHITECTURE
 debian_name() {
