@@ -57,13 +57,15 @@ struct ExportReport {
 
 enum class Verdict {
   good,
-  doubtful,  ///< Nothing is known to be lost, but a stream has gaps or a wrong clock, or the file cannot tell.
-  bad,       ///< Messages are missing, the run ended badly, or it heard nothing.
+  /// Nothing is known to be lost, but a stream has gaps, a wrong clock or few poses, or a setting had no effect.
+  doubtful,
+  bad,  ///< Messages are missing, the run ended badly, or it heard nothing.
 };
 
 struct Assessment {
   Verdict verdict = Verdict::good;
   std::vector<std::string> findings;  ///< For people, the worst first.
+  std::vector<std::string> notes;     ///< What the file cannot tell, which does not weigh on the verdict.
 };
 
 /// Writes one HTML page, which needs no other file and runs no script, of how the run went. The selection has no

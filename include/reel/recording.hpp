@@ -57,6 +57,7 @@ struct ReadOptions {
   bool set_aside = false;
   /// At the end of a recording that is being written, wait for more until its run ends. Only in arrival order.
   /// A stream to select may then still be to come. dimos marks no end, so only `stop` ends the wait for its files.
+  /// A crash ends it as a close does: Recording::report() then says which it was.
   bool follow = false;
   /// If set, is called now and then with the fraction done.
   std::function<void(double)> progress;
@@ -73,7 +74,8 @@ struct Verification {
 };
 
 /// Reads a recording made by reel or dimos, finished or not, and never changes it. A folder reads as one recording:
-/// its `.db` files, in the order of their names. So does the output of a run that was split, which names no file.
+/// its `.db` files, in the order of their names, where numbers count by value. So does the output of a run that was
+/// split, which names no file. The report says if parts are missing, or if the files do not belong together.
 /// Use from one thread at a time. Every call blocks on the disk, sees one consistent snapshot of each file unless it
 /// follows, and throws Error. Only read() can be cancelled.
 class Recording {

@@ -36,6 +36,7 @@ struct StreamReport {
   double last_ts = 0;
   std::uint64_t poses_missing = 0;  ///< Rows whose rule should have given a pose, and could not.
   std::optional<double> expected_rate_hz;
+  std::optional<double> rate_hz;  ///< Of its messages, by their arrivals; empty if the rows cannot tell.
 };
 
 /// Something that happened during a run, and is no loss.

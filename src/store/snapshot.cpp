@@ -177,8 +177,10 @@ void Snapshot::check_length() const {
   const std::uint64_t elsewhere = wal_bytes > 0 ? wal_bytes + 65536 : 0;
   sqlite3_int64 bytes = 0;
   database_->check(database_->main_file()->pMethods->xFileSize(database_->main_file(), &bytes));
-  Statement wanted(*database_, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
-  if (wanted.next() && static_cast<std::uint64_t>(bytes) + elsewhere < wanted.number(0)) {
+  // Not the tables of these names, which a stream can hide.
+  const std::uint64_t wanted =
+      std::stoull(database_->pragma("page_count")) * std::stoull(database_->pragma("page_size"));
+  if (static_cast<std::uint64_t>(bytes) + elsewhere < wanted) {
     throw Error(Errc::damaged, fmt::format("cannot read {}: it is cut short, and so incomplete; copy it again, "
                                            "together with any -wal or -journal file",
                                            database_->name()));

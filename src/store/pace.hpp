@@ -1,0 +1,50 @@
+#pragma once
+
+// A stream's rate, from the arrivals of its first and last message, since stamps may be zero or start over.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "reel/report.hpp"
+
+namespace reel::store {
+
+/// The messages that one file has of a stream, without its repeats.
+struct Pace {
+  struct Arrival {
+    std::uint64_t number = 0;
+    double ts = 0;
+  };
+
+  /// Takes in the messages that follow.
+  void add(const Pace& more) {
+    if (more.messages == 0) return;
+    if (messages == 0) first = more.first;
+    last = more.last;
+    messages += more.messages;
+  }
+  void add(Arrival message) { add(Pace{1, message, message}); }
+
+  /// From the first to the last, less the jumps of the clock among the file's `events`.
+  [[nodiscard]] double seconds(std::span<const RunEvent> events) const {
+    double span = last.ts - first.ts;
+    for (const RunEvent& event : events) {
+      const bool is_between = event.arrival > first.number && event.arrival <= last.number;
+      if (is_between && (event.kind == "clock_step" || event.kind == "suspend")) span -= event.value.value_or(0);
+    }
+    return span;
+  }
+
+  [[nodiscard]] std::optional<double> rate_over(double span_s) const {
+    constexpr double span_min_s = 1e-9;
+    if (messages < 2 || !(span_s >= span_min_s)) return std::nullopt;
+    return static_cast<double>(messages - 1) / span_s;
+  }
+
+  std::uint64_t messages = 0;
+  Arrival first;
+  Arrival last;
+};
+
+}  // namespace reel::store
