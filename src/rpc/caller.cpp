@@ -29,10 +29,21 @@ void Caller::connect() {
   channel_ = std::make_shared<Channel>(std::move(server));
 }
 
+void Caller::check_not_inherited() const {
+  if (!fork_.inherited()) return;
+  throw Error(Errc::invalid_argument, "this client belongs to the parent process; make a new one after fork()");
+}
+
+void Caller::check_size(std::size_t bytes) {
+  check_not_inherited();
+  const std::lock_guard lock(mutex_);
+  connect();
+  channel_->check_size(bytes);
+}
+
 bool Caller::begin(std::uint64_t id, std::string_view method, ByteView payload, os::Duration timeout, Waiter waiter,
                    Completion done) {
-  if (fork_.inherited())
-    throw Error(Errc::invalid_argument, "this client belongs to the parent process; make a new one after fork()");
+  check_not_inherited();
   shm::check_name("method", method);
   const os::Time now = os::Clock::now();
   const os::Time deadline = os::deadline_after(std::max(timeout, os::Duration::zero()), now);

@@ -28,6 +28,8 @@ class Caller final : public Endpoint {
 
   /// Relaxed: it only has to be unique.
   [[nodiscard]] std::uint64_t new_id() noexcept { return last_id_.fetch_add(1, std::memory_order_relaxed) + 1; }
+  /// Throws what begin() would for a request of `bytes`, if that is too large or there is no server.
+  void check_size(std::size_t bytes);
   /// Sends the request. Throws Error, without calling `done`, if it was not sent.
   /// True if it needs a driver and none is running, in which case one must now be started.
   bool begin(std::uint64_t id, std::string_view method, ByteView payload, os::Duration timeout, Waiter waiter,
@@ -54,6 +56,7 @@ class Caller final : public Endpoint {
   };
   using Calls = std::map<std::uint64_t, Call>;
 
+  void check_not_inherited() const;
   void await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result,
              const std::function<void()>& look_up);
 

@@ -83,11 +83,14 @@ std::uint32_t Channel::take_slot() {
   return index;
 }
 
+void Channel::check_size(std::size_t bytes) const {
+  if (bytes <= message_bytes_max_) return;
+  throw error(Errc::too_large,
+              fmt::format("takes at most {} bytes, not {}; raise its message_bytes_max", message_bytes_max_, bytes));
+}
+
 std::uint32_t Channel::send(std::string_view method, ByteView payload, os::Time deadline, bool one_way) {
-  if (payload.size() > message_bytes_max_) {
-    throw error(Errc::too_large, fmt::format("takes at most {} bytes, not {}; raise its message_bytes_max",
-                                             message_bytes_max_, payload.size()));
-  }
+  check_size(payload.size());
   const std::uint32_t index = take_slot();
   SlotHeader* slot = slots_[index].header;
   slot->cancelled.store(0, std::memory_order_relaxed);  // Published by the ring.

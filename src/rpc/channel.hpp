@@ -27,6 +27,8 @@ class Channel {
   Channel& operator=(const Channel&) = delete;
   ~Channel();
 
+  /// Throws Error(too_large) unless the server takes a request of `bytes`.
+  void check_size(std::size_t bytes) const;
   /// Returns the call's slot. Throws Error(too_large, busy or no_space).
   [[nodiscard]] std::uint32_t send(std::string_view method, ByteView payload, os::Time deadline, bool one_way);
   /// Tells the server that the reply is no longer wanted. The slot stays taken until the server has answered.

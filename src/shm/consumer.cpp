@@ -36,8 +36,8 @@ bool Consumer::ready() {
   }
   if (interest_.delivery == Delivery::latest) {
     heap_.clear();  // What waits there may have been superseded.
-  } else if (just_taken_ != nullptr && just_taken_->poll() && just_taken_->has_message()) {
-    // A loss that no message follows waits for the next scan, or a lane that only ever drops could starve the rest.
+  } else if (just_taken_ != nullptr && just_taken_->poll() && (took_message_ || just_taken_->has_message())) {
+    // A loss that follows a loss waits for the next scan, or a lane that only ever drops could starve the rest.
     heap_.push_back({just_taken_->next_time_ns(), just_taken_});
     std::push_heap(heap_.begin(), heap_.end());
   }
@@ -56,7 +56,9 @@ Event Consumer::poll() {
   std::pop_heap(heap_.begin(), heap_.end());
   just_taken_ = heap_.back().inlet;
   heap_.pop_back();
-  return just_taken_->take();
+  Event event = just_taken_->take();
+  took_message_ = std::holds_alternative<Message>(event);
+  return event;
 }
 
 void Consumer::scan() {

@@ -80,6 +80,7 @@ class Consumer {
   std::deque<Event> notices_;
   std::vector<Waiting> heap_;
   Inlet* just_taken_ = nullptr;
+  bool took_message_ = false;
   /// Every message that was published before this had been seen by the last scan.
   std::int64_t horizon_ns_ = 0;
 };

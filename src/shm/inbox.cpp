@@ -1,11 +1,15 @@
 #include "shm/inbox.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace reel::shm {
 
 Inbox::Inbox(const std::vector<std::string>& patterns, const SubscriberOptions& options)
-    : consumer_(Interest::of(patterns, options)), spin_(options.spin), on_loss_(options.on_loss) {}
+    : Inbox(Interest::of(patterns, options), options) {}
+
+Inbox::Inbox(Interest interest, const SubscriberOptions& options)
+    : consumer_(std::move(interest)), spin_(options.spin), on_loss_(options.on_loss) {}
 
 std::optional<Message> Inbox::take(os::Time deadline) {
   for (std::optional<os::Time> spin_until, losses_until;;) {

@@ -15,6 +15,8 @@ namespace reel::shm {
 class Inbox {
  public:
   Inbox(const std::vector<std::string>& patterns, const SubscriberOptions& options);
+  /// The same with an interest that `options` cannot express.
+  Inbox(Interest interest, const SubscriberOptions& options);
 
   /// The next message, if one is there or comes while spinning, which ends by `deadline` at the latest.
   [[nodiscard]] std::optional<Message> take(os::Time deadline);

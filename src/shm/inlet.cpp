@@ -51,7 +51,7 @@ Inlet::Inlet(TopicFile file, std::shared_ptr<const Registration> registration, D
 bool Inlet::poll() {
   if (!broken_ && !grant_) poll_unattached();
   if (!broken_ && grant_) queued_ ? poll_queue() : poll_mailbox();
-  return next_ || trouble_ || owes_unknown_loss_ || missing_until_ > expected_.value_or(missing_until_);
+  return next_ || trouble_ || owes_unknown_loss_ || owes_loss();
 }
 
 void Inlet::poll_unattached() {

@@ -30,8 +30,10 @@ class Inlet : public std::enable_shared_from_this<Inlet> {
 
   /// Whether take() has something. For a `latest` consumer it also replaces an untaken message with a newer one.
   [[nodiscard]] bool poll();
-  /// When the next message was published. Losses and troubles that no message follows come before everything.
-  [[nodiscard]] std::int64_t next_time_ns() const noexcept { return trouble_ || !next_ ? 0 : next_->header.publish_ns; }
+  /// When the next message was published. Losses and troubles come before everything.
+  [[nodiscard]] std::int64_t next_time_ns() const noexcept {
+    return trouble_ || !next_ || owes_loss() ? 0 : next_->header.publish_ns;
+  }
   [[nodiscard]] Event take();
   /// Whether take() would give a message.
   [[nodiscard]] bool has_message() const noexcept { return next_ && !trouble_; }
@@ -62,6 +64,7 @@ class Inlet : public std::enable_shared_from_this<Inlet> {
     Bytes copy;  ///< The payload of a latched message, which is copied and not borrowed.
   };
 
+  [[nodiscard]] bool owes_loss() const noexcept { return missing_until_ > expected_.value_or(missing_until_); }
   void poll_unattached();
   [[nodiscard]] bool has_lane() const noexcept;
   void attach();

@@ -73,9 +73,12 @@ const Rule* Interest::match(TopicName name) const {
     if (pattern == topic || pattern == subject || ::fnmatch(pattern.c_str(), subject.c_str(), 0) == 0 ||
         ::fnmatch(rule.pattern.c_str(), std::string(name.topic).c_str(), 0) == 0) {
       if (sizing == nullptr) sizing = &rule;
-      if (!rule.only_sizes) return rule.queue_messages > 0 ? sizing : nullptr;
+      if (rule.only_sizes) continue;
+      if (rule.queue_messages > 0) return sizing;
+      break;
     }
   }
+  if (on_unwanted) on_unwanted(name);
   return nullptr;
 }
 

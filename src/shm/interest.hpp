@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,6 +41,8 @@ struct Interest {
   bool elastic = false;
   bool ignore_leading_slash = false;
   std::string type;  ///< If set, the only type it takes.
+  /// If set, match() shows it each topic that it turns down, on the caller's thread. It stays in this process.
+  std::function<void(TopicName)> on_unwanted;
 
   /// What a Subscriber with these arguments wants. Throws Error.
   static Interest of(const std::vector<std::string>& patterns, const SubscriberOptions& options);
