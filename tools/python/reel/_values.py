@@ -67,6 +67,7 @@ class StreamReport:
     last_ts: float
     poses_missing: int
     expected_rate_hz: float | None
+    rate_hz: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
