@@ -11,6 +11,7 @@
 
 #include "os/error.hpp"
 #include "store/shim_vfs.hpp"
+#include "store/sqlite_fork.hpp"
 
 namespace reel::store {
 namespace {
@@ -67,6 +68,7 @@ std::string identifier(std::string_view name) {
 
 Database::Database(const std::filesystem::path& file, const OpenOptions& options)
     : name_(os::printable(options.shown_as.empty() ? file.native() : options.shown_as)), access_(options.access) {
+  guard_sqlite_against_forks();
   const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_EXRESCODE |
                     (access_ == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE) |
                     (access_ == Access::create ? SQLITE_OPEN_CREATE : 0);
@@ -77,6 +79,9 @@ Database::Database(const std::filesystem::path& file, const OpenOptions& options
   check(result);
   // That checkpoint would hide its errors, and would trust a WAL whose sync has failed.
   check(sqlite3_db_config(handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr));
+  // A build of SQLite or an extension can make it the default. It forbids writing the schema and the R*Tree's own
+  // tables, and ignores `journal_mode = OFF`.
+  if (access_ != Access::read) check(sqlite3_db_config(handle, SQLITE_DBCONFIG_DEFENSIVE, 0, nullptr));
 }
 
 bool is_database(const std::filesystem::path& file) {
@@ -115,6 +120,12 @@ int descriptor_of(sqlite3_file* file, const std::filesystem::path& path) {
 
 std::vector<std::string> Database::columns(const std::string& table) const {
   std::vector<std::string> names;
+  // PRAGMA table_info also answers for SQLite's built-in tables, such as dbstat, and a stream may have such a name.
+  execute("SELECT 1 FROM sqlite_master LIMIT 0");  // The next call would not notice another connection's new table.
+  const int found =
+      sqlite3_table_column_metadata(get(), "main", table.c_str(), nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
+  if (found == SQLITE_ERROR) return names;
+  check(found);
   Statement info(*this, fmt::format("PRAGMA table_info({})", identifier(table)));
   while (info.next()) names.emplace_back(info.text(1));
   return names;
