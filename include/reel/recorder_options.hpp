@@ -102,6 +102,7 @@ struct ZenohOptions {
   std::string interface;          ///< The network interface to scout on, or `auto` for all.
   /// How long to keep dialling `connect` at the start.
   std::optional<std::chrono::nanoseconds> connect_timeout;
+  std::string scout_addr;  ///< The multicast group and port to scout on, such as `224.0.0.224:7446`.
 };
 
 struct TfOptions {

@@ -70,6 +70,7 @@ void configure(Config& config, const ZenohOptions& options) {
   set_endpoints(config, "connect/endpoints", options.connect);
   set_endpoints(config, "listen/endpoints", options.listen);
   if (options.multicast) set(config, "scouting/multicast/enabled", fmt::to_string(*options.multicast));
+  if (!options.scout_addr.empty()) set(config, "scouting/multicast/address", fmt::format("\"{}\"", options.scout_addr));
   if (options.gossip) set(config, "scouting/gossip/enabled", fmt::to_string(*options.gossip));
   if (options.connect_timeout) {
     const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(*options.connect_timeout);

@@ -64,6 +64,35 @@ TEST(DimosLaunch, TakesZenohKeysAndTheSession) {
   EXPECT_EQ(options.zenoh.connect_timeout, 1500ms);
 }
 
+TEST(DimosLaunch, TakesTheScoutingAddressAndOnlyWarnsOfTheKeysOfANewerDimos) {
+  for (const std::string address : {"", "224.0.0.225:7500"}) {
+    std::vector<std::string> warnings;
+    const std::string launch = R"({"topics": {"imu": "dimos/imu"}, "later": {}, "session": {"gossip": false,
+        "next_year": [1], "scout_addr": ")" +
+                               address + R"("}})";
+    const RecorderOptions options = cli::read_launch(launch, Transport::zenoh, [&](std::string_view text) {
+                                      warnings.emplace_back(text);
+                                    }).options();
+    EXPECT_EQ(options.zenoh.scout_addr, address);
+    EXPECT_EQ(options.zenoh.gossip, false);
+    EXPECT_THAT(warnings, ElementsAre(testing::HasSubstr("'later' of dimos's launch"),
+                                      testing::HasSubstr("'next_year' of dimos's session")));
+  }
+}
+
+TEST(DimosLaunch, NamesWhatHasNoEffectButNotDimosDefaults) {
+  using testing::HasSubstr;
+  std::vector<std::string> warnings;
+  const std::string launch = R"({"topics": {"eye": "/cam#sensor_msgs.Image"}, "config": {"on_existing": "overwrite",
+      "stream_remapping": {"eye": "color", "ear": "sound"}, "stream_codecs": {"color": "lcm", "eye": "jpeg"},
+      "poseless_streams": ["eye", "nose"]}})";
+  const RecorderOptions options =
+      cli::read_launch(launch, Transport::lcm, [&](std::string_view text) { warnings.emplace_back(text); }).options();
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("'ear' in stream_remapping"), HasSubstr("'eye' in stream_codecs"),
+                                    HasSubstr("'nose' in poseless_streams")));
+  EXPECT_FALSE(options.keep_backups);
+}
+
 TEST(DimosLaunch, RefusesWhatItCannotHonour) {
   for (const auto& refusal : std::vector<std::pair<std::string, std::string>>{
            {R"({"dbpath": "x"})", "did you mean 'db_path'"},

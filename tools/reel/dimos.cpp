@@ -77,7 +77,8 @@ void log_summary(const RecordSettings& settings, const Report& report) {
 Exit run(const Words& arguments) {
   log_as_json();
   const std::string line = read_line();
-  RecordSettings settings = read_launch(line.empty() ? launch_of_arguments(arguments) : line, usual_transport());
+  RecordSettings settings = read_launch(line.empty() ? launch_of_arguments(arguments) : line, usual_transport(),
+                                        [](std::string_view text) { log(LogLevel::warning, text); });
   // dimos runs us in the program's own folder, where nobody would look for the file.
   settings.recorder.output = std::filesystem::absolute(settings.recorder.output);
   return record(settings, {log_summary, "`transports` with ", "the session's `connect`"});

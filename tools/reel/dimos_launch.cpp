@@ -19,9 +19,11 @@ namespace {
 
 using namespace std::chrono_literals;
 using Text = std::string_view;
+using Warn = std::function<void(Text)>;
 
 /// dimos kills a child 2 s after SIGTERM. The writer gets half a second past this timeout, and must then still close.
 constexpr auto drain_timeout = 1s;
+constexpr unsigned usual_backups = 10;
 /// dimos's Recorder has this port itself, and neither renames it nor gives it a codec.
 constexpr Text tf_port = "tf";
 
@@ -93,10 +95,11 @@ struct Port {
 
 class Launch {
  public:
-  Launch(JsonInput launch, Transport usual) : launch_(std::move(launch)), usual_(usual) {}
+  Launch(JsonInput launch, Transport usual, Warn warn)
+      : launch_(std::move(launch)), usual_(usual), warn_(std::move(warn)) {}
 
   [[nodiscard]] RecordSettings read() && {
-    for (const auto& item : launch_.items()) check_known("key", item.key(), {"topics", "config", "session", "qos"});
+    drop_unknown(launch_, "launch", {"topics", "config", "session", "qos"});
     with(launch_, "config", [&](const JsonInput& config) { take_config(config); });
     read_file_fields();
     read_ports();
@@ -109,10 +112,33 @@ class Launch {
     if (ports_.empty() && settings_.recorder.include.empty())
       reject("no port is wired, so there is nothing to record; give the module an In port");
     if (settings_.recorder.from.empty()) settings_.recorder.from = {usual_};
+    forget_idle_backup_limit();
     return std::move(settings_);
   }
 
  private:
+  void warn(const std::string& text) const {
+    if (warn_) warn_(os::printable(text));
+  }
+
+  /// Like dimos, its own fields pass over a name that they do not know. Ours refuse it.
+  void pass_over(Text field, Text name, Text kind) const {
+    warn(fmt::format("'{}' in {} has no effect, since it names no {}; correct or remove it", name, field, kind));
+  }
+
+  /// dimos writes these keys, not the user, who could do nothing about a refusal.
+  void drop_unknown(JsonInput& object, Text owner, const std::vector<Text>& known) const {
+    for (auto item = object.begin(); item != object.end();) {
+      if (std::ranges::count(known, item.key()) > 0) {
+        ++item;
+        continue;
+      }
+      warn(fmt::format("ignoring the unknown key '{}' of dimos's {}; if the recording needs it, update reel",
+                       item.key(), owner));
+      item = object.erase(item);
+    }
+  }
+
   void take_config(const JsonInput& config) {
     std::vector<Text> names(fields.size());
     std::ranges::transform(fields, names.begin(), &Field::name);
@@ -125,7 +151,7 @@ class Launch {
     RecorderOptions& recorder = settings_.recorder;
     recorder.output = "recording.db";
     recorder.from.clear();
-    recorder.keep_backups = 10;
+    recorder.keep_backups = usual_backups;
     recorder.drain_timeout = drain_timeout;
     recorder.jpeg_color = true;
     for (const auto& names : {std::pair("db_path", "output"),
@@ -147,13 +173,23 @@ class Launch {
       recorder.on_existing = OnExisting::overwrite;
   }
 
+  /// dimos's default is no wish of the user's, to be warned of where it has no effect.
+  void forget_idle_backup_limit() {
+    RecorderOptions& recorder = settings_.recorder;
+    const bool prunes = recorder.on_existing == OnExisting::backup && !recorder.split_bytes && !recorder.split_time &&
+                        !recorder.snapshot;
+    if (!prunes && (recorder.keep_backups == usual_backups || recorder.keep_backups == 0U))
+      recorder.keep_backups.reset();
+  }
+
   void read_ports() {
     for_each(launch_, "topics", [&](const std::string& name, const std::string& channel) {
       ports_[name] = {.channel = parse_text(channel), .stream = name, .transport = usual_};
     });
-    // Like dimos, its own fields pass over a name that they do not know. Ours refuse it.
     for_each(config_, "stream_remapping", [&](const std::string& name, const std::string& stream) {
-      if (name != tf_port && ports_.contains(name)) ports_[name].stream = parse_text(stream);
+      if (name == tf_port || !ports_.contains(name))
+        return pass_over("stream_remapping", name, "wired port other than tf");
+      ports_[name].stream = parse_text(stream);
     });
     for_each(config_, "transports", [&](const std::string& name, const std::string& word) {
       RecordSettings parsed{.recorder = {.from = {}}};
@@ -187,14 +223,19 @@ class Launch {
       set(stream_settings(), "store", ports_.contains(tf_port) ? stream_of(tf_port) : unwired, text_of(value));
     });
     for_each(config_, "stream_codecs", [&](const std::string& stream, const std::string& codec) {
-      for (const auto& [name, port] : ports_) {
-        if (name != tf_port && port.stream == stream) set_codec(port, codec);
-      }
+      const auto port = std::ranges::find(ports_, stream, [](const auto& entry) { return entry.second.stream; });
+      if (port == ports_.end() || port->first == tf_port)
+        return pass_over("stream_codecs", stream, "stream other than tf");
+      set_codec(port->second, codec);
     });
     with(config_, "poseless_streams", [&](const JsonInput& list) {
       if (!list.is_array()) reject(fmt::format("expected a list of ports, not {}", list.type_name()));
       for (const JsonInput& name : list) {
-        if (ports_.contains(text_of(name))) stream_of(text_of(name)).options.pose_optional = true;
+        if (ports_.contains(text_of(name))) {
+          stream_of(text_of(name)).options.pose_optional = true;
+        } else {
+          pass_over("poseless_streams", text_of(name), "wired port");
+        }
       }
     });
     for_each(config_, "python_classes", [&](const std::string& name, const std::string& python_class) {
@@ -228,6 +269,15 @@ class Launch {
       if (parse_count(ms) > 0) set(record_settings(), "zenoh.connect_timeout", settings_, ms + "ms");
     });
     session.erase("connect_timeout_ms");
+    // So does an empty address, which our own settings would refuse.
+    with(session, "scout_addr", [&](const JsonInput& value) { settings_.recorder.zenoh.scout_addr = text_of(value); });
+    session.erase("scout_addr");
+    constexpr Text table = "zenoh.";
+    std::vector<Text> known;
+    for (const auto& setting : record_settings()) {
+      if (setting.key.starts_with(table)) known.push_back(Text(setting.key).substr(table.size()));
+    }
+    drop_unknown(session, "session", known);
     apply_settings(settings_, JsonInput{{"zenoh", std::move(session)}}.dump());
   }
 
@@ -244,14 +294,15 @@ class Launch {
   JsonInput launch_;
   JsonInput config_ = JsonInput::object();
   Transport usual_;
+  Warn warn_;
   std::map<std::string, Port, std::less<>> ports_;
   RecordSettings settings_;
 };
 
 }  // namespace
 
-RecordSettings read_launch(std::string_view json, Transport usual) {
-  return Launch(parse_json_object(json, "dimos's launch"), usual).read();
+RecordSettings read_launch(std::string_view json, Transport usual, const Warn& warn) {
+  return Launch(parse_json_object(json, "dimos's launch"), usual, warn).read();
 }
 
 std::optional<FieldShape> shape_of_field(std::string_view name) {
