@@ -2,8 +2,14 @@
 
 #include <charconv>
 #include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <optional>
 
 #include <fmt/format.h>
+#include <pwd.h>
+#include <unistd.h>
 
 #include "os/error.hpp"
 #include "os/units.hpp"
@@ -27,7 +33,33 @@ Quantity positive(Quantity quantity, std::string_view text) {
   return quantity;
 }
 
+/// Of `user`, or without a name of this process's user. A service often has no HOME.
+std::optional<std::string> home_of(std::string_view user) {
+  const char* home = std::getenv("HOME");
+  if (user.empty() && home != nullptr && *home != '\0') return home;
+  // Not getpwnam(), which a static program cannot call.
+  const std::unique_ptr<FILE, int (*)(FILE*)> users(std::fopen("/etc/passwd", "re"), std::fclose);
+  std::vector<char> buffer(16 * os::kib);
+  passwd entry{};
+  for (passwd* found = nullptr;
+       users && ::fgetpwent_r(users.get(), &entry, buffer.data(), buffer.size(), &found) == 0;) {
+    if (user.empty() ? entry.pw_uid == ::geteuid() : user == entry.pw_name) return entry.pw_dir;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+std::filesystem::path expand_home(const std::filesystem::path& path) {
+  const std::string& text = path.native();
+  if (!text.starts_with('~')) return path;
+  const std::string head = text.substr(0, text.find('/'));
+  if (const std::optional<std::string> home = home_of(head.substr(1))) return *home + text.substr(head.size());
+  if (head != "~") return path;
+  throw Error(Errc::invalid_argument,
+              fmt::format("'{}' is in the home folder, but this user has none; set HOME, or give the whole path",
+                          os::printable(text)));
+}
 
 Setter enable(bool& target) {
   return [&target](std::string_view /*text*/) { target = true; };

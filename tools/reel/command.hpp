@@ -1,6 +1,8 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <span>
 #include <string>
@@ -43,10 +45,24 @@ struct Command {
 /// Parses the command line, and runs the command that it names or prints the help. Logs what the command throws.
 [[nodiscard]] Exit dispatch(const std::vector<Command>& commands, std::span<char*> arguments);
 
+/// `path` with a leading `~` or `~USER` replaced as by a shell, which leaves it alone in quotes and after `--flag=`.
+/// Throws Error(invalid_argument) if this user has no home folder.
+[[nodiscard]] std::filesystem::path expand_home(const std::filesystem::path& path);
+
+/// Every value passes through here, so that `~` works in whatever is kept as a path.
+template <typename Target, typename Value>
+void assign(Target& target, Value&& value) {
+  if constexpr (std::same_as<Target, std::filesystem::path>) {
+    target = expand_home(std::forward<Value>(value));
+  } else {
+    target = std::forward<Value>(value);
+  }
+}
+
 /// A setter that assigns `parse(text)` to `target`.
 template <typename Target, typename Parse>
 [[nodiscard]] Setter store(Target& target, Parse parse) {
-  return [&target, parse = std::move(parse)](std::string_view text) { target = parse(text); };
+  return [&target, parse = std::move(parse)](std::string_view text) { assign(target, parse(text)); };
 }
 /// A setter for a flag.
 [[nodiscard]] Setter enable(bool& target);
@@ -67,7 +83,7 @@ template <typename Target, typename Parse>
 /// A setter that adds each text to a list.
 template <typename Item>
 [[nodiscard]] Setter add_to(std::vector<Item>& list) {
-  return [&list](std::string_view text) { list.emplace_back(parse_text(text)); };
+  return [&list](std::string_view text) { assign(list.emplace_back(), parse_text(text)); };
 }
 
 /// A parser that accepts the names in `choices`, and returns the value beside the name.

@@ -3,12 +3,12 @@
 #include "config_file.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <toml++/toml.h>
 
+#include "command.hpp"
 #include "json_input.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
@@ -209,9 +209,7 @@ class Reader {
 
   /// What a shell would have made of `path`, had it stood in the file's folder.
   [[nodiscard]] std::string resolve(const std::string& path) const {
-    const char* home = std::getenv("HOME");
-    if (home != nullptr && path.starts_with("~/")) return home + path.substr(1);
-    return path.empty() ? path : (file_.parent_path() / path).string();
+    return path.empty() ? path : (file_.parent_path() / expand_home(path)).string();
   }
 
   /// A value as a flag would have spelled it. Throws Error.
