@@ -10,6 +10,7 @@
 #include "msg/dimos.hpp"
 #include "msg/stamp.hpp"
 #include "msg/value.hpp"
+#include "reel/recording.hpp"
 #include "store/checksum.hpp"
 #include "store/writer.hpp"
 #include "tools/program.hpp"
@@ -267,7 +268,11 @@ TEST(Bench, RunsAllThreeExperimentsApartFromOtherTopics) {
   EXPECT_GE(number(finished.out, "runs[1].commit_latency_p99_ms"), 300);
   for (const char* kept : {"run.db", "run.encoder-stall.db", "run.sqlite-lock.db"}) {
     test::expect_success({"verify", test::scratch() / kept});
+    for (const StreamReport& stream : Recording(test::scratch() / kept).report().streams) {
+      EXPECT_EQ(stream.poses_missing, 0) << stream.name;
+    }
   }
+  EXPECT_THAT(finished.err, testing::Not(HasSubstr("pose")));
   bystander.interrupt();
   EXPECT_EQ(field(bystander.out(), "streams"), "[]");
 }

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "bench/child.hpp"
+#include "msg/tf.hpp"
 #include "reel/codec.hpp"
 #include "reel/recording.hpp"
 
@@ -53,6 +56,41 @@ class Inspector {
   Generator generator_;
   std::vector<std::shared_ptr<const Codec>> codecs_;
 };
+
+/// Reads one row for each message: the transforms of a tf message, which have a row each, are joined again.
+void read_messages(const Recording& recording, const std::function<void(const Row&)>& visit) {
+  struct Batch {
+    std::string stream;
+    std::string codec;
+    std::optional<std::uint64_t> arrival;
+    double ts = 0;
+    Bytes payload;
+  };
+  std::optional<Batch> batch;
+  const auto flush = [&] {
+    if (batch) visit({.stream = batch->stream, .codec = batch->codec, .ts = batch->ts, .payload = batch->payload});
+    batch.reset();
+  };
+  recording.read([&](const Row& row) {
+    throw_if_stopped();
+    if (batch && row.arrival && row.arrival == batch->arrival && row.ts == batch->ts) {
+      msg::join_tf(batch->payload, row.payload);
+      return true;
+    }
+    flush();
+    if (row.type == msg::tf_type) {
+      batch = {std::string(row.stream),
+               std::string(row.codec),
+               row.arrival,
+               row.ts,
+               {row.payload.begin(), row.payload.end()}};
+    } else {
+      visit(row);
+    }
+    return true;
+  });
+  flush();
+}
 
 /// How many of `positions` lie outside a longest increasing subsequence. One stray counts once, however far it went.
 std::uint64_t out_of_order(const std::vector<std::size_t>& positions) {
@@ -120,20 +158,18 @@ Comparison compare(Manifest manifest, const std::filesystem::path& file) {
   std::vector<bool> seen(manifest.size());
   std::vector<std::size_t> first_sightings;
   const Recording recording(file);
-  recording.read([&](const Row& row) {
-    throw_if_stopped();
+  read_messages(recording, [&](const Row& row) {
     ++result.stored;
     result.stored_bytes += row.payload.size();
     const auto found = position_of.find({std::string(row.stream), std::llround(row.ts * 1e6)});
     if (found == position_of.end() || !inspector.intact(manifest[found->second], row)) ++result.corrupt;
-    if (found == position_of.end()) return true;
+    if (found == position_of.end()) return;
     if (seen[found->second]) {
       ++result.duplicate;
     } else {
       seen[found->second] = true;
       first_sightings.push_back(found->second);
     }
-    return true;
   });
   result.reordered = out_of_order(first_sightings);
   verify(recording, result);

@@ -12,7 +12,7 @@ namespace reel::bench {
 
 /// How a file differs from what was published.
 struct Comparison {
-  std::uint64_t stored = 0;        ///< Rows.
+  std::uint64_t stored = 0;        ///< Messages. The rows of one tf message count as one, here and below.
   std::uint64_t stored_bytes = 0;  ///< Of their payloads.
   std::uint64_t missing = 0;       ///< Messages that are owed, and have no row.
   std::uint64_t duplicate = 0;     ///< Rows beyond a message's first.

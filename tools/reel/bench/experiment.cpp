@@ -80,6 +80,11 @@ std::string_view to_string(Storage storage) { return storage == Storage::exclusi
 RecorderOptions recorder_options(const Experiment& experiment) {
   RecorderOptions options{.output = experiment.file, .lcm = {.url = experiment.lcm_url}, .storage = experiment.storage};
   if (!experiment.lcm_url.empty()) options.from = {Transport::lcm};
+  // A small scale slows tf down as well.
+  const std::chrono::duration<double> tf_period(1 / (profile[index_of(Sensor::tf)].rate_hz * experiment.scale));
+  const std::chrono::duration<double> tolerance =
+      std::min<std::chrono::duration<double>>(2 * tf_period, experiment.duration);
+  options.tf.tolerance = std::max(options.tf.tolerance, std::chrono::duration_cast<os::Duration>(tolerance));
   for (const ProfileStream& stream : profile) {
     if (!experiment.default_codecs) options.streams[std::string(stream.name)].codec = make_codec(stream.codec);
   }

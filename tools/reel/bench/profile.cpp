@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <random>
+#include <utility>
 
 #include "msg/schema.hpp"
 #include "msg/wire.hpp"
@@ -109,9 +110,14 @@ void write_odometry(WireWriter& out, const Sample& sample) {
   write_covariance(out.f64(0.5).f64(0).f64(0).f64(0).f64(0).f64(0.25), 6);
 }
 
+/// The whole tree each time, since no transform is static. The cloud and the odometry are in `world` itself.
 void write_tf(WireWriter& out, const Sample& sample) {
-  write_header(out.i32(1), sample, "world");
+  write_header(out.i32(3), sample, "world");
   write_pose(out.string("base_link"), heading(sample));
+  for (const auto& [frame, ahead] : {std::pair("camera_link", 0.3), std::pair("imu_link", 0.05)}) {
+    write_header(out, sample, "base_link");
+    write_orientation(out.string(frame).f64(ahead).f64(0).f64(0.1), 0);
+  }
 }
 
 }  // namespace
@@ -136,7 +142,9 @@ std::vector<Sample> schedule(double scale, os::Duration duration) {
       samples.push_back({.sensor = stream.sensor, .index = static_cast<std::uint32_t>(index), .stamp = due});
     }
   }
-  std::ranges::stable_sort(samples, {}, &Sample::stamp);
+  // tf goes first, so that the first rows have poses too.
+  std::ranges::stable_sort(samples, {},
+                           [](const Sample& one) { return std::pair(one.stamp, one.sensor != Sensor::tf); });
   return samples;
 }
 
