@@ -26,19 +26,6 @@ bool is_only_declared(const Stream& stream) { return stream.declared && stream.p
 /// dimos's summary fails on a listed stream whose codec it does not know.
 bool dimos_knows(std::string_view codec) { return !msg::python_class(msg::image_type, codec).empty(); }
 
-void choose_class(store::Stream& stored, const std::string& wanted, std::vector<std::string>& notes) {
-  stored.python_class = msg::python_class(stored.type, stored.codec);
-  if (wanted.empty()) return;
-  if (dimos_knows(stored.codec)) {
-    stored.python_class = wanted;
-    return;
-  }
-  notes.push_back(
-      fmt::format("{}: its Python class has no effect, because dimos cannot read the codec {}; choose lcm "
-                  "if the class decodes these messages",
-                  stored.name, os::printable(stored.codec)));
-}
-
 }  // namespace
 
 Catalog::Catalog(const RecorderOptions& options, msg::Schemas schemas, Earlier earlier, Log& log)
@@ -70,7 +57,9 @@ Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payloa
                    !stream.store                 ? " (only for poses, and not stored)"
                    : stored.python_class.empty() ? " (dimos will not list it)"
                                                  : ""));
-  for (const std::string& note : notes) log_(LogLevel::warning, note);
+  for (const std::string& note : notes) {
+    if (log_.first(note)) log_(LogLevel::warning, note);
+  }
   return {&stream, before};
 }
 
@@ -135,17 +124,36 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, N
   return stream;
 }
 
+void Catalog::overrule(std::string sentence, Notes& notes) {
+  overruled_.push_back({sentence, sentence});
+  notes.push_back(std::move(sentence));
+}
+
+void Catalog::choose_class(store::Stream& stored, const std::string& wanted, Notes& notes) {
+  stored.python_class = msg::python_class(stored.type, stored.codec);
+  if (wanted.empty()) return;
+  if (dimos_knows(stored.codec)) {
+    stored.python_class = wanted;
+    return;
+  }
+  overrule(fmt::format("{}: its Python class has no effect, because dimos cannot read the codec {}; choose lcm "
+                       "if the class decodes these messages",
+                       stored.name, os::printable(stored.codec)),
+           notes);
+}
+
 std::string Catalog::choose_name(shm::TopicName name, Notes& notes) {
   for (const auto& [key, settings] : options_.streams) {
     if (settings.topic.empty() || !names_topic(settings.topic, name)) continue;
     const auto refused = refused_names_.find(key);
     std::string given = earlier_.names.assign(name.topic, name.type, refused == refused_names_.end() ? key : "");
     if (given == key) return given;
-    notes.push_back(fmt::format(
-        "{}: {}", given,
-        refused != refused_names_.end()
-            ? refused->second
-            : fmt::format("it cannot be called '{}', because a stream of another type has that name", key)));
+    overrule(
+        fmt::format("{}: {}", given,
+                    refused != refused_names_.end()
+                        ? refused->second
+                        : fmt::format("it cannot be called '{}', because a stream of another type has that name", key)),
+        notes);
     return given;
   }
   std::string given = earlier_.names.assign(name.topic, name.type);
@@ -198,18 +206,21 @@ bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings, No
     } catch (const Error&) {
       return set_apart("this recorder lacks");
     }
-    if (settings.codec || earlier->codec == "jpeg") {
-      notes.push_back(
-          fmt::format("{}: it keeps the codec {} that it has in the file, instead of {}; to change it, "
-                      "replace the stream or record to a new file",
-                      stored.name, codec, os::printable(stored.codec)));
+    std::string kept = fmt::format(
+        "{}: it keeps the codec {} that it has in the file, instead of {}; to change it, "
+        "replace the stream or record to a new file",
+        stored.name, codec, os::printable(stored.codec));
+    if (settings.codec) {
+      overrule(std::move(kept), notes);
+    } else if (earlier->codec == "jpeg") {
+      notes.push_back(std::move(kept));
     }
   }
   if (!settings.python_class.empty() && settings.python_class != earlier->python_class) {
-    notes.push_back(
-        fmt::format("{}: it keeps the Python class that it has in the file; to change it, replace the "
-                    "stream or record to a new file",
-                    stored.name));
+    overrule(fmt::format("{}: it keeps the Python class that it has in the file; to change it, replace the "
+                         "stream or record to a new file",
+                         stored.name),
+             notes);
   }
   if (!earlier->topic.empty() && earlier->topic != stored.topic) {
     notes.push_back(
@@ -254,26 +265,39 @@ Catalog::Roll Catalog::roll() {
   return roll;
 }
 
-void Catalog::review(os::Duration listened) {
-  Notes notes;
-  std::unique_lock lock(mutex_);
+std::vector<Unmet> Catalog::unmet() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Unmet> all = overruled_;
   for (const auto& [key, settings] : options_.streams) {
     if (!has_appeared(key, settings)) {
-      notes.push_back(
-          settings.topic.empty()
-              ? fmt::format("no stream called '{}' appeared, so its settings had no effect; check the name",
-                            os::printable(key))
-              : fmt::format(
-                    "{}: nothing was heard on its topic {}; check the topic, its publisher and what is excluded", key,
-                    os::printable(settings.topic)));
+      all.push_back(
+          {"stream " + key,
+           settings.topic.empty()
+               ? fmt::format("no stream called '{}' appeared, so its settings had no effect; {}", os::printable(key),
+                             advice_on_name(key, "check the name"))
+               : fmt::format("{}: nothing was heard on its topic {}; {}", key, os::printable(settings.topic),
+                             advice_on_name(settings.topic, "check the topic, its publisher and what is excluded"))});
     }
     const auto* latest = std::get_if<pose::Latest>(&settings.pose);
     if (latest == nullptr || leaders_seen_.contains(latest->stream)) continue;
-    notes.push_back(
-        fmt::format("{}: its pose is to come from '{}', but no such stream appeared; check the name, and "
-                    "that the stream is recorded",
-                    os::printable(key), os::printable(latest->stream)));
+    all.push_back({leader_key(latest->stream),
+                   fmt::format("{}: its pose is to come from '{}', but no such stream appeared; {}", os::printable(key),
+                               os::printable(latest->stream),
+                               advice_on_name(latest->stream, "check the name, and that the stream is recorded"))});
   }
+  const TfOptions& tf = options_.tf;
+  const TfOptions usual;
+  if ((tf.world_frame != usual.world_frame || tf.default_frame != usual.default_frame ||
+       tf.tolerance != usual.tolerance) &&
+      std::ranges::none_of(streams_, [](const Stream& stream) { return stream.is_tf && !is_only_declared(stream); })) {
+    all.push_back({"tf settings", "the tf settings had no effect, because no tf was heard; record its topic too"});
+  }
+  return all;
+}
+
+void Catalog::review(os::Duration listened) {
+  Notes notes;
+  std::unique_lock lock(mutex_);
   for (const auto& [topic, stream] : by_topic_) {
     const store::Stream& stored = stream->stored;
     if (!stored.expected_rate_hz) continue;

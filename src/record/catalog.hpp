@@ -13,6 +13,7 @@
 
 #include "record/log.hpp"
 #include "record/stream.hpp"
+#include "record/wishes.hpp"
 #include "shm/interest.hpp"
 #include "store/stream_names.hpp"
 
@@ -47,7 +48,9 @@ class Catalog {
     std::map<std::string, double> awaited;  ///< The keys and rates of streams that are expected and have not appeared.
   };
   [[nodiscard]] Roll roll();
-  /// Points out settings whose stream never appeared, which usually means a typo, and streams far below their rate.
+  /// The settings that have had no effect so far. That their stream has not appeared usually means a typo.
+  [[nodiscard]] std::vector<Unmet> unmet();
+  /// Points out the streams that were far below their rate.
   void review(os::Duration listened);
 
  private:
@@ -61,6 +64,9 @@ class Catalog {
   [[nodiscard]] bool continue_earlier(Stream& stream, const StreamOptions& settings, Notes& notes);
   [[nodiscard]] bool has_appeared(const std::string& key, const StreamOptions& settings) const;
   void find_followers(Stream& stream);
+  void choose_class(store::Stream& stored, const std::string& wanted, Notes& notes);
+  /// For a setting that its stream cannot follow.
+  void overrule(std::string sentence, Notes& notes);
 
   const RecorderOptions& options_;
   const msg::Schemas schemas_;
@@ -72,6 +78,7 @@ class Catalog {
   std::map<std::pair<std::string_view, std::string_view>, const Stream*> by_topic_;  ///< Views into `streams_`.
   std::set<std::string_view> settings_used_;
   std::set<std::string_view> leaders_seen_;  ///< What `latest` rules call them.
+  std::vector<Unmet> overruled_;
 };
 
 }  // namespace reel::record

@@ -1,6 +1,7 @@
 #include "record/monitor.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/lag_alarm.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::record {
 namespace {
@@ -18,8 +20,16 @@ constexpr std::chrono::minutes disk_time_min{10};
 
 }  // namespace
 
-Monitor::Monitor(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log)
-    : options_(options), catalog_(catalog), handover_(handover), log_(log) {}
+Monitor::Monitor(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log,
+                 std::shared_ptr<Patterns> patterns)
+    : options_(options),
+      catalog_(catalog),
+      handover_(handover),
+      log_(log),
+      patterns_(patterns ? std::move(patterns) : std::make_shared<Patterns>(options)),
+      idle_settings_(idle_settings(options)) {}
+
+void Monitor::start() { review_wishes(); }
 
 void Monitor::find_streams() {
   const Catalog::Roll roll = catalog_.roll();
@@ -32,7 +42,11 @@ void Monitor::find_streams() {
     tracks_.try_emplace(name, Track{nullptr, rate, {rate, false, started_}});
   for (const Stream* stream : roll.streams) {
     const store::Stream& stored = stream->stored;
-    if (const auto known = tracks_.find(stored.name); known != tracks_.end()) {
+    const auto known = tracks_.find(stored.name);
+    if (known == tracks_.end() || known->second.stream == nullptr) {
+      patterns_->note_recorded({stored.topic, stored.type}, stored.name);
+    }
+    if (known != tracks_.end()) {
       known->second.stream = stream;
       continue;
     }
@@ -74,6 +88,7 @@ void Monitor::look(os::Time heard_until) {
     if (now - std::exchange(looked_, now) > 4 * interval) return;
     behind_ = now - std::min(heard_until, now);
     heard_until_ = std::max(heard_until_, std::min(heard_until, now));
+    overdue_ = overdue_ || os::to_seconds(heard_until_ - started_) > StreamWatch::start_patience_s;
     find_streams();
     for (auto& [name, track] : tracks_) {
       if (std::optional<RunEvent> event = judge(name, track)) events.push_back(*std::move(event));
@@ -83,6 +98,74 @@ void Monitor::look(os::Time heard_until) {
     event.kind == "alarm" ? log_(LogLevel::warning, fmt::format("alarm: {}; check its publisher", event.text))
                           : log_(LogLevel::info, event.text);
     std::ignore = handover_.note(std::move(event));
+  }
+  review_wishes();
+}
+
+void Monitor::review_wishes() {
+  std::vector<std::pair<LogLevel, std::string>> lines;
+  std::unique_lock lock(mutex_);
+  std::vector<Unmet> all = idle_settings_;
+  if (overdue_) {
+    find_streams();
+    std::ranges::move(patterns_->unmet(), std::back_inserter(all));
+    std::ranges::move(catalog_.unmet(), std::back_inserter(all));
+  }
+  // An event that the handover refuses is offered again at the next look.
+  for (auto& [key, said] : said_) {
+    if (!said.stands || std::ranges::count(all, key, &Unmet::key) > 0) continue;
+    const RunEvent withdrawal = store::withdrawal_of(said.event.text);
+    said.stands = !handover_.note(withdrawal);
+    if (!said.stands) lines.emplace_back(LogLevel::info, withdrawal.text);
+  }
+  for (const Unmet& unmet : all) {
+    if (said_.contains(unmet.key)) continue;
+    const RunEvent event{.kind = store::unmet_event, .text = unmet.text, .ts = os::wall_now()};
+    if (handover_.note(event)) said_[unmet.key] = {event};
+    if (log_.first(unmet.key)) lines.emplace_back(LogLevel::warning, unmet.text);
+  }
+  lock.unlock();
+  for (const auto& [level, text] : lines) log_(level, text);
+}
+
+// A file does not say which rule a stream had, so its report can judge only by the tf that it holds.
+std::optional<RunEvent> Monitor::judge_poses(const StreamReport& stored) const {
+  const auto track = tracks_.find(stored.name);
+  if (2 * stored.poses_missing <= stored.count || track == tracks_.end() || track->second.stream == nullptr) return {};
+  const Stream& stream = *track->second.stream;
+  const auto* latest = std::get_if<pose::Latest>(stream.pose);
+  const bool by_tf = std::holds_alternative<pose::Tf>(*stream.pose);
+  bool stores_tf = false;
+  std::optional<os::Time> source_since;
+  for (const auto& [name, other] : tracks_) {
+    if (other.stream == nullptr) continue;
+    stores_tf = stores_tf || (other.stream->is_tf && other.stream->store);
+    if (latest != nullptr ? std::ranges::count(other.stream->followed_as, latest->stream) > 0
+                          : by_tf && other.stream->is_tf) {
+      source_since = std::min(source_since.value_or(os::Time::max()), other.stream->pulse->read().first);
+    }
+  }
+  if (stores_tf) return stream.pose_optional ? std::optional(store::poses_optional(stored.name)) : std::nullopt;
+  // Without a source, nobody asked for poses, or the stream to follow has been named.
+  if (stream.pose_optional || ((by_tf || latest != nullptr) && !source_since)) return {};
+  const Pulse::Reading pulse = stream.pulse->read();
+  if (source_since && pulse.last <= *source_since &&
+      os::to_seconds(*source_since - pulse.first) <= store::pose_head_start_s) {
+    return {};
+  }
+  return RunEvent{.kind = store::unmet_event,
+                  .text = stored.name + ": most of its rows have no pose; the recorder's log says why"};
+}
+
+void Monitor::finish() {
+  std::unique_lock lock(mutex_);
+  overdue_ = true;
+  lock.unlock();
+  review_wishes();
+  const Report report = handover_.status().report;
+  lock.lock();
+  for (const StreamReport& stored : report.streams) {
+    if (std::optional<RunEvent> event = judge_poses(stored)) std::ignore = handover_.note(*std::move(event));
   }
 }
 
@@ -103,6 +186,11 @@ void Monitor::complete(RecorderStatus& status) {
                   : health == Health::slow ? "slow"
                                            : "silent"});
     if (!track.alarm.empty()) status.alarms.push_back(track.alarm);
+  }
+  const std::vector<RunEvent> in_file = store::standing_unmet(status.report.events);
+  for (const auto& [key, said] : said_) {
+    if (said.stands == (std::ranges::count(in_file, said.event.text, &RunEvent::text) > 0)) continue;
+    status.report.events.push_back(said.stands ? said.event : store::withdrawal_of(said.event.text));
   }
   status.elapsed = now - started_;
   status.write_bytes_per_s = written_.rate(now, handover_.stored_bytes());

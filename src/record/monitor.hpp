@@ -1,28 +1,36 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "record/catalog.hpp"
 #include "record/handover.hpp"
 #include "record/stream_watch.hpp"
+#include "record/wishes.hpp"
 
 namespace reel::record {
 
-/// Follows the streams' rates, and raises and clears their alarms: in the log, the file and the status. It never waits
-/// for the disk. Thread-safe.
+/// Raises and clears the streams' alarms, and says what the options ask for in vain: in the log, the file and the
+/// status. It never waits for the disk. Thread-safe.
 class Monitor {
  public:
   static constexpr std::chrono::milliseconds interval{250};
 
-  /// The references must outlive it.
-  Monitor(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log);
+  /// The references must outlive it. `patterns` are those that the sources report to, if they do.
+  Monitor(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log,
+          std::shared_ptr<Patterns> patterns = nullptr);
 
+  /// Says what the options alone show.
+  void start();
   /// Call it once each interval. `heard_until` is how far the sources have been read; later than now if to their ends.
   void look(os::Time heard_until);
-  /// Adds the streams, the alarms and the speed.
+  /// Says what is left to say. Call it once the last row is in.
+  void finish();
+  /// Adds the streams, the alarms, the speed, and the `unmet` and `met` events that are not yet in the file.
   void complete(RecorderStatus& status);
 
  private:
@@ -33,7 +41,17 @@ class Monitor {
     std::string alarm;  ///< For people.
   };
 
+  /// An `unmet` event.
+  struct Said {
+    RunEvent event;
+    bool stands = true;
+  };
+
+  /// Notes what is newly unmet, and withdraws what no longer is.
+  void review_wishes();
+
   // These need `mutex_`.
+  [[nodiscard]] std::optional<RunEvent> judge_poses(const StreamReport& stored) const;
   void find_streams();
   [[nodiscard]] std::optional<RunEvent> judge(const std::string& name, Track& track);
 
@@ -41,13 +59,17 @@ class Monitor {
   Catalog& catalog_;
   Handover& handover_;
   Log& log_;
+  const std::shared_ptr<Patterns> patterns_;
+  const std::vector<Unmet> idle_settings_;
   const os::Time started_ = os::Clock::now();
 
   std::mutex mutex_;  // Guards all below.
   std::map<std::string, Track> tracks_;
+  std::map<std::string, Said> said_;  ///< By Unmet::key.
   RateMeter written_{started_, 0};
   os::Time looked_ = started_;
   os::Time heard_until_ = started_;
+  bool overdue_ = false;    ///< Every stream has had its time to appear.
   os::Duration behind_{0};  ///< Its sources, of whose later messages and losses it cannot know yet.
 };
 

@@ -2,12 +2,15 @@
 
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/clock_watch.hpp"
+#include "record/wishes.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::record {
 namespace {
@@ -50,6 +53,7 @@ Poser::Placement Poser::place(const Entry& entry) {
   placement.missing = !placement.pose && !rule_of<pose::None>(stream);
   // A message that is set aside has no row to warn of, but keeps its pose and informs those after it.
   if (placement.missing && !stream.pose_optional && !entry.encoding->rows.empty()) note_missing(entry);
+  if (placement.pose) doubts_.erase(&stream);
   learn(entry, placement.pose);
   return placed_.emplace_back(placement);
 }
@@ -59,9 +63,11 @@ void Poser::learn(const Entry& entry, const std::optional<Pose>& pose) {
   if (stream.is_tf) {
     msg::add_transforms(tree_, *stream.schema, entry.clues.transforms.bytes, entry.reception_ts);
     tf_wall_lead_s_ = entry.wall_lead_s();
+    if (!tf_since_ && !tree_.empty()) tf_since_ = entry.published;
   }
   for (const std::string_view name : stream.followed_as) {
-    leaders_[name] = {entry.ts, stream.own_pose ? entry.clues.own_pose : pose, entry.wall_lead_s()};
+    Leader& leader = leaders_.try_emplace(name, Leader{.since = entry.published}).first->second;
+    leader = {entry.ts, stream.own_pose ? entry.clues.own_pose : pose, entry.wall_lead_s(), leader.since};
   }
 }
 
@@ -106,17 +112,40 @@ bool Poser::awaits_source(const Stream& stream) const {
   return rule_of<pose::Tf>(stream) && tree_.empty();
 }
 
+std::optional<os::Time> Poser::source_since(const Stream& stream) const {
+  if (rule_of<pose::Tf>(stream)) return tf_since_;
+  const auto* rule = rule_of<pose::Latest>(stream);
+  const auto leader = rule != nullptr ? leaders_.find(rule->stream) : leaders_.end();
+  return leader != leaders_.end() ? std::optional(leader->second.since) : std::nullopt;
+}
+
+bool Poser::is_settling(const Entry& entry) {
+  const std::optional<os::Time> since = source_since(*entry.stream);
+  if (!since || os::to_seconds(entry.published - *since) > store::pose_head_start_s) return false;
+  if (const auto* rule = rule_of<pose::Latest>(*entry.stream)) return !leaders_.at(rule->stream).pose;
+  return !tree_.blame(options_.world_frame, frame_of(entry), entry.ts, os::to_seconds(options_.tolerance));
+}
+
 void Poser::note_missing(const Entry& entry) {
   const Stream& stream = *entry.stream;
   Lack& lack = lacks_.try_emplace(&stream, Lack{entry.published}).first->second;
   if (lack.told) return;
   if (awaits_source(stream)) {
     if (entry.published - lack.since < source_patience) return;
-    if (rule_of<pose::Tf>(stream)) return tell_of_no_tf();
+    const auto* rule = rule_of<pose::Latest>(stream);
+    if (rule == nullptr) return tell_of_no_tf();
+    if (!log_.first(leader_key(rule->stream))) return;  // The monitor has named it.
+  } else if (is_settling(entry)) {
+    if (!doubts_.contains(&stream)) doubts_[&stream] = explain(entry);
+    return;
   }
-  lack.told = true;
+  tell(stream, explain(entry));
+}
+
+void Poser::tell(const Stream& stream, std::string_view reason) {
+  if (std::exchange(lacks_.at(&stream).told, true)) return;
   log_(LogLevel::warning, fmt::format("{}: a row has no pose, because {}. Further such rows are only counted",
-                                      stream.stored.name, explain(entry)));
+                                      stream.stored.name, reason));
 }
 
 std::string Poser::explain(const Entry& entry) {
@@ -168,11 +197,12 @@ void Poser::tell_of_no_tf() {
 }
 
 void Poser::finish() {
+  for (const auto& [stream, reason] : doubts_) tell(*stream, reason);
   std::set<std::string_view> early;
   for (const auto& [stream, lack] : lacks_) {
     if (lack.told) continue;
-    if (!awaits_source(*stream)) {
-      early.insert(stream->stored.name);
+    if (const std::optional<os::Time> since = source_since(*stream)) {
+      if (os::to_seconds(*since - lack.since) > store::pose_head_start_s) early.insert(stream->stored.name);
     } else if (rule_of<pose::Tf>(*stream)) {
       tell_of_no_tf();
     }  // The catalog names a followed stream that never appeared.

@@ -36,4 +36,12 @@ inline void follow_unmet(std::vector<RunEvent>& standing, const RunEvent& event)
   return standing;
 }
 
+/// Drivers start one by one. A row that beats the source of its poses by no more than this is worth no word.
+inline constexpr double pose_head_start_s = 2;
+
+/// For a stream that mostly lacks poses, where its settings allow that.
+[[nodiscard]] inline RunEvent poses_optional(const std::string& stream) {
+  return {.kind = "pose_optional", .text = stream + ": its poses are optional"};
+}
+
 }  // namespace reel::store

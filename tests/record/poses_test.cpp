@@ -202,14 +202,36 @@ TEST(Poses, RecordingWithoutTfSaysSoOnceAndAnAbsentLeaderIsNamed) {
   EXPECT_EQ(log.count("c: its pose is to come from 'odmo', but no such stream appeared"), 1);
 }
 
-TEST(Poses, RowsBeforeTheFirstTfShareOneWarning) {
+TEST(Poses, RowsLongBeforeTheFirstTfShareOneWarning) {
   LogBook log;
-  Running session({.output = output(), .from = {}, .on_log = log.sink()});
-  for (const char* topic : {"a", "b"}) append(session, topic, counted(0));
-  append(session, tf, tf_message({{"world", "base_link", 0, {1}}}));
+  const os::Time now = os::Clock::now();
+  const Bytes transform = tf_message({{"world", "base_link", 0, {1}}});
+  Session session({.output = output(), .on_log = log.sink()},
+                  scripted({transport::Sample{"a", "", {}, now - 3s}, transport::Sample{"b", "", {}, now - 3s},
+                            transport::Sample{"c", "", {}, now - 1s},
+                            transport::Sample{"/tf", "tf2_msgs.TFMessage", transform, now}}));
+  session.start();
   finish(session);
   EXPECT_EQ(log.count("no pose"), 1);
   EXPECT_TRUE(log.has("a, b: the first rows have no pose"));
+}
+
+TEST(Poses, RowsThatBeatTheirTransformsByAMomentAreOnlyCounted) {
+  LogBook log;
+  const os::Time now = os::Clock::now();
+  const Bytes point = point_stamped(100, "lens");
+  const Bytes body = tf_message({{"world", "base_link", 100, {1}}});
+  const Bytes lens = tf_message({{"base_link", "lens", 100, {2}}});
+  const transport::Sample row{"a", "geometry_msgs.PointStamped", point, now};
+  const transport::Sample follower{"b", "", {}, now};
+  Session session({.output = output(), .streams = {{"b", {.pose = pose::Latest{"a"}}}}, .on_log = log.sink()},
+                  scripted({follower, row, transport::Sample{"/tf", "tf2_msgs.TFMessage", body, now}, row, follower,
+                            transport::Sample{"/tf", "tf2_msgs.TFMessage", lens, now}, row, follower}));
+  session.start();
+  finish(session);
+  EXPECT_THAT(xs("a"), ElementsAre(none, none, 3));
+  EXPECT_THAT(xs("b"), ElementsAre(none, none, 3));
+  EXPECT_FALSE(log.has("no pose")) << log.text();
 }
 
 TEST(Poses, SourceThatStaysAwayIsPointedOutDuringTheRun) {

@@ -1,5 +1,6 @@
 // write_report().
 
+#include "os/clock.hpp"
 #include "replay/scenes.hpp"
 
 namespace reel::test {
@@ -67,6 +68,44 @@ TEST(Report, AGapASilenceOrAWrongClockMakesItDoubtful) {
          "At 0 s the timeline skips 2:00:00: nothing was heard, or the clock was set.");
 }
 
+TEST(Report, ASourceThatCannotCountEveryLossIsOnlyANote) {
+  const fs::path file = scene();
+  EXPECT_THAT(report_on(file).assessment.notes, ElementsAre());
+  Foreign(file).execute("UPDATE _reel_runs SET loss_exact = 0");
+  const Page page = report_on(file);
+  EXPECT_EQ(page.assessment.verdict, Verdict::good);
+  EXPECT_THAT(page.assessment.notes, ElementsAre(HasSubstr("More may be missing")));
+  EXPECT_THAT(page.html, AllOf(HasSubstr("Good run: nothing is known to be lost"), HasSubstr("More may be missing")));
+}
+
+TEST(Report, RatesComeFromArrivalWhateverTheStampsSay) {
+  const Page page = report_on(scene([](auto time, double& stamp) {
+    stamp = 1 + std::chrono::duration<double>(time % 1s).count();
+    return true;
+  }));
+  EXPECT_THAT(page.html, testing::ContainsRegex("title=\"/c\"[^\n]*<td>20\\.0</td><td>201</td>"));
+}
+
+TEST(Report, AStreamThatMostlyLacksPosesIsAFindingUnlessItOnlyBeatTheFirstTf) {
+  std::vector<LogEvent> events;
+  const auto point = [&](const std::string& topic, std::chrono::milliseconds time, const char* frame) {
+    const double stamp = scene_start_ts + os::to_seconds(time);
+    events.push_back({topic + "#geometry_msgs.PointStamped", point_stamped(stamp, frame), at(time)});
+  };
+  point("/too_early", 0s, "base_link");
+  point("/just_early", 2990ms, "base_link");
+  for (auto time = 3000ms; time < 4s; time += 100ms) {
+    events.push_back(
+        {tf_channel, tf_message({{"world", "base_link", scene_start_ts + os::to_seconds(time), {1}}}), at(time)});
+    point("/mostly", time + 1ms, time < 3400ms ? "base_link" : "adrift");
+    point("/seldom", time + 1ms, time < 3400ms ? "adrift" : "base_link");
+  }
+  const Assessment assessment = report_on(recording_of(events)).assessment;
+  EXPECT_EQ(assessment.verdict, Verdict::doubtful);
+  EXPECT_THAT(assessment.findings, ElementsAre(HasSubstr("too_early: no pose for 1 of 1 row;"),
+                                               HasSubstr("mostly: no pose for 6 of 10 rows;")));
+}
+
 TEST(Report, APauseIsNoGapAndAMarkIsShown) {
   std::vector<LogEvent> events;
   for (auto time = 0ms; time <= 30s; time += time == 10s ? 10s : 50ms) events.push_back({"/a", {}, at(time)});
@@ -99,7 +138,8 @@ TEST(Report, EachLossHasItsCauseAndTime) {
   EXPECT_THAT(page.assessment.findings,
               ElementsAre("Unknown streams: an unknown number of messages lost to sequence_gap at 4.0 s.",
                           "order: 1 message set aside by codec_failed at 6.0 s.",
-                          "order: 5 messages lost to queue_overflow at 2.0 s.", HasSubstr("More may be missing")));
+                          "order: 5 messages lost to queue_overflow at 2.0 s."));
+  EXPECT_THAT(page.assessment.notes, ElementsAre(HasSubstr("More may be missing")));
   EXPECT_THAT(page.html, HasSubstr("Incomplete run"));
   EXPECT_THAT(write_report(output(), scratch() / "none.html", {.select = {.exclude = {"order"}}}).findings,
               testing::Contains("The streams that this page leaves out lack 6 messages."));
@@ -128,7 +168,8 @@ TEST(Report, RecordedTextStaysText) {
 TEST(Report, ShowsDimosCamerasAndDepthWithoutAnyOtherFile) {
   REEL_NEEDS_DIMOS_FILES();
   const Page page = report_on(dimos_file("recordings/recording.db"));
-  EXPECT_THAT(page.assessment.findings, ElementsAre(HasSubstr("More may be missing")));
+  EXPECT_THAT(page.assessment.findings, ElementsAre());
+  EXPECT_THAT(page.assessment.notes, ElementsAre(HasSubstr("More may be missing")));
   for (const char* stream : {"color_image", "bgr_image", "gray", "depth", "depth_float"}) {
     EXPECT_THAT(page.html, HasSubstr(fmt::format(R"(<img alt="{}" src="data:image/jpeg;base64,/9j/)", stream)));
   }

@@ -92,19 +92,6 @@ std::string silence_advice(const RecorderOptions& options, const Voice& voice) {
                                                   fmt::join(others, fmt::format(" or {}", voice.source_prefix))));
 }
 
-void warn_of_unused_sources(const RecorderOptions& options, const Voice& voice) {
-  const ZenohOptions& zenoh = options.zenoh;
-  const bool zenoh_set =
-      !(zenoh.mode.empty() && zenoh.connect.empty() && zenoh.listen.empty() && zenoh.config.empty() &&
-        !zenoh.multicast && !zenoh.gossip && zenoh.interface.empty() && !zenoh.connect_timeout);
-  for (const auto& [transport, set] :
-       {std::pair(Transport::lcm, !options.lcm.url.empty()), {Transport::zenoh, zenoh_set}}) {
-    if (!set || listens_to(options, transport)) continue;
-    log(LogLevel::warning,
-        fmt::format("the {0} settings have no effect without {1}{0}", to_string(transport), voice.source_prefix));
-  }
-}
-
 std::string status_line(const RecorderStatus& status, os::Duration elapsed, bool stopping) {
   const Totals stored = totals(status.report);
   return fmt::format("{} {} | {} | {} | {} lost | backlog {}",
@@ -190,7 +177,6 @@ Exit record_and_notify(const RecordSettings& settings, const Voice& voice, Servi
   catch_stop_signals();
   RecorderOptions options = settings.options();
   options.on_log = log;
-  warn_of_unused_sources(options, voice);
   RunOutcome outcome = record_with_progress(options, voice, service);
   service.stopping(options.drain_timeout);  // A short drain ends between two ticks.
   Report& report = outcome.status.report;

@@ -45,9 +45,12 @@ Exit report(Arguments& arguments) {
   const std::vector<std::string>& findings = assessment.findings;
   std::string text = fmt::format("Wrote {}. The run is {}.\n", os::printable(flags.output.string()), word);
   for (const std::string& finding : findings) text += fmt::format("  {}\n", finding);
+  const std::vector<std::string>& notes = assessment.notes;
+  for (const std::string& note : notes) text += fmt::format("Note: {}\n", note);
   print_result(flags.json ? Json::object({{"file", flags.output.string()},
                                           {"verdict", word},
-                                          {"findings", Json::array({findings.begin(), findings.end()})}})
+                                          {"findings", Json::array({findings.begin(), findings.end()})},
+                                          {"notes", Json::array({notes.begin(), notes.end()})}})
                                 .line()
                           : text);
   return Exit::complete;

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <fmt/format.h>
 
 #include "os/units.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::replay {
 namespace {
@@ -25,6 +27,29 @@ void add_ending(const Report& report, std::vector<Finding>& findings) {
     findings.push_back({Verdict::bad, "The run was cut short: " + report.error});
   }
   if (report.state == State::recording) findings.push_back({Verdict::doubtful, "It is still being recorded."});
+}
+
+/// A part that is gone, or that ended badly, has no entry among the losses. An event may name it.
+void add_holes(const Survey& survey, std::vector<Finding>& findings) {
+  constexpr int shown_of_kind = 3;
+  const Report& report = survey.report;
+  std::map<std::string, int> shown;
+  for (const RunEvent& event : report.events) {
+    if (event.kind != "parts_missing" && event.kind != "unrelated_files") continue;
+    if (++shown[event.kind] > shown_of_kind) continue;
+    findings.push_back({report.causes.contains(event.kind) ? Verdict::bad : Verdict::doubtful, event.text + '.'});
+  }
+  for (const auto& entry : report.causes) {
+    const std::string& cause = entry.first;
+    const auto names_it = [&](const StreamSurvey& stream) { return stream.totals.causes.contains(cause); };
+    if (entry.second > 0 || shown.contains(cause) || std::ranges::any_of(survey.streams, names_it) ||
+        std::ranges::count(survey.unattributed, cause, &Misses::cause) > 0) {
+      continue;
+    }
+    findings.push_back({Verdict::bad, cause == "recorder_died" || cause == "run_failed"
+                                          ? fmt::format("A part lacks its end ({}).", cause)
+                                          : fmt::format("An unknown number of messages is missing ({}).", cause)});
+  }
 }
 
 }  // namespace
@@ -70,6 +95,12 @@ std::vector<Finding> find_faults(const StreamSurvey& stream, double usual_skew) 
   } else if (expected && stream.rate_hz() && *stream.rate_hz() < 0.9 * *expected) {
     add(Verdict::doubtful, fmt::format("{:.4g} Hz, where {:g} Hz is expected", *stream.rate_hz(), *expected));
   }
+  if (stream.poses_lacking > 0) {
+    add(Verdict::doubtful,
+        fmt::format("no pose for {} of {}; check that tf leads from the world frame to its frame, by the same clock, "
+                    "or choose another pose rule",
+                    os::format_count(stream.poses_lacking), os::format_count(stream.totals.count, "row")));
+  }
   if (const double off = stream.median_skew() - usual_skew; !stream.skew.empty() && std::abs(off) > skew_max_s) {
     add(Verdict::doubtful, fmt::format("its stamps are {} {} the other streams'", seconds_text(std::abs(off)),
                                        off > 0 ? "ahead of" : "behind"));
@@ -82,16 +113,13 @@ std::vector<Finding> find_faults(const Survey& survey) {
   const Report& report = survey.report;
   add_ending(report, findings);
   for (const std::string& damage : survey.damage) findings.push_back({Verdict::bad, "The file is damaged: " + damage});
-  if (report.streams.empty()) findings.push_back({Verdict::bad, "It holds no message: the recorder heard nothing."});
+  const auto is_empty = [](const StreamReport& stream) { return stream.count + stream.set_aside + stream.lost == 0; };
+  if (std::ranges::all_of(report.streams, is_empty))
+    findings.push_back({Verdict::bad, "It holds no message: the recorder heard nothing."});
   for (const Misses& misses : survey.unattributed) {
     findings.push_back({Verdict::bad, fmt::format("Unknown streams: {}.", misses_text(misses))});
   }
-  // An earlier part that ended badly has no entry for that.
-  for (const char* cause : {"recorder_died", "run_failed"}) {
-    if (report.causes.contains(cause) && std::ranges::count(survey.unattributed, cause, &Misses::cause) == 0) {
-      findings.push_back({Verdict::bad, fmt::format("A part lacks its end ({}).", cause)});
-    }
-  }
+  add_holes(survey, findings);
   if (survey.missing_elsewhere > 0) {
     findings.push_back({Verdict::bad, fmt::format("The streams that this page leaves out lack {}.",
                                                   os::format_count(survey.missing_elsewhere, "message"))});
@@ -106,18 +134,28 @@ std::vector<Finding> find_faults(const Survey& survey) {
         {Verdict::doubtful, fmt::format("Nothing was heard in the run's last {}, after the timeline ends.",
                                         seconds_text(survey.quiet_end_s))});
   }
+  for (const RunEvent& event : store::standing_unmet(report.events)) {
+    findings.push_back({Verdict::doubtful, event.text + '.'});
+  }
   const double usual_skew = survey.usual_skew();
   for (const StreamSurvey& stream : survey.streams) {
     std::ranges::move(find_faults(stream, usual_skew), std::back_inserter(findings));
   }
-  if (!report.loss_exact) {
-    findings.push_back(
-        {Verdict::doubtful,
-         "More may be missing than the file can tell: dimos, LCM and Zenoh do not reveal every loss, and "
-         "neither does a crash."});
-  }
   std::ranges::stable_sort(findings, std::greater(), &Finding::weight);
   return findings;
+}
+
+std::vector<std::string> find_notes(const Survey& survey) {
+  std::vector<std::string> notes;
+  for (const RunEvent& event : survey.report.events) {
+    if (event.kind == "parts_removed") notes.push_back(event.text + '.');
+  }
+  if (!survey.report.loss_exact) {
+    notes.emplace_back(
+        "More may be missing than the file can tell: dimos, LCM and Zenoh do not reveal every loss, and "
+        "neither does a crash.");
+  }
+  return notes;
 }
 
 Verdict verdict_of(const std::vector<Finding>& findings) {

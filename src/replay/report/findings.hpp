@@ -19,6 +19,8 @@ struct Finding {
 [[nodiscard]] std::vector<Finding> find_faults(const Survey& survey);
 /// What is wrong with one of its streams.
 [[nodiscard]] std::vector<Finding> find_faults(const StreamSurvey& stream, double usual_skew);
+/// What the file cannot tell or no longer holds, although nothing is wrong with the run for that.
+[[nodiscard]] std::vector<std::string> find_notes(const Survey& survey);
 [[nodiscard]] Verdict verdict_of(const std::vector<Finding>& findings);
 
 /// For people, with a sign if it is negative: "250 ms", "1:02:03", "56.9 years".

@@ -97,12 +97,13 @@ std::string heading(const Survey& survey) {
       to_string(survey.report.state), survey.parts > 1 ? " · " + os::format_count(survey.parts, "part") : "");
 }
 
-std::string verdict_box(const std::vector<Finding>& findings) {
+std::string verdict_box(const std::vector<Finding>& findings, const Survey& survey) {
   constexpr std::size_t shown = 8;
   const Verdict verdict = verdict_of(findings);
-  const char* headline = verdict == Verdict::good  ? "Good run: nothing is lost, and no stream has a gap"
-                         : verdict == Verdict::bad ? "Incomplete run: messages are missing or unusable"
-                                                   : "Nothing is known to be lost, but check this";
+  const char* headline = verdict == Verdict::bad        ? "Incomplete run: messages are missing or unusable"
+                         : verdict == Verdict::doubtful ? "Nothing is known to be lost, but check this"
+                         : survey.report.loss_exact     ? "Good run: nothing is lost, and no stream has a gap"
+                                                    : "Good run: nothing is known to be lost, and no stream has a gap";
   std::array<std::string, 2> lists;
   for (std::size_t i = 0; i < findings.size(); ++i) {
     lists[i >= shown ? 1 : 0] += fmt::format("<li>{}{}</li>\n", mark(findings[i].weight), escape(findings[i].text));
@@ -113,7 +114,9 @@ std::string verdict_box(const std::vector<Finding>& findings) {
   if (!lists[1].empty()) {
     html += fmt::format("<details><summary>{} more</summary><ul>{}</ul></details>", findings.size() - shown, lists[1]);
   }
-  return html + "</section>\n";
+  html += "</section>\n";
+  for (const std::string& note : find_notes(survey)) html += fmt::format(R"(<p class="note">{}</p>)", escape(note));
+  return html;
 }
 
 std::string count_cell(std::uint64_t count, const char* style, bool uncounted = false) {
@@ -222,7 +225,7 @@ std::string render_page(const Survey& survey, const std::vector<Finding>& findin
       R"({}{}{}{}<div class="pair">{}{}</div>{}{})"
       R"(<p class="note" style="margin-top:28px">Made by reel from every row and a sample of the payloads. )"
       "<code>reel verify</code> checks them all.</p></body></html>\n",
-      head, heading(survey), verdict_box(findings), timeline(survey), skew(survey), trajectory(survey),
+      head, heading(survey), verdict_box(findings, survey), timeline(survey), skew(survey), trajectory(survey),
       pictures(survey), events(survey));
 }
 

@@ -20,7 +20,7 @@ Assessment write_report(const std::filesystem::path& input, const std::filesyste
   file.flush();
   draft.publish();
 
-  Assessment assessment{.verdict = replay::verdict_of(findings)};
+  Assessment assessment{.verdict = replay::verdict_of(findings), .notes = replay::find_notes(survey)};
   for (const replay::Finding& finding : findings) assessment.findings.push_back(os::printable(finding.text));
   return assessment;
 }

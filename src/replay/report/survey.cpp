@@ -10,12 +10,14 @@
 #include "msg/image.hpp"
 #include "msg/pose_reader.hpp"
 #include "msg/stamp.hpp"
+#include "msg/tf.hpp"
 #include "msg/type_book.hpp"
 #include "msg/wire.hpp"
 #include "store/claim.hpp"
 #include "store/commands.hpp"
 #include "store/parts.hpp"
 #include "store/reader.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::replay {
 namespace {
@@ -76,6 +78,7 @@ struct Work {
   bool shows_pictures = false;
   bool stamped = false;
   std::uint64_t seen = 0;
+  std::uint64_t before_tf = 0;  ///< Rows without a pose that beat the first tf by a moment.
   double last = 0;
   std::vector<Point> own_path;
   std::vector<Point> row_path;
@@ -105,6 +108,8 @@ class Surveyor {
     survey_.report = store::report_of(archive_.path());
     for (std::size_t i = 0; i < works_.size(); ++i) prepare(works_[i], archive_.streams()[i]);
     for (const RunEvent& event : survey_.report.events) {
+      // Those are findings, and have no place in time.
+      if (event.kind == store::unmet_event || event.kind == store::met_event) continue;
       survey_.events.emplace_back(place_of(event.ts), event);
       // By the resume, which knows its length. A pause without one lasts to the end of its run.
       if (event.kind == "resume") pauses_.push_back({place_of(event.ts - event.value.value_or(0)), place_of(event.ts)});
@@ -157,6 +162,9 @@ class Surveyor {
         std::ranges::find_if(reported, [&](const auto& one) { return store::is_same_stream(one, stream.about); });
     StreamSurvey& result = work.result;
     result.totals = same != reported.end() ? *same : stream.about;
+    if (stream.about.type == msg::tf_type && result.messages > 0) {
+      first_tf_ = std::min(first_tf_.value_or(INFINITY), result.heard.begin);
+    }
     result.silence_max_s = work.rhythm.silence_max_s();
     if (const auto expected = result.totals.expected_rate_hz; expected && !result.silence_max_s) {
       result.silence_max_s = std::max(3 / *expected, brief_s);
@@ -188,6 +196,10 @@ class Surveyor {
     if (index > 0 && listened_s({work.last, now}) > result.silence_max_s.value_or(INFINITY))
       add_gap(result, {work.last, now});
     work.last = now;
+    if (!row.pose && row.set_aside.empty() && first_tf_ && now <= *first_tf_ &&
+        *first_tf_ - now <= store::pose_head_start_s) {
+      ++work.before_tf;
+    }
     if (!row.set_aside.empty()) add_misses(result.misses, row.set_aside, true, 1, {now, now});
 
     const bool for_path = is_sampled(index, result.messages, path_samples);
@@ -314,6 +326,14 @@ class Surveyor {
     if (result.messages > 0 && listened_s({result.heard.end, survey_.duration_s}) > tolerated_s(result)) {
       result.final_silence = {result.heard.end, survey_.duration_s};
     }
+    const StreamReport& totals = result.totals;
+    if (first_tf_ && 2 * totals.poses_missing > totals.count + work.before_tf) {
+      const RunEvent excuse = store::poses_optional(totals.name);
+      const auto excuses = [&](const RunEvent& event) {
+        return event.kind == excuse.kind && event.text == excuse.text;
+      };
+      if (std::ranges::none_of(survey_.report.events, excuses)) result.poses_lacking = totals.poses_missing;
+    }
     return std::move(result);
   }
 
@@ -354,7 +374,8 @@ class Surveyor {
   std::deque<Work> works_;  ///< One for each of the archive's streams.
   std::vector<Clock> clocks_;
   std::vector<Interval> pauses_;
-  bool ends_paused_ = false;  ///< A pause explains the time after the last message.
+  std::optional<double> first_tf_;  ///< When it arrived.
+  bool ends_paused_ = false;        ///< A pause explains the time after the last message.
   std::size_t picture_streams_ = 0;
 };
 

@@ -54,6 +54,8 @@ struct StreamSurvey {
   std::optional<Interval> initial_silence;
   std::optional<Interval> final_silence;
   std::vector<Misses> misses;
+  /// Rows without a pose, if that is most of them although the recording has tf, and their stream needs poses.
+  std::uint64_t poses_lacking = 0;
   std::vector<Point> skew;  ///< Samples over time of its stamp less its arrival. Empty if it has no stamps.
   std::vector<Thumbnail> thumbnails;
 

@@ -30,6 +30,7 @@ Json status_json(const FoundRecorder& recorder) {
   }
   const RecorderStatus& status = recorder.answer->status;
   const Report& report = status.report;
+  const std::vector<std::string> warnings = warnings_of(status);
   std::vector<Json> streams;
   for (const StreamView& stream : streams_of(status)) streams.push_back(stream_json(stream));
   Json::Members members{{"pid", recorder.pid},
@@ -37,6 +38,7 @@ Json status_json(const FoundRecorder& recorder) {
                         {"healthy", is_healthy(status)},
                         {"error", report.error},
                         {"alarms", Json::array({status.alarms.begin(), status.alarms.end()})},
+                        {"warnings", Json::array({warnings.begin(), warnings.end()})},
                         {"output", recorder.answer->output.string()},
                         {"file", status.file.string()},
                         {"parts", report.parts},

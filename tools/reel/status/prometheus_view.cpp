@@ -68,6 +68,11 @@ void add_recorder(Metrics& metrics, const record::RemoteStatus& recorder) {
   metrics.add("healthy", "1 without an alarm, a loss or a failure.", labels, is_healthy(status));
   metrics.add("paused", "1 while it leaves messages out on purpose.", labels, status.paused);
   metrics.add("alarms", "What needs attention now.", labels, status.alarms.size());
+  const std::vector<std::string> warnings = warnings_of(status);
+  metrics.add("warnings", "Patterns and settings that have had no effect.", labels, warnings.size());
+  for (const std::string& warning : warnings) {
+    metrics.add("warning_info", "Always 1, for each of them.", labels + ',' + label("text", warning), 1);
+  }
   metrics.add("elapsed_seconds", "Since the run began.", labels, os::to_seconds(status.elapsed));
   metrics.add("accepted_messages_total", "Messages given an arrival number.", labels, status.accepted);
   metrics.add("lost_messages_total", "Of all streams, and of unknown ones.", labels, status.report.lost);

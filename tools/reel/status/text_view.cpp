@@ -45,6 +45,7 @@ std::string recorder_text(const record::RemoteStatus& recorder) {
   for (const std::string& alarm : status.alarms) text += fmt::format("ALARM  {}\n", os::printable(alarm));
   if (!report.causes.empty()) text += fmt::format("LOST   in all: {}\n", causes_text(report.causes));
   if (!report.error.empty()) text += fmt::format("ERROR  {}\n", os::printable(report.error));
+  for (const std::string& warning : warnings_of(status)) text += fmt::format("WARN   {}\n", os::printable(warning));
   text += fmt::format("disk   {} stored, writing {}/s, {} free{}\n", os::format_size(totals(report).bytes),
                       os::format_size(static_cast<std::uint64_t>(status.write_bytes_per_s)),
                       os::format_size(status.disk_free_bytes),

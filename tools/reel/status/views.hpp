@@ -9,6 +9,7 @@
 
 #include "json.hpp"
 #include "recorders.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::cli {
 
@@ -21,6 +22,13 @@ namespace reel::cli {
 
 [[nodiscard]] inline bool is_healthy(const RecorderStatus& status) {
   return status.alarms.empty() && status.report.causes.empty() && status.report.error.empty();
+}
+
+/// What was asked for and has not come about. It is no alarm: the run may be just what its user needs.
+[[nodiscard]] inline std::vector<std::string> warnings_of(const RecorderStatus& status) {
+  std::vector<std::string> sentences;
+  for (RunEvent& event : store::standing_unmet(status.report.events)) sentences.push_back(std::move(event.text));
+  return sentences;
 }
 
 /// All that is known of a stream. Either half may be only its name.
