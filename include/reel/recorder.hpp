@@ -61,14 +61,15 @@ class Recorder {
   [[nodiscard]] boost::asio::awaitable<void> sync();
 
   // These five throw Error(stopped) once shutdown has begun. The first three never wait for the disk.
+  // Each falls among the messages by when those were published or appended, however far behind the recorder is.
 
   /// Leaves out what is published or appended from now until resume(), except on latched topics. That is an event in
   /// the file, and no loss. Both are idempotent.
   void pause();
   void resume();
-  /// Stores `text`, of up to 4 KiB, as an event after the messages accepted so far.
+  /// Stores `text`, of up to 4 KiB, as an event after the messages published so far.
   void mark(std::string_view text);
-  /// Goes on in a new part. Completes with the file that holds what was accepted before, once that is closed.
+  /// Goes on in a new part. Completes with the file that holds what was published before, once that is closed.
   /// Throws Error(invalid_argument) for a black box, and Error if the run fails first.
   /// Cancelling throws Asio's `operation_aborted` and abandons only the wait.
   [[nodiscard]] boost::asio::awaitable<std::filesystem::path> split();

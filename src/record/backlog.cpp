@@ -63,9 +63,10 @@ void Backlog::set_aside_unencoded(const Encoding& why) {
   advance();
 }
 
-std::vector<const Entry*> Backlog::front(std::size_t bytes_max) const {
+std::vector<const Entry*> Backlog::front(std::size_t bytes_max, std::size_t count_max) const {
   std::vector<const Entry*> batch;
-  for (std::size_t bytes = 0; batch.size() < ready_count_ && bytes < bytes_max; bytes += batch.back()->charge) {
+  for (std::size_t bytes = 0; batch.size() < std::min(ready_count_, count_max) && bytes < bytes_max;
+       bytes += batch.back()->charge) {
     batch.push_back(entries_[batch.size()].get());
   }
   return batch;
@@ -74,6 +75,7 @@ std::vector<const Entry*> Backlog::front(std::size_t bytes_max) const {
 std::vector<std::shared_ptr<Entry>> Backlog::pop(std::size_t count) {
   std::vector<std::shared_ptr<Entry>> popped;
   popped.reserve(count);
+  popped_ += count;
   for (; count > 0; --count, --ready_count_) {
     const Entry& entry = *popped.emplace_back(std::move(entries_.front()));
     entries_.pop_front();

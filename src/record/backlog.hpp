@@ -43,8 +43,8 @@ class Backlog {
   /// Makes every unready entry ready, as set aside.
   void set_aside_unencoded(const Encoding& why);
 
-  /// The ready entries at the front, up to about `bytes_max`. They stay until they are popped.
-  [[nodiscard]] std::vector<const Entry*> front(std::size_t bytes_max) const;
+  /// The ready entries at the front, up to `count_max` and about `bytes_max`. They stay until they are popped.
+  [[nodiscard]] std::vector<const Entry*> front(std::size_t bytes_max, std::size_t count_max = SIZE_MAX) const;
   /// Moves the first `count` entries, which are ready, to the caller.
   [[nodiscard]] std::vector<std::shared_ptr<Entry>> pop(std::size_t count);
   /// Adds every entry to `losses`.
@@ -64,6 +64,9 @@ class Backlog {
   /// How many messages have been pushed, and how many of them popped.
   [[nodiscard]] std::uint64_t accepted() const noexcept { return accepted_; }
   [[nodiscard]] std::uint64_t committed() const noexcept { return committed_; }
+  /// The same of all entries, numbered or not.
+  [[nodiscard]] std::uint64_t pushed() const noexcept { return popped_ + entries_.size(); }
+  [[nodiscard]] std::uint64_t popped() const noexcept { return popped_; }
 
  private:
   std::deque<std::shared_ptr<Entry>> entries_;
@@ -71,6 +74,7 @@ class Backlog {
   std::size_t ready_bytes_ = 0;
   std::uint64_t accepted_ = 0;
   std::uint64_t committed_ = 0;
+  std::uint64_t popped_ = 0;
 };
 
 }  // namespace reel::record

@@ -37,6 +37,24 @@ std::optional<Held> plain_payload(const Stream& stream, ByteView message, Arena&
 
 }  // namespace
 
+std::size_t footprint(const Entry& entry) noexcept {
+  // A row that is encoded lies in two blocks of the heap. Each of a tf message also has a place in the entry's list and
+  // in the writer's, which for a single row the entry's overhead covers.
+  constexpr std::size_t blocks_bytes = 96;
+  constexpr std::size_t places_bytes = sizeof(EncodedRow) + sizeof(store::NewRow);
+  constexpr std::size_t transform_bytes_min = 78;
+  const Stream& stream = *entry.stream;
+  const std::size_t tf_bytes = entry.clues.transforms.bytes.size();
+  std::size_t bytes = entry_overhead_bytes + entry.clues.frame.bytes.size() + tf_bytes + entry.raw.bytes.size();
+  std::size_t rows = 1 + tf_bytes / transform_bytes_min;
+  if (entry.encoding) {
+    rows = entry.encoding->rows.size();
+    bytes += entry.encoding->reason.size();
+    for (const EncodedRow& row : entry.encoding->rows) bytes += row.payload.bytes.size();
+  }
+  return bytes + rows * (stream.is_tf ? blocks_bytes + places_bytes : stream.codec ? blocks_bytes : 0);
+}
+
 void inspect(Entry& entry, ByteView message, Arena& arena) {
   const Stream& stream = *entry.stream;
   const msg::Stamp stamp = stream.schema != nullptr ? msg::read_stamp(*stream.schema, message) : msg::Stamp{};
@@ -92,6 +110,7 @@ Encoding encode(const Entry& entry, ByteView message, const std::stop_token& sto
   };
   try {
     const std::vector<Bytes> transforms = stream.is_tf ? msg::split_tf(message) : std::vector<Bytes>();
+    result.rows.reserve(transforms.size());
     for (const Bytes& transform : transforms) {
       add_row(transform, msg::read_stamp(*stream.schema, transform).ts.value_or(entry.reception_ts));
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -78,6 +79,14 @@ struct Entry {
 
 /// What an entry costs besides its payload, so that a flood of empty messages is bounded too.
 inline constexpr std::size_t entry_overhead_bytes = 512;
+
+/// What an entry holds of the memory budget. Until it is ready, that includes what its rows will need.
+[[nodiscard]] std::size_t footprint(const Entry& entry) noexcept;
+
+/// What the wall clock read at `time`, had it not been set since.
+[[nodiscard]] inline double wall_time_of(os::Time time, os::Time now) {
+  return os::wall_now() - os::to_seconds(now - std::min(time, now));
+}
 
 /// What a row takes of the file besides its payload: its columns, tags and index entries.
 inline constexpr std::uint64_t row_bytes = 120;

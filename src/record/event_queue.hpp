@@ -22,12 +22,11 @@ class EventQueue {
 
   void add(RunEvent event) {
     // What an operator has done is always kept.
-    if (event.kind == "mark" || event.kind == "pause" || event.kind == "resume")
-      return waiting_.push_back(std::move(event));
+    if (event.kind == "mark" || event.kind == "pause" || event.kind == "resume") return insert(std::move(event));
     int& count = counts_[event.kind];
     if (count == kept_max) return;
     if (++count == kept_max) event.text += " (later events of this kind are only logged)";
-    waiting_.push_back(std::move(event));
+    insert(std::move(event));
   }
 
   /// Those that may be written along with the messages before `end_arrival`. Valid until the next change.
@@ -62,6 +61,11 @@ class EventQueue {
   }
 
  private:
+  /// By arrival, so that none is kept from its part by one that belongs further on.
+  void insert(RunEvent event) {
+    const auto later = std::ranges::upper_bound(waiting_, event.arrival, {}, &RunEvent::arrival);
+    waiting_.insert(later, std::move(event));
+  }
   void follow(const RunEvent& event) {
     if (event.kind == "pause") paused_at_ = event.ts;
     if (event.kind == "resume") paused_at_.reset();

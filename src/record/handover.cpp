@@ -1,5 +1,8 @@
 #include "record/handover.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace reel::record {
 namespace {
 
@@ -9,14 +12,48 @@ Encoding abandoned() { return {.cause = "drain_timeout", .reason = "shutdown cou
 
 }  // namespace
 
-bool Handover::push(std::shared_ptr<Entry> entry) {
+bool Handover::take_room(std::size_t charge, Producer producer) {
+  if (next_order() == os::Time::max() && budget_.try_take(charge)) return true;
+  const std::lock_guard lock(mutex_);
+  if (may_wait(charge, producer) && budget_.try_take(charge)) return true;
+  const bool overdraws = may_overdraw(producer);
+  overdraws ? budget_.take(charge) : want_room(charge);
+  return overdraws;
+}
+
+bool Handover::has_room(std::size_t charge, Producer producer) {
+  const std::lock_guard lock(mutex_);
+  const bool has =
+      !abandon_cause_.empty() || (may_wait(charge, producer) && budget_.has_room(charge)) || may_overdraw(producer);
+  if (!has) want_room(charge);
+  return has;
+}
+
+// Appends that wait behind an order free nothing until the sources get there, so they must leave those room...
+bool Handover::may_wait(std::size_t charge, Producer producer) const {
+  const Sequencer::Parked& parked = sequencer_.parked();
+  return producer == Producer::source || parked.count == 0 || parked.bytes + charge <= budget_.limit() / 4;
+}
+
+// ...and where that is not enough, the sources go on one message at a time.
+bool Handover::may_overdraw(Producer producer) const {
+  return producer == Producer::source && sequencer_.parked().count > 0 && backlog_.empty();
+}
+
+void Handover::want_room(std::size_t charge) {
+  room_wanted_max_ = std::max(room_wanted_max_, charge);
+  room_wanted_ = true;
+  wake_writer_if_needed();
+}
+
+bool Handover::push(std::shared_ptr<Entry> entry, Producer producer) {
   const std::lock_guard lock(mutex_);
   if (sealed_) {
     budget_.give_back(entry->charge);
     return false;
   }
   if (encoders_abandoned_ && !entry->ready()) entry->encoding = abandoned();
-  backlog_.push(std::move(entry));
+  sequencer_.push(std::move(entry), producer);
   wake_writer_if_needed();
   return true;
 }
@@ -57,32 +94,17 @@ bool Handover::finish_encoding(Entry& entry, Encoding encoding) {
   {
     const std::lock_guard lock(mutex_);
     if (entry.ready()) return false;
-    if (!encoding.rows.empty()) {
-      raw = std::exchange(entry.raw, {});
-      std::size_t charge = entry_overhead_bytes + entry.clues.transforms.bytes.size();
-      for (const EncodedRow& row : encoding.rows) charge += row.payload.bytes.size();
-      budget_.take(charge);
-      budget_.give_back(std::exchange(entry.charge, charge));
-    }
+    if (!encoding.rows.empty()) raw = std::exchange(entry.raw, {});
     entry.encoding = std::move(encoding);
+    const std::size_t charge = footprint(entry);
+    budget_.take(charge);
+    budget_.give_back(std::exchange(entry.charge, charge));
     backlog_.advance();
     wake_writer_if_needed();
     room_wanted = room_wanted_;
   }
   if (room_wanted) changed_.notify();
   return true;
-}
-
-bool Handover::has_room(std::size_t charge) const {
-  const std::lock_guard lock(mutex_);
-  return !abandon_cause_.empty() || budget_.has_room(charge);
-}
-
-void Handover::want_room(std::size_t charge) {
-  const std::lock_guard lock(mutex_);
-  room_wanted_max_ = std::max(room_wanted_max_, charge);
-  room_wanted_ = true;
-  wake_writer_if_needed();
 }
 
 std::uint64_t Handover::want_durable() {
@@ -92,21 +114,63 @@ std::uint64_t Handover::want_durable() {
   return durable_wanted_;
 }
 
+void Handover::await_sources() {
+  const std::lock_guard lock(mutex_);
+  sequencer_.await_sources();
+}
+
+void Handover::heard_until(os::Time time) {
+  {
+    const std::lock_guard lock(mutex_);
+    sequencer_.heard_until(time);
+    follow_orders();
+  }
+  changed_.notify();
+}
+
+bool Handover::lets_pass(os::Time published) {
+  const std::lock_guard lock(mutex_);
+  return sequencer_.lets_pass(published);
+}
+
+void Handover::follow_orders() {
+  next_order_.store(sequencer_.next_order());
+  writer_wake_.notify_one();
+}
+
 bool Handover::note(RunEvent event) {
   event.ts = os::wall_now();
   const std::lock_guard lock(mutex_);
-  if (orders_.size() >= orders_max) return false;
-  event.arrival = backlog_.accepted();
-  orders_.events.push_back(std::move(event));
+  if (sequencer_.orders() >= orders_max) return false;
+  sequencer_.note(std::move(event));
   writer_wake_.notify_one();
   return true;
 }
 
-std::shared_ptr<PartOrder> Handover::order_part() {
+os::Time Handover::moment_of(os::Time given) const {
+  if (sealed_) throw stopped_error();
+  if (sequencer_.orders() >= orders_max) {
+    throw Error(Errc::busy, "thousands of marks or orders are waiting for the disk; wait until it has caught up");
+  }
+  return sequencer_.moment_of(std::max(given, started_), os::Clock::now());
+}
+
+bool Handover::give(RunEvent& event, os::Time given) {
   const std::lock_guard lock(mutex_);
-  if (orders_.size() >= orders_max) return nullptr;
-  writer_wake_.notify_one();
-  return orders_.parts.emplace_back(std::make_shared<PartOrder>(PartOrder{backlog_.accepted(), os::Clock::now()}));
+  const os::Time moment = moment_of(given);
+  event.ts = wall_time_of(moment, os::Clock::now());
+  const bool is_news = sequencer_.give(event, moment);
+  follow_orders();
+  return is_news;
+}
+
+std::shared_ptr<PartOrder> Handover::give(PartOrder order) {
+  auto shared = std::make_shared<PartOrder>(std::move(order));
+  const std::lock_guard lock(mutex_);
+  shared->time = moment_of(shared->time);
+  sequencer_.give(shared);
+  follow_orders();
+  return shared;
 }
 
 std::optional<std::filesystem::path> Handover::result_of(const PartOrder& order) const {
@@ -116,7 +180,12 @@ std::optional<std::filesystem::path> Handover::result_of(const PartOrder& order)
 
 Orders Handover::take_orders() {
   const std::lock_guard lock(mutex_);
-  return std::exchange(orders_, {});
+  return sequencer_.take_due();
+}
+
+os::Time Handover::next_part() const {
+  const std::lock_guard lock(mutex_);
+  return sequencer_.next_part();
 }
 
 void Handover::fulfil(const PartOrders& orders, const std::filesystem::path& file) {
@@ -131,7 +200,7 @@ Cadence::Demand Handover::demand() const {
   const bool awaited = durable_wanted_ > backlog_.committed();
   const bool plenty = backlog_.ready_bytes() >= limits_.plenty;
   return {.rows_ready = backlog_.has_ready(),
-          .pressing = sealed_ || room_wanted_ || awaited || plenty,
+          .pressing = sealed_ || room_wanted_ || awaited || plenty || sequencer_.has_part(),
           .sync_wanted = durable_wanted_ > durable_ && !awaited};
 }
 
@@ -143,11 +212,16 @@ void Handover::wake_writer_if_needed() {
 
 Handover::Job Handover::next_job(const Cadence& cadence, const Agenda& agenda, std::vector<const Entry*>& batch) {
   std::unique_lock lock(mutex_);
-  while (!sealed_ || (abandon_cause_.empty() && !backlog_.empty())) {
+  while (!sealed_ || abandon_cause_.empty()) {
     if (!abandon_cause_.empty()) {
       writer_wake_.wait(lock);
       continue;
     }
+    if (sequencer_.reach_part()) {
+      batch.clear();
+      return Job::commit;
+    }
+    if (sealed_ && backlog_.empty()) break;
     const os::Time now = os::Clock::now();
     Cadence::Demand wanted = demand();
     wanted.rows_ready |= agenda.has_events;
@@ -156,15 +230,16 @@ Handover::Job Handover::next_job(const Cadence& cadence, const Agenda& agenda, s
     const Cadence::Step step = cadence.next(now, wanted);
     if (step.action == Cadence::Action::sync) return Job::sync;
     if (step.action == Cadence::Action::commit) {
-      batch = backlog_.front(limits_.max_with(report_.streams.size()));
+      batch = backlog_.front(limits_.max_with(report_.streams.size()), sequencer_.entries_before_part());
       return Job::commit;
     }
-    if (now >= agenda.look_at || orders_.size() > 0) return Job::look;
+    if (now >= agenda.look_at || sequencer_.has_due()) return Job::look;
     writer_sleep_ = step;
     const os::Time until = std::min(step.until, agenda.look_at);
     until == os::Time::max() ? writer_wake_.wait(lock) : void(writer_wake_.wait_until(lock, until));
     writer_sleep_.reset();
   }
+  sequencer_.reach_end();
   return Job::close;
 }
 
@@ -193,11 +268,13 @@ os::Time Handover::committed(std::size_t entries, const Report& report) {
 }
 
 std::vector<std::shared_ptr<Entry>> Handover::hold_back(std::size_t entries) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   std::vector<std::shared_ptr<Entry>> taken = backlog_.pop(entries);
   for (const auto& entry : taken) held_back_bytes_ += entry->charge;
   durable_ = backlog_.committed();
-  room_wanted_ = false;
+  const bool room_wanted = std::exchange(room_wanted_, false);
+  lock.unlock();
+  if (room_wanted) changed_.notify();
   return taken;
 }
 
@@ -322,8 +399,8 @@ void Handover::seal() {
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(sealed_, true)) return;
-
-    writer_wake_.notify_one();
+    sequencer_.heard_until(os::Time::max());
+    follow_orders();
   }
   changed_.notify();
 }
@@ -332,6 +409,7 @@ void Handover::abandon_encoders() {
   const std::lock_guard lock(mutex_);
   encoders_abandoned_ = true;
   backlog_.set_aside_unencoded(abandoned());
+  sequencer_.set_aside_unencoded(abandoned());
   wake_writer_if_needed();
 }
 
@@ -364,7 +442,8 @@ Handover::Progress Handover::progress() const {
           .finished = finished_,
           .encoding = blocker != nullptr ? blocker->stream : nullptr,
           .committed = backlog_.committed(),
-          .accepted = backlog_.accepted()};
+          .accepted = backlog_.accepted(),
+          .parked_since = sequencer_.parked_since()};
 }
 
 std::optional<Error> Handover::failure() const {
@@ -379,7 +458,7 @@ RecorderStatus Handover::status() const {
     for (const auto& [stream, held] : held_) held.add_to(report);
   }
   return {.report = std::move(report),
-          .accepted = backlog_.accepted(),
+          .accepted = backlog_.accepted() + sequencer_.parked().count,
           .backlog_bytes = budget_.used() - held_back_bytes_,
           .commit_latency_p99 = latency_.quantile(0.99),
           .file = file_,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -16,6 +17,7 @@
 #include "record/latency.hpp"
 #include "record/orders.hpp"
 #include "record/policy.hpp"
+#include "record/sequencer.hpp"
 #include "reel/error.hpp"
 #include "reel/recorder_status.hpp"
 
@@ -34,8 +36,12 @@ class Handover {
 
   // For producers and encoders.
 
+  /// Takes `charge` bytes from the budget, or else hurries the writer.
+  [[nodiscard]] bool take_room(std::size_t charge, Producer producer);
+  /// Whether that, or a write-off, would succeed now. If not, it hurries the writer too: ask again after each change.
+  [[nodiscard]] bool has_room(std::size_t charge, Producer producer);
   /// Takes an entry whose charge has been taken from the budget. False, with that charge given back, once sealed.
-  [[nodiscard]] bool push(std::shared_ptr<Entry> entry);
+  [[nodiscard]] bool push(std::shared_ptr<Entry> entry, Producer producer);
   /// Once writing has been given up, counts `entry` as lost, at no charge, and returns true.
   [[nodiscard]] bool write_off(const Entry& entry);
   /// Keeps a loss of a provisional stream out of the file, where it would fix the stream's codec. status() counts it.
@@ -44,18 +50,24 @@ class Handover {
   void release_held(const Stream& provisional, const Stream& stream);
   /// Gives a pushed entry its encoding. False if shutdown has set it aside meanwhile.
   [[nodiscard]] bool finish_encoding(Entry& entry, Encoding encoding);
-  /// Whether a push of `charge` bytes, or a write-off, would succeed now.
-  [[nodiscard]] bool has_room(std::size_t charge) const;
-  /// Hurries the writer, for a producer that has found no room for `charge` bytes.
-  void want_room(std::size_t charge);
-  /// Hurries all accepted messages to the device, and returns how many those are.
+  /// Hurries all numbered messages to the device, and returns how many those are.
   [[nodiscard]] std::uint64_t want_durable();
 
-  // For whoever operates the run. The first two refuse, with false or null, while too many orders wait for the writer.
+  // For the ingest thread, as Sequencer's.
 
-  /// Has `event` stored, with this time, after the messages accepted so far.
+  void await_sources();
+  void heard_until(os::Time time);
+  [[nodiscard]] bool lets_pass(os::Time published);
+  [[nodiscard]] os::Time next_order() const noexcept { return next_order_.load(); }
+
+  // For whoever operates the run.
+
+  /// Has `event` stored, with this time, after the messages numbered so far. False if too many wait for the writer.
   [[nodiscard]] bool note(RunEvent event);
-  [[nodiscard]] std::shared_ptr<PartOrder> order_part();
+  /// As Sequencer's. Both throw Error(stopped) once sealed, and Error(busy) if too many wait for the writer.
+  [[nodiscard]] bool give(RunEvent& event, os::Time given);
+  [[nodiscard]] std::shared_ptr<PartOrder> give(PartOrder order);
+  [[nodiscard]] const Pauses& pauses() const noexcept { return sequencer_.pauses(); }
   [[nodiscard]] std::optional<std::filesystem::path> result_of(const PartOrder& order) const;
 
   // For the writer.
@@ -68,7 +80,7 @@ class Handover {
     os::Time look_at = os::Time::max();  ///< From then on, `look` is the job if there is no other.
   };
   /// Blocks until there is something to do. For `commit` it fills `batch`, which is the writer's to read until
-  /// committed(), or until it asks again.
+  /// committed(), or until it asks again. No batch goes past an order for a part, which comes with an empty one.
   [[nodiscard]] Job next_job(const Cadence& cadence, const Agenda& agenda, std::vector<const Entry*>& batch);
   /// Returns when the oldest of them arrived; Time::max() if none is a message.
   [[nodiscard]] os::Time committed(std::size_t entries, const Report& report);
@@ -81,6 +93,8 @@ class Handover {
   [[nodiscard]] std::size_t room_wanted_max() const;
 
   [[nodiscard]] Orders take_orders();
+  /// As Sequencer's.
+  [[nodiscard]] os::Time next_part() const;
   /// Any thread may call it.
   void fulfil(const PartOrders& orders, const std::filesystem::path& file);
   // What status() is to show.
@@ -124,7 +138,8 @@ class Handover {
     bool finished = false;
     const Stream* encoding = nullptr;  ///< The stream whose encoder or pose function the writer is waiting for.
     std::uint64_t committed = 0;
-    std::uint64_t accepted = 0;
+    std::uint64_t accepted = 0;  ///< And numbered.
+    os::Time parked_since;       ///< As Sequencer's.
   };
   [[nodiscard]] Progress progress() const;
   [[nodiscard]] std::optional<Error> failure() const;
@@ -136,6 +151,11 @@ class Handover {
   // These need `mutex_`.
   [[nodiscard]] Cadence::Demand demand() const;
   void wake_writer_if_needed();
+  [[nodiscard]] bool may_overdraw(Producer producer) const;
+  [[nodiscard]] bool may_wait(std::size_t charge, Producer producer) const;
+  void want_room(std::size_t charge);
+  [[nodiscard]] os::Time moment_of(os::Time given) const;
+  void follow_orders();
   [[nodiscard]] LossList unrecorded_locked() const;
   [[nodiscard]] os::Duration lag_since(os::Time published) const;
   void end_without_close();
@@ -150,6 +170,10 @@ class Handover {
   std::condition_variable writer_wake_;
   std::optional<Cadence::Step> writer_sleep_;
   Backlog backlog_;
+  Sequencer sequencer_{backlog_};
+  /// The sequencer's, also for reading without the mutex. Sequentially consistent: whoever sees an order and then polls
+  /// a source finds all that was published before it.
+  std::atomic<os::Time> next_order_{os::Time::max()};
   LossList written_off_;
   std::map<const Stream*, LossList> held_;
   LatencyHistogram latency_;
@@ -159,14 +183,13 @@ class Handover {
   std::uint64_t durable_wanted_ = 0;
   os::Time oldest_unsynced_ = os::Time::max();  ///< Of the committed messages.
   os::Duration sync_lag_max_{0};
-  Orders orders_;
   std::filesystem::path file_;
   std::uint64_t disk_free_bytes_ = 0;
   std::optional<os::Duration> disk_time_left_;
   std::size_t held_back_bytes_ = 0;
   os::Time oldest_held_back_ = os::Time::max();
   std::size_t room_wanted_max_ = 0;
-  bool room_wanted_ = false;
+  bool room_wanted_ = false;  ///< Whoever clears it notifies, so that those who still wait set it again.
   bool sealed_ = false;
   bool encoders_abandoned_ = false;
   std::string_view abandon_cause_;

@@ -23,6 +23,11 @@ class Ingest {
   void start();
   /// Ends the subscriptions; what already sits in their queues is still taken. Thread-safe and idempotent.
   void stop();
+  /// Call it after giving an order, which silent sources must answer too. Thread-safe.
+  void wake();
+  /// `catch_up` returns once all orders that other processes have given so far are in the handover. It is called on
+  /// the ingest thread, and no more once it has been replaced. Thread-safe.
+  void hear_orders_from(std::function<void()> catch_up);
   /// How far it has got through the sources' backlogs; Time::max() if there is none. Thread-safe.
   [[nodiscard]] os::Time heard_until() const noexcept;
 

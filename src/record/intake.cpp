@@ -22,8 +22,6 @@ std::optional<store::Origin> to_store(const std::optional<transport::Origin>& or
   return origin ? std::optional(store::Origin{origin->publisher, origin->sequence}) : std::nullopt;
 }
 
-double wall_time_of(os::Time time, os::Time now) { return os::wall_now() - os::to_seconds(now - std::min(time, now)); }
-
 Entry describe(const Stream* stream, const transport::Sample& sample) {
   const os::Time now = os::Clock::now();
   return {.stream = stream,
@@ -70,13 +68,13 @@ const Stream* Intake::stream_of(const transport::Sample& sample) {
 
 Admission Intake::append(const transport::Sample& sample) {
   const Stream* stream = stream_of(sample);
-  if (stream != nullptr) return hear(*stream, sample);
+  if (stream != nullptr) return hear(*stream, sample, Producer::append);
   throw Error(Errc::limit_exceeded, fmt::format("a recording holds at most {} streams; use fewer topics", streams_max));
 }
 
 bool Intake::receive(const transport::Sample& sample) {
   const Stream* stream = stream_of(sample);
-  const Admission admission = stream != nullptr ? hear(*stream, sample) : Admission::too_large;
+  const Admission admission = stream != nullptr ? hear(*stream, sample, Producer::source) : Admission::too_large;
   if (admission == Admission::full) return handover_.write_off(describe(stream, sample));
   if (admission != Admission::too_large) return true;
   Entry loss = describe(stream, sample);
@@ -92,7 +90,7 @@ bool Intake::receive(const transport::Gap& gap, os::Time time) {
   const bool follows_last = pulse.count > 0 && gap.first && gap.first->publisher == pulse.publisher;
   const os::Time now = os::Clock::now();
   // A queue that overflows during a pause drops only what nobody wants.
-  const bool is_unwanted = follows_last && !pulse.latched && pauses_.covers(pulse.last, now);
+  const bool is_unwanted = follows_last && !pulse.latched && handover_.pauses().covers(pulse.last, now);
   if (!is_unwanted && !lose({.stream = stream,
                              .reception_ts = wall_time_of(time, now),
                              .origin = to_store(gap.first),
@@ -125,36 +123,33 @@ std::vector<std::string> Intake::alarms() const {
   return texts;
 }
 
-Admission Intake::hear(const Stream& stream, const transport::Sample& sample) {
+Admission Intake::hear(const Stream& stream, const transport::Sample& sample, Producer producer) {
   // A latched message still holds after the pause, and will not come again.
   const Admission admission =
-      !sample.latched && pauses_.covers(sample.time) ? Admission::paused : admit(stream, sample);
+      !sample.latched && handover_.pauses().covers(sample.time) ? Admission::paused : admit(stream, sample, producer);
   if (admission != Admission::full) {  // Else it is offered again.
     stream.pulse->beat(sample.time, sample.latched, sample.origin ? sample.origin->publisher : 0);
   }
   return admission;
 }
 
-Admission Intake::admit(const Stream& stream, const transport::Sample& sample) {
+Admission Intake::admit(const Stream& stream, const transport::Sample& sample, Producer producer) {
   const std::size_t bytes = charge(sample.payload.size());
   if (bytes > std::min<std::uint64_t>(handover_.budget().limit(), store::payload_bytes_max))
     return Admission::too_large;
-  if (!handover_.budget().try_take(bytes)) {
-    handover_.want_room(bytes);
-    return Admission::full;
-  }
+  if (!handover_.take_room(bytes, producer)) return Admission::full;
   // Copying frees the publisher's slot at once, so that it is the budget, not the queue, that rides out a stall.
   const auto entry = arena_.make(describe(&stream, sample));
   inspect(*entry, sample.payload, arena_);
   take_in(*entry, sample.payload, arena_);
-  entry->charge = bytes + entry->clues.transforms.bytes.size();
-  if (stream.is_tf) handover_.budget().take(entry->charge - bytes);
+  entry->charge = std::max(bytes, footprint(*entry));
+  if (entry->charge > bytes) handover_.budget().take(entry->charge - bytes);
   check_against_schema(stream, sample.payload);
   if (const auto* function = std::get_if<pose::Function>(stream.pose); function != nullptr && stream.store) {
-    return push_for_function(entry, *function) ? Admission::accepted : Admission::stopped;
+    return push_for_function(entry, *function, producer) ? Admission::accepted : Admission::stopped;
   }
   const bool ready = entry->ready();
-  if (!handover_.push(entry)) return Admission::stopped;
+  if (!handover_.push(entry, producer)) return Admission::stopped;
   if (!ready) pool_.post([this, entry] { encode_in_pool(*entry); });
   return Admission::accepted;
 }
@@ -176,9 +171,9 @@ void Intake::check_against_schema(const Stream& stream, ByteView payload) {
                    stream.stored.name, stream.schema->name));
 }
 
-bool Intake::push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function) {
+bool Intake::push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function, Producer producer) {
   const std::lock_guard lock(function_order_);
-  if (!handover_.push(entry)) return false;
+  if (!handover_.push(entry, producer)) return false;
   function_thread_->post([this, entry, &function] {
     if (encoders_stop_.stop_requested()) return;
     auto result = std::make_shared<const FunctionResult>(call(function, *entry));
@@ -217,12 +212,9 @@ bool Intake::lose(Entry loss) {
     return true;
   }
   loss.charge = charge(0);
-  if (!handover_.budget().try_take(loss.charge)) {
-    handover_.want_room(loss.charge);
-    return handover_.write_off(loss);
-  }
+  if (!handover_.take_room(loss.charge, Producer::source)) return handover_.write_off(loss);
   // Refused only once shutdown has given up on this source, and has said so in the ledger.
-  std::ignore = handover_.push(std::make_shared<Entry>(std::move(loss)));
+  std::ignore = handover_.push(std::make_shared<Entry>(std::move(loss)), Producer::source);
   return true;
 }
 

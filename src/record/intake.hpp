@@ -12,7 +12,6 @@
 #include "async/pool.hpp"
 #include "record/catalog.hpp"
 #include "record/handover.hpp"
-#include "record/pauses.hpp"
 #include "transport/source.hpp"
 
 namespace reel::record {
@@ -23,7 +22,7 @@ class Intake {
   /// The references must outlive it. `missed` is called after each loss of this run and each message set aside.
   Intake(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log, std::function<void()> missed);
 
-  /// What a payload of this size takes from the memory budget.
+  /// What must be free of the memory budget for a payload of this size.
   [[nodiscard]] static std::size_t charge(std::size_t payload_bytes) noexcept {
     return payload_bytes + entry_overhead_bytes;
   }
@@ -39,25 +38,23 @@ class Intake {
   /// The sources' alarms that are not over.
   [[nodiscard]] std::vector<std::string> alarms() const;
 
-  [[nodiscard]] Pauses& pauses() noexcept { return pauses_; }
-
   /// Tells running codecs that their result is no longer wanted, and skips waiting codecs and pose functions.
   void stop_encoders() noexcept { encoders_stop_.request_stop(); }
 
  private:
   [[nodiscard]] const Stream* stream_of(const transport::Sample& sample);
-  [[nodiscard]] Admission hear(const Stream& stream, const transport::Sample& sample);
-  [[nodiscard]] Admission admit(const Stream& stream, const transport::Sample& sample);
+  [[nodiscard]] Admission hear(const Stream& stream, const transport::Sample& sample, Producer producer);
+  [[nodiscard]] Admission admit(const Stream& stream, const transport::Sample& sample, Producer producer);
   [[nodiscard]] bool lose(Entry loss);
   void check_against_schema(const Stream& stream, ByteView payload);
-  [[nodiscard]] bool push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function);
+  [[nodiscard]] bool push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function,
+                                       Producer producer);
   void encode_in_pool(Entry& entry, std::shared_ptr<const FunctionResult> function = {});
 
   Catalog& catalog_;
   Handover& handover_;
   Log& log_;
   std::function<void()> missed_;
-  Pauses pauses_;
   Arena arena_;
   std::stop_source encoders_stop_;
   /// Makes numbering a message and queueing it for its pose function one step. Never held across user code.

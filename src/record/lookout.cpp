@@ -33,7 +33,8 @@ Lookout::Lookout(const RecorderOptions& options, Handover& handover, Log& log)
       log_(log),
       space_(options.min_free_bytes, options.storage, os::Clock::now(), options.duration),
       lag_(options.sync_interval),
-      keep_bytes_(options.keep_bytes) {
+      keep_bytes_(options.keep_bytes),
+      black_box_(options.snapshot.has_value()) {
   const store::DiskUse disk = disk_of(store::resolve(options.output));
   std::uint64_t freed = 0;
   if (options.on_existing == OnExisting::overwrite) {
@@ -92,6 +93,7 @@ std::optional<Error> Lookout::check_space(const store::DiskUse& disk, const Repo
   SpaceWatch::Reading reading{
       .disk = disk, .backlog_bytes = handover_.budget().used(), .streams = report.streams.size()};
   for (const StreamReport& stream : report.streams) reading.stored_bytes += stream.bytes + stream.count * row_bytes;
+  if (black_box_) reading = {.disk = disk};  // It writes at no rate, and fits each snapshot to the disk.
   const SpaceWatch::Verdict verdict = space_.look(now, reading);
   const bool stays_within = keep_bytes_ && disk.free_bytes + kept_bytes > *keep_bytes_ + space_.min_free(disk);
   handover_.show_disk(disk.free_bytes, stays_within ? std::nullopt : space_.time_left());

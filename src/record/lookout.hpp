@@ -58,6 +58,7 @@ class Lookout {
   EventQueue events_;
   os::Time next_look_;
   std::optional<std::uint64_t> keep_bytes_;
+  bool black_box_;
   std::uint64_t last_jump_ = 0;  ///< The first message after it.
 };
 

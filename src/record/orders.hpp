@@ -4,17 +4,20 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "os/clock.hpp"
+#include "reel/error.hpp"
 #include "reel/report.hpp"
 
 namespace reel::record {
 
-/// A wish for a closed part with the messages before `arrival`: a split, or a black box's snapshot.
+/// A wish for a closed part with what was published before `time`: a split, or a black box's snapshot.
 struct PartOrder {
-  std::uint64_t arrival = 0;
+  std::uint64_t arrival = 0;  ///< Of the first message after it. Known by the time that the writer gets it.
   os::Time time;
+  std::vector<std::string> alarms;            ///< Of the sources that could not hear a publisher then.
   std::optional<std::filesystem::path> file;  ///< Once it is closed. Only the Handover touches it.
 };
 using PartOrders = std::vector<std::shared_ptr<PartOrder>>;
@@ -26,5 +29,12 @@ struct Orders {
 
   [[nodiscard]] std::size_t size() const noexcept { return events.size() + parts.size(); }
 };
+
+[[nodiscard]] inline Error stopped_error() {
+  return {Errc::stopped, "the recorder is stopping or has stopped; start another"};
+}
+
+/// Who hands a message in. A source's may be long past, and an append is always of now.
+enum class Producer { source, append };
 
 }  // namespace reel::record

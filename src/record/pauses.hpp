@@ -14,22 +14,22 @@ namespace reel::record {
 class Pauses {
  public:
   /// The two take turns.
-  void begin() {
+  void begin(os::Time time) {
     const std::lock_guard lock(mutex_);
     any_.store(true, std::memory_order_relaxed);  // It guards no data: it only spares covers() the lock.
     if (spans_.size() == kept_max) spans_.pop_front();
-    spans_.push_back({os::Clock::now(), os::Time::max()});
+    spans_.push_back({time, os::Time::max()});
   }
-  void end() {
+  void end(os::Time time) {
     const std::lock_guard lock(mutex_);
-    spans_.back().end = os::Clock::now();
+    spans_.back().end = time;
   }
 
   /// Of the pause that is under way, if any.
-  [[nodiscard]] std::optional<os::Duration> length() const {
+  [[nodiscard]] std::optional<os::Duration> length(os::Time now) const {
     const std::lock_guard lock(mutex_);
     if (spans_.empty() || spans_.back().end != os::Time::max()) return std::nullopt;
-    return os::Clock::now() - spans_.back().begin;
+    return now - spans_.back().begin;
   }
   [[nodiscard]] bool covers(os::Time time) const { return covers(time, time); }
   /// Whether one pause lasted from `time` until `until`.
@@ -41,8 +41,8 @@ class Pauses {
   }
 
  private:
-  /// More than a backlog spans.
-  static constexpr std::size_t kept_max = 1024;
+  /// No more orders than this can wait for the sources.
+  static constexpr std::size_t kept_max = 4096;
   struct Span {
     os::Time begin;
     os::Time end;

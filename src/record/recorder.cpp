@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "async/await.hpp"
+#include "record/closed_part.hpp"
 #include "record/remote.hpp"
 #include "record/session.hpp"
 
@@ -21,21 +22,6 @@ struct Recorder::Impl : record::Session {
   std::optional<record::Remote> remote;
 };
 
-namespace {
-
-asio::awaitable<std::filesystem::path> closed_part(record::Handover& handover,
-                                                   std::shared_ptr<record::PartOrder> order) {
-  const std::function<bool()> settled = [&handover, order] {
-    return handover.result_of(*order) || handover.progress().finished;
-  };
-  co_await async::wait_until(handover.changed(), settled);
-  if (std::optional<std::filesystem::path> file = handover.result_of(*order)) co_return *std::move(file);
-  throw Error(
-      handover.failure().value_or(Error(Errc::stopped, "the recorder stopped first; await run() to learn why")));
-}
-
-}  // namespace
-
 Recorder::Recorder(RecorderOptions options) {
   // Subscribing comes first: if it fails, the output has not been touched.
   record::Wiring wiring = record::Wiring::of(options);
@@ -43,7 +29,7 @@ Recorder::Recorder(RecorderOptions options) {
   impl_->start();  // Only now may `on_log` call back into us.
   if (!impl_->options().remote_control) return;
   try {
-    impl_->remote.emplace(*this, impl_->options());
+    impl_->remote.emplace(*impl_);
   } catch (const Error& error) {
     // The run matters more than the view of it.
     impl_->log()(LogLevel::warning,
@@ -53,7 +39,7 @@ Recorder::Recorder(RecorderOptions options) {
 
 Recorder::~Recorder() {
   stop();
-  impl_->remote.reset();  // It calls our members, and answers until the run has ended.
+  impl_->remote.reset();  // It answers until the run has ended.
 }
 
 // The conditions are named, because GCC 12 can destroy a lambda twice inside a co_await expression.
@@ -91,6 +77,11 @@ asio::awaitable<void> Recorder::sync() {
     throw Error(Errc::invalid_argument, "a black box puts nothing on the device by itself; await snapshot() instead");
   }
   record::Handover& handover = impl_->handover();
+  // An append that waits behind an order has no number yet.
+  const std::function<bool()> numbered = [&handover, began = os::Clock::now()] {
+    return handover.progress().parked_since > began;
+  };
+  co_await async::wait_until(handover.changed(), numbered);
   const std::uint64_t wanted = handover.want_durable();
   const std::function<bool()> settled = [&handover, wanted] {
     const record::Handover::Progress progress = handover.progress();

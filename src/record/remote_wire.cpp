@@ -1,7 +1,12 @@
 #include "record/remote_wire.hpp"
 
+#include <cstring>
+
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "os/hash.hpp"
+#include "os/random.hpp"
 #include "record/fields.hpp"
 #include "reel/error.hpp"
 #include "store/unmet.hpp"
@@ -53,7 +58,41 @@ void unpack(const json& packed, T& value) {
   }
 }
 
+std::string output_tag(const std::filesystem::path& output) {
+  return fmt::format("-to{:016x}", os::name_hash(output.native()));
+}
+
 }  // namespace
+
+std::string remote_name(std::uint64_t pid, const std::filesystem::path& output) {
+  return fmt::format("{}{}-{:016x}{}{}", remote_prefix, pid, os::random_id(), output_tag(output),
+                     output_tag(output.filename()));
+}
+
+bool is_timed(std::string_view name) { return name.find("-to") != std::string_view::npos; }
+
+bool records_to(std::string_view name, const std::filesystem::path& output) {
+  return name.find(output_tag(output)) != std::string_view::npos;
+}
+
+std::string to_wire(const RemoteOrder& order) {
+  std::string request(sizeof order.given, '\0');
+  std::memcpy(request.data(), &order.given, sizeof order.given);
+  return request + order.text;
+}
+
+RemoteOrder order_from_wire(std::string_view method, ByteView request, os::Time now) {
+  os::Time given = now;
+  if (method.ends_with(timed_suffix)) {
+    method.remove_suffix(timed_suffix.size());
+    if (std::int64_t ns = 0; request.size() >= sizeof ns) {
+      std::memcpy(&ns, request.data(), sizeof ns);
+      given = os::Time(os::Duration(ns));
+      request = request.subspan(sizeof ns);
+    }
+  }
+  return {std::string(method), std::string(reinterpret_cast<const char*>(request.data()), request.size()), given};
+}
 
 Bytes to_wire(RemoteStatus status) {
   std::vector<RunEvent>& events = status.status.report.events;

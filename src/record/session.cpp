@@ -35,10 +35,6 @@ std::unique_ptr<Output> make_output(const RecorderOptions& options, store::Write
   return std::make_unique<WriteLoop>(options, store, handover, log, std::move(stop));
 }
 
-Error too_many_orders() {
-  return {Errc::busy, "thousands of marks or orders are waiting for the disk; wait until it has caught up"};
-}
-
 }  // namespace
 
 Wiring Wiring::of(const RecorderOptions& options) {
@@ -115,58 +111,40 @@ Admission Session::try_append(std::string_view channel, ByteView payload) {
   return intake_.append({.topic = topic, .type = type, .payload = payload, .time = os::Clock::now()});
 }
 
-bool Session::may_append(std::size_t payload_bytes) const {
-  return gate_.closed() || handover_.has_room(Intake::charge(payload_bytes));
+bool Session::may_append(std::size_t payload_bytes) {
+  return gate_.closed() || handover_.has_room(Intake::charge(payload_bytes), Producer::append);
 }
 
-async::Gate::Pass Session::enter() {
-  async::Gate::Pass pass = gate_.enter();
-  if (!pass) throw Error(Errc::stopped, "the recorder is stopping or has stopped; start another");
-  return pass;
+void Session::check_in_time(os::Time given) const {
+  if (gate_.closed() && given >= stopped_.load()) throw stopped_error();
 }
 
-void Session::note(RunEvent event) {
-  const std::string text = os::printable(event.kind == "mark" ? "mark: " + event.text : event.text);
-  if (!handover_.note(std::move(event))) throw too_many_orders();
-  log_(LogLevel::info, text);
+void Session::give(RunEvent event, os::Time given) {
+  check_in_time(given);
+  if (!handover_.give(event, given)) return;
+  ingest_.wake();
+  log_(LogLevel::info, os::printable(event.kind == "mark" ? "mark: " + event.text : event.text));
 }
 
-void Session::pause() {
-  const async::Gate::Pass pass = enter();
-  const std::lock_guard lock(pause_order_);
-  if (intake_.pauses().length()) return;
-  note({.kind = "pause", .text = "paused"});  // First, since it can refuse.
-  intake_.pauses().begin();
-}
-
-void Session::resume() {
-  const async::Gate::Pass pass = enter();
-  const std::lock_guard lock(pause_order_);
-  const std::optional<os::Duration> length = intake_.pauses().length();
-  if (!length) return;
-  note({.kind = "resume", .text = "resumed after " + os::format_duration(*length), .value = os::to_seconds(*length)});
-  intake_.pauses().end();
-}
-
-void Session::mark(std::string_view text) {
+void Session::mark(std::string_view text, os::Time given) {
   if (text.size() > text_bytes_max) throw Error(Errc::too_large, "the text of a mark is over 4 KiB; shorten it");
-  const async::Gate::Pass pass = enter();
-  note({.kind = "mark", .text = std::string(text)});
+  give({.kind = "mark", .text = std::string(text)}, given);
 }
 
-std::shared_ptr<PartOrder> Session::order_part() {
-  const async::Gate::Pass pass = enter();
-  if (std::shared_ptr<PartOrder> order = handover_.order_part()) return order;
-  throw too_many_orders();
+std::shared_ptr<PartOrder> Session::order_part(os::Time given) {
+  check_in_time(given);
+  std::shared_ptr<PartOrder> order = handover_.give({.time = given, .alarms = intake_.alarms()});
+  ingest_.wake();
+  return order;
 }
 
-std::shared_ptr<PartOrder> Session::split() {
-  if (!options_.snapshot) return order_part();
+std::shared_ptr<PartOrder> Session::split(os::Time given) {
+  if (!options_.snapshot) return order_part(given);
   throw Error(Errc::invalid_argument, "a black box has no file to split; ask it for a snapshot");
 }
 
-std::shared_ptr<PartOrder> Session::snapshot() {
-  if (options_.snapshot) return order_part();
+std::shared_ptr<PartOrder> Session::snapshot(os::Time given) {
+  if (options_.snapshot) return order_part(given);
   throw Error(Errc::invalid_argument,
               "this recorder is no black box, and writes everything anyway; mark the place or split the file");
 }
@@ -175,7 +153,7 @@ RecorderStatus Session::status() {
   RecorderStatus status = handover_.status();
   status.alarms = intake_.alarms();
   monitor_.complete(status);
-  status.paused = intake_.pauses().length().has_value();
+  status.paused = handover_.pauses().length(os::Clock::now()).has_value();
   status.stopping = gate_.closed();
   return status;
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -40,14 +40,16 @@ class Session {
   void stop() noexcept;
   [[nodiscard]] Admission try_append(std::string_view channel, ByteView payload);
   /// Whether try_append() of so many bytes may now give another answer than `full`.
-  [[nodiscard]] bool may_append(std::size_t payload_bytes) const;
+  [[nodiscard]] bool may_append(std::size_t payload_bytes);
 
-  // As Recorder's. The handover tells when an order has been met.
-  void pause();
-  void resume();
-  void mark(std::string_view text);
-  [[nodiscard]] std::shared_ptr<PartOrder> split();
-  [[nodiscard]] std::shared_ptr<PartOrder> snapshot();
+  // As Recorder's, for an order of the time `given`. The handover tells when one has been met.
+  void pause(os::Time given = os::Clock::now()) { give({.kind = "pause"}, given); }
+  void resume(os::Time given = os::Clock::now()) { give({.kind = "resume"}, given); }
+  void mark(std::string_view text, os::Time given = os::Clock::now());
+  [[nodiscard]] std::shared_ptr<PartOrder> split(os::Time given = os::Clock::now());
+  [[nodiscard]] std::shared_ptr<PartOrder> snapshot(os::Time given = os::Clock::now());
+  /// As Ingest's.
+  void hear_orders_from(std::function<void()> catch_up) { ingest_.hear_orders_from(std::move(catch_up)); }
   [[nodiscard]] RecorderStatus status();
 
   [[nodiscard]] const RecorderOptions& options() const noexcept { return options_; }
@@ -57,10 +59,10 @@ class Session {
   [[nodiscard]] std::optional<Error> shortfall() const;
 
  private:
-  /// Keeps the run from ending while an order is given. Throws Error(stopped).
-  [[nodiscard]] async::Gate::Pass enter();
-  void note(RunEvent event);
-  [[nodiscard]] std::shared_ptr<PartOrder> order_part();
+  /// Throws Error(stopped) unless `given` is before the stop.
+  void check_in_time(os::Time given) const;
+  void give(RunEvent event, os::Time given);
+  [[nodiscard]] std::shared_ptr<PartOrder> order_part(os::Time given);
   void monitor();
   void supervise();
   void drain();
@@ -79,9 +81,8 @@ class Session {
   Catalog catalog_;
   Intake intake_;
   Monitor monitor_;
-  std::mutex pause_order_;  ///< Makes a pause and its event one step.
   os::Time started_ = os::Clock::now();
-  std::atomic<os::Time> stopped_;  ///< Stored before the gate closes, and read once it has emptied.
+  std::atomic<os::Time> stopped_;  ///< Stored before the gate closes, and read only after that.
   Ingest ingest_;
   std::jthread writer_;
   std::jthread supervisor_;

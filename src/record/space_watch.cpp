@@ -46,6 +46,16 @@ std::uint64_t SpaceWatch::needed_to_start(const store::DiskUse& disk) const noex
   return kept > 0 ? std::max(kept, kept + 2 * slack(0)) : 0;  // The larger, in case the sum wraps.
 }
 
+std::uint64_t SpaceWatch::room_for_file(const store::DiskUse& disk, std::size_t streams) const noexcept {
+  if (disk.total_bytes == 0) return UINT64_MAX;
+  const std::uint64_t room = less(disk.free_bytes, 2 * slack(streams));
+  // If another program has taken the margin, messages matter more, as in a shutdown.
+  const std::uint64_t spare = room > min_free(disk) ? room - min_free(disk) : room / 2;
+  // The WAL holds a second copy, until it is emptied after the commit that takes it past its usual size.
+  const std::uint64_t pages = has_wal_ ? std::max(spare / 2, less(spare, wal_bytes_usual * 3 / 2)) : spare;
+  return pages - pages / 16;
+}
+
 double SpaceWatch::bytes_per_s() const noexcept { return used_bytes_ / std::max(used_s_, 1.0); }
 
 std::uint64_t SpaceWatch::cost(std::uint64_t bytes, bool held_by_reader) const noexcept {

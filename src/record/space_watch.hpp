@@ -35,6 +35,8 @@ class SpaceWatch {
   [[nodiscard]] std::uint64_t needed_to_start(const store::DiskUse& disk) const noexcept;
   /// As of the last look: how many bytes of messages the next commit may take. Unbounded until the stop.
   [[nodiscard]] std::uint64_t batch_bytes_allowed() const noexcept { return allowed_; }
+  /// How many bytes of pages a new file with so many streams may get on `disk`, all at once.
+  [[nodiscard]] std::uint64_t room_for_file(const store::DiskUse& disk, std::size_t streams) const noexcept;
   [[nodiscard]] double bytes_per_s() const noexcept;
   /// Until the stop, at that rate. Nothing before a rate is known.
   [[nodiscard]] std::optional<os::Duration> time_left() const noexcept;
