@@ -41,17 +41,19 @@ Wiring Wiring::of(const RecorderOptions& options) {
   check(options);
   Wiring wiring{
       .store = {.on_existing = options.on_existing, .keep_backups = options.keep_backups, .storage = options.storage},
-      .schemas = msg::load_types(options.types)};
+      .schemas = msg::load_types(options.types),
+      .patterns = std::make_shared<Patterns>(options)};
+  const shm::Interest topics = watched(interest_in_topics(options), wiring.patterns);
   const auto wanted = [&](Transport transport) { return std::ranges::count(options.from, transport) > 0; };
   // Zenoh is first because it can take seconds to connect, during which nobody would empty the others' queues.
   if (wanted(Transport::zenoh)) {
-    wiring.sources.push_back(
-        transport::make_zenoh_source(options.zenoh, interest_in_topics(options), options.queue_bytes));
+    wiring.sources.push_back(transport::make_zenoh_source(options.zenoh, topics, options.queue_bytes));
   }
   if (wanted(Transport::lcm)) {
-    wiring.sources.push_back(transport::make_lcm_source(options.lcm, interest_in_topics(options)));
+    wiring.sources.push_back(transport::make_lcm_source(options.lcm, topics));
   }
-  if (wanted(Transport::shm)) wiring.sources.push_back(transport::make_shm_source(interest_with_queues(options)));
+  if (wanted(Transport::shm))
+    wiring.sources.push_back(transport::make_shm_source(watched(interest_with_queues(options), wiring.patterns)));
   return wiring;
 }
 
@@ -68,7 +70,7 @@ Session::Session(RecorderOptions options, Wiring wiring)
               [this] {
                 if (options_.on_loss == OnLoss::stop) stop();
               }),
-      monitor_(options_, catalog_, handover_, log_),
+      monitor_(options_, catalog_, handover_, log_, std::move(wiring.patterns)),
       ingest_(record::resume(std::move(wiring.sources), output_->publishers()), intake_, handover_, log_, gate_.enter(),
               [this](const Error& error) {
                 handover_.fail(error);
@@ -77,11 +79,13 @@ Session::Session(RecorderOptions options, Wiring wiring)
 
 void Session::start() {
   output_->announce();
+  monitor_.start();
   for (const std::string& spot : blind_spots_) log_(LogLevel::info, spot);
   output_->declare(catalog_.declare(Catalog::Moment::start));
   ingest_.start();
   writer_ = os::start_thread("reel-writer", [this] {
     output_->run([this] {
+      monitor_.finish();
       catalog_.review(stopped_.load() - started_);
       output_->declare(catalog_.declare(Catalog::Moment::close));
     });

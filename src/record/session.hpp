@@ -21,6 +21,7 @@ struct Wiring {
   store::WriterOptions store;
   Graces graces;
   msg::Schemas schemas = msg::Schemas::builtin();
+  std::shared_ptr<Patterns> patterns;  ///< Shown the topics that the sources turn down.
 
   /// Checks `options`, loads their types, and subscribes to the sources that they name. Throws Error.
   static Wiring of(const RecorderOptions& options);
