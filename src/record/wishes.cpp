@@ -10,7 +10,6 @@
 
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "record/settings.hpp"
 #include "store/stream_names.hpp"
 
 namespace reel::record {
@@ -53,10 +52,6 @@ void add_idle_for_files(const RecorderOptions& options, Sentences& all) {
   const RecorderOptions usual;
   if (options.keep_backups && options.on_existing != OnExisting::backup) {
     all.emplace_back("--keep-backups has no effect, because only --on-existing backup makes backups; leave it out");
-  } else if (options.keep_backups && starts_in_parts(options)) {
-    all.emplace_back(
-        "--keep-backups has no effect on a recording in parts, whose backups are never deleted; delete old .parts "
-        "folders yourself, or use --on-existing append with --keep");
   }
   if (options.snapshot && options.sync_interval != usual.sync_interval) {
     all.emplace_back("--sync-interval has no effect, because a black box syncs each snapshot whole; leave it out");
@@ -78,7 +73,8 @@ void add_idle_for_sources(const RecorderOptions& options, Sentences& all) {
         "the lcm settings have", Transport::lcm);
   const ZenohOptions& zenoh = options.zenoh;
   needs(!(zenoh.mode.empty() && zenoh.connect.empty() && zenoh.listen.empty() && zenoh.config.empty() &&
-          !zenoh.multicast && !zenoh.gossip && zenoh.interface.empty() && !zenoh.connect_timeout),
+          !zenoh.multicast && !zenoh.gossip && zenoh.interface.empty() && !zenoh.connect_timeout &&
+          zenoh.scout_addr.empty()),
         "the zenoh settings have", Transport::zenoh);
   needs(options.queue_messages != usual.queue_messages, "--queue-messages has", Transport::shm);
   needs(options.queue_bytes != usual.queue_bytes && !listens_to(options, Transport::zenoh), "--queue-size has",

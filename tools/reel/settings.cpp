@@ -204,7 +204,7 @@ void add_tables(std::vector<Setting<Record>>& all) {
         "A Zenoh peer or router to dial, such as tcp/192.0.2.1:7447; repeatable"},
        {"zenoh.listen", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.listen.push_back(parse_text(t)); },
         [](Record& s) { s.recorder.zenoh.listen.clear(); }, "--zenoh-listen", "ENDPOINT",
-        "Where Zenoh peers may dial in; repeatable"},
+        "Where Zenoh peers may dial in (default: loopback only); repeatable"},
        {"zenoh.config", Kind::path, [](Record& s, Text t) { assign(s.recorder.zenoh.config, parse_text(t)); }, nullptr,
         "--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML"},
        {"zenoh.multicast", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.multicast = parse_boolean(t); }},
@@ -212,6 +212,7 @@ void add_tables(std::vector<Setting<Record>>& all) {
        {"zenoh.interface", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.interface = parse_text(t); }},
        {"zenoh.connect_timeout", Kind::number,
         [](Record& s, Text t) { s.recorder.zenoh.connect_timeout = parse_positive_duration(t); }},
+       {"zenoh.scout_addr", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.scout_addr = parse_text(t); }},
        {"tf.world_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.world_frame = parse_text(t); }},
        {"tf.default_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.default_frame = parse_text(t); }},
        {"tf.tolerance", Kind::number, [](Record& s, Text t) { s.recorder.tf.tolerance = os::parse_duration(t); }}});

@@ -43,7 +43,7 @@ Assessment assess(const fs::path& file) { return write_report(file, scratch() / 
 TEST(IdleSettings, AreEachNamed) {
   const auto named = [](const RecorderOptions& options) { return texts(record::idle_settings(options)); };
   EXPECT_THAT(named({}), IsEmpty());
-  EXPECT_THAT(named({.keep_backups = 3, .min_free_bytes = 0}), IsEmpty());
+  EXPECT_THAT(named({.keep_backups = 3, .min_free_bytes = 0, .split_time = 1s}), IsEmpty());
   EXPECT_THAT(named({.split_bytes = os::mib, .keep_bytes = 9 * os::mib}), IsEmpty());
   EXPECT_THAT(named({.from = {Transport::zenoh}, .zenoh = {.mode = "peer"}, .queue_bytes = os::mib}), IsEmpty());
   for (const auto& [options, start] : std::vector<std::pair<RecorderOptions, std::string>>{
@@ -56,7 +56,6 @@ TEST(IdleSettings, AreEachNamed) {
            {{.from = {Transport::lcm}, .lcm = {.receive_buffer_bytes = 64}}, "lcm.receive_buffer is only"},
            {{.streams = {{"a", {.queue_bytes = 8}}}}, "a: its queue_size is only"},
            {{.on_existing = OnExisting::append, .keep_backups = 1}, "--keep-backups has no effect, because"},
-           {{.keep_backups = 1, .split_time = 1s}, "--keep-backups has no effect on a recording in parts"},
            {{.snapshot = 1s, .sync_interval = 1s}, "--sync-interval has no effect"},
            {{.storage = Storage::exclusive, .commit_interval = 1s}, "commit_interval has no effect"},
            {{.lcm = {.url = "udpm://x"}}, "the lcm settings have no effect without --from lcm"},
@@ -115,8 +114,8 @@ TEST(Unmet, IsInEachPartAndOnceInTheirReport) {
 }
 
 TEST(Unmet, IsInTheStatusOfABlackBoxThatHasWrittenNothing) {
-  Running session({.output = output(), .from = {}, .keep_backups = 1, .snapshot = 1s});
-  EXPECT_THAT(standing(session.status().report), ElementsAre(StartsWith("--keep-backups")));
+  Running session({.output = output(), .from = {}, .min_free_bytes = 5, .snapshot = 1s});
+  EXPECT_THAT(standing(session.status().report), ElementsAre(StartsWith("--min-free")));
 }
 
 TEST(Unmet, ShowsInTheStatusDuringTheRunUntilItMatches) {
