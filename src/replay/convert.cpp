@@ -97,6 +97,8 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
   if (!from_log && extension == Extension::recording) return cut(input, output, options);
 
   store::Draft draft(output, {&input, 1}, options.force);
+  // Before the rows, since a run that closes meanwhile has more of them than the output.
+  const std::optional<Report> source = from_log ? std::nullopt : std::optional(store::report_of(input));
   const auto playlist = replay::open_playlist(
       input, {.select = options.select, .codecs = options.codecs, .stop = options.stop, .progress = options.progress});
   ExportReport report;
@@ -108,13 +110,11 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
     }
     replay::require_unstopped(options, output);
     if (!any) throw replay::nothing_selected(input, options.select, playlist->reached());
-    const std::optional<Report> source = from_log ? std::nullopt : std::optional(store::report_of(input));
     format->finish(source, report);
     std::ranges::move(store::Chooser(options.select).idle_excludes(playlist->labels()),
                       std::back_inserter(report.notices));
-    if (const auto shortfall = source ? replay::describe_shortfall(*source) : std::nullopt) {
-      report.notices.push_back(fmt::format("{} {}; `reel info` has the details, which {} does not show",
-                                           os::printable(input.native()), *shortfall, os::printable(output.native())));
+    if (const auto notice = source ? replay::shortfall_notice(input, *source) : std::nullopt) {
+      report.notices.push_back(fmt::format("{}, which {} does not show", *notice, os::printable(output.native())));
     }
   }
   report.bytes = draft.publish();

@@ -28,7 +28,6 @@ struct Input {
 
   store::Archive archive;
   store::LedgerCopy ledger;
-  bool was_live = store::Snapshot(archive.parts().back()).ledger().state == State::recording;
   std::optional<store::Reader> reader;
   const store::Item* item = nullptr;
   double start_time = 0;
@@ -71,15 +70,9 @@ class Splicer {
       notices_.push_back(fmt::format("{} did not match the checksum, and went in unchanged; `reel verify` says which",
                                      os::format_count(damaged, "row")));
     }
-    for (Input& input : inputs_) {
-      const store::Extent& extent = input.reader->extent();
-      input.ledger.write(extent, chooser_.has_window());
-      if (input.was_live && extent.end_part == input.archive.parts().size()) {
-        notices_.push_back(input.archive.name() + " is still being recorded, so this is only the run so far");
-      }
-    }
-    if (inputs_.size() > 1) store::LedgerCopy::count_time_once(assembler_);
-    store::LedgerCopy::close(assembler_);
+    std::vector<store::LedgerCopy*> ledgers;
+    for (Input& input : inputs_) ledgers.push_back(&input.ledger);
+    store::LedgerCopy::write(ledgers, chooser_.has_window());
     assembler_.finish();
     return {.messages = assembler_.messages(), .notices = std::move(notices_)};
   }
@@ -112,7 +105,7 @@ class Splicer {
   static void advance(Input& input) {
     input.item = input.reader->next();
     if (input.item != nullptr) return;
-    input.ledger.note_end();
+    input.ledger.note_end(input.reader->extent());
     input.done = 1;
   }
 
@@ -141,7 +134,7 @@ ExportReport splice(std::span<const fs::path> inputs, const fs::path& output, co
   }
   store::Draft draft(output, inputs, options.force);
   ExportReport report = Splicer(inputs, draft, options).run(output);
-  if (const auto shortfall = replay::describe_shortfall(store::report_of(draft.path()))) {
+  if (const auto shortfall = replay::describe_shortfall(store::ledger_of(draft.path()))) {
     report.notices.push_back(fmt::format("{} {}; its ledger says so", os::printable(output.native()), *shortfall));
   }
   report.bytes = draft.publish();

@@ -1,10 +1,14 @@
 #include "replay/exporting.hpp"
 
+#include <vector>
+
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "os/error.hpp"
 #include "replay/playlist.hpp"
 #include "store/chooser.hpp"
+#include "store/seams.hpp"
 
 namespace reel::replay {
 
@@ -34,14 +38,37 @@ void require_no_window(const ExportOptions& options, std::string_view work) {
 }
 
 std::optional<std::string> describe_shortfall(const Report& report) {
-  if (report.state == State::recording) return "is still being recorded";
-  if (report.state == State::unclean) return "lacks its end, because its recorder vanished";
-  if (report.state == State::failed) return "is from a run that failed";
-  if (report.lost > 0) return fmt::format("lacks {} messages that its recorder lost", report.lost);
-  for (const auto& [cause, count] : report.causes) {
-    if (count == 0) return fmt::format("lacks an unknown number of messages ({})", os::printable(cause));
+  constexpr std::size_t seams_max = 3;
+  std::vector<std::string> clauses;
+  if (report.state == State::recording) clauses.emplace_back("is still being recorded");
+  if (report.state == State::unclean) {
+    clauses.emplace_back(store::lacks_last_parts(report) ? "lacks its end"
+                                                         : "lacks its end, because its recorder vanished");
   }
-  return std::nullopt;
+  if (report.state == State::failed) clauses.emplace_back("is from a run that failed");
+  if (report.state == State::closed && !report.error.empty()) clauses.emplace_back("is from a run that was cut short");
+  if (report.lost > 0) clauses.push_back(fmt::format("lacks {} messages that its recorder lost", report.lost));
+  for (const auto& [cause, count] : report.causes) {
+    if (count > 0) continue;
+    clauses.push_back(cause == store::run_unfinished
+                          ? "lacks the end of a run that was still being recorded"
+                          : fmt::format("lacks an unknown number of messages ({})", os::printable(cause)));
+  }
+  std::vector<std::string> seams;
+  for (const RunEvent& event : report.events) {
+    if (store::is_seam(event) && seams.size() <= seams_max) {
+      seams.push_back(seams.size() < seams_max ? os::printable(event.text) : "and more");
+    }
+  }
+  if (!seams.empty()) clauses.push_back(fmt::format("is not one whole run ({})", fmt::join(seams, "; ")));
+  if (clauses.empty()) return std::nullopt;
+  return fmt::format("{}", fmt::join(clauses, ", and "));
+}
+
+std::optional<std::string> shortfall_notice(const std::filesystem::path& input, const Report& report) {
+  const std::optional<std::string> shortfall = describe_shortfall(report);
+  if (!shortfall) return std::nullopt;
+  return fmt::format("{} {}; `reel info` has the details", os::printable(input.native()), *shortfall);
 }
 
 }  // namespace reel::replay

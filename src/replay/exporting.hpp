@@ -24,5 +24,7 @@ void require_no_window(const ExportOptions& options, std::string_view work);
 
 /// What is known to be missing from a recording, as a clause; nothing if nothing is.
 [[nodiscard]] std::optional<std::string> describe_shortfall(const Report& report);
+/// The same as a sentence, for what passes on the messages of `input` without their ledger.
+[[nodiscard]] std::optional<std::string> shortfall_notice(const std::filesystem::path& input, const Report& report);
 
 }  // namespace reel::replay

@@ -10,6 +10,7 @@
 #include "msg/type_book.hpp"
 #include "msg/wire.hpp"
 #include "os/error.hpp"
+#include "replay/exporting.hpp"
 #include "replay/format.hpp"
 #include "replay/mcap_writer.hpp"
 #include "store/timeline.hpp"
@@ -66,9 +67,11 @@ class McapFormat final : public Format {
   void finish(const std::optional<Report>& source, ExportReport& /*report*/) override {
     McapWriter::Properties ledger{{"loss_exact", "false"}};
     if (source) {
+      const bool ended_well = source->state == State::closed && source->error.empty();
       ledger = {{"state", std::string(to_string(source->state))},
                 {"lost", std::to_string(source->lost)},
-                {"loss_exact", source->loss_exact ? "true" : "false"}};
+                {"loss_exact", source->loss_exact && ended_well ? "true" : "false"}};
+      if (const auto shortfall = describe_shortfall(*source)) ledger["lacks"] = "the recording " + *shortfall;
       for (const auto& [cause, count] : source->causes) ledger["cause." + os::printable(cause)] = std::to_string(count);
     }
     writer_.finish("reel", ledger);

@@ -21,14 +21,7 @@ Archive::Archive(const std::filesystem::path& path)
   }
 }
 
-void Archive::find_new_parts() {
-  const std::vector<std::filesystem::path> listed = list_parts(path_);
-  // After the listing, in which a new name would pass for a new part.
-  std::ranges::transform(parts_, parts_.begin(), name_now);
-  for (const std::filesystem::path& part : listed) {
-    if (part > parts_.back() && std::ranges::count(parts_, part) == 0) parts_.push_back(part);
-  }
-}
+void Archive::find_new_parts() { add_new_parts(path_, parts_); }
 
 std::size_t Archive::place_of(const Snapshot& part, const StoredStream& stream) {
   const auto is_same = [&](const ArchiveStream& known) { return is_same_stream(known.about, stream.totals); };
@@ -49,11 +42,13 @@ std::size_t Archive::place_of(const Snapshot& part, const StoredStream& stream) 
   return streams_.size() - 1;
 }
 
-void Archive::require_matches(const Chooser& chooser) const {
-  std::vector<StreamLabel> labels;
-  labels.reserve(streams_.size());
-  for (const ArchiveStream& stream : streams_) labels.push_back(stream.label());
-  chooser.require_matches(labels, name_);
+std::vector<StreamLabel> Archive::labels() const {
+  std::vector<StreamLabel> all;
+  all.reserve(streams_.size());
+  for (const ArchiveStream& stream : streams_) all.push_back(stream.label());
+  return all;
 }
+
+void Archive::require_matches(const Chooser& chooser) const { chooser.require_matches(labels(), name_); }
 
 }  // namespace reel::store

@@ -39,6 +39,7 @@ class Archive {
 
   /// It grows, without moving any, when a recording that is being written shows a new one.
   [[nodiscard]] const std::deque<ArchiveStream>& streams() const { return streams_; }
+  [[nodiscard]] std::vector<StreamLabel> labels() const;
   /// The place among streams() of a stream of one of the parts.
   [[nodiscard]] std::size_t place_of(const Snapshot& part, const StoredStream& stream);
   /// Throws Error(not_found) if a pattern matches no stream.

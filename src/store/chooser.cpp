@@ -26,6 +26,10 @@ bool matches(const std::string& pattern, const StreamLabel& stream) {
   });
 }
 
+bool looks_like_regex(const std::string& pattern) {
+  return pattern.find_first_of("^$|+(\\") != std::string::npos || pattern.find(".*") != std::string::npos;
+}
+
 }  // namespace
 
 bool names_stream(std::string_view text, const StreamLabel& stream) {
@@ -58,7 +62,10 @@ std::vector<std::string> Chooser::idle_excludes(std::span<const StreamLabel> str
   std::vector<std::string> notices;
   for (const std::string& pattern : selection_.exclude) {
     if (std::ranges::any_of(streams, [&](const StreamLabel& stream) { return matches(pattern, stream); })) continue;
-    notices.push_back(fmt::format("nothing is excluded by '{}', which matches no stream", os::printable(pattern)));
+    notices.push_back(fmt::format("nothing is excluded by '{}', which matches no stream; {}", os::printable(pattern),
+                                  looks_like_regex(pattern)
+                                      ? "patterns are globs such as 'cam*', not regular expressions"
+                                      : "`reel info` lists the streams"));
   }
   return notices;
 }

@@ -1,23 +1,44 @@
 #include "store/ledger_copy.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "store/ledger.hpp"
 #include "store/notes.hpp"
+#include "store/part_names.hpp"
 #include "store/schema.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::store {
-namespace {}  // namespace
+namespace {
+
+/// After several archives: shortens each run by the time that it shares with an earlier one.
+constexpr const char* count_time_once = R"(
+UPDATE _reel_runs SET duration_s = max(0, min(duration_s, start_ts + duration_s - earlier.reach))
+FROM (SELECT id, max(start_ts + duration_s) OVER (ORDER BY start_ts, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
+        AS reach FROM _reel_runs) AS earlier
+WHERE earlier.id = _reel_runs.id AND earlier.reach > start_ts)";
+
+void close_ledger(const Database& database, std::uint64_t messages) {
+  database.execute(
+      "INSERT INTO _reel_runs (reel_version, start_ts, state) SELECT reel_version, start_ts + duration_s, 'closed' "
+      "FROM _reel_runs WHERE id = (SELECT max(id) FROM _reel_runs) AND NOT (state = 'closed' AND error_code = '')");
+  // The next run that is added to the file goes on from here.
+  Statement(database, "UPDATE _reel_runs SET end_arrival = ? WHERE id = (SELECT max(id) FROM _reel_runs)")
+      .run(messages);
+}
+
+}  // namespace
 
 class LedgerCopy::PartCopy {
  public:
-  PartCopy(const LedgerCopy& whole, std::size_t part, const Extent& extent)
+  PartCopy(const LedgerCopy& whole, std::size_t part)
       : whole_(whole),
         part_(part),
-        extent_(extent),
+        extent_(whole.extent_),
         snapshot_(whole.archive_.parts()[part]),
         from_(snapshot_.database()),
         to_(whole.assembler_.database()) {}
@@ -65,14 +86,22 @@ class LedgerCopy::PartCopy {
   void add_dimos_run(std::optional<double>& seconds_left) const {
     const auto rows = whole_.dimos_rows_.find(part_);
     if (rows == whole_.dimos_rows_.end() && snapshot_.has_ledger()) return;
-    const Span span = rows != whole_.dimos_rows_.end() ? rows->second : Span{};
+    const Span span = rows != whole_.dimos_rows_.end() ? rows->second : Span{0, 0};
     const bool crashed = !snapshot_.has_ledger() && ledger_.state == State::unclean && holds_end();
     Statement(to_,
               "INSERT INTO _reel_runs (reel_version, start_ts, state, loss_exact, duration_s, end_arrival) "
               "VALUES ('', ?, ?, 0, coalesce(?, 0), ?)")
         .run(span.first, to_string(crashed ? State::unclean : State::closed),
              spend(span.last - span.first, seconds_left), whole_.end_);
+    enter_early_end();
+  }
+
+  /// No earlier than the last row, or a later cut would miss it where the clock was set forward during the run.
+  void enter_early_end() const {
+    const std::int64_t last_loss = to_.last_id("_reel_losses");
     mark_early_end(to_);
+    Statement(to_, "UPDATE _reel_losses SET first_ts = max(first_ts, ?1), last_ts = max(last_ts, ?1) WHERE id > ?2")
+        .run(whole_.facts_[part_].last_ts, last_loss);
   }
 
   void copy_runs(std::optional<double>& seconds_left) const {
@@ -95,13 +124,13 @@ class LedgerCopy::PartCopy {
       add_notes(to_, id, notes);
       if (seconds_left) durations.emplace_back(id, end > std::exchange(begin, end) ? runs.real(7) : 0);
     }
-    // How a run ended is no fault of a window that ends before that.
+    // How a run ended is no fault of a window that ends before that. That one has not ended is a seam.
     if (!holds_end() || ledger_.state == State::recording) {
       to_.execute(
           "UPDATE _reel_runs SET state = 'closed', error = '', error_code = '' "
           "WHERE id = (SELECT max(id) FROM _reel_runs)");
     }
-    mark_early_end(to_);
+    enter_early_end();
     for (const auto& [id, seconds] : durations) {
       Statement(to_, "UPDATE _reel_runs SET start_ts = max(start_ts, ?), duration_s = ? WHERE id = ?")
           .run(extent_.time_min, spend(seconds, seconds_left), id);
@@ -146,10 +175,12 @@ class LedgerCopy::PartCopy {
                      "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) SELECT ?1, ?2, ?3, ?4, ?5, ?6 "
                      "WHERE NOT EXISTS (SELECT 1 FROM _reel_events WHERE ts = ?3 AND (kind, text) = (?4, ?6) "
                      "AND run <= ?7)");
+    // Those that speak of the settings hold for any window.
     Statement events(from_,
-                     "SELECT run, arrival, ts, kind, value, text FROM _reel_events WHERE ts BETWEEN ? AND ? "
-                     "AND kind != 'split' ORDER BY id");
-    for (events.with(extent_.time_min, extent_.time_max); events.next();) {
+                     "SELECT run, arrival, ts, kind, value, text FROM _reel_events WHERE kind != 'split' "
+                     "AND (ts BETWEEN ? AND ? OR kind IN (?, ?, 'pose_optional')) ORDER BY id");
+    events.with(extent_.time_min, extent_.time_max, std::string_view(unmet_event), std::string_view(met_event));
+    while (events.next()) {
       insert.run(run_of(events.integer(0)), whole_.renumbered({part_, events.number(1)}), events.value(2),
                  events.value(3), events.value(4), events.value(5), run_offset_);
     }
@@ -194,10 +225,13 @@ LedgerCopy::LedgerCopy(Archive& archive, const Assembler& assembler) : archive_(
   for (std::size_t part = 0; part < archive.parts().size(); ++part) {
     anchors_[{part, 0}] = 0;
     const Snapshot snapshot(archive.parts()[part]);
+    snapshot.undisturbed([&] { facts_.emplace_back(archive.parts()[part], snapshot, snapshot.ledger()); });
+    anchors_[{part, facts_.back().end_arrival}] = 0;
     if (!snapshot.has_ledger()) continue;
     Statement named(snapshot.database(), "SELECT arrival FROM _reel_events UNION SELECT end_arrival FROM _reel_runs");
     while (named.next()) anchors_[{part, named.number(0)}] = 0;
   }
+  facts_.front().alone = !stands_for_parts(archive.path());
   next_anchor_ = anchors_.begin();
 }
 
@@ -206,12 +240,17 @@ void LedgerCopy::note(const Item& item) {
   for (; next_anchor_ != anchors_.end() && next_anchor_->first <= position; ++next_anchor_) {
     next_anchor_->second = assembler_.messages();
   }
-  if (item.cursor->row().arrival || item.repeat) return;
-  Span& span = dimos_rows_.try_emplace(item.key.part, Span{item.time, item.time}).first->second;
-  span = {std::min(span.first, item.time), std::max(span.last, item.time)};
+  if (item.repeat) return;
+  rows_.add({item.time, item.time});
+  if (!item.cursor->row().arrival) dimos_rows_[item.key.part].add({item.time, item.time});
 }
 
-void LedgerCopy::note_end() {
+void LedgerCopy::Span::add(const Span& more) { *this = {std::min(first, more.first), std::max(last, more.last)}; }
+
+void LedgerCopy::note_end(const Extent& extent) {
+  extent_ = extent;
+  // A run that was added to the file meanwhile may have given us some of its rows.
+  facts_.back().live = facts_.back().live || Snapshot(archive_.parts().back()).ledger().state == State::recording;
   end_ = assembler_.messages();
   for (; next_anchor_ != anchors_.end(); ++next_anchor_) next_anchor_->second = end_;
 }
@@ -222,35 +261,86 @@ std::uint64_t LedgerCopy::renumbered(Position position) const {
   return anchor != anchors_.end() ? anchor->second : end_;
 }
 
-void LedgerCopy::write(const Extent& extent, bool has_window) {
-  const Database& database = assembler_.database();
+void LedgerCopy::write(std::span<LedgerCopy* const> copies, bool has_window) {
+  const Assembler& assembler = copies.front()->assembler_;
+  const Database& database = assembler.database();
+  // All together, since the parts of one recording may be several inputs.
+  std::vector<PartFacts> files;
+  Span all;
+  for (std::size_t input = 0; input < copies.size(); ++input) {
+    for (const PartFacts& facts : copies[input]->facts_) files.emplace_back(facts).input = input;
+    all.add(copies[input]->rows_);
+  }
+  const std::vector<Seam> seams = find_seams(files);
   database.execute(
       "CREATE INDEX _reel_losses_by_time ON _reel_losses (first_ts); "
       "CREATE INDEX _reel_events_by_time ON _reel_events (ts)");
-  std::optional<double> seconds_left;
-  if (has_window) seconds_left = os::to_seconds(extent.length);
-  // The part after the window's last may have entered a loss that lies within it.
-  const std::size_t end_part = std::min(extent.end_part + 2, archive_.parts().size());
-  for (std::size_t part = extent.first_part; part < end_part; ++part) PartCopy(*this, part, extent).write(seconds_left);
+  for (std::size_t first_file = 0; LedgerCopy * copy : copies) {
+    std::vector<Seam> own;
+    for (const Seam& seam : seams) {
+      const bool touches = seam.last_ts > copy->extent_.time_min && seam.first_ts < copy->extent_.time_max;
+      if (touches && copies[files[seam.file].input] == copy) own.emplace_back(seam).file -= first_file;
+    }
+    first_file += copy->facts_.size();
+    const std::int64_t after_run = database.last_id("_reel_runs");
+    copy->write_parts(own, has_window);
+    if (copies.size() > 1) copy->widen_ends(after_run, all);
+    for (const Seam& seam : own) copy->write_loss(seam, all);
+  }
   database.execute("DROP INDEX _reel_losses_by_time; DROP INDEX _reel_events_by_time");
+  if (copies.size() > 1) database.execute(count_time_once);
+  close_ledger(database, assembler.messages());
 }
 
-void LedgerCopy::count_time_once(const Assembler& assembler) {
-  assembler.database().execute(R"(
-UPDATE _reel_runs SET duration_s = max(0, min(duration_s, start_ts + duration_s - earlier.reach))
-FROM (SELECT id, max(start_ts + duration_s) OVER (ORDER BY start_ts, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
-        AS reach FROM _reel_runs) AS earlier
-WHERE earlier.id = _reel_runs.id AND earlier.reach > start_ts)");
+void LedgerCopy::write_parts(std::span<const Seam> seams, bool has_window) {
+  const Database& database = assembler_.database();
+  std::optional<double> seconds_left;
+  if (has_window) seconds_left = os::to_seconds(extent_.length);
+  // The part after the window's last may have entered a loss that lies within it.
+  const std::size_t end_part = std::min(extent_.end_part + 2, archive_.parts().size());
+  auto seam = seams.begin();
+  for (std::size_t part = extent_.first_part; part < end_part; ++part) {
+    for (; seam != seams.end() && Position(seam->file, seam->event.arrival) <= Position(part, 0); ++seam) {
+      write_event(*seam, database.last_id("_reel_runs") + 1);
+    }
+    PartCopy(*this, part).write(seconds_left);
+  }
+  for (; seam != seams.end(); ++seam) write_event(*seam, database.last_id("_reel_runs"));
 }
 
-void LedgerCopy::close(const Assembler& assembler) {
-  const Database& database = assembler.database();
-  database.execute(
-      "INSERT INTO _reel_runs (reel_version, start_ts, state) SELECT reel_version, start_ts + duration_s, 'closed' "
-      "FROM _reel_runs WHERE id = (SELECT max(id) FROM _reel_runs) AND NOT (state = 'closed' AND error_code = '')");
-  // The next run that is added to the file goes on from here.
-  Statement(database, "UPDATE _reel_runs SET end_arrival = ? WHERE id = (SELECT max(id) FROM _reel_runs)")
-      .run(assembler.messages());
+void LedgerCopy::write_event(const Seam& seam, std::int64_t run) const {
+  const RunEvent& event = seam.event;
+  if (event.kind.empty()) return;
+  Statement(assembler_.database(), "INSERT INTO _reel_events (run, arrival, ts, kind, text) VALUES (?, ?, ?, ?, ?)")
+      .run(run, renumbered({seam.file, event.arrival}), event.ts, event.kind, event.text);
+}
+
+void LedgerCopy::write_loss(const Seam& seam, const Span& all) const {
+  const Database& database = assembler_.database();
+  const std::int64_t run = database.last_id("_reel_runs");
+  if (!seam.cause.empty()) {
+    Statement(database, "INSERT INTO _reel_losses (run, stream, cause, first_ts, last_ts) VALUES (?, ?, ?, ?, ?)")
+        .run(run, unknown_stream, seam.cause,
+             std::isfinite(seam.first_ts) ? seam.first_ts : std::min(all.first, seam.last_ts),
+             std::isfinite(seam.last_ts) ? seam.last_ts : std::max(all.last, seam.first_ts));
+  } else if (!seam.exact) {
+    Statement(database, "UPDATE _reel_runs SET loss_exact = 0 WHERE id = ?").run(run);
+  }
+}
+
+/// In a merge, other inputs' rows fill the time for which this one lacks its start or its end. So such a loss has to
+/// span that time, or a cut of it would look whole.
+void LedgerCopy::widen_ends(std::int64_t after_run, const Span& all) const {
+  const Database& database = assembler_.database();
+  Statement(database,
+            "UPDATE _reel_losses SET last_ts = max(last_ts, coalesce((SELECT min(start_ts) FROM _reel_runs "
+            "WHERE _reel_runs.id > ?1 AND duration_s > 0 AND start_ts >= last_ts), ?2)) "
+            "WHERE run > ?1 AND cause IN ('recorder_died', 'run_failed', ?3)")
+      .run(after_run, all.last, run_unfinished);
+  Statement(database,
+            "UPDATE _reel_losses SET first_ts = iif(first_ts <= ?2, min(first_ts, ?3), first_ts), "
+            "last_ts = iif(last_ts >= ?4, max(last_ts, ?5), last_ts) WHERE run > ?1 AND cause = ?6")
+      .run(after_run, rows_.first, all.first, rows_.last, all.last, parts_missing);
 }
 
 }  // namespace reel::store

@@ -5,10 +5,13 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "reel/report.hpp"
 
 namespace reel::store {
+
+class Snapshot;
 
 /// The messages that one file has of a stream, without its repeats.
 struct Pace {
@@ -46,5 +49,9 @@ struct Pace {
   Arrival first;
   Arrival last;
 };
+
+/// One for each stream of `report`, which is that of `snapshot`, from two rows of each. It is empty where those do not
+/// say when they arrived. Throws Error.
+[[nodiscard]] std::vector<Pace> read_paces(const Snapshot& snapshot, const Report& report);
 
 }  // namespace reel::store

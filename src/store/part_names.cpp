@@ -4,6 +4,8 @@
 #include <charconv>
 #include <set>
 #include <string>
+#include <string_view>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -18,6 +20,25 @@ namespace fs = std::filesystem;
 
 std::string stem_of(const fs::path& name) { return name.extension() == ".db" ? name.stem() : name.filename(); }
 
+/// A text that sorts as `name` should: each number is led by its length, so that clip_2 comes before clip_10.
+std::string sort_key(std::string_view name) {
+  constexpr std::string_view digits = "0123456789";
+  std::string key;
+  for (std::size_t at = 0; at < name.size();) {
+    const std::size_t end = std::min(name.find_first_not_of(digits, at), name.size());
+    if (end == at) {
+      key += name[at++];
+      continue;
+    }
+    at = std::min(name.find_first_not_of('0', at), end);
+    key += fmt::format("{:03}{}", end - at, name.substr(at, end - at));
+    at = end;
+  }
+  return key;
+}
+
+std::pair<std::string, fs::path> order_of(const fs::path& file) { return {sort_key(file.filename().native()), file}; }
+
 std::vector<fs::path> list_once(const fs::path& path) {
   if (!stands_for_parts(path)) return {resolve(path)};
   std::error_code error;
@@ -28,11 +49,11 @@ std::vector<fs::path> list_once(const fs::path& path) {
     return parts.empty() ? std::vector{resolve(path)} : parts;
   }
   const std::string name = os::printable(path.native());
-  std::set<fs::path> entries;
+  std::set<std::pair<std::string, fs::path>> entries;
   // A long listing can miss a file that is renamed meanwhile, under both its names.
   for (int listing = 0; listing < 2 && !error; ++listing) {
     for (fs::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
-      if (has_part_name(entry->path())) entries.insert(entry->path());
+      if (has_part_name(entry->path())) entries.insert(order_of(entry->path()));
     }
   }
   if (error) throw os::system_error("cannot list " + name, error.value());
@@ -42,7 +63,7 @@ std::vector<fs::path> list_once(const fs::path& path) {
                             "parts",
                             name));
   }
-  for (const fs::path& entry : entries) parts.push_back(resolve(entry));
+  for (const auto& [key, entry] : entries) parts.push_back(resolve(entry));
   return parts;
 }
 
@@ -55,6 +76,17 @@ bool has_part_name(const fs::path& file) {
 fs::path part_file(const fs::path& name, std::uint64_t number) {
   // No date or counter of the user's own looks like this, and it sorts after run.db.
   return name.parent_path() / fmt::format("{}_part{:08}.db", stem_of(name), number);
+}
+
+std::optional<fs::path> name_of_part(const fs::path& file) {
+  constexpr std::string_view mark = "_part";
+  const std::string text = file.filename();
+  const std::size_t at = text.rfind(mark);
+  if (at == std::string::npos) return std::nullopt;
+  std::uint64_t number = 0;
+  std::from_chars(text.data() + at + mark.size(), text.data() + text.size(), number);
+  const fs::path name = file.parent_path() / (text.substr(0, at) + ".db");
+  return number > 0 && file == part_file(name, number) ? std::optional(name) : std::nullopt;
 }
 
 fs::path name_now(const fs::path& file) {
@@ -93,6 +125,16 @@ std::vector<fs::path> list_parts(const fs::path& path) {
   // A rename in the middle of the listing may have put the first part in under both names.
   const bool is_stale = std::ranges::any_of(parts, [](const fs::path& part) { return name_now(part) != part; });
   return is_stale ? list_once(path) : parts;
+}
+
+void add_new_parts(const fs::path& path, std::vector<fs::path>& parts) {
+  const std::vector<fs::path> listed = list_parts(path);
+  // After the listing, in which a new name would pass for a new part.
+  std::ranges::transform(parts, parts.begin(), name_now);
+  const auto last = order_of(parts.back());
+  for (const fs::path& part : listed) {
+    if (order_of(part) > last && std::ranges::count(parts, part) == 0) parts.push_back(part);
+  }
 }
 
 }  // namespace reel::store

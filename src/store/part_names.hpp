@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <vector>
 
 namespace reel::store {
@@ -14,6 +15,8 @@ namespace reel::store {
 
 /// The file of a part of the recording `name`: run_part00000001.db for run.db.
 [[nodiscard]] std::filesystem::path part_file(const std::filesystem::path& name, std::uint64_t number);
+/// The other way round; nothing if `file` is not named as a part is.
+[[nodiscard]] std::optional<std::filesystem::path> name_of_part(const std::filesystem::path& file);
 /// `file`, or its new name if it was the one file of a run that has since been split. That rename comes once, and may
 /// fall between any two steps of a reader.
 [[nodiscard]] std::filesystem::path name_now(const std::filesystem::path& file);
@@ -22,7 +25,10 @@ namespace reel::store {
 /// Whether `path` is a folder, or the name of a recording that has numbered parts.
 [[nodiscard]] bool stands_for_parts(const std::filesystem::path& path);
 
-/// The resolved files of the recording at `path`: itself, or its parts by name. Never empty.
+/// The resolved files of the recording at `path`: itself, or its parts by name, where numbers count by value. Never
+/// empty.
 [[nodiscard]] std::vector<std::filesystem::path> list_parts(const std::filesystem::path& path);
+/// Adds to `parts`, an earlier listing of `path`, those that have appeared after its last.
+void add_new_parts(const std::filesystem::path& path, std::vector<std::filesystem::path>& parts);
 
 }  // namespace reel::store

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
-
-#include <fmt/format.h>
+#include <vector>
 
 #include "store/notes.hpp"
 #include "store/part_names.hpp"
 #include "store/repeats.hpp"
+#include "store/seams.hpp"
 #include "store/totals.hpp"
 
 namespace reel::store {
@@ -24,6 +24,24 @@ void leave_out_repeats(const Snapshot& snapshot, Report& report) {
   }
 }
 
+/// Over the time that each part spans, so that a hole between two does not lower it.
+std::optional<double> joint_rate(const StreamReport& first, const StreamReport& second) {
+  if (!first.rate_hz || !second.rate_hz) return first.rate_hz ? first.rate_hz : second.rate_hz;
+  const auto intervals = [](const StreamReport& one) { return std::max(static_cast<double>(one.messages) - 1, 1.0); };
+  return (intervals(first) + intervals(second)) /
+         (intervals(first) / *first.rate_hz + intervals(second) / *second.rate_hz);
+}
+
+void add_seam(Report& part, const Seam& seam) {
+  if (!seam.cause.empty()) add_cause(part, nullptr, std::string(seam.cause), {.uncounted = 1});
+  part.loss_exact = part.loss_exact && seam.exact;
+  if (seam.event.kind.empty()) return;
+  const auto is_later = [&](const RunEvent& event) {
+    return !seam.ends_run && (event.arrival > seam.event.arrival || (seam.event.arrival == 0 && !is_seam(event)));
+  };
+  part.events.insert(std::ranges::find_if(part.events, is_later), seam.event);
+}
+
 void add_streams(std::vector<StreamReport>& streams, std::vector<StreamReport> more) {
   // A recorder does this at every commit, perhaps for hundreds of streams.
   streams.reserve(streams.size() + more.size());
@@ -37,6 +55,7 @@ void add_streams(std::vector<StreamReport>& streams, std::vector<StreamReport> m
       continue;
     }
     StreamReport& stream = *same->second;
+    stream.rate_hz = joint_rate(stream, one);
     add_rows(stream, one);
     stream.set_aside += one.set_aside;
     stream.lost += one.lost;
@@ -62,7 +81,7 @@ void leave_out_repeat(StreamReport& stream, std::uint64_t bytes) {
 void add_part(Report& whole, Report part, std::uint64_t first_arrival) {
   // As among the runs of one file, the state is the last one's, and an earlier bad end is a loss of unknown size.
   if (whole.state == State::unclean) add_cause(whole, nullptr, "recorder_died", {.uncounted = 1});
-  if (whole.state == State::failed) add_cause(whole, nullptr, "run_failed", {.uncounted = 1});
+  if (whole.state == State::failed || !whole.error.empty()) add_cause(whole, nullptr, "run_failed", {.uncounted = 1});
   whole.state = part.state;
   whole.error = part.error;
   whole.lost += part.lost;
@@ -83,39 +102,44 @@ void add_part(Report& whole, Report part, std::uint64_t first_arrival) {
   whole.parts += part.parts;
 }
 
-void PartsReport::check_number(Report& part) {
-  const std::uint64_t number = part_number(part.meta);
-  if (number == 0) return;
-  const std::uint64_t last = std::exchange(last_numbers_[part.meta[recording_note]], number);
-  if (number == last + 1) return;
-  const std::string text = number <= last
-                               ? fmt::format("part {} comes twice, or out of order; remove or rename the copy", number)
-                           : number == last + 2 ? fmt::format("part {} is not here", last + 1)
-                                                : fmt::format("parts {} to {} are not here", last + 1, number - 1);
-  double ts = 0;
-  for (const StreamReport& stream : part.streams) ts = std::max(ts, stream.first_ts);
-  part.events.insert(part.events.begin(), {.kind = "parts_missing", .text = text, .ts = ts});
-  part.loss_exact = part.loss_exact && last == 0;  // A later start is only a shorter recording.
-}
-
-void PartsReport::add(const Snapshot& snapshot, Report part) {
-  const std::uint64_t first_arrival = std::exchange(first_arrival_, first_arrival_ + snapshot.end_arrival());
-  if (of_all_) check_number(part);
-  if (std::exchange(is_first_, false)) {
-    whole_ = std::move(part);
-    return;
+Report add_up(const fs::path& path, const PartReader& read) {
+  std::vector<fs::path> files = list_parts(path);
+  std::vector<Report> reports;
+  std::vector<PartFacts> facts;
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    const Snapshot snapshot(files[i]);
+    snapshot.undisturbed([&] {
+      Report& report = reports.emplace_back(read(snapshot, files[i], i, files.size()));
+      facts.emplace_back(files[i], snapshot, report);
+      if (i > 0) leave_out_repeats(snapshot, report);
+    });
+    // A run that has been split since the listing does not lack its last part.
+    if (i + 1 == files.size() && facts.back().goes_on) add_new_parts(path, files);
   }
-  leave_out_repeats(snapshot, part);
-  add_part(whole_, std::move(part), first_arrival);
+  facts.front().alone = !stands_for_parts(path);
+  bool ends_early = false;
+  for (const Seam& seam : find_seams(facts)) {
+    const bool is_end = seam.ends_run && seam.file + 1 == files.size();
+    ends_early = ends_early || is_end;
+    if (!is_end || seam.cause != run_unfinished) add_seam(reports[seam.file], seam);  // Or else the state says it.
+  }
+  Report whole = std::move(reports.front());
+  std::uint64_t first_arrival = 0;
+  for (std::size_t i = 1; i < reports.size(); ++i) {
+    first_arrival += facts[i - 1].end_arrival;
+    add_part(whole, std::move(reports[i]), first_arrival);
+  }
+  // That part's close was not the run's, so what is here is a prefix, as after a crash.
+  if (ends_early && whole.state == State::closed) whole.state = State::unclean;
+  return whole;
 }
 
 Report report_of(const fs::path& path) {
-  PartsReport whole(stands_for_parts(path));
-  for (const fs::path& part : list_parts(path)) {
-    const Snapshot snapshot(part);
-    snapshot.undisturbed([&] { whole.add(snapshot, snapshot.report()); });
-  }
-  return whole.get();
+  return add_up(path, [](const Snapshot& part, const auto&...) { return part.report(); });
+}
+
+Report ledger_of(const fs::path& path) {
+  return add_up(path, [](const Snapshot& part, const auto&...) { return part.ledger(); });
 }
 
 }  // namespace reel::store

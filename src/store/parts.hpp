@@ -2,10 +2,10 @@
 
 // The reports of several files, added up as those of one recording. Failures throw Error.
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <map>
-#include <string>
+#include <functional>
 
 #include "reel/report.hpp"
 #include "store/snapshot.hpp"
@@ -20,28 +20,15 @@ void add_part(Report& whole, Report part, std::uint64_t first_arrival);
 /// Takes a repeat of `bytes` out of the totals of its stream.
 void leave_out_repeat(StreamReport& stream, std::uint64_t bytes);
 
-/// Adds up the reports of a recording's parts.
-class PartsReport {
- public:
-  /// Unless `of_all`, it is for one file that was named alone, which lacks no other.
-  explicit PartsReport(bool of_all = true) : of_all_(of_all) {}
-
-  /// `part` is the report of `snapshot`, the next part. Its repeats count only if it is the first.
-  void add(const Snapshot& snapshot, Report part);
-  [[nodiscard]] const Report& get() const { return whole_; }
-
- private:
-  /// Says so in `part` if it does not follow the last one of its recording.
-  void check_number(Report& part);
-
-  bool of_all_;
-  Report whole_;
-  bool is_first_ = true;
-  std::uint64_t first_arrival_ = 0;
-  std::map<std::string, std::uint64_t> last_numbers_;  ///< By the id of their recording.
-};
+/// Gives the report of a part, which is `file`, and comes after `done` of about `count`.
+using PartReader =
+    std::function<Report(const Snapshot& part, const std::filesystem::path& file, std::size_t done, std::size_t count)>;
+/// Adds up the parts of the recording at `path`, and what is missing around them. Only the first one's repeats count.
+[[nodiscard]] Report add_up(const std::filesystem::path& path, const PartReader& read);
 
 /// The report of the recording at `path`.
 [[nodiscard]] Report report_of(const std::filesystem::path& path);
+/// Enough of it to say what the recording lacks, without a scan of the rows that dimos wrote.
+[[nodiscard]] Report ledger_of(const std::filesystem::path& path);
 
 }  // namespace reel::store

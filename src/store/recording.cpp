@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "msg/decoder.hpp"
 #include "os/error.hpp"
 #include "store/part_names.hpp"
@@ -64,23 +62,18 @@ void Recording::read(const std::function<bool(const Row&)>& visit, const ReadOpt
 }
 
 Verification Recording::verify(const std::function<void(double)>& progress) const {
-  const std::vector<std::filesystem::path> parts = store::list_parts(impl_->path);
-  if (!store::stands_for_parts(impl_->path)) return store::verify(store::Snapshot(impl_->path), progress);
   Verification whole;
-  store::PartsReport report;
-  for (double done = 0; const std::filesystem::path& part : parts) {
-    const store::Snapshot snapshot(part);
-    const Verification result = store::verify(snapshot, [&](double share) {
-      if (progress) progress((done + share) / static_cast<double>(parts.size()));
+  const auto check = [&](const store::Snapshot& part, const std::filesystem::path& file, std::size_t done,
+                         std::size_t count) {
+    Verification result = store::verify(part, [&](double share) {
+      if (progress) progress((static_cast<double>(done) + share) / static_cast<double>(count));
     });
-    report.add(snapshot, result.report);
     whole.rows_checked += result.rows_checked;
-    for (const std::string& problem : result.problems) {
-      whole.problems.push_back(fmt::format("{}: {}", os::printable(part.filename().native()), problem));
-    }
-    ++done;
-  }
-  whole.report = report.get();
+    const std::string where = file == impl_->path ? "" : os::printable(file.filename().native()) + ": ";
+    for (const std::string& problem : result.problems) whole.problems.push_back(where + problem);
+    return std::move(result.report);
+  };
+  whole.report = store::add_up(impl_->path, check);
   return whole;
 }
 

@@ -10,6 +10,7 @@
 #include "store/files.hpp"
 #include "store/notes.hpp"
 #include "store/overlay_vfs.hpp"
+#include "store/pace.hpp"
 #include "store/part_names.hpp"
 #include "store/schema.hpp"
 #include "store/totals.hpp"
@@ -281,7 +282,19 @@ Report Snapshot::report(OnDamage on_damage) const {
     dimos_s = std::max(dimos_s, stream.adopted_s + more.last_ts - more.first_ts);
   }
   report.duration_s += dimos_s;
+  add_rates(report);
   return report;
+}
+
+void Snapshot::add_rates(Report& report) const {
+  const bool has_breaks = has_ledger_ && database_->last_id("_reel_runs") > 1 && report.duration_s > 0;
+  for (std::size_t i = 0; const Pace& pace : read_paces(*this, report)) {
+    StreamReport& stream = report.streams[i++];
+    const double seconds = pace.seconds(report.events);
+    // Nobody listened between two runs. Of dimos's streams the duration knows only the stamps.
+    stream.rate_hz =
+        pace.rate_over(has_breaks && !stream.topic.empty() ? std::min(seconds, report.duration_s) : seconds);
+  }
 }
 
 void Snapshot::read_runs(Report& report) const {

@@ -60,7 +60,7 @@ class Snapshot {
   [[nodiscard]] std::string schema(const StoredStream& stream) const;
   /// What the ledger says, with an item for each of streams().
   [[nodiscard]] Report ledger() const;
-  /// The ledger, and a scan of the rows that it does not count.
+  /// The ledger, the rates, and a scan of the rows that the ledger does not count.
   [[nodiscard]] Report report(OnDamage on_damage = OnDamage::fail) const;
 
   /// Only for a file with a ledger.
@@ -87,6 +87,7 @@ class Snapshot {
   void read_runs(Report& report) const;
   void read_causes(Report& report) const;
   void read_events(Report& report) const;
+  void add_rates(Report& report) const;
   [[nodiscard]] StreamReport scan(const StoredStream& stream, OnDamage on_damage) const;
 
   std::filesystem::path file_;

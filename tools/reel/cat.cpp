@@ -16,10 +16,13 @@
 #include "msg/type_book.hpp"
 #include "os/units.hpp"
 #include "reel/error.hpp"
+#include "replay/exporting.hpp"
 #include "replay/output_file.hpp"
 #include "stop_signal.hpp"
 #include "store/archive.hpp"
+#include "store/parts.hpp"
 #include "store/stream_names.hpp"
+#include "summary.hpp"
 
 namespace reel::cli {
 namespace {
@@ -54,7 +57,10 @@ class Cat {
     // Without files to finish, a signal may end it at once, also while a pager takes nothing.
     std::optional<StopRelay> relay;
     if (!arguments_.images.empty()) relay.emplace();
-    const auto visit = [this](const Row& row) { return show(row); };
+    // Before the rows, since a run that closes meanwhile has more of them. A follower knows only afterwards.
+    if (!arguments_.follow) tell_of_input(archive_);
+    bool wants_more = true;
+    const auto visit = [&](const Row& row) { return wants_more = show(row); };
     try {
       recording_.read(visit, {.select = selection,
                               .order = arguments_.order,
@@ -69,10 +75,26 @@ class Cat {
     flush();
     if (stop_requested() && !arguments_.follow) throw Error(Errc::cancelled, "stopped before the last image");
     if (shown_ == 0) log(LogLevel::warning, "the selection holds no message; `reel info` lists the streams");
+    if (arguments_.follow) {
+      const Exit ending = tell_of_input(store::Archive(arguments_.file));
+      // How a run ended is no fault of a follower that left before that.
+      const bool saw_end = wants_more && !selection.duration && !stop_requested();
+      if (saw_end && ending != Exit::complete) return ending;
+    }
     return troubled_.empty() ? Exit::complete : Exit::lossy;
   }
 
  private:
+  /// Says what the recording lacks, and which exclusions have no effect. Gives the status that `verify` would.
+  Exit tell_of_input(const store::Archive& archive) const {
+    for (const std::string& notice : store::Chooser(arguments_.selection.get()).idle_excludes(archive.labels())) {
+      log(LogLevel::warning, notice);
+    }
+    const Report report = store::ledger_of(arguments_.file);
+    if (const auto notice = replay::shortfall_notice(arguments_.file, report)) log(LogLevel::warning, *notice);
+    return exit_status(report);
+  }
+
   static void show_progress(double done) { show_status(fmt::format("reading {:.0f}%", done * 100)); }
 
   void narrow_to_pictures(Selection& selection) const {

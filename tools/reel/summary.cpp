@@ -6,6 +6,8 @@
 
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "store/seams.hpp"
+#include "store/unmet.hpp"
 #include "table.hpp"
 
 namespace reel::cli {
@@ -26,6 +28,7 @@ Json stream_json(const StreamReport& stream) {
                         {"last_ts", stream.last_ts},
                         {"poses_missing", stream.poses_missing}};
   if (stream.expected_rate_hz) members.emplace_back("expected_rate_hz", *stream.expected_rate_hz);
+  if (stream.rate_hz) members.emplace_back("rate_hz", *stream.rate_hz);
   return Json::object(members);
 }
 
@@ -40,19 +43,12 @@ std::string seconds_text(double seconds) {
   return os::format_seconds(seconds > 0 ? std::min(seconds, 1e9) : 0);
 }
 
-std::string rate_text(const Report& report, const StreamReport& stream) {
-  const auto is_jump = [](const RunEvent& event) { return event.kind == "clock_step" || event.kind == "suspend"; };
-  double span = stream.last_ts - stream.first_ts;
-  if (std::ranges::any_of(report.events, is_jump)) span = std::min(span, report.duration_s);
-  return stream.messages > 1 && span > 0 ? fmt::format("{:.1f}", static_cast<double>(stream.messages - 1) / span) : "-";
-}
-
 std::string streams_table(const Report& report) {
   std::vector<TableRow> rows{{"STREAM", "TYPE", "CODEC", "ROWS", "HZ", "SIZE", "SET ASIDE", "LOST"}};
   for (const StreamReport& stream : report.streams) {
     rows.push_back({stream.name, stream.type.empty() ? "-" : stream.type, stream.codec, os::format_count(stream.count),
-                    rate_text(report, stream), os::format_size(stream.bytes), os::format_count(stream.set_aside),
-                    os::format_count(stream.lost)});
+                    stream.rate_hz ? fmt::format("{:.1f}", *stream.rate_hz) : "-", os::format_size(stream.bytes),
+                    os::format_count(stream.set_aside), os::format_count(stream.lost)});
   }
   // These appear only if some stream has something to say in them.
   const auto add_column = [&](const char* title, const auto& has_value, const auto& value) {
@@ -90,13 +86,20 @@ std::string losses_text(const Report& report) {
   }
   for (const auto& [cause, count] : unattributed) add_line("unknown streams", cause, count);
   if (report.state == State::failed) text += fmt::format("The run failed: {}\n", os::printable(report.error));
-  if (report.state == State::unclean) text += "The recorder vanished, so the end of the run is missing.\n";
-  if (report.state == State::failed || report.state == State::unclean) {
+  const bool lacks_parts = store::lacks_last_parts(report);
+  if (lacks_parts) text += "The run goes on in parts that are not here, so its end is missing.\n";
+  const bool vanished = report.state == State::unclean && !lacks_parts;
+  if (vanished) text += "The recorder vanished, so the end of the run is missing.\n";
+  if (report.state == State::failed || vanished) {
     text += "`reel recover` makes it one closed file; until then, keep any -wal or -journal file with it.\n";
   }
+  const bool live = report.state == State::recording;
+  if (totals(report).rows == 0 && report.causes.empty())
+    text += live ? "No message so far.\n" : "No message was recorded.\n";
   if (!report.loss_exact) text += "More may be missing than the file can tell.\n";
-  if (text.empty()) return report.state == State::recording ? "Nothing lost so far.\n" : "Nothing lost.\n";
-  return text;
+  if (!text.empty()) return text;
+  if (!report.error.empty()) return "The run was cut short, so it lacks what came after.\n";
+  return live ? "Nothing lost so far.\n" : "Nothing lost.\n";
 }
 
 /// The first few of each kind, so that a frequent one does not hide a rare one.
@@ -106,17 +109,24 @@ std::string events_text(const Report& report) {
   std::string text;
   std::map<std::string_view, int> counts;
   std::size_t shown = 0;
+  std::size_t hidden = 0;
   for (const RunEvent& event : report.events) {
+    if (event.kind == store::unmet_event || event.kind == store::met_event) continue;
     const int count = ++counts[event.kind];
     const bool is_mark = event.kind == "mark";
-    if (shown == shown_max || (count > shown_of_kind && !is_mark)) continue;
+    if ((shown >= shown_max && !store::is_seam(event)) || (count > shown_of_kind && !is_mark)) {
+      ++hidden;
+      continue;
+    }
     ++shown;
     text += fmt::format("After {}: {}{}\n", os::format_count(event.arrival, "message"), is_mark ? "mark: " : "",
                         os::printable(event.text));
   }
-  if (shown == report.events.size()) return text;
-  return text +
-         fmt::format("And {}, which --json lists.\n", os::format_count(report.events.size() - shown, "more event"));
+  if (hidden > 0) text += fmt::format("And {}, which --json lists.\n", os::format_count(hidden, "more event"));
+  for (const RunEvent& event : store::standing_unmet(report.events)) {
+    text += fmt::format("Warning: {}\n", os::printable(event.text));
+  }
+  return text;
 }
 
 std::string notes_text(const Report& report) {

@@ -6,6 +6,8 @@
 #include "os/units.hpp"
 #include "reel/recording.hpp"
 #include "sidecars.hpp"
+#include "store/notes.hpp"
+#include "store/seams.hpp"
 #include "summary.hpp"
 
 namespace reel::cli {
@@ -42,8 +44,13 @@ Exit verify(const Arguments& arguments) {
   // Scripts archive what passes, and neither of these is a recording to keep.
   const bool live = result.report.state == State::recording;
   if (live) log(LogLevel::error, "it is still being recorded, so a copy would lack rows; verify it after the run");
-  const bool empty = result.report.streams.empty() && result.report.causes.empty();
+  // A later part may well be empty, as after a split just before the stop.
+  const bool empty =
+      totals(result.report).rows == 0 && result.report.causes.empty() && store::part_number(result.report.meta) <= 1;
   if (empty && !live) log(LogLevel::error, "it holds no message; the recorder heard nothing");
+  if (result.report.causes.contains(std::string(store::parts_missing))) {
+    log(LogLevel::warning, "parts of the run are missing; put them back beside the others, if they still exist");
+  }
   return result.problems.empty() && !live && !empty ? exit_status(result.report) : Exit::failed;
 }
 
@@ -57,7 +64,7 @@ Command verify_command() {
       .examples =
           "  reel verify run.db && cp run.db /mnt/archive/\n\n"
           "Exit status: 0 sound and complete, 1 damaged, empty or from a run that has not ended well, 3 sound but "
-          "lossy.",
+          "lossy, or with parts missing.",
       .options = {{"FILE", "", "A recording, finished or not, or a folder of its parts",
                    store(arguments->file, parse_text), Occurs::once},
                   json_option(arguments->json)},
