@@ -26,11 +26,14 @@ void Context::read(const std::filesystem::path& part) {
     for (store::Cursor cursor(snapshot, stream, {.first_id = has_keys ? INT64_MIN : stream.last_id}); cursor.next();) {
       if (!cursor.checksum() || !cursor.load_payload()) continue;
       const Row& row = cursor.row();
+      store::Original original = cursor.original();
+      // The copy gets a new checksum for its pose, so its other one has to show such damage.
+      if (!cursor.matches_pose_checksum()) original.checksum = ~original.checksum;
       keep({.stream = &stored,
-            .ts = row.ts,
+            .ts = original.ts,
             .reception_ts = row.reception_ts,
             .payload = row.payload,
-            .checksum = *cursor.checksum(),
+            .checksum = original.checksum,
             .pose = row.pose,
             .latched = is_latched},
            {}, has_keys ? msg::context_key(about.type, decoder.decode(row.stream, row.codec, row.payload)) : "");

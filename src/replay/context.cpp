@@ -9,17 +9,25 @@
 namespace reel::replay {
 
 std::set<store::RowKey> find_context(store::Archive& archive, const Selection& selection, const std::stop_token& stop) {
-  const auto is_context = [](const store::ArchiveStream& stream) { return msg::is_context_type(stream.about.type); };
-  if (selection.start.count() <= 0 || std::ranges::none_of(archive.streams(), is_context)) return {};
+  if (selection.start.count() <= 0) return {};
+  const auto has_keys = [](const store::ArchiveStream& stream) { return msg::is_context_type(stream.about.type); };
+  const std::set<std::size_t> latched = store::latched_places(archive);
+  if (latched.empty() && std::ranges::none_of(archive.streams(), has_keys)) return {};
 
   std::map<std::pair<std::size_t, std::string>, store::RowKey> latest;
   msg::Decoder decoder({}, msg::Decoder::Jpeg::keep);
-  store::Reader before(archive, {selection.streams, selection.exclude, {}, selection.start}, {.stop = stop});
+  // After a missing part, or between the snapshots of a black box, a part's repeats are the only copies.
+  store::Reader before(archive, {selection.streams, selection.exclude, {}, selection.start},
+                       {.later_repeats = true, .stop = stop});
   while (const store::Item* item = before.next()) {
-    if (!is_context(archive.streams()[item->key.stream])) continue;
+    const std::size_t stream = item->key.stream;
+    if (!has_keys(archive.streams()[stream])) {
+      if (latched.contains(stream)) latest[{stream, ""}] = item->key;
+      continue;
+    }
     const Row row = before.load();
     const ByteView message = decoder.knows(row.codec) ? decoder.decode(row.stream, row.codec, row.payload) : ByteView();
-    std::pair key(item->key.stream, msg::context_key(row.type, message));
+    std::pair key(stream, msg::context_key(row.type, message));
     if (latest.size() < msg::context_keys_max || latest.contains(key)) latest[std::move(key)] = item->key;
   }
   std::set<store::RowKey> rows;

@@ -8,8 +8,8 @@
 
 namespace reel::replay {
 
-/// The rows that a window needs from before it: of the selected streams, the last of each tf edge and of each camera's
-/// info. Throws Error.
+/// The rows that a window needs from before it: of the selected streams, the last of each latched topic, of each tf
+/// edge and of each camera's info. Throws Error.
 [[nodiscard]] std::set<store::RowKey> find_context(store::Archive& archive, const Selection& selection,
                                                    const std::stop_token& stop);
 

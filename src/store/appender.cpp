@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "store/repeats.hpp"
+#include "store/checksum.hpp"
 #include "store/schema.hpp"
+#include "store/tags.hpp"
 
 namespace reel::store {
 namespace {
@@ -23,10 +24,6 @@ Appender::Appender(const Database& database, std::int64_t run, const Previous& p
       run_(run),
       previous_(previous),
       feed_(database),
-      insert_set_aside_(database,
-                        "INSERT INTO _reel_set_aside (arrival, stream, ts, reception_ts, cause, reason, publisher, "
-                        "sequence, checksum, data, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, "
-                        "pose_missing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
       insert_loss_(database,
                    "INSERT INTO _reel_losses (run, stream, cause, count, first_ts, last_ts, publisher, first_sequence) "
                    "VALUES (?, ?, ?, ?, ?, ?, ?, ?)"),
@@ -49,11 +46,13 @@ Appender::Appender(const Database& database, std::int64_t run, const Previous& p
                   "UPDATE _reel_runs SET state = ?, error = ?, loss_exact = ?, duration_s = ?, end_arrival = ?, "
                   "sync_lag_max_s = ?, error_code = ? WHERE id = ?"),
       report_(std::move(empty)),
+      restamper_(database),
       end_arrival_(previous.end_arrival) {}
 
 Commit Appender::commit(const Batch& batch, const RunStatus& status) {
   if (!database_.try_execute("BEGIN IMMEDIATE")) return Commit::locked;
-  Changes changes{.end_arrival = end_arrival_,
+  Changes changes{.restamper = restamper_,
+                  .end_arrival = end_arrival_,
                   .duration_s = std::max(batch.duration_s, report_.duration_s),
                   .sync_lag_max_s = std::max(batch.sync_lag_max_s, report_.sync_lag_max_s)};
   try {
@@ -68,14 +67,15 @@ Commit Appender::commit(const Batch& batch, const RunStatus& status) {
     for (const RunEvent& event : batch.events)
       insert_event_.run(run_, event.arrival, event.ts, event.kind, event.value, event.text);
     store_totals(changes, status);
+    changes.restamper.write(database_);
     sqlite3_commit_hook(database_.get(), nullptr, nullptr);
     database_.execute("COMMIT");
   } catch (...) {
     roll_back();
     throw;
   }
-  apply(std::move(changes), status);
   report_.events.insert(report_.events.end(), batch.events.begin(), batch.events.end());
+  apply(std::move(changes), status);
   return Commit::done;
 }
 
@@ -106,8 +106,9 @@ void Appender::add_stream(const Stream& stream, const StreamEntry& entry, Change
       {.entry = entry,
        .insert_rows =
            insert_into("",
-                       "(ts, tags, reel_arrival, reel_checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, "
-                       "pose_qz, pose_qw) SELECT ts, tags, arrival, checksum, x, y, z, qx, qy, qz, qw FROM _reel_feed"),
+                       "(ts, tags, reel_arrival, reel_checksum, reel_pose_checksum, pose_x, pose_y, pose_z, pose_qx, "
+                       "pose_qy, pose_qz, pose_qw) SELECT ts, tags, arrival, checksum, pose_checksum, x, y, z, qx, qy, "
+                       "qz, qw FROM _reel_feed"),
        .insert_blobs = insert_into("_blob", "(id, data) SELECT id, data FROM _reel_feed"),
        .insert_box = insert_into("_rtree", "VALUES (?1, ?2, ?2, ?3, ?3, ?4, ?4)")});
   changes.new_streams.push_back({.name = stream.name,
@@ -141,19 +142,23 @@ void Appender::store_rows(std::span<const NewRow> rows, Changes& changes) {
       std::uint64_t& last = changes.last_sequences[{tables.entry.id, row.origin->publisher}];
       last = std::max(last, row.origin->sequence);  // Zenoh may send a number again.
     }
+    if (row.latched) changes.latched.insert(tables.entry.id);
     if (!row.set_aside_cause.empty()) {
       set_aside(row, tables.entry.id);
       changes.causes[{place, std::string(row.set_aside_cause)}].set_aside += 1;
       continue;
     }
-    if (row.repeat) mark_repeat(database_, row.arrival, {tables.entry.id, row.payload.size()});
+    if (row.repeat)
+      mark_repeat(database_, row.arrival, {tables.entry.id, row.payload.size(), Original{row.ts, row.checksum}});
+    changes.restamper.note(row.arrival, row.ts, row.repeat);
     NewRows& added = changes.rows[place];
-    if (row.latched && added.rows.empty()) mark_latched(database_, tables.entry.id);
     added.rows.push_back(&row);
     add_row(added.totals, row.ts, row.payload.size(), starts_message);
+    if (starts_message && !row.repeat) added.pace.add(Pace::Arrival{row.arrival, row.reception_ts});
     if (row.pose_missing && !row.pose) ++added.totals.poses_missing;
   }
   for (auto& [stream, added] : changes.rows) insert_rows(tables_[stream - 1], added);
+  for (const std::int64_t stream : changes.latched) mark_latched(database_, stream);
 }
 
 void Appender::insert_rows(Tables& tables, NewRows& added) {
@@ -174,11 +179,20 @@ void Appender::insert_rows(Tables& tables, NewRows& added) {
 }
 
 void Appender::set_aside(const NewRow& row, std::int64_t stream) {
+  if (!insert_set_aside_) {
+    complete_set_aside_table(database_);
+    insert_set_aside_.emplace(
+        database_,
+        "INSERT INTO _reel_set_aside (arrival, stream, ts, reception_ts, cause, reason, publisher, "
+        "sequence, checksum, data, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, "
+        "pose_missing, pose_checksum) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+  }
   const auto part = [&](double Pose::* member) { return field(row.pose, member); };
-  insert_set_aside_.run(row.arrival, stream, row.ts, row.reception_ts, row.set_aside_cause, row.set_aside_reason,
-                        field(row.origin, &Origin::publisher), field(row.origin, &Origin::sequence), row.checksum,
-                        row.payload, part(&Pose::x), part(&Pose::y), part(&Pose::z), part(&Pose::qx), part(&Pose::qy),
-                        part(&Pose::qz), part(&Pose::qw), std::int64_t{row.pose_missing && !row.pose});
+  insert_set_aside_->run(row.arrival, stream, row.ts, row.reception_ts, row.set_aside_cause, row.set_aside_reason,
+                         field(row.origin, &Origin::publisher), field(row.origin, &Origin::sequence), row.checksum,
+                         row.payload, part(&Pose::x), part(&Pose::y), part(&Pose::z), part(&Pose::qx), part(&Pose::qy),
+                         part(&Pose::qz), part(&Pose::qw), std::int64_t{row.pose_missing && !row.pose},
+                         pose_checksum(columns_of(row.pose), TagsText(row.reception_ts).view()));
 }
 
 void Appender::store_loss(const NewLoss& loss, Changes& changes) {
@@ -225,6 +239,9 @@ void Appender::apply(Changes changes, const RunStatus& status) {
   for (const auto& [place, rows] : changes.rows) {
     add_rows(report_.streams[place - 1], rows.totals);
     tables_[place - 1].entry.last_id = rows.last_id;
+    Pace& pace = tables_[place - 1].pace;
+    pace.add(rows.pace);
+    report_.streams[place - 1].rate_hz = pace.rate_over(pace.seconds(report_.events));
   }
   for (const auto& [key, totals] : changes.causes) {
     add_cause(report_, key.first == unknown_stream ? nullptr : &report_.streams[key.first - 1], key.second, totals);
@@ -234,6 +251,7 @@ void Appender::apply(Changes changes, const RunStatus& status) {
   report_.loss_exact = report_.loss_exact && status.loss_exact;
   report_.duration_s = changes.duration_s;
   report_.sync_lag_max_s = changes.sync_lag_max_s;
+  restamper_ = std::move(changes.restamper);
   end_arrival_ = changes.end_arrival;
 }
 
@@ -248,6 +266,7 @@ void Appender::roll_back() noexcept {
   const std::int64_t committed = std::ssize(report_.streams);
   tables_.erase(tables_.begin() + committed, tables_.end());
   std::erase_if(places_, [&](const auto& entry) { return entry.second > committed; });
+  insert_set_aside_.reset();
   open_losses_.clear();
 }
 

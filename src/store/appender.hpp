@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <unordered_map>
@@ -9,6 +11,8 @@
 #include <vector>
 
 #include "store/ledger.hpp"
+#include "store/pace.hpp"
+#include "store/repeats.hpp"
 #include "store/row_feed.hpp"
 #include "store/sqlite.hpp"
 #include "store/totals.hpp"
@@ -24,7 +28,8 @@ struct RunStatus {
   bool loss_exact = true;
 };
 
-/// Turns batches into transactions of rows and ledger entries, and mirrors the run's committed totals.
+/// Turns batches into transactions of rows and ledger entries, and mirrors the run's committed totals. There a
+/// repeat counts with the time of its original, so that the reports of a run's parts add up.
 class Appender {
  public:
   /// `database` and `previous` must outlive it. report() starts as `empty`.
@@ -40,11 +45,13 @@ class Appender {
     Statement insert_rows;
     Statement insert_blobs;
     Statement insert_box;
+    Pace pace;
   };
   struct NewRows {
     StreamReport totals;
     std::int64_t last_id = 0;
     std::vector<const NewRow*> rows;
+    Pace pace;
   };
   /// What the open transaction adds. Streams go by their place in report() from 1, or by `unknown_stream`.
   struct Changes {
@@ -53,6 +60,8 @@ class Appender {
     std::map<std::pair<std::int64_t, std::string>, CauseTotals> causes;
     /// By the stream's id in the ledger, and publisher.
     std::map<std::pair<std::int64_t, std::uint64_t>, std::uint64_t> last_sequences;
+    std::set<std::int64_t> latched;  ///< By their ids in the ledger.
+    Restamper restamper;
     std::uint64_t end_arrival = 0;
     double duration_s = 0;
     double sync_lag_max_s = 0;
@@ -80,7 +89,7 @@ class Appender {
   std::int64_t run_;
   const Previous& previous_;
   RowFeed feed_;
-  Statement insert_set_aside_;
+  std::optional<Statement> insert_set_aside_;  ///< Once the table is known to have all its columns.
   Statement insert_loss_;
   Statement extend_loss_;
   Statement insert_event_;
@@ -90,6 +99,7 @@ class Appender {
   Statement update_run_;
 
   Report report_;
+  Restamper restamper_;
   std::uint64_t end_arrival_;
   // These two run ahead of report_ while a transaction is open.
   std::unordered_map<std::string, std::int64_t> places_;

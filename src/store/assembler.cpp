@@ -5,10 +5,8 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
-#include "store/checksum.hpp"
 #include "store/exclusive_file.hpp"
 #include "store/parts.hpp"
-#include "store/repeats.hpp"
 #include "store/schema.hpp"
 #include "store/stream_names.hpp"
 #include "store/totals.hpp"
@@ -48,7 +46,7 @@ std::string Assembler::free_name(const std::string& wanted) {
   }
 }
 
-std::vector<std::string> Assembler::add_streams(const Archive& archive, const Chooser& chooser) {
+std::vector<std::string> Assembler::add_streams(Archive& archive, const Chooser& chooser) {
   std::vector<std::string> notices;
   std::deque<Stream> fresh;
   for (const ArchiveStream& stream : archive.streams()) {
@@ -86,6 +84,9 @@ std::vector<std::string> Assembler::add_streams(const Archive& archive, const Ch
   streams.reserve(fresh.size());
   for (const Stream& stream : fresh) streams.push_back(&stream);
   create_stream_tables(database_, streams);
+  for (const std::size_t place : latched_places(archive)) {
+    if (const std::optional<std::int64_t> id = id_of(archive, place)) mark_latched(database_, *id);
+  }
   return notices;
 }
 
@@ -96,26 +97,27 @@ std::optional<std::int64_t> Assembler::id_of(const Archive& archive, std::size_t
 
 void Assembler::add(const Archive& archive, const Item& item, const Row& row) {
   Target& target = *target_of_.at(&archive.streams()[item.key.stream]);
-  // A row keeps the checksum that it has, so that damage is not made to look sound.
-  const std::uint64_t sum = item.cursor->checksum() ? *item.cursor->checksum() : checksum(row.ts, row.payload);
-  if (item.repeat && holds(target, row, sum)) return;
+  // A row keeps the checksums that it has, so that damage is not made to look sound.
+  const Original original = item.cursor->original();
+  if (item.repeat && holds(target, original)) return;
   if (item.starts_message) ++messages_;
-  item.key.set_aside ? add_set_aside(target, item.cursor->columns(), row, sum) : add_row(target, item, row, sum);
+  item.key.set_aside ? add_set_aside(target, *item.cursor, row, original.checksum)
+                     : add_row(target, item, row, original);
 }
 
-bool Assembler::holds(const Target& target, const Row& row, std::uint64_t checksum) const {
+bool Assembler::holds(const Target& target, const Original& original) const {
   const std::string sql =
       fmt::format("SELECT 1 FROM {} WHERE ts = ? AND reel_checksum = ?", identifier(target.totals.name));
-  return Statement(database_, sql).with(row.ts, checksum).next();
+  return Statement(database_, sql).with(original.ts, original.checksum).next();
 }
 
-void Assembler::add_row(Target& target, const Item& item, const Row& row, std::uint64_t checksum) {
+void Assembler::add_row(Target& target, const Item& item, const Row& row, const Original& original) {
   if (!target.insert_row) {
     const auto insert_into = [&](const char* suffix, const char* values) {
       return Statement(database_, fmt::format("INSERT OR FAIL INTO {} VALUES ({})",
                                               identifier(target.totals.name + suffix), values));
     };
-    target.insert_row = insert_into("", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?");
+    target.insert_row = insert_into("", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?");
     target.insert_blob = insert_into("_blob", "?, ?");
     target.insert_box = insert_into("_rtree", "?1, ?2, ?2, ?3, ?3, ?4, ?4");
   }
@@ -123,24 +125,27 @@ void Assembler::add_row(Target& target, const Item& item, const Row& row, std::u
   const auto pose = [&](int part) { return from.value(Cursor::pose + part); };
   const std::uint64_t id = target.totals.count + 1;
   const std::uint64_t bytes = item.cursor->is_scalar() ? 0 : row.payload.size();
-  target.insert_row->run(id, row.ts, from.value(Cursor::value), pose(0), pose(1), pose(2), pose(3), pose(4), pose(5),
-                         pose(6), from.value(Cursor::tags), messages_ - 1, checksum);
+  target.insert_row->run(id, original.ts, from.value(Cursor::value), pose(0), pose(1), pose(2), pose(3), pose(4),
+                         pose(5), pose(6), from.value(Cursor::tags), messages_ - 1, original.checksum,
+                         item.cursor->pose_checksum());
   if (!item.cursor->is_scalar()) target.insert_blob->run(id, row.payload);
   if (!from.is_null(Cursor::pose)) target.insert_box->run(id, pose(0), pose(1), pose(2));
   if (!row.pose) ++target.unposed;
-  store::add_row(target.totals, row.ts, bytes, item.starts_message);
-  if (item.repeat) mark_repeat(database_, messages_ - 1, {target.id, bytes});
+  store::add_row(target.totals, original.ts, bytes, item.starts_message);
+  if (item.repeat) mark_repeat(database_, messages_ - 1, {target.id, bytes, original});
+  restamper_.note(messages_ - 1, original.ts, item.repeat);
 }
 
-void Assembler::add_set_aside(const Target& target, const Statement& from, const Row& row, std::uint64_t checksum) {
+void Assembler::add_set_aside(const Target& target, const Cursor& cursor, const Row& row, std::uint64_t checksum) {
+  const Statement& from = cursor.columns();
   const auto pose = [&](int part) { return from.value(Cursor::pose + part); };
   Statement(database_,
             "INSERT INTO _reel_set_aside (arrival, stream, ts, reception_ts, cause, reason, publisher, sequence, "
-            "checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, pose_missing, data) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+            "checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, pose_missing, pose_checksum, data) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
       .run(messages_ - 1, target.id, row.ts, row.reception_ts, row.set_aside, from.value(Cursor::reason),
            from.value(Cursor::publisher), from.value(Cursor::sequence), checksum, pose(0), pose(1), pose(2), pose(3),
-           pose(4), pose(5), pose(6), from.value(Cursor::pose_missing), row.payload);
+           pose(4), pose(5), pose(6), from.value(Cursor::pose_missing), cursor.pose_checksum(), row.payload);
 }
 
 void Assembler::finish() {
@@ -154,6 +159,7 @@ void Assembler::finish() {
     update.run(totals.topic, totals.count, totals.messages, totals.bytes, totals.first_ts, totals.last_ts,
                target.unposed, target.id);
   }
+  restamper_.write(database_);
   database_.execute(count_causes);
   database_.execute("COMMIT");
 }

@@ -10,12 +10,13 @@
 
 #include "store/draft.hpp"
 #include "store/reader.hpp"
+#include "store/repeats.hpp"
 #include "store/shim_vfs.hpp"
 
 namespace reel::store {
 
 /// Builds a recording from the rows of others, without decoding them. It numbers ids and arrivals anew, and keeps every
-/// other value with its type. Use from one thread at a time. Failures throw Error.
+/// other value with its type, but for the `ts` of a repeat. Use from one thread at a time. Failures throw Error.
 class Assembler {
  public:
   /// `draft` must outlive it. Nothing is journalled, since a draft that fails is deleted.
@@ -23,7 +24,7 @@ class Assembler {
 
   /// Gives each stream that `chooser` takes a stream here, also if it will get no row, and returns what to tell the
   /// user. The archive must outlive it.
-  [[nodiscard]] std::vector<std::string> add_streams(const Archive& archive, const Chooser& chooser);
+  [[nodiscard]] std::vector<std::string> add_streams(Archive& archive, const Chooser& chooser);
   /// The id here of the archive's stream at `place`, if it has one.
   [[nodiscard]] std::optional<std::int64_t> id_of(const Archive& archive, std::size_t place) const;
 
@@ -50,15 +51,16 @@ class Assembler {
   };
 
   [[nodiscard]] std::string free_name(const std::string& wanted);
-  [[nodiscard]] bool holds(const Target& target, const Row& row, std::uint64_t checksum) const;
-  void add_row(Target& target, const Item& item, const Row& row, std::uint64_t checksum);
-  void add_set_aside(const Target& target, const Statement& from, const Row& row, std::uint64_t checksum);
+  [[nodiscard]] bool holds(const Target& target, const Original& original) const;
+  void add_row(Target& target, const Item& item, const Row& row, const Original& original);
+  void add_set_aside(const Target& target, const Cursor& cursor, const Row& row, std::uint64_t checksum);
 
   ShimVfs vfs_;
   Database database_;
   std::deque<Target> targets_;
   std::map<const ArchiveStream*, Target*> target_of_;
   std::set<std::string> tables_;  ///< In lower case.
+  Restamper restamper_;           ///< Until finish(), a repeat has the time and checksum of its original.
   std::uint64_t messages_ = 0;
 };
 

@@ -1,14 +1,14 @@
 #include "store/cursor.hpp"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
+#include <limits>
 #include <tuple>
 #include <utility>
 #include <vector>
 
 #include <fmt/format.h>
 
-#include "store/checksum.hpp"
 #include "store/tags.hpp"
 
 namespace reel::store {
@@ -16,18 +16,21 @@ namespace {
 
 constexpr const char* select_set_aside =
     "SELECT arrival, ts, NULL, NULL, arrival, checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, "
-    "reception_ts, cause, reason, publisher, sequence, pose_missing FROM _reel_set_aside "
+    "{}, reception_ts, cause, reason, publisher, sequence, pose_missing FROM _reel_set_aside "
     "WHERE stream = {} AND arrival BETWEEN ? AND ? ORDER BY {}arrival";
 
 std::string select_rows(const Snapshot& snapshot, const StoredStream& stream, const Stretch& stretch) {
   const char* by_time = stretch.by_time ? "ts, " : "";
-  if (stretch.set_aside) return fmt::format(fmt::runtime(select_set_aside), stream.id.value_or(0), by_time);
+  if (stretch.set_aside) {
+    const char* sum = snapshot.database().has_column("_reel_set_aside", "pose_checksum") ? "pose_checksum" : "NULL";
+    return fmt::format(fmt::runtime(select_set_aside), sum, stream.id.value_or(0), by_time);
+  }
   const std::string& table = stream.totals.name;
   const std::vector<std::string> columns = snapshot.database().columns(table);
   std::string list = "id, ts";
-  // dimos writes none of our columns, and its oldest files have no `value`.
+  // dimos writes none of our columns, its oldest files have no `value`, and release 0.1.0 wrote one checksum.
   for (const char* name : {"value", "tags", "reel_arrival", "reel_checksum", "pose_x", "pose_y", "pose_z", "pose_qx",
-                           "pose_qy", "pose_qz", "pose_qw"}) {
+                           "pose_qy", "pose_qz", "pose_qw", "reel_pose_checksum"}) {
     list += fmt::format(", {}", std::ranges::count(columns, name) > 0 ? name : "NULL");
   }
   return fmt::format("SELECT {} FROM {} WHERE {}id BETWEEN ? AND ? ORDER BY {}id", list, identifier(table),
@@ -35,23 +38,27 @@ std::string select_rows(const Snapshot& snapshot, const StoredStream& stream, co
                      stretch.by_time ? "+" : "", by_time);
 }
 
-std::optional<Pose> pose_of(const Statement& row) {
-  constexpr int first = Cursor::pose;
-  std::array<double, 7> v{};
-  for (int i = 0; i < std::ssize(v); ++i) {
-    if (row.is_null(first + i)) return std::nullopt;
-    v[i] = row.real(first + i);
+}  // namespace
+
+PoseColumns pose_columns(const Statement& row, int first) {
+  PoseColumns columns{};
+  for (int i = 0; i < std::ssize(columns); ++i) {
+    columns[i] = row.optional_real(first + i).value_or(std::numeric_limits<double>::quiet_NaN());
   }
-  return Pose{v[0], v[1], v[2], v[3], v[4], v[5], v[6]};
+  return columns;
 }
 
-}  // namespace
+std::optional<Pose> pose_of(const PoseColumns& columns) {
+  if (std::ranges::any_of(columns, [](double part) { return std::isnan(part); })) return std::nullopt;
+  return Pose{columns[0], columns[1], columns[2], columns[3], columns[4], columns[5], columns[6]};
+}
 
 Cursor::Cursor(const Snapshot& snapshot, const StoredStream& stream, const Stretch& stretch)
     : stream_(&stream),
       set_aside_(stretch.set_aside),
       rows_(snapshot.database(), select_rows(snapshot, stream, stretch)) {
   rows_.with(stretch.first_id, stretch.last_id);
+  if (!set_aside_ && stream.id) repeats_ = read_repeats(snapshot.database(), stream.id);
   if (set_aside_) {
     blob_.emplace(snapshot.database(), "SELECT data FROM _reel_set_aside WHERE arrival = ?");
   } else if (const std::string blobs = stream.totals.name + "_blob"; snapshot.database().has_table(blobs)) {
@@ -62,7 +69,7 @@ Cursor::Cursor(const Snapshot& snapshot, const StoredStream& stream, const Stret
 bool Cursor::next() {
   if (blob_) blob_->reset();
   if (!rows_.next()) return false;
-  const double ts = rows_.real(1);
+  pose_ = pose_columns(rows_, pose);
   // Reading the tags as bytes leaves their type as it is, which a copy of the row keeps.
   const std::optional<double> reception = set_aside_ ? rows_.real(reception_ts) : reception_ts_of(rows_.text(tags));
   knows_reception_ = reception.has_value();
@@ -71,11 +78,14 @@ bool Cursor::next() {
           .type = stream_->totals.type,
           .codec = set_aside_ ? std::string_view("raw") : stream_->totals.codec,
           .arrival = rows_.optional_number(4),
-          .ts = ts,
-          .reception_ts = reception.value_or(ts),
-          .pose = pose_of(rows_),
+          .ts = rows_.real(1),
+          .pose = pose_of(pose_),
           .set_aside = set_aside_ ? rows_.text(cause) : ""};
   if (row_.arrival) place_ = row_.arrival;
+  const auto repeat = row_.arrival ? repeats_.find(*row_.arrival) : repeats_.end();
+  row_.repeat = repeat != repeats_.end();
+  original_ = row_.repeat ? repeat->second.original : std::nullopt;
+  row_.reception_ts = reception.value_or(original_ts());
   return true;
 }
 
@@ -104,7 +114,34 @@ bool Cursor::load_payload() {
   return true;
 }
 
-void Cursor::compare_checksum() { row_.damaged = checksum() && checksum() != store::checksum(row_.ts, row_.payload); }
+void Cursor::compare_checksum() {
+  row_.damaged = !matches_checksum() || !matches_original() || !matches_pose_checksum();
+}
+
+bool Cursor::matches_checksum() const { return !checksum() || checksum() == store::checksum(row_.ts, row_.payload); }
+
+bool Cursor::matches_original() const {
+  return !original_ || original_->checksum == store::checksum(original_->ts, row_.payload);
+}
+
+bool Cursor::matches_pose_checksum() const {
+  return rows_.is_null(pose_sum) || rows_.number(pose_sum) == compute_pose_checksum();
+}
+
+std::uint64_t Cursor::pose_checksum() const {
+  return rows_.is_null(pose_sum) ? compute_pose_checksum() : rows_.number(pose_sum);
+}
+
+std::uint64_t Cursor::compute_pose_checksum() const {
+  if (set_aside_) return store::pose_checksum(pose_, TagsText(row_.reception_ts).view());
+  return store::pose_checksum(pose_, rows_.text(tags));
+}
+
+Original Cursor::original() const {
+  if (original_) return *original_;
+  const std::optional<std::uint64_t> stored = checksum();
+  return {row_.ts, stored ? *stored : store::checksum(row_.ts, row_.payload)};
+}
 
 ArrivalMerge::ArrivalMerge(std::span<Cursor> cursors, std::vector<double> delays)
     : cursors_(cursors), delays_(std::move(delays)) {

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "reel/recording.hpp"
+#include "store/checksum.hpp"
+#include "store/repeats.hpp"
 #include "store/snapshot.hpp"
 
 namespace reel::store {
@@ -19,6 +22,11 @@ struct Stretch {
   bool by_time = false;
 };
 
+/// The seven columns of `row` from `first` on.
+[[nodiscard]] PoseColumns pose_columns(const Statement& row, int first);
+/// Nothing if any of them is NULL.
+[[nodiscard]] std::optional<Pose> pose_of(const PoseColumns& columns);
+
 /// Walks one stream's rows, by default all and in the order they were stored. The snapshot must outlive it.
 /// Failures throw Error.
 class Cursor {
@@ -28,7 +36,8 @@ class Cursor {
     value = 2,
     tags = 3,
     pose = 6,  ///< The first of seven.
-    reception_ts = 13,
+    pose_sum = 13,
+    reception_ts,
     cause,
     reason,
     publisher,
@@ -42,17 +51,27 @@ class Cursor {
   bool next();
   /// Fills in the payload of row(), until the next move. False if the file lacks it.
   [[nodiscard]] bool load_payload();
-  /// After that: fills in whether row() is damaged.
+  /// After that: fills in whether row() is damaged, by any of the three below.
   void compare_checksum();
+  /// Whether the row matches a checksum, or has none. The first two need the payload.
+  [[nodiscard]] bool matches_checksum() const;
+  [[nodiscard]] bool matches_original() const;
+  [[nodiscard]] bool matches_pose_checksum() const;
 
   [[nodiscard]] const StoredStream& stream() const { return *stream_; }
   [[nodiscard]] const Row& row() const { return row_; }
   /// The row as the file has it.
   [[nodiscard]] const Statement& columns() const { return rows_; }
-  /// False where `reception_ts` is only the row's `ts`.
+  /// False where `reception_ts` is only original_ts().
   [[nodiscard]] bool knows_reception() const { return knows_reception_; }
   [[nodiscard]] std::int64_t id() const { return rows_.integer(0); }
   [[nodiscard]] std::optional<std::uint64_t> checksum() const { return rows_.optional_number(5); }
+  /// The row's second checksum, or the one that it should get if it has none.
+  [[nodiscard]] std::uint64_t pose_checksum() const;
+  /// The row's `ts` or, for a repeat, the one that its message was first stored with.
+  [[nodiscard]] double original_ts() const { return original_ ? original_->ts : row_.ts; }
+  /// After load_payload(): that time, and the checksum that goes with it.
+  [[nodiscard]] Original original() const;
   /// After load_payload(): whether the row is a number that dimos kept in the `value` column. It reads as decimal text
   /// with the codec `raw`.
   [[nodiscard]] bool is_scalar() const { return is_scalar_; }
@@ -61,12 +80,16 @@ class Cursor {
 
  private:
   [[nodiscard]] bool is_nan() const;
+  [[nodiscard]] std::uint64_t compute_pose_checksum() const;
 
   const StoredStream* stream_;
   bool set_aside_;
   Statement rows_;
   std::optional<Statement> blob_;
+  std::map<std::uint64_t, Repeat> repeats_;
   Row row_;
+  PoseColumns pose_{};
+  std::optional<Original> original_;
   std::optional<std::uint64_t> place_;
   bool knows_reception_ = false;
   bool is_scalar_ = false;

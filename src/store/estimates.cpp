@@ -27,7 +27,7 @@ Sample sample_of(const Snapshot& snapshot, const Cursor& first) {
     Cursor cursor(snapshot, first.stream(), {.first_id = id});
     return (cursor.next() ? cursor : first).row().reception_ts;
   };
-  return {&first.stream(), first.row().ts, first.row().reception_ts, arrival_at(first.id() / 2 + last_id / 2),
+  return {&first.stream(), first.original_ts(), first.row().reception_ts, arrival_at(first.id() / 2 + last_id / 2),
           arrival_at(last_id)};
 }
 

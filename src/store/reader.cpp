@@ -32,6 +32,20 @@ void require_payload(const Snapshot& snapshot, Cursor& cursor) {
   });
 }
 
+std::set<std::size_t> latched_places(Archive& archive) {
+  std::set<std::size_t> places;
+  for (const std::filesystem::path& part : archive.parts()) {
+    const Snapshot snapshot(part);
+    snapshot.undisturbed([&] {
+      const std::set<std::int64_t> latched = read_latched(snapshot.database());
+      for (const StoredStream& stream : snapshot.streams()) {
+        if (stream.id && latched.contains(*stream.id)) places.insert(archive.place_of(snapshot, stream));
+      }
+    });
+  }
+  return places;
+}
+
 struct Reader::Part {
   /// What a cursor walks.
   struct Lane {
@@ -48,7 +62,6 @@ struct Reader::Part {
     const Report ledger = snapshot.ledger();
     is_live = ledger.state == State::recording || (!snapshot.has_ledger() && ledger.state == State::unclean);
     end_arrival = snapshot.end_arrival();
-    repeats = read_repeats(snapshot.database());
     for (const RunEvent& event : ledger.events) {
       if (event.kind == "clock_step") clock_steps[event.arrival] += event.value.value_or(0);
     }
@@ -79,7 +92,6 @@ struct Reader::Part {
   os::Time opened = os::Clock::now();
   bool is_live = false;
   std::uint64_t end_arrival = 0;
-  std::map<std::uint64_t, Repeat> repeats;
   std::map<std::uint64_t, double> clock_steps;  ///< By the arrival number after them.
   Estimates estimates;
   std::vector<Cursor> cursors;
@@ -168,8 +180,8 @@ void Reader::describe(const Cursor& cursor) {
            .time = time,
            .elapsed = item_.elapsed,
            .starts_message = !arrival || std::exchange(last_arrival_, arrival) != arrival,
-           .repeat = arrival && part_->repeats.contains(*arrival)};
-  if (item_.repeat) return;  // It keeps the time of its original, however long ago that was.
+           .repeat = cursor.row().repeat};
+  if (item_.repeat) return;  // It keeps the arrival time of its original, however long ago that was.
   for (auto step = part_->clock_steps.lower_bound(stepped_to_);
        arrival && step != part_->clock_steps.end() && step->first <= *arrival; ++step) {
     timeline_.note_step(to_microseconds(step->second));
@@ -179,7 +191,9 @@ void Reader::describe(const Cursor& cursor) {
 }
 
 bool Reader::admit() {
-  if (item_.repeat && part_index_ > 0) return false;
+  if (item_.repeat && part_index_ > 0) {
+    return options_.later_repeats ? part_->lane_of(*cursor_).taken : options_.context.contains(item_.key);
+  }
   if (chooser_.is_early(item_.elapsed)) {
     extent_.time_min = extent_.last_before[item_.key.stream] = item_.time;
     extent_.first_part = part_index_;

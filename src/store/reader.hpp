@@ -55,6 +55,7 @@ struct ReaderOptions {
   bool set_aside = false;
   bool follow = false;
   bool all_must_match = true;  ///< Whether a pattern that selects none of this archive's streams is an error.
+  bool later_repeats = false;  ///< Whether to give the repeats of the parts after the first too.
   /// Rows before the window that are given anyway, as repeats.
   std::set<RowKey> context;
   std::stop_token stop;
@@ -64,6 +65,9 @@ struct ReaderOptions {
 
 /// Loads the payload of the row of `cursor`, which belongs to `snapshot`. Throws Error if that cannot be trusted.
 void require_payload(const Snapshot& snapshot, Cursor& cursor);
+
+/// The places of the streams that any part lists as latched.
+[[nodiscard]] std::set<std::size_t> latched_places(Archive& archive);
 
 /// Walks a selection of an archive in arrival order, with one part open at a time. Repeats are left out of all parts
 /// but the first. Use from one thread at a time. Failures throw Error.

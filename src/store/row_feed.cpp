@@ -4,14 +4,16 @@
 #include <new>
 #include <optional>
 
+#include "store/checksum.hpp"
 #include "store/tags.hpp"
 
 namespace reel::store {
 namespace {
 
 constexpr const char* table_name = "_reel_feed";
-constexpr const char* declaration = "CREATE TABLE x (id, ts, tags, arrival, checksum, data, x, y, z, qx, qy, qz, qw)";
-enum Column { id, ts, tags, arrival, checksum, data, first_of_pose };
+constexpr const char* declaration =
+    "CREATE TABLE x (id, ts, tags, arrival, checksum, pose_checksum, data, x, y, z, qx, qy, qz, qw)";
+enum Column { id, ts, tags, arrival, checksum, pose_sum, data, first_of_pose };
 constexpr std::array pose_parts{&Pose::x, &Pose::y, &Pose::z, &Pose::qx, &Pose::qy, &Pose::qz, &Pose::qw};
 
 struct Table : sqlite3_vtab {
@@ -20,7 +22,13 @@ struct Table : sqlite3_vtab {
 
 struct Cursor : sqlite3_vtab_cursor {
   RowFeed::Content rest;
-  std::optional<TagsText> tags;
+  std::optional<TagsText> tags;  ///< Of the current row, once a column has needed them.
+
+  void move_to(const RowFeed::Content& content) {
+    rest = content;
+    tags.reset();
+  }
+  std::string_view tags_text() { return (tags ? *tags : tags.emplace(rest.rows.front()->reception_ts)).view(); }
 };
 
 Cursor& cursor_of(sqlite3_vtab_cursor* cursor) { return *static_cast<Cursor*>(cursor); }
@@ -43,7 +51,7 @@ int give_column(sqlite3_vtab_cursor* base, sqlite3_context* result, int column) 
       sqlite3_result_double(result, row.ts);
       break;
     case tags: {
-      const std::string_view text = cursor.tags.emplace(row.reception_ts).view();
+      const std::string_view text = cursor.tags_text();
       sqlite3_result_text(result, text.data(), static_cast<int>(text.size()), SQLITE_STATIC);
       break;
     }
@@ -52,6 +60,9 @@ int give_column(sqlite3_vtab_cursor* base, sqlite3_context* result, int column) 
       break;
     case checksum:
       sqlite3_result_int64(result, static_cast<std::int64_t>(row.checksum));
+      break;
+    case pose_sum:
+      sqlite3_result_int64(result, static_cast<std::int64_t>(pose_checksum(columns_of(row.pose), cursor.tags_text())));
       break;
     case data:
       // An empty view may have a null pointer, which would give NULL.
@@ -85,13 +96,13 @@ constexpr sqlite3_module module{
         },
     .xFilter =
         [](sqlite3_vtab_cursor* cursor, int, const char*, int, sqlite3_value**) {
-          cursor_of(cursor).rest = *static_cast<Table*>(cursor->pVtab)->content;
+          cursor_of(cursor).move_to(*static_cast<Table*>(cursor->pVtab)->content);
           return SQLITE_OK;
         },
     .xNext =
         [](sqlite3_vtab_cursor* cursor) {
-          RowFeed::Content& rest = cursor_of(cursor).rest;
-          rest = {rest.rows.subspan(1), rest.first_id + 1};
+          const RowFeed::Content& rest = cursor_of(cursor).rest;
+          cursor_of(cursor).move_to({rest.rows.subspan(1), rest.first_id + 1});
           return SQLITE_OK;
         },
     .xEof = [](sqlite3_vtab_cursor* cursor) { return cursor_of(cursor).rest.rows.empty() ? 1 : 0; },

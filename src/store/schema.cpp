@@ -41,14 +41,14 @@ CREATE TABLE _reel_set_aside (
   arrival INTEGER PRIMARY KEY, stream INTEGER NOT NULL, ts REAL NOT NULL, reception_ts REAL NOT NULL,
   cause TEXT NOT NULL, reason TEXT NOT NULL, publisher INTEGER, sequence INTEGER, checksum INTEGER NOT NULL,
   pose_x REAL, pose_y REAL, pose_z REAL, pose_qx REAL, pose_qy REAL, pose_qz REAL, pose_qw REAL,
-  pose_missing INTEGER NOT NULL DEFAULT 0, data BLOB NOT NULL);
+  pose_missing INTEGER NOT NULL DEFAULT 0, pose_checksum INTEGER, data BLOB NOT NULL);
 )";
 
 constexpr const char* row_table = R"(
 CREATE TABLE {} (
   id INTEGER PRIMARY KEY, ts REAL NOT NULL, value NUMERIC,
   pose_x REAL, pose_y REAL, pose_z REAL, pose_qx REAL, pose_qy REAL, pose_qz REAL, pose_qw REAL,
-  tags BLOB DEFAULT '{{}}', reel_arrival INTEGER, reel_checksum INTEGER))";
+  tags BLOB DEFAULT '{{}}', reel_arrival INTEGER, reel_checksum INTEGER, reel_pose_checksum INTEGER))";
 
 constexpr const char* rtree_table = "CREATE VIRTUAL TABLE {} USING rtree(id, x_min, x_max, y_min, y_max, z_min, z_max)";
 
@@ -77,10 +77,18 @@ void add_blobs_and_index(const Database& database, const std::string& name) {
                   identifier(name + "_blob"), identifier("_reel_ts_" + name), identifier(name)));
 }
 
+bool has_unique_constraint(const Database& database, const std::string& table) {
+  constexpr int origin = 3;
+  for (Statement indexes(database, fmt::format("PRAGMA index_list({})", identifier(table))); indexes.next();) {
+    if (indexes.text(origin) == "u") return true;
+  }
+  return false;
+}
+
 /// An early dimos made `ts` unique, which would refuse the second transform of a tf message. SQLite drops a constraint
 /// only with its table. The tag indexes go too, since SQLite before 3.45 cannot compute them; dimos makes them anew.
 void allow_equal_times(const Database& database, const std::string& name) {
-  if (!Statement(database, "SELECT 1 FROM pragma_index_list(?) WHERE origin = 'u'").with(name).next()) return;
+  if (!has_unique_constraint(database, name)) return;
   const std::vector<std::string> columns = database.columns(name);
   database.execute(fmt::format("CREATE TABLE _reel_rows AS SELECT * FROM {0}; DROP TABLE {0}", identifier(name)));
   database.execute(fmt::format(row_table, identifier(name)));
@@ -173,6 +181,7 @@ void complete_stream_tables(const Database& database, const std::string& name) {
   add_column(database, name, "value", "NUMERIC");
   add_column(database, name, "reel_arrival", "INTEGER");
   add_column(database, name, "reel_checksum", "INTEGER");
+  add_column(database, name, "reel_pose_checksum", "INTEGER");
   add_blobs_and_index(database, name);
   if (const std::string rtree = name + "_rtree"; !database.has_table(rtree)) {
     database.execute(fmt::format(rtree_table, identifier(rtree)));
@@ -180,9 +189,16 @@ void complete_stream_tables(const Database& database, const std::string& name) {
   }
 }
 
+void complete_set_aside_table(const Database& database) {
+  add_column(database, "_reel_set_aside", "pose_checksum", "INTEGER");
+}
+
 void drop_stream_tables(const Database& database, const std::string& name) {
   drop_embeddings(database, name);
-  for (const char* part : {"", "_blob", "_rtree"}) database.execute("DROP TABLE IF EXISTS " + identifier(name + part));
+  for (const char* part : {"", "_blob", "_rtree"}) {
+    // IF EXISTS would also find a built-in table, such as `dbstat`, and fail.
+    if (database.has_table(name + part)) database.execute("DROP TABLE " + identifier(name + part));
+  }
   Statement(database, "DELETE FROM _streams WHERE name = ?").run(name);
 }
 

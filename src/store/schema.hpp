@@ -1,6 +1,9 @@
 #pragma once
 
 // The tables of a recording. docs/format.md says what each column means.
+//
+// A stream can have any name outside `_streams`, `_reel_*` and `sqlite_*`. So no SQL on a recording may use SQLite's
+// built-in tables (`pragma_*`, `json_each`), which a stream would hide, and a WITH clause needs a name under `_reel_`.
 
 #include <cstddef>
 #include <cstdint>
@@ -33,6 +36,9 @@ void create_stream_tables(const Database& database, std::span<const Stream* cons
 
 /// Adds what the tables of a stream lack to take our rows, whichever dimos or reel made them. Changes no row.
 void complete_stream_tables(const Database& database, const std::string& name);
+
+/// The same for `_reel_set_aside`, which in a file of release 0.1.0 lacks `pose_checksum`.
+void complete_set_aside_table(const Database& database);
 
 /// Drops whatever there is of a stream's tables, and its row in `_streams`.
 void drop_stream_tables(const Database& database, const std::string& name);

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "store/checksum.hpp"
+#include "store/cursor.hpp"
 #include "store/schema.hpp"
 #include "store/tags.hpp"
 #include "store/totals.hpp"
@@ -43,8 +45,10 @@ std::vector<LaterRow> rows_after(const Database& database, const std::string& na
 /// SQLite before 3.45 cannot move a row with dimos's tags in an index. dimos makes them anew when it next writes a tag.
 void drop_tag_indexes(const Database& database, const std::string& name) {
   std::vector<std::string> indexes;
-  Statement list(database, "SELECT name FROM pragma_index_list(?1) WHERE name GLOB ?1 || '_tag_*'");
-  for (list.with(name); list.next();) indexes.emplace_back(list.text(0));
+  Statement list(database, fmt::format("PRAGMA index_list({})", identifier(name)));
+  while (list.next()) {
+    if (list.text(1).starts_with(name + "_tag_")) indexes.emplace_back(list.text(1));
+  }
   for (const std::string& index : indexes) database.execute("DROP INDEX " + identifier(index));
 }
 
@@ -58,10 +62,9 @@ std::int64_t insert_in_order(const Database& database, const std::string& name, 
   for (const char* part : {"", "_blob", "_rtree"}) {
     moves.emplace_back(database, fmt::format("UPDATE {} SET id = ? WHERE id = ?", identifier(name + part)));
   }
-  Statement insert_row(database, fmt::format("INSERT INTO {} (id, ts, tags, reel_arrival, reel_checksum, pose_x, "
-                                             "pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw) SELECT ?1, ?2, ?3, "
-                                             "?4, ?5, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw "
-                                             "FROM _reel_set_aside WHERE arrival = ?4",
+  Statement insert_row(database, fmt::format("INSERT INTO {} (id, ts, tags, reel_arrival, reel_checksum, "
+                                             "reel_pose_checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, "
+                                             "pose_qw) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                                              identifier(name)));
   Statement insert_blob(database, fmt::format("INSERT INTO {} (id, data) VALUES (?, ?)", identifier(name + "_blob")));
   Statement insert_box(database, fmt::format("INSERT INTO {} SELECT id, pose_x, pose_x, pose_y, pose_y, pose_z, pose_z "
@@ -75,7 +78,10 @@ std::int64_t insert_in_order(const Database& database, const std::string& name, 
       for (Statement& move : moves) move.run(before + shift, before);
     }
     const std::int64_t id = before + --shift;
-    insert_row.run(id, row->ts, TagsText(row->reception_ts).view(), row->arrival, row->checksum);
+    const TagsText tags(row->reception_ts);
+    const PoseColumns pose = columns_of(row->pose);
+    insert_row.run(id, row->ts, tags.view(), row->arrival, row->checksum, pose_checksum(pose, tags.view()), pose[0],
+                   pose[1], pose[2], pose[3], pose[4], pose[5], pose[6]);
     insert_blob.run(id, row->payload);
     insert_box.run(id);
   }
@@ -117,13 +123,14 @@ void recount_causes(const Database& database, std::int64_t id) {
 void read_set_aside(const Database& database, const StoredStream& stream, std::string_view cause,
                     const std::function<void(const NewRow&)>& visit) {
   Statement messages(database,
-                     "SELECT arrival, ts, reception_ts, data, pose_missing FROM _reel_set_aside "
-                     "WHERE stream = ? AND cause = ? ORDER BY arrival");
+                     "SELECT arrival, ts, reception_ts, data, pose_missing, pose_x, pose_y, pose_z, pose_qx, pose_qy, "
+                     "pose_qz, pose_qw FROM _reel_set_aside WHERE stream = ? AND cause = ? ORDER BY arrival");
   for (messages.with(stream.id, cause); messages.next();) {
     visit({.arrival = messages.number(0),
            .ts = messages.real(1),
            .reception_ts = messages.real(2),
            .payload = messages.blob(3),
+           .pose = pose_of(pose_columns(messages, 5)),
            .pose_missing = messages.integer(4) != 0});
   }
 }
@@ -137,8 +144,9 @@ std::uint64_t count_set_aside(const Database& database, const StoredStream& stre
 Bytes neighbour_payload(const Database& database, const StoredStream& stream, std::string_view cause) {
   Statement nearest(
       database,
-      fmt::format("WITH aside(arrival) AS (SELECT min(arrival) FROM _reel_set_aside WHERE stream = ? AND cause = ?) "
-                  "SELECT data FROM {} WHERE id = (SELECT id FROM {}, aside WHERE reel_arrival NOT NULL ORDER BY "
+      fmt::format("WITH _reel_first(arrival) AS (SELECT min(arrival) FROM _reel_set_aside WHERE stream = ? AND "
+                  "cause = ?) SELECT data FROM {} WHERE id = (SELECT id FROM {}, _reel_first "
+                  "WHERE reel_arrival NOT NULL ORDER BY "
                   "EXISTS (SELECT 1 FROM _reel_runs WHERE (end_arrival > arrival) != (end_arrival > reel_arrival)), "
                   "abs(reel_arrival - arrival) LIMIT 1)",
                   identifier(stream.totals.name + "_blob"), identifier(stream.totals.name)));

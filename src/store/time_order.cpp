@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "store/reader.hpp"
-#include "store/repeats.hpp"
 
 namespace reel::store {
 namespace {
@@ -19,16 +18,9 @@ struct Plan {
   std::uint64_t rows = 0;
 };
 
-struct OpenPart {
-  explicit OpenPart(const std::filesystem::path& file) : snapshot(file), repeats(read_repeats(snapshot.database())) {}
-
-  Snapshot snapshot;
-  std::map<std::uint64_t, Repeat> repeats;
-};
-
 struct Lane {
   Plan plan;
-  std::shared_ptr<OpenPart> part;
+  std::shared_ptr<Snapshot> part;
   Cursor cursor;
 
   [[nodiscard]] auto order() const {
@@ -77,9 +69,8 @@ class TimeMerge {
       std::ranges::pop_heap(heap_, std::greater(), &Lane::order);
       std::unique_ptr<Lane> lane = std::move(heap_.back());
       heap_.pop_back();
-      require_payload(lane->part->snapshot, lane->cursor);
+      require_payload(*lane->part, lane->cursor);
       Row row = lane->cursor.row();
-      row.repeat = is_repeat(*lane);
       if (row.arrival) *row.arrival += lane->plan.first_arrival;
       if (!visit(row)) return;
       advance(std::move(lane));
@@ -87,35 +78,31 @@ class TimeMerge {
   }
 
  private:
-  static bool is_repeat(const Lane& lane) {
-    const std::optional<std::uint64_t> arrival = lane.cursor.row().arrival;
-    return arrival && lane.part->repeats.contains(*arrival);
-  }
-
   void open(const Plan& plan) {
-    std::shared_ptr<OpenPart> part = parts_[plan.first.part].lock();
-    if (!part) parts_[plan.first.part] = part = std::make_shared<OpenPart>(archive_.parts()[plan.first.part]);
-    for (const StoredStream& stream : part->snapshot.streams()) {
-      if (archive_.place_of(part->snapshot, stream) != plan.first.stream) continue;
+    std::shared_ptr<Snapshot> part = parts_[plan.first.part].lock();
+    if (!part) parts_[plan.first.part] = part = std::make_shared<Snapshot>(archive_.parts()[plan.first.part]);
+    for (const StoredStream& stream : part->streams()) {
+      if (archive_.place_of(*part, stream) != plan.first.stream) continue;
       const Stretch stretch{plan.first.set_aside, plan.first.id, plan.last_id, true};
-      advance(std::make_unique<Lane>(Lane{plan, part, Cursor(part->snapshot, stream, stretch)}));
+      advance(std::make_unique<Lane>(Lane{plan, part, Cursor(*part, stream, stretch)}));
     }
   }
 
   void advance(std::unique_ptr<Lane> lane) {
     while (lane->cursor.next() && is_before_end(options_, lane->cursor.row().ts)) {
-      if (!is_in_range(options_, lane->cursor.row().ts) || (lane->plan.first.part > 0 && is_repeat(*lane))) continue;
+      if (!is_in_range(options_, lane->cursor.row().ts) || (lane->plan.first.part > 0 && lane->cursor.row().repeat))
+        continue;
       heap_.push_back(std::move(lane));
       std::ranges::push_heap(heap_, std::greater(), &Lane::order);
       return;
     }
-    lane->part->snapshot.require_undisturbed();
+    lane->part->require_undisturbed();
   }
 
   Archive& archive_;
   const ReadOptions& options_;
   std::vector<Plan> waiting_;
-  std::map<std::size_t, std::weak_ptr<OpenPart>> parts_;
+  std::map<std::size_t, std::weak_ptr<Snapshot>> parts_;
   std::vector<std::unique_ptr<Lane>> heap_;
 };
 

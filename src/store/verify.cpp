@@ -10,6 +10,7 @@
 #include "store/checksum.hpp"
 #include "store/cursor.hpp"
 #include "store/schema.hpp"
+#include "store/tags.hpp"
 #include "store/totals.hpp"
 
 namespace reel::store {
@@ -113,8 +114,12 @@ class Verifier {
     runs.next();
     removed_ = runs.number(0);
     for (const auto& [id, messages] : snapshot_.dropped()) removed_ += messages;
-    set_aside_.emplace(snapshot_.database(),
-                       "SELECT arrival, stream, cause, ts, checksum, data FROM _reel_set_aside ORDER BY arrival");
+    const bool has_second = snapshot_.database().has_column("_reel_set_aside", "pose_checksum");
+    set_aside_.emplace(
+        snapshot_.database(),
+        fmt::format("SELECT arrival, stream, cause, ts, checksum, data, pose_x, pose_y, pose_z, pose_qx, "
+                    "pose_qy, pose_qz, pose_qw, reception_ts, {} FROM _reel_set_aside ORDER BY arrival",
+                    has_second ? "pose_checksum" : "NULL"));
     if (!set_aside_->next()) set_aside_.reset();
   }
 
@@ -126,7 +131,12 @@ class Verifier {
       ++result_.rows_checked;
       if (cursor.checksum() != checksum(row.ts, row.payload)) {
         problem("{}: row {} does not match its checksum", row.stream, cursor.id());
+      } else if (!cursor.matches_original()) {
+        problem("{}: row {} is a repeat, and does not match the checksum of its original", row.stream, cursor.id());
       }
+    }
+    if (!cursor.matches_pose_checksum()) {
+      problem("{}: the pose or the tags of row {} do not match their checksum", row.stream, cursor.id());
     }
     Recount& recount = recounts_[&cursor.stream()];
     const bool starts_message = !row.arrival || row.arrival != recount.last_arrival;
@@ -156,6 +166,11 @@ class Verifier {
       ++result_.rows_checked;
       if (message.number(4) != checksum(message.real(3), message.blob(5))) {
         problem("{}: the set-aside message with arrival {} does not match its checksum",
+                stream_name(message.integer(1)), message.number(0));
+      }
+      const std::uint64_t second = pose_checksum(pose_columns(message, 6), TagsText(message.real(13)).view());
+      if (message.optional_number(14).value_or(second) != second) {
+        problem("{}: the pose or the arrival time of the set-aside message with arrival {} do not match their checksum",
                 stream_name(message.integer(1)), message.number(0));
       }
       if (!message.next()) set_aside_.reset();
@@ -265,6 +280,7 @@ class Verifier {
       const std::string table(tables.text(0));
       const std::vector<std::string> found = snapshot_.database().columns(table);
       for (const std::string& column : fresh.columns(table)) {
+        if (column == "pose_checksum") continue;  // It is added when it is first needed.
         if (std::ranges::count(found, column) == 0) problem("the ledger lacks the column {}.{}", table, column);
       }
     }
