@@ -35,11 +35,12 @@ std::vector<std::size_t> moments(const std::vector<DiskEvent>& events, std::size
 }
 
 /// The promises that cuts from `from` on break. `--gtest_repeat=N --gtest_shuffle` draws other cuts.
-std::vector<std::string> cut_throughout(History& history, std::size_t from, std::size_t cuts = cuts_per_test) {
+std::vector<std::string> cut_throughout(History& history, std::size_t from, std::size_t cuts = cuts_per_test,
+                                        int stride = sweep_stride()) {
   std::mt19937_64 random(GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 1);
   std::vector<std::string> all;
   const std::vector<std::size_t> chosen = moments(history.disk().events(), from, cuts, random);
-  for (std::size_t i = 0; i < chosen.size(); i += sweep_stride()) {
+  for (std::size_t i = 0; i < chosen.size(); i += stride) {
     const std::size_t moment = chosen[i];
     const std::uint64_t seed = random();
     for (const std::string& broken : history.broken_by_cut(moment, seed)) {
@@ -147,7 +148,7 @@ TEST_P(PowerCut, DamagesAFileWhoseSyncsAreIgnored) {
   history.disk().set_hook(
       [&](Call call) { return call == Call::sync && ++syncs > 2 ? Answer::pretend : Answer::obey; });
   ASSERT_FALSE(history.run({.storage = GetParam()}).error);
-  const std::vector<std::string> broken = cut_throughout(history, 0);
+  const std::vector<std::string> broken = cut_throughout(history, 0, cuts_per_test, 1);
   EXPECT_THAT(broken, Contains(HasSubstr("were durable")));
   EXPECT_THAT(broken, Contains(HasSubstr("damaged")));
 }

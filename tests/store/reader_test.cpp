@@ -227,7 +227,7 @@ TEST(Parts, TheFirstMayGetItsNumberAtAnyMomentOfARead) {
       [] { return Recording(output()).report().streams.at(0).count; },
       [] { return Recording(output()).verify().rows_checked; }};
   std::mt19937 random(1);
-  for (std::size_t round = 0; round < 20 * counts.size(); ++round) {
+  for (std::size_t round = 0; round < sampled(20) * counts.size(); ++round) {
     const auto& count = counts[round % counts.size()];
     const os::Time start = os::Clock::now();
     ASSERT_EQ(count(), 3);

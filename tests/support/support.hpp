@@ -24,6 +24,8 @@ inline constexpr std::chrono::seconds patience{60};
 
 /// A sweep over every call or moment tries one in so many: REEL_SWEEP_STRIDE, or else 1.
 [[nodiscard]] int sweep_stride();
+/// How many of `rounds` that differ only by chance to run, by that stride.
+[[nodiscard]] inline int sampled(int rounds) { return (rounds + sweep_stride() - 1) / sweep_stride(); }
 
 /// An empty folder that belongs to the running test and is removed after it.
 [[nodiscard]] const std::filesystem::path& scratch();

@@ -126,7 +126,8 @@ TEST_P(BadFile, Truncated) {
   for (std::size_t end = sound.size() - page_bytes; end > 0; end -= std::min(end, 5 * page_bytes)) {
     lengths.insert(lengths.end(), {end, end + page_bytes / 2});
   }
-  for (const std::size_t length : lengths) {
+  for (std::size_t i = 0; i < lengths.size(); i += sweep_stride()) {
+    const std::size_t length = lengths[i];
     SCOPED_TRACE(length);
     reset(ByteView(sound).first(length));
     expect_refusal("damaged|incomplete");
@@ -169,7 +170,7 @@ TEST_P(DamagedFile, IsRefused) {
       {"payload", {find(sound, counted(0, 300)), 300}}};
   std::mt19937 random(1);
   for (const auto& [name, place] : places) {
-    for (int i = 0; i < 2; ++i) {
+    for (int i = 0; i < 2; i += sweep_stride()) {
       const std::size_t offset = place.first + random() % place.second;
       SCOPED_TRACE(fmt::format("{} at {}", name, offset));
       Bytes damaged = sound;
@@ -195,7 +196,7 @@ TEST(BadFiles, AnyFlipIsNoticedOrHarmless) {
   const std::vector<std::uint64_t> expected = rows(output());
   std::mt19937 random(1);
   int noticed = 0;
-  for (int round = 0; round < 400; ++round) {
+  for (int round = 0; round < 400; round += sweep_stride()) {
     // A page's structure is at its start, and its content grows from its end.
     const std::size_t within = round % 2 == 0 ? random() % 24 : page_bytes - 1 - random() % 200;
     const std::size_t offset = round < 112 ? round : random() % (sound.size() / page_bytes) * page_bytes + within;
@@ -217,7 +218,7 @@ TEST(BadFiles, AnyFlipIsNoticedOrHarmless) {
     }
     EXPECT_EQ(fingerprint(bad_file()), before);
   }
-  EXPECT_GT(noticed, 100);
+  EXPECT_GT(noticed, 100 / sweep_stride());
 }
 
 }  // namespace

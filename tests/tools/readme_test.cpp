@@ -42,7 +42,7 @@ std::vector<std::string> commands(const std::string& prefix) {
 TEST(Readme, HasOnlyCommandsThatAreRun) {
   const std::string ci = source_file(".ci/run");
   ASSERT_GE(commands("tools/").size(), 2);
-  for (const std::string& command : commands("tools/")) EXPECT_THAT(ci, testing::HasSubstr("\n" + command));
+  for (const std::string& command : commands("tools/")) EXPECT_THAT(ci, testing::ContainsRegex("\n *" + command));
   EXPECT_EQ(commands("tools/").size() + commands("reel ").size(), commands("").size());
 }
 

@@ -95,7 +95,7 @@ TEST_P(Restart, StoredAndLostAreWhatWasPublishedWhereverItIsKilled) {
   crash(first);
 
   std::mt19937 random(5);
-  for (int round = 0; round < 16; ++round) {
+  for (int round = 0; round < std::max(4, sampled(16)); ++round) {
     // Some die while they open the file, and some with messages waiting in their queues for want of memory.
     Process recorder(
         reel_command(record_arguments(appending(round % 3 == 0 ? Arguments{"--memory", "48KiB"} : Arguments{}))));
