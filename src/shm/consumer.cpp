@@ -14,7 +14,11 @@ constexpr std::size_t idle_checks_per_tick = 8;
 
 }  // namespace
 
-Consumer::Consumer(Interest interest) : interest_(std::move(interest)), since_(os::Clock::now()) {
+Consumer::Consumer(Interest interest, Yields yields)
+    : interest_(std::move(interest)),
+      yields_(yields),
+      strangers_(Folder::from_environment()),
+      since_(os::Clock::now()) {
   enrol(Folder::from_environment());
   discover();
   for (const auto& inlet : inlets_) {
@@ -25,7 +29,7 @@ Consumer::Consumer(Interest interest) : interest_(std::move(interest)), since_(o
 }
 
 void Consumer::enrol(const Folder& folder) {
-  registration_ = std::make_shared<const Registration>(folder, interest_);
+  registration_ = std::make_shared<const Registration>(folder, interest_, yields_);
   bell_ = std::shared_ptr<os::Doorbell>(registration_, &registration_->domain().bell(registration_->index()));
   must_discover_ = true;
 }
@@ -119,6 +123,7 @@ void Consumer::retire(const Inlet& inlet) {
     must_discover_ = true;
   }
   must_discover_ |= !unreadable_.empty();  // A descriptor is about to be free.
+  inlet.let_name_go();
   TopicFile::reap(registration_->domain(), inlet.file().name());
 }
 
@@ -127,7 +132,18 @@ void Consumer::tick() {
   for (std::size_t i = 0; i < std::min(idle_checks_per_tick, inlets_.size()); ++i) {
     inlets_[next_to_check_++ % inlets_.size()]->check_publisher(true);
   }
-  must_discover_ |= !unreadable_.empty();
+  must_discover_ |= !unreadable_.empty() || being_counted_;
+  collect_tally();
+  try {
+    for (const Strangers::Stranger& stranger : strangers_.departed(scanned_at_)) {
+      notices_.emplace_back(Trouble{Error(Errc::system, stranger.text), true, stranger.file});
+      if (registration_->domain().folder().foreign_owner(stranger.file)) continue;
+      considered_.erase(stranger.file);
+      must_discover_ |= !closed_;
+    }
+  } catch (const Error&) {
+    must_discover_ |= !closed_;  // The folder cannot be listed, which discover() reports.
+  }
   if (closed_ || !registration_->domain().deleted()) return;
 
   // Known publishers are followed to their new files, but one may have come and gone while we were unreachable.
@@ -142,12 +158,29 @@ void Consumer::tick() {
   report_unknown_loss("files_deleted");
 }
 
+void Consumer::collect_tally() {
+  if (registration_->tally() == nullptr) return;
+  for (Tally::Count& count : registration_->tally()->collect()) {
+    notices_.emplace_back(Yielded{
+        {.topic = std::move(count.topic), .type = std::move(count.type), .cause = "no_memory", .count = count.messages},
+        count.since_ns > 0 ? std::optional(os::Time(os::Duration(count.since_ns))) : std::nullopt});
+  }
+}
+
+void Consumer::meet_stranger(const std::string& name, uid_t owner) {
+  const std::optional<Strangers::Stranger> stranger = strangers_.meet(name, owner, interest_);
+  if (!stranger) return;
+  notices_.emplace_back(Trouble{Error(Errc::system, stranger->text), false, name});
+  if (interest_.delivery == Delivery::queued)
+    notices_.emplace_back(Loss{.topic = stranger->topic, .type = stranger->type, .cause = "source_failed"});
+}
+
 void Consumer::report_unknown_loss(std::string_view cause) {
   if (interest_.delivery == Delivery::queued) notices_.emplace_back(Loss{.cause = std::string(cause)});
 }
 
 void Consumer::discover() {
-  must_discover_ = false;
+  must_discover_ = being_counted_ = false;
   for (const auto& inlet : inlets_) inlet->check_publisher(false);
   // What fails for want of a descriptor or of memory is reported once, and tried again.
   std::set<std::string> unreadable;
@@ -169,6 +202,7 @@ void Consumer::discover() {
     considered_ = std::move(present);
   });
   unreadable_ = std::move(unreadable);
+  collect_tally();  // After the listing, since a file is counted before it goes.
 }
 
 bool Consumer::consider(const std::string& name) {
@@ -187,6 +221,10 @@ bool Consumer::consider(const std::string& name) {
     if (std::ranges::any_of(inlets_, [&](const auto& inlet) { return inlet->file().publisher() == publisher; }))
       return false;
 
+    if (const TopicFile::Claim claim = file->claim(*registration_); claim != TopicFile::Claim::granted) {
+      being_counted_ |= claim == TopicFile::Claim::being_counted;
+      return claim == TopicFile::Claim::counted;
+    }
     const auto resume = resume_at_.extract(publisher);
     auto inlet = std::make_shared<Inlet>(std::move(*file), registration_, interest_.delivery,
                                          resume ? std::optional(resume.mapped()) : std::nullopt);
@@ -197,6 +235,10 @@ bool Consumer::consider(const std::string& name) {
     for (const auto& sibling : siblings) sibling->check_publisher(true);
     inlets_.insert(siblings.end(), inlet);
   } catch (const Error& error) {
+    if (const std::optional<uid_t> owner = registration_->domain().folder().foreign_owner(name)) {
+      meet_stranger(name, *owner);
+      return true;
+    }
     if (error.code() != Errc::damaged && error.code() != Errc::version_mismatch) throw;
     notices_.emplace_back(Trouble{error});
     report_unknown_loss("damaged");
@@ -212,6 +254,7 @@ void Consumer::close() {
   for (const auto& inlet : inlets_) inlet->cut_off();
   registration_->close();
   if (!unreadable_.empty()) report_unknown_loss("source_failed");
+  if (being_counted_) report_unknown_loss("no_memory");
   closed_ = true;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "shm/inlet.hpp"
+#include "shm/strangers.hpp"
 
 namespace reel::shm {
 
@@ -25,7 +26,7 @@ class Consumer {
   };
 
   /// Throws Error.
-  explicit Consumer(Interest interest);
+  explicit Consumer(Interest interest, Yields yields = Yields::no);
 
   /// Whether poll() has something.
   [[nodiscard]] bool ready();
@@ -58,9 +59,13 @@ class Consumer {
   void discover();
   /// False if the file must be looked at again later.
   bool consider(const std::string& name);
+  void meet_stranger(const std::string& name, uid_t owner);
+  void collect_tally();
   void report_unknown_loss(std::string_view cause);
 
   Interest interest_;
+  Yields yields_;
+  Strangers strangers_;
   std::shared_ptr<const Registration> registration_;
   std::shared_ptr<os::Doorbell> bell_;
   os::Time since_;
@@ -69,6 +74,7 @@ class Consumer {
 
   std::uint32_t publishers_epoch_ = 0;
   bool must_discover_ = false;
+  bool being_counted_ = false;  ///< Somebody is putting a file's messages into the tally.
   std::set<std::string> considered_;
   std::set<std::string> unreadable_;
   std::map<std::uint64_t, std::uint64_t> resume_at_;  ///< By publisher, for those that are moving to a new file.

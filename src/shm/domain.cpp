@@ -9,6 +9,7 @@
 
 #include "os/error.hpp"
 #include "os/random.hpp"
+#include "shm/room.hpp"
 #include "shm/topic_file.hpp"
 
 namespace reel::shm {
@@ -39,6 +40,7 @@ Memberships& memberships() {
 
 /// Null if the file was being made or removed just then.
 std::shared_ptr<Domain> try_join(const Folder& folder) {
+  if (folder.foreign_owner(file_name) && !folder.seems_held(file_name)) folder.remove(file_name);
   os::LockFile lock = folder.open_lock(file_name);
   if (!lock) {
     const Preamble preamble{.magic = domain_magic};
@@ -116,9 +118,27 @@ std::optional<Interest> Domain::interest(std::uint32_t consumer, std::uint64_t i
   return consumer_lives(consumer, id) ? found : std::nullopt;
 }
 
+bool Domain::has_consumers() const noexcept {
+  for (std::uint32_t consumer = 0; consumer < consumers_max; ++consumer) {
+    const std::uint64_t id = consumer_id(consumer) & ~closed_bit;
+    if (id != 0 && consumer_lives(consumer, id)) return true;
+  }
+  return false;
+}
+
 void Domain::sweep() const noexcept {
   try {
     for (const std::string& name : folder_.list(TopicFile::prefix)) TopicFile::reap(*this, name);
+    for (const std::string& name : folder_.list(Tally::prefix)) {
+      if (!folder_.foreign_owner(name)) folder_.remove_if_abandoned(name);
+    }
+    // There is no telling whom a file that we may not open is waiting for, unless there is nobody.
+    for (const std::string_view prefix : {TopicFile::prefix, Tally::prefix}) {
+      if (has_consumers()) break;
+      for (const std::string& name : folder_.foreign_leftovers(prefix)) {
+        if (!has_consumers() && !deleted()) folder_.remove(name);
+      }
+    }
     for (const std::string& name : folder_.list(owned_prefix)) {
       // Another user's private file is theirs to sweep.
       const std::string maker = name.substr(0, name.find(dependant_mark));
@@ -130,12 +150,15 @@ void Domain::sweep() const noexcept {
   }
 }
 
-Registration::Registration(const Folder& folder, const Interest& interest) : id_(os::random_id()) {
+Registration::Registration(const Folder& folder, const Interest& interest, Yields yields) {
   const Bytes record = interest.encode();
   do {
     domain_ = Domain::join(folder);
     lock_ = folder.open_lock(file_name);
-  } while (!lock_ || domain_->deleted());
+    id_ = os::random_id();
+    make_room(*domain_, {.bytes = record.size() + sizeof(TallyHeader)});
+    if (yields == Yields::yes) tally_ = Tally::create(folder, id_);
+  } while (!lock_ || domain_->deleted() || (yields == Yields::yes && !tally_));
 
   while (!lock_.try_lock(consumer_byte(index_), os::LockKind::exclusive)) {
     if (++index_ == consumers_max) {
@@ -159,6 +182,7 @@ Registration::~Registration() {
   if (inherited()) return;
   announce(0);
   lock_ = {};
+  tally_.reset();
   domain_->sweep();  // Publishers that have exited may have left their files for us.
 }
 

@@ -6,6 +6,7 @@
 
 #include "shm/folder.hpp"
 #include "shm/interest.hpp"
+#include "shm/tally.hpp"
 
 namespace reel::shm {
 
@@ -27,6 +28,8 @@ class Domain {
   [[nodiscard]] const Folder& folder() const noexcept { return folder_; }
   [[nodiscard]] DomainHeader& header() const noexcept { return *header_; }
   [[nodiscard]] os::Doorbell& bell(std::uint32_t consumer) const noexcept { return header_->bells[consumer].bell; }
+  /// For asking about its file system.
+  [[nodiscard]] int fd() const noexcept { return segment_.fd(); }
   /// Whether the file was deleted under us, so that newcomers meet in another one.
   [[nodiscard]] bool deleted() const noexcept { return os::is_unlinked(segment_.fd()); }
 
@@ -41,17 +44,23 @@ class Domain {
   void sweep() const noexcept;
 
  private:
+  [[nodiscard]] bool has_consumers() const noexcept;
+
   Folder folder_;
   os::LockFile lock_;
   os::Segment segment_;
   DomainHeader* header_;
 };
 
+/// Whether a consumer gives up messages that wait for it, when another program needs their memory. A recorder does. It
+/// must give its messages back on its own thread.
+enum class Yields { no, yes };
+
 /// A consumer's place in the domain. Publishers keep what they sent it until this is destroyed or its process dies.
 class Registration {
  public:
   /// Every message committed after this returns is offered to it. Throws Error.
-  Registration(const Folder& folder, const Interest& interest);
+  Registration(const Folder& folder, const Interest& interest, Yields yields);
   Registration(const Registration&) = delete;
   Registration& operator=(const Registration&) = delete;
   ~Registration();
@@ -62,6 +71,8 @@ class Registration {
   [[nodiscard]] const Domain& domain() const noexcept { return *domain_; }
   [[nodiscard]] std::uint32_t index() const noexcept { return index_; }
   [[nodiscard]] std::uint64_t id() const noexcept { return id_; }
+  /// Null unless it yields.
+  [[nodiscard]] const Tally* tally() const noexcept { return tally_.get(); }
   [[nodiscard]] bool inherited() const noexcept { return !lock_; }
 
  private:
@@ -70,7 +81,8 @@ class Registration {
   std::shared_ptr<Domain> domain_;
   os::LockFile lock_;
   std::uint32_t index_ = 0;
-  std::uint64_t id_;
+  std::uint64_t id_ = 0;
+  std::unique_ptr<Tally> tally_;
 };
 
 }  // namespace reel::shm

@@ -2,10 +2,14 @@
 
 #include <charconv>
 #include <cstdlib>
+#include <fstream>
+#include <iterator>
+#include <utility>
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "os/error.hpp"
@@ -15,7 +19,8 @@ namespace {
 
 constexpr mode_t private_mode = 0600;
 constexpr std::string_view sharing_advice =
-    "choose another REEL_DOMAIN, or share this one with REEL_SHM_MODE=660 on both sides";
+    "choose another REEL_DOMAIN, or share this one with REEL_SHM_MODE=660 on both sides; if that user's "
+    "programs have ended, delete it";
 
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
@@ -30,6 +35,11 @@ mode_t parse_mode(std::string_view text) {
                 fmt::format("REEL_SHM_MODE is '{}'; write an octal mode such as 660", os::printable(text)));
   }
   return (mode & 0666U) | private_mode;
+}
+
+/// How /proc/locks spells a file.
+std::string lock_key(const struct stat& file) {
+  return fmt::format(" {:02x}:{:02x}:{} ", major(file.st_dev), minor(file.st_dev), file.st_ino);
 }
 
 }  // namespace
@@ -88,11 +98,12 @@ os::LockFile Folder::create(const std::string& name, ByteView head, std::uint64_
   throw os::system_error("cannot create " + (path_ / name).string());
 }
 
+bool Folder::distrusts(uid_t owner) const noexcept { return !shared_mode_ && ::geteuid() != 0 && owner != ::geteuid(); }
+
 void Folder::check_access(const std::string& name, int fd) const {
   const int error = errno;
   struct stat status{};
-  if (fd < 0 ? error == EACCES
-             : !shared_mode_ && ::geteuid() != 0 && ::fstat(fd, &status) == 0 && status.st_uid != ::geteuid()) {
+  if (fd < 0 ? error == EACCES : ::fstat(fd, &status) == 0 && distrusts(status.st_uid)) {
     throw Error(Errc::system, fmt::format("{} belongs to another user; {}", (path_ / name).string(), sharing_advice));
   }
   if (fd < 0 && error != ENOENT) throw os::system_error("cannot open " + (path_ / name).string(), error);
@@ -130,6 +141,42 @@ std::byte* Folder::map(const std::string& name, os::Segment& segment, const std:
 bool Folder::is_held(const std::string& name) const {
   const os::Fd fd = open(name);
   return fd && os::is_locked(fd.get(), 0);
+}
+
+std::optional<uid_t> Folder::foreign_owner(const std::string& name) const {
+  const std::filesystem::path file = path_ / name;
+  struct stat status{};
+  if (::lstat(file.c_str(), &status) != 0) return std::nullopt;
+  const bool refused = !os::Fd::try_open(file, O_RDWR | O_NOFOLLOW) && errno == EACCES;
+  return refused || distrusts(status.st_uid) ? std::optional(status.st_uid) : std::nullopt;
+}
+
+// /proc/locks shows every open-file-description lock to every user, in any PID namespace.
+std::vector<std::string> Folder::unlocked(std::vector<std::string> names) const {
+  if (names.empty()) return names;
+  // A lock of our own in the same folder shows that the list is there, and spells this file system as we do.
+  const os::LockFile probe = os::LockFile::try_open(path_, O_TMPFILE | O_RDWR, private_mode);
+  struct stat status{};
+  if (!probe || !probe.try_lock(0, os::LockKind::exclusive) || ::fstat(probe.get(), &status) != 0) return {};
+  std::string locks;
+  // It is read in pieces, and a lock that goes between two of them can hide another from that reading.
+  for (int reading = 0; reading < 3; ++reading) {
+    std::ifstream list("/proc/locks");
+    locks.append(std::istreambuf_iterator<char>(list), {});
+  }
+  if (locks.find(lock_key(status)) == std::string::npos) return {};
+  std::erase_if(names, [&](const std::string& name) {
+    return ::lstat((path_ / name).c_str(), &status) == 0 && locks.find(lock_key(status)) != std::string::npos;
+  });
+  return names;
+}
+
+bool Folder::seems_held(const std::string& name) const { return unlocked({name}).empty(); }
+
+std::vector<std::string> Folder::foreign_leftovers(std::string_view prefix) const {
+  std::vector<std::string> names = list(prefix);
+  std::erase_if(names, [this](const std::string& name) { return !foreign_owner(name); });
+  return unlocked(std::move(names));
 }
 
 void Folder::remove_if_abandoned(const std::string& name) const {

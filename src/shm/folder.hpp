@@ -44,6 +44,12 @@ class Folder {
   }
   /// Whether the file exists and its maker, who locks byte 0, lives.
   [[nodiscard]] bool is_held(const std::string& name) const;
+  /// The file's owner, if it is there and its owner or mode keeps us from using it.
+  [[nodiscard]] std::optional<uid_t> foreign_owner(const std::string& name) const;
+  /// Like is_held() for a file that we may not open, and much slower. True when in doubt.
+  [[nodiscard]] bool seems_held(const std::string& name) const;
+  /// The files that start with `prefix`, that we may not use, and whose makers are surely gone.
+  [[nodiscard]] std::vector<std::string> foreign_leftovers(std::string_view prefix) const;
 
   /// Removes a file whose maker is gone, safely even if its name can be used again.
   void remove_if_abandoned(const std::string& name) const;
@@ -56,6 +62,9 @@ class Folder {
 
  private:
   void make() const;
+  /// Those of `names` that the kernel lists no lock on; none if its list cannot be trusted.
+  [[nodiscard]] std::vector<std::string> unlocked(std::vector<std::string> names) const;
+  [[nodiscard]] bool distrusts(uid_t owner) const noexcept;
   std::byte* map(const std::string& name, os::Segment& segment, const std::array<char, 8>& magic,
                  std::uint64_t size) const;
   /// Throws unless `fd` is usable, or is -1 because the file is gone.

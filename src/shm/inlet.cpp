@@ -43,8 +43,8 @@ Inlet::Inlet(TopicFile file, std::shared_ptr<const Registration> registration, D
       lane_(file_.header().lanes[registration_->index()]),
       queued_(delivery == Delivery::queued),
       resumed_(resume_at.has_value()),
+      last_time_ns_(file_.created_ns()),
       expected_(resume_at) {
-  lane_.opened_by.store(registration_->id());  // Sequentially consistent: see TopicFile::reap().
   check_publisher(true);
 }
 
@@ -89,6 +89,9 @@ void Inlet::attach() {
         grant.depth <= queue_depth_max ? file_.find(grant.cells_block, LaneCells::bytes(grant.depth)) : nullptr;
     if (memory == nullptr) return fail("a queue lies outside it");
     cells_ = LaneCells(memory, grant.depth);
+    // Relaxed: the first shelf comes before any lane.
+    if (registration_->tally() != nullptr && file_.header().newest_shelf.load(std::memory_order_relaxed) != 0)
+      shelves_.emplace();
   }
   if (grant.depth < grant.wanted_depth) trouble_ = short_of_memory(registration_->domain().folder(), file_, grant);
 }
@@ -116,14 +119,21 @@ void Inlet::copy_latched() {
 void Inlet::poll_queue() {
   if (next_ || (end_ && *expected_ >= *end_)) return;
   const auto pop = [this] {
-    const auto block = grant_->depth > 0 ? cells_.out.get(taken_) : std::nullopt;
-    if (block) accept(*block);
-    return block.has_value();
+    while (!next_ && !broken_) {
+      const auto block = grant_->depth > 0 ? cells_.out.get(taken_) : std::nullopt;
+      if (!block) return false;
+      accept(*block);
+    }
+    return true;
   };
   if (pop()) return;
   // Pairs with OutLane::send(). Whatever was sent before that drop, or before the death, is in the ring by now.
-  const std::uint64_t settled =
+  std::uint64_t settled =
       died_mid_message_ ? *end_ : lane_.dropped_until.load(std::memory_order_acquire) & ~starved_bit;
+  if (yielded_until_ > *expected_) {
+    const std::uint64_t done = file_.header().done.load(std::memory_order_acquire);  // Pairs with Outlet::commit().
+    settled = std::max(settled, std::min({yielded_until_, done, end_.value_or(done)}));
+  }
   if (settled > *expected_ && !pop()) missing_until_ = std::max(missing_until_, settled);
 }
 
@@ -154,9 +164,24 @@ std::optional<Inlet::Next> Inlet::read_slot(std::uint32_t block) {
 
 void Inlet::accept(std::uint32_t block) {
   ++taken_;
+  const std::optional<std::uint32_t> slot = shelves_ ? shelves_->find(file_, block) : std::nullopt;
+  if (shelves_ && !slot) return fail("a message lies outside it");
+  if (slot && !pin(*slot)) return;
   next_ = read_slot(block);
+  if (slot) {
+    shelves_->slots()[*slot].state->unpin();  // It may wait here for long, and so may one of every other publisher.
+    if (next_) next_->header.index = *slot;
+  }
   if (!next_ || next_->header.sequence < *expected_) return fail("a message lies outside it or is out of sequence");
   if (queued_) missing_until_ = next_->header.sequence;
+}
+
+bool Inlet::pin(std::uint32_t slot) noexcept {
+  if (shelves_->slots()[slot].state->pin()) return true;
+  // Its number went with it. Relaxed: the ring has ordered the store that counted it as begun.
+  yielded_until_ = file_.header().begun.load(std::memory_order_relaxed);
+  send_back(slot);
+  return false;
 }
 
 void Inlet::fail(std::string_view how) {
@@ -174,6 +199,12 @@ Event Inlet::take() {
   if (missing_until_ > *expected_) return take_loss();
 
   const SlotHeader header = next_->header;
+  if (shelves_ && header.index != no_slot && !pin(header.index)) {
+    next_.reset();
+    missing_until_ = header.sequence + 1;
+    return take_loss();
+  }
+  last_time_ns_ = header.publish_ns;
   std::shared_ptr<Inlet> owner = shared_from_this();
   ByteView payload = next_->payload;
   if (header.index == no_slot) {
@@ -186,7 +217,7 @@ Event Inlet::take() {
   return Message(std::move(owner), header.index, payload, header.sequence, os::Time(os::Duration(header.publish_ns)));
 }
 
-Loss Inlet::take_loss() {
+Event Inlet::take_loss() {
   const auto until = [this](std::string_view cause, std::uint64_t end) {
     Loss lost = loss(cause, std::min(end, missing_until_) - *expected_);
     *expected_ += lost.count;
@@ -194,6 +225,8 @@ Loss Inlet::take_loss() {
   };
   if (!grant_) return until("files_deleted", missing_until_);
   if (*expected_ < grant_->first_sequence) return until("files_deleted", grant_->first_sequence);
+  if (*expected_ < yielded_until_)
+    return Yielded{until("no_memory", yielded_until_), os::Time(os::Duration(last_time_ns_))};
   // Relaxed: the acquire that revealed the gap has already ordered it.
   const std::uint64_t dropped = lane_.dropped_until.load(std::memory_order_relaxed);
   if (*expected_ >= (dropped & ~starved_bit)) return until("publisher_died", missing_until_);
@@ -243,6 +276,11 @@ void Inlet::cut_off() noexcept {
 
 void Inlet::give_back(std::uint32_t slot) noexcept {
   if (slot == no_slot || registration_->inherited()) return;
+  if (shelves_) shelves_->slots()[slot].state->unpin_as_read();
+  send_back(slot);
+}
+
+void Inlet::send_back(std::uint32_t slot) noexcept {
   // Acquire and release pair with each other and with poll_mailbox(): a thread that reuses a cell comes after the
   // receipt that proved the cell free, whichever thread made it.
   cells_.back.put(given_back_.fetch_add(1, std::memory_order_acq_rel), slot);

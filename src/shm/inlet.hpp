@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <variant>
 
 #include "reel/subscriber.hpp"
+#include "shm/shelves.hpp"
 #include "shm/topic_file.hpp"
 
 namespace reel::shm {
@@ -15,16 +17,24 @@ namespace reel::shm {
 struct Trouble {
   Error error;
   bool warning = false;  ///< Messages still arrive.
+  /// If set, the file of a publisher that cannot be heard. A warning with the same name ends that.
+  std::string lasting;
+};
+
+/// Messages that a consumer which yields had to give up, some time after they were published.
+struct Yielded {
+  Loss loss;
+  std::optional<os::Time> since;  ///< No earlier than this.
 };
 
 /// What a consumer hands out next. The empty state means nothing, for now.
-using Event = std::variant<std::monostate, Message, Loss, Trouble>;
+using Event = std::variant<std::monostate, Message, Loss, Trouble, Yielded>;
 
 /// A consumer's end of its lane from one publisher. It accounts for every sequence number, as a message or a loss.
 /// Borrowed messages keep it, and so the registration, alive. All but give_back() is for the consumer's thread.
 class Inlet : public std::enable_shared_from_this<Inlet> {
  public:
-  /// `resume_at` is where the same publisher's previous file left off, if it had one.
+  /// `file` has been claimed. `resume_at` is where the same publisher's previous file left off, if it had one.
   Inlet(TopicFile file, std::shared_ptr<const Registration> registration, Delivery delivery,
         std::optional<std::uint64_t> resume_at);
 
@@ -53,6 +63,9 @@ class Inlet : public std::enable_shared_from_this<Inlet> {
   /// The sequence number that would come next, if the publisher has ever sent us one.
   [[nodiscard]] std::optional<std::uint64_t> expected() const noexcept { return expected_; }
 
+  /// Once finished: says that the file's name is no longer needed. Sequentially consistent: see TopicFile::reap().
+  void let_name_go() const noexcept { lane_.opened_by.store(registration_->id()); }
+
   [[nodiscard]] const TopicFile& file() const noexcept { return file_; }
   /// Returns a borrowed slot to the publisher. Thread-safe.
   void give_back(std::uint32_t slot) noexcept;
@@ -74,7 +87,9 @@ class Inlet : public std::enable_shared_from_this<Inlet> {
   std::optional<Next> read_slot(std::uint32_t block);
   void accept(std::uint32_t block);
   void fail(std::string_view how);
-  Loss take_loss();
+  [[nodiscard]] bool pin(std::uint32_t slot) noexcept;
+  void send_back(std::uint32_t slot) noexcept;
+  Event take_loss();
   [[nodiscard]] Loss loss(std::string_view cause, std::uint64_t count) const;
 
   TopicFile file_;
@@ -84,6 +99,9 @@ class Inlet : public std::enable_shared_from_this<Inlet> {
   bool resumed_;
   std::optional<Grant> grant_;
   LaneCells cells_;
+  std::optional<Shelves> shelves_;   ///< If others may take the memory of its messages, which then need pins.
+  std::uint64_t yielded_until_ = 0;  ///< Every message whose memory was found taken has a lower number.
+  std::int64_t last_time_ns_;
   std::uint32_t taken_ = 0;
   std::atomic<std::uint32_t> given_back_{0};
 

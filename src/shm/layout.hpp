@@ -1,6 +1,7 @@
 #pragma once
 
-// The bytes of the shared-memory files. docs/shared-memory.md explains them; any change needs a new `format_version`.
+// The bytes of the shared-memory files. docs/shared-memory.md explains them; a change that an earlier
+// release could not ignore needs a new `format_version`.
 
 #include <algorithm>
 #include <array>
@@ -14,6 +15,7 @@
 #include "os/doorbell.hpp"
 #include "os/units.hpp"
 #include "shm/ring.hpp"
+#include "shm/slot_state.hpp"
 
 namespace reel::shm {
 
@@ -61,7 +63,8 @@ struct Name {
   explicit Name(std::string_view name) : size(static_cast<std::uint8_t>(std::min(name.size(), name_bytes_max))) {
     name.copy(text.data(), size);
   }
-  [[nodiscard]] std::string str() const { return {text.data(), size}; }
+  [[nodiscard]] std::string_view view() const noexcept { return {text.data(), size}; }
+  [[nodiscard]] std::string str() const { return std::string(view()); }
 };
 
 // The domain file. Lock byte 0 is shared by all participants; byte 1 + i is held by consumer i.
@@ -106,8 +109,30 @@ constexpr std::uint64_t interest_offset(std::uint32_t consumer) {
   return sizeof(DomainHeader) + consumer * interest_bytes;
 }
 
-// A publisher's file: this header, then slots and lane cells in the order they were needed. Lock byte 0 is the
-// publisher's.
+// A recorder's tally. Lock byte 0 is the recorder's.
+
+inline constexpr std::array<char, 8> tally_magic{'r', 'e', 'e', 'l', '-', 't', 'a', 'l'};
+
+struct TallyEntry {
+  enum class Use : std::uint32_t { free, claimed, named };
+
+  std::atomic<std::uint64_t> messages;
+  std::atomic<std::int64_t> since_ns;
+  std::atomic<Use> use;
+  Name topic;
+  Name type;
+};
+
+struct TallyHeader {
+  Preamble preamble;
+  std::array<TallyEntry, 61> entries;  ///< The first stays nameless, for the topics that find no other.
+};
+
+// A publisher's file: this header, then shelves of slots and lane cells in the order they were needed. Lock byte 0 is
+// the publisher's.
+
+/// Locked by whoever is taking the memory of its slots.
+inline constexpr std::uint64_t taker_byte = 1;
 
 inline constexpr std::array<char, 8> topic_magic{'r', 'e', 'e', 'l', '-', 'p', 'u', 'b'};
 
@@ -140,19 +165,38 @@ struct Lane {
   Grant grant;
   std::atomic<std::uint64_t> dropped_until;  ///< One past the newest sequence number that found no room.
   std::atomic<std::uint64_t> drops;
-  std::atomic<std::uint64_t> opened_by;  ///< Written by the consumer: it has the file open, so the name may go.
+  /// The consumer's id once it no longer needs the file's name, or one of the marks below.
+  std::atomic<std::uint64_t> opened_by;
 };
+
+/// A recorder has the file open, and leaves it its name so that others can still take its memory.
+constexpr std::uint64_t reading_mark(std::uint64_t id) { return id ^ 1U; }
+/// Somebody is counting the lane's messages in the recorder's tally.
+constexpr std::uint64_t dropping_mark(std::uint64_t id) { return id ^ 3U; }
 
 enum class Ending : std::uint32_t { none, closed, moved };
 
 struct TopicHeader {
   TopicIdentity identity;
   std::atomic<Ending> ending;
+  std::atomic<std::uint32_t> newest_shelf;  ///< Its block. Release 0.1.0 has none, and leaves this and the next 0.
+  std::atomic<std::int64_t> created_ns;     ///< On the monotonic clock.
   alignas(apart) std::atomic<std::uint64_t> begun;  ///< Messages whose fan-out has started,
   std::atomic<std::uint64_t> done;                  ///< and has finished.
   std::atomic<std::uint64_t> newest;  ///< If latched: the low half of `done`, then the newest message's block.
   alignas(apart) os::Doorbell room;   ///< Where the publisher waits for room.
   alignas(apart) std::array<Lane, consumers_max> lanes;
+};
+
+/// Slots that were added together. Their states follow at once, and they themselves from the next block.
+struct Shelf {
+  std::uint32_t previous = 0;  ///< The block of the shelf before, or 0.
+  std::uint32_t count = 0;
+
+  static constexpr std::uint64_t bytes(std::uint64_t slots) {
+    return round_up(sizeof(Shelf) + slots * sizeof(SlotState), block_bytes);
+  }
+  static SlotState* states(std::byte* shelf) { return reinterpret_cast<SlotState*>(shelf + sizeof(Shelf)); }
 };
 
 /// The payload follows in the next block.
@@ -188,6 +232,7 @@ struct LaneCells {
 
 static_assert(sizeof(DomainHeader) == 70'016 && sizeof(InterestRecord) == 264 && sizeof(RuleRecord) == 272);
 static_assert(sizeof(TopicHeader) == 33'664 && sizeof(Lane) == 64 && sizeof(SlotHeader) == block_bytes);
+static_assert(sizeof(TallyHeader) == 32'712 && sizeof(SlotState) == 4);
 static_assert(sizeof(TopicHeader) % apart == 0 && apart % block_bytes == 0);
 
 }  // namespace reel::shm

@@ -1,6 +1,9 @@
 #include "shm/out_lane.hpp"
 
 #include <algorithm>
+#include <optional>
+
+#include "shm/room.hpp"
 
 namespace reel::shm {
 namespace {
@@ -12,11 +15,12 @@ std::uint32_t wanted_depth(const Interest& interest, const Rule& rule, std::uint
       std::clamp<std::uint64_t>(std::min(rule.queue_messages, by_bytes), 1, queue_depth_max));
 }
 
+constexpr std::uint32_t few = 4;
+
 /// How many more slots an elastic queue that has `slots` may take, out of `bytes`. Its first few may also come from the
-/// memory that is kept free: queues never give any back, and those that filled earlier must not leave a later one so
+/// memory that is kept free: queues that filled earlier must not leave a later one so
 /// short that any delay costs a message.
 std::uint64_t affordable(const SlotPool& pool, std::uint32_t slots, std::uint64_t bytes) {
-  constexpr std::uint32_t few = 4;
   const std::uint64_t usual = pool.depth_within(bytes);
   if (slots + usual >= few) return usual;
   return std::max(usual, std::min<std::uint64_t>(few - slots, pool.depth_within(pool.free_bytes() / 3)));
@@ -27,32 +31,28 @@ std::uint64_t affordable(const SlotPool& pool, std::uint32_t slots, std::uint64_
 OutLane::OutLane(TopicFile& file, SlotPool& pool, const Domain& domain, std::uint32_t consumer, std::uint64_t id,
                  const Interest& interest, const Rule& rule, std::uint64_t sequence, std::uint64_t owed_from)
     : pool_(&pool),
+      domain_(&domain),
       shared_(&file.header().lanes[consumer]),
       bell_(&domain.bell(consumer)),
       consumer_(consumer),
       id_(id),
       queued_(interest.delivery == Delivery::queued),
+      elastic_(interest.elastic && queued_),
+      yields_(elastic_ && Tally::exists(domain.folder(), id)),
       grant_{.first_sequence = sequence,
              .owed_from = owed_from,
              .wanted_depth = wanted_depth(interest, rule, file.message_bytes_max()),
              .free_kib = static_cast<std::uint32_t>(std::min<std::uint64_t>(pool.free_bytes() / os::kib, UINT32_MAX))} {
   std::uint32_t depth = grant_.wanted_depth;
-  std::uint32_t slots = depth;
-  if (interest.elastic && queued_) {
+  if (elastic_) {
     const std::uint64_t share = pool.spare_bytes() / (rule.chosen ? 1 : 2);
-    depth = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(affordable(pool, 0, share), 1, depth));
-    slots = 1;
+    depth = static_cast<std::uint32_t>(
+        std::min<std::uint64_t>(std::max<std::uint64_t>(pool.depth_within(share), few), depth));
   }
-  if (pool.promise(slots)) {
-    if (const auto block = pool.take_cells(depth)) {
-      slots_ = slots;
-      grant_.depth = depth;
-      grant_.cells_block = *block;
-      cells_ = LaneCells(file.find(*block, LaneCells::bytes(depth)), depth);
-    } else {
-      pool.withdraw(slots);
-    }
-  }
+  reserve(file, depth);
+  const std::uint64_t bytes =
+      LaneCells::bytes(depth) + (elastic_ ? 0 : Shelf::bytes(depth) + depth * pool.bytes_per_slot());
+  if (grant_.depth == 0 && make_room(domain, {.bytes = bytes, .patience = {}})) reserve(file, depth);
   // Relaxed: published by the store to `owner`.
   shared_->grant = grant_;
   shared_->dropped_until.store(0, std::memory_order_relaxed);
@@ -60,9 +60,20 @@ OutLane::OutLane(TopicFile& file, SlotPool& pool, const Domain& domain, std::uin
   shared_->owner.store(id, std::memory_order_release);  // Pairs with Inlet::attach().
 }
 
+void OutLane::reserve(TopicFile& file, std::uint32_t depth) {
+  const std::uint32_t slots = elastic_ ? 0 : depth;
+  if (!pool_->promise(slots)) return;
+  const std::optional<std::uint32_t> block = pool_->take_cells(depth);
+  if (!block) return pool_->withdraw(slots);
+  slots_ = slots;
+  grant_.depth = depth;
+  grant_.cells_block = *block;
+  cells_ = LaneCells(file.find(*block, LaneCells::bytes(depth)), depth);
+}
+
 void OutLane::send(std::uint32_t slot, std::uint64_t sequence) noexcept {
   if (has_room()) {
-    pool_->hold(slot);
+    yields_ ? pool_->hold_for_recorder(slot) : pool_->hold(slot);
     held_[slot] = true;
     ++held_count_;
     if (queued_) {
@@ -94,28 +105,40 @@ void OutLane::let_go(std::uint32_t slot) noexcept {
   if (slot >= held_.size() || !held_[slot]) return;
   held_[slot] = false;
   --held_count_;
-  pool_->release(slot);
+  yields_ ? pool_->release_for_recorder(slot) : pool_->release(slot);
+  if (!elastic_) return;
+  --slots_;
+  if (!yields_) pool_->withdraw(1);
 }
 
 void OutLane::grow_now() {
-  if (!open_ || has_room() || os::coarse_now() < grow_after_) return;
+  reclaim();
+  if (slots_ < grant_.depth && (pool_->promise_loose() || (stock() && pool_->promise_loose()))) ++slots_;
+}
+
+bool OutLane::stock() {
+  if (os::coarse_now() < grow_after_) return false;
   // Doubling keeps the steps few, and the cap keeps each far below a millisecond unless one slot is larger.
   const std::uint64_t cap = std::max<std::uint64_t>(os::mib / pool_->bytes_per_slot(), 1);
   const auto step = static_cast<std::uint32_t>(
-      std::min<std::uint64_t>({slots_, cap, grant_.depth - slots_, affordable(*pool_, slots_, pool_->spare_bytes())}));
-  if (step > 0 && pool_->promise(step)) {
-    slots_ += step;
-  } else {
-    grow_after_ = os::coarse_now() + os::tick;
-  }
+      slots_ == 0 ? 1
+                  : std::min<std::uint64_t>(
+                        {slots_, cap, grant_.depth - slots_, affordable(*pool_, slots_, pool_->spare_bytes())}));
+  if (step > 0 && pool_->stock(step)) return true;
+  // Nor may a recorder leave another subscriber with no queue at all.
+  if (slots_ == 0 && !yields_ && make_room(*domain_, {.bytes = pool_->bytes_per_slot(), .patience = {}}) &&
+      pool_->stock(1))
+    return true;
+  grow_after_ = os::coarse_now() + os::tick;
+  return false;
 }
 
 bool OutLane::has_room() noexcept {
-  if (held_count_ == slots_) reclaim();
+  if (held_count_ == slots_ && !elastic_) reclaim();
   return held_count_ < slots_;
 }
 
-bool OutLane::full() noexcept { return open_ && queued_ && grant_.depth > 0 && !has_room(); }
+bool OutLane::full() noexcept { return open_ && queued_ && !has_room() && held_count_ > 0; }
 
 void OutLane::dissolve() {
   shared_->owner.store(0, std::memory_order_relaxed);  // Its only reader that matters is gone.

@@ -16,9 +16,9 @@ class OutLane {
   OutLane(TopicFile& file, SlotPool& pool, const Domain& domain, std::uint32_t consumer, std::uint64_t id,
           const Interest& interest, const Rule& rule, std::uint64_t sequence, std::uint64_t owed_from);
 
-  /// Gives an elastic queue more slots if it has used those it has.
+  /// Gets an elastic queue the slot for its next message.
   void grow() {
-    if (held_count_ == slots_ && slots_ < grant_.depth) grow_now();
+    if (elastic_ && held_count_ == slots_ && open_) grow_now();
   }
   /// Must be called whenever the pool may have grown, so that send() need not allocate.
   void fit_pool() { held_.resize(pool_->size()); }
@@ -40,20 +40,25 @@ class OutLane {
   void ring() const noexcept { bell_->ring(); }
 
  private:
+  void reserve(TopicFile& file, std::uint32_t depth);
   void grow_now();
+  [[nodiscard]] bool stock();
   [[nodiscard]] bool has_room() noexcept;
   void let_go(std::uint32_t slot) noexcept;
 
   SlotPool* pool_;
+  const Domain* domain_;
   Lane* shared_;
   os::Doorbell* bell_;
   std::uint32_t consumer_;
   std::uint64_t id_;
   bool queued_;
+  bool elastic_;
+  bool yields_;  ///< It is a recorder's, whose messages go when another program needs their memory.
   bool open_ = true;
   Grant grant_;
   LaneCells cells_;
-  std::uint32_t slots_ = 0;  ///< Promised by the pool: `grant_.depth`, or fewer if elastic.
+  std::uint32_t slots_ = 0;  ///< Promised by the pool: `grant_.depth`, or if elastic those held and the next.
   os::Time grow_after_;
   std::uint32_t sent_ = 0;
   std::uint32_t reclaimed_ = 0;

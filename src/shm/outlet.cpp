@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
-#include "os/random.hpp"
+#include "shm/room.hpp"
 
 namespace reel::shm {
 namespace {
@@ -15,6 +15,7 @@ std::uint32_t own_slots(const TopicIdentity& identity) { return loans_max + (ide
 
 void check_type_agrees(const Folder& folder, const std::string& topic, const std::string& type) {
   for (const std::string& name : folder.list(TopicFile::prefix_of(topic))) {
+    if (folder.foreign_owner(name) && !folder.seems_held(name)) continue;
     const auto other = TopicFile::open(folder, name);
     if (other && other->topic() == topic && other->type() != type && other->lives()) {
       throw Error(Errc::type_mismatch,
@@ -30,13 +31,18 @@ Outlet::Created Outlet::create(const Folder& folder, const TopicIdentity& identi
   const std::string topic = identity.topic.str();
   const std::string purpose = fmt::format("a publisher of '{}'", os::printable(topic));
   const std::uint64_t size = SlotPool::initial_bytes(identity.message_bytes_max, own_slots(identity));
-  // Only a deletion of the folder at that very moment makes this repeat.
+  // It repeats if the folder is deleted at that very moment, or another program takes the room that was made.
   for (int attempt = 0; attempt < 100; ++attempt) {
     std::shared_ptr<Domain> domain = Domain::join(folder);
     check_type_agrees(folder, topic, identity.type.str());
-    const std::string name = fmt::format("{}{:016x}", TopicFile::prefix_of(topic), os::random_id());
-    os::LockFile lock =
-        folder.create(name, std::as_bytes(std::span(&identity, 1)), size, os::LockKind::exclusive, purpose);
+    const std::string name = TopicFile::new_name({topic, identity.type.view()});
+    const bool had_room = make_room(*domain, {.bytes = size});
+    os::LockFile lock;
+    try {
+      lock = folder.create(name, std::as_bytes(std::span(&identity, 1)), size, os::LockKind::exclusive, purpose);
+    } catch (const Error& error) {
+      if (error.code() != Errc::no_space || !had_room || attempt >= 20) throw;
+    }
     if (!lock) continue;
     if (auto file = TopicFile::open(folder, name)) return {std::move(domain), std::move(lock), std::move(*file)};
   }
@@ -72,6 +78,8 @@ Outlet::Outlet(Created created, const TopicIdentity& identity, std::uint64_t seq
       considered_(consumers_max),
       sequence_(sequence),
       next_tick_(os::coarse_now() + os::tick) {
+  // Relaxed: it is only ever a date.
+  file_.header().created_ns.store(os::Clock::now().time_since_epoch().count(), std::memory_order_relaxed);
   // Relaxed: a reader that still sees 0 concludes that there is nothing for it yet, which is true.
   file_.header().begun.store(sequence, std::memory_order_relaxed);
   file_.header().done.store(sequence, std::memory_order_relaxed);

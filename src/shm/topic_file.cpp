@@ -1,13 +1,43 @@
 #include "shm/topic_file.hpp"
 
+#include <cctype>
+#include <charconv>
+#include <climits>
+
 #include <fmt/format.h>
 
 #include "os/hash.hpp"
+#include "os/random.hpp"
 
 namespace reel::shm {
 
 std::string TopicFile::prefix_of(std::string_view topic) {
   return fmt::format("{}{:016x}-", prefix, os::name_hash(topic));
+}
+
+std::string TopicFile::new_name(TopicName channel) {
+  std::string name = fmt::format("{}{:016x}", prefix_of(channel.topic), os::random_id());
+  std::string spelt = name + '-';
+  for (const char c : fmt::format("{}#{}", channel.topic, channel.type)) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool plain = byte < 0x80 && (std::isalnum(byte) != 0 || c == '_' || c == '.');
+    spelt += plain ? std::string(1, c) : fmt::format("%{:02x}", byte);
+  }
+  return spelt.size() <= NAME_MAX ? spelt : name;
+}
+
+std::optional<std::string> TopicFile::channel_in(std::string_view name) {
+  const std::string_view spelt = name.substr(name.rfind('-') + 1);
+  std::string channel;
+  for (std::size_t i = 0; i < spelt.size(); ++i) {
+    auto byte = static_cast<unsigned char>(spelt[i]);
+    if (byte == '%' && i + 2 < spelt.size()) {
+      std::from_chars(spelt.data() + i + 1, spelt.data() + i + 3, byte, 16);
+      i += 2;
+    }
+    channel += static_cast<char>(byte);
+  }
+  return name.starts_with(prefix_of(split_channel(channel).topic)) ? std::optional(channel) : std::nullopt;
 }
 
 TopicFile::TopicFile(const Folder& folder, std::string name, os::Fd fd)
@@ -45,6 +75,21 @@ void TopicFile::reap(const Domain& domain, const std::string& name) noexcept {
     if (error.code() != Errc::damaged && error.code() != Errc::version_mismatch) return;
   }
   domain.folder().remove(name);
+}
+
+// Sequentially consistent throughout: see reap(), and make_room()'s side of the exchange.
+TopicFile::Claim TopicFile::claim(const Registration& consumer) const noexcept {
+  std::atomic<std::uint64_t>& mark = header_->lanes[consumer.index()].opened_by;
+  const std::uint64_t id = consumer.id();
+  if (consumer.tally() == nullptr) {
+    mark.store(id);
+    return Claim::granted;
+  }
+  for (std::uint64_t seen = mark.load();;) {
+    if (seen == id) return Claim::counted;
+    if (seen == dropping_mark(id)) return Claim::being_counted;
+    if (mark.compare_exchange_weak(seen, reading_mark(id))) return Claim::granted;
+  }
 }
 
 Ending TopicFile::ending() const noexcept {

@@ -1,6 +1,7 @@
 #include "transport/shm_source.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "os/futex_watch.hpp"
 #include "shm/consumer.hpp"
@@ -8,10 +9,16 @@
 namespace reel::transport {
 namespace {
 
+Gap gap_of(const Loss& loss, std::optional<os::Time> time) {
+  const bool numbered = loss.count > 0 && loss.publisher != 0;
+  const auto first = numbered ? std::optional(Origin{loss.publisher, loss.first_sequence}) : std::nullopt;
+  return {loss.topic, loss.type, loss.cause, loss.count, first, time};
+}
+
 class ShmSource final : public Source {
  public:
   explicit ShmSource(shm::Interest interest)
-      : watch_(os::FutexWatch::make(os::wait_path())), consumer_(std::move(interest)) {}
+      : watch_(os::FutexWatch::make(os::wait_path())), consumer_(std::move(interest), shm::Yields::yes) {}
 
   Event poll() override {
     current_ = {};  // Gives the slot back first, for a publisher that waits for room.
@@ -23,12 +30,15 @@ class ShmSource final : public Source {
           message->topic(),  message->type(), message->data(), time, Origin{message->publisher(), message->sequence()},
           message->latched()};
     }
-    if (const auto* loss = std::get_if<Loss>(&current_)) {
-      const auto first = loss->count > 0 ? std::optional(Origin{loss->publisher, loss->first_sequence}) : std::nullopt;
-      return Gap{loss->topic, loss->type, loss->cause, loss->count, first};
+    if (const auto* loss = std::get_if<Loss>(&current_)) return gap_of(*loss, std::nullopt);
+    if (const auto* yielded = std::get_if<shm::Yielded>(&current_)) {
+      const std::optional<os::Time>& since = yielded->since;
+      return gap_of(yielded->loss, since ? std::optional(std::max(*since, consumer_.since())) : std::nullopt);
     }
-    if (const auto* trouble = std::get_if<shm::Trouble>(&current_))
+    if (const auto* trouble = std::get_if<shm::Trouble>(&current_)) {
+      if (!trouble->lasting.empty()) return Alarm{trouble->lasting, trouble->error.what(), trouble->warning};
       return Notice{trouble->error.what(), !trouble->warning};
+    }
     return {};
   }
 

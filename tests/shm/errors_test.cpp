@@ -4,8 +4,6 @@
 #include <random>
 
 #include <fmt/format.h>
-#include <sched.h>
-#include <sys/mount.h>
 
 #include "shm/consumer.hpp"
 #include "shm/helpers.hpp"
@@ -184,16 +182,7 @@ TEST(Errors, ScribblesOnALiveFileCrashAndHangNobody) {
   EXPECT_EQ(child.wait(), 0) << child.out() << "seeds: " << child.err();
 }
 
-void with_one_mib_of_shared_memory(const std::function<void()>& body) {
-  const std::filesystem::path folder = scratch() / "small";
-  std::filesystem::create_directory(folder);
-  ::setenv("REEL_SHM_DIR", folder.c_str(), 1);
-  const auto mount_privately = [&] {
-    return ::unshare(CLONE_NEWNS) == 0 && ::mount("none", "/", "", MS_REC | MS_PRIVATE, nullptr) == 0 &&
-           ::mount("tmpfs", folder.c_str(), "tmpfs", 0, "size=1m") == 0;
-  };
-  in_child("a mount namespace, which takes root", mount_privately, body);
-}
+void with_one_mib_of_shared_memory(const std::function<void()>& body) { with_shared_memory("size=1m", body); }
 
 TEST(Errors, TooLittleMemoryForAPublisherGivesBothSizes) {
   with_one_mib_of_shared_memory([] {

@@ -3,11 +3,14 @@
 // Ways to look at a domain from outside, and to run assertions in another process.
 
 #include <cstdint>
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <vector>
 
 #include <fcntl.h>
+#include <sched.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include "os/fd.hpp"
@@ -21,7 +24,8 @@ inline std::filesystem::path domain_file() { return shm_directory() / "domain"; 
 
 inline std::vector<std::filesystem::path> topic_files() {
   std::vector<std::filesystem::path> files;
-  for (const auto& entry : std::filesystem::directory_iterator(shm_directory())) {
+  const char* chosen = std::getenv("REEL_SHM_DIR");
+  for (const auto& entry : std::filesystem::directory_iterator(chosen != nullptr ? chosen : shm_directory())) {
     if (entry.path().filename().string().starts_with("pub-")) files.push_back(entry.path());
   }
   return files;
@@ -63,6 +67,18 @@ inline void in_child(const char* need, const std::function<bool()>& prepare, con
   });
   if (child.wait() == unable) GTEST_SKIP() << "needs " << need;
   EXPECT_EQ(child.wait(), 0) << child.out() << child.err();
+}
+
+/// Runs `body` in a child whose domain is scratch()/small, on a tmpfs with these mount options.
+inline void with_shared_memory(const char* options, const std::function<void()>& body) {
+  const std::filesystem::path folder = scratch() / "small";
+  std::filesystem::create_directory(folder);
+  ::setenv("REEL_SHM_DIR", folder.c_str(), 1);
+  const auto mount_privately = [&] {
+    return ::unshare(CLONE_NEWNS) == 0 && ::mount("none", "/", "", MS_REC | MS_PRIVATE, nullptr) == 0 &&
+           ::mount("tmpfs", folder.c_str(), "tmpfs", 0, options) == 0;
+  };
+  in_child("a mount namespace, which takes root", mount_privately, body);
 }
 
 }  // namespace reel::test
