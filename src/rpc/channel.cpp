@@ -1,6 +1,7 @@
 #include "rpc/channel.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -9,6 +10,7 @@
 #include "os/error.hpp"
 #include "os/random.hpp"
 #include "reel/rpc_types.hpp"
+#include "shm/room.hpp"
 
 namespace reel::rpc {
 namespace {
@@ -16,6 +18,14 @@ namespace {
 constexpr shm::Preamble preamble{.magic = channel_magic};
 constexpr std::uint32_t abandoned_calls_min = 4;
 constexpr std::uint64_t abandoned_bytes_max = 16 * os::mib;
+/// What an idle client keeps, so that a few calls at a time cost no system call for memory.
+constexpr std::uint64_t kept_bytes = 8 * os::mib;
+
+os::LockFile create(const ServerFile& server, const std::string& name) {
+  shm::make_room(server.domain(), {.bytes = sizeof(ChannelHeader)});
+  return server.folder().create(name, std::as_bytes(std::span(&preamble, 1)), sizeof(ChannelHeader),
+                                os::LockKind::exclusive, "a client", server.access());
+}
 
 os::Fd reopen(const shm::Folder& folder, const std::string& name, const os::LockFile& created) {
   if (!created)
@@ -30,9 +40,9 @@ os::Fd reopen(const shm::Folder& folder, const std::string& name, const os::Lock
 Channel::Channel(std::shared_ptr<ServerFile> server)
     : server_(std::move(server)),
       message_bytes_max_(server_->identity().message_bytes_max),
+      kept_slots_(std::max<std::size_t>(kept_bytes / payload_room(message_bytes_max_), 1)),
       file_name_(fmt::format("{}{:016x}", server_->client_prefix(), os::random_id())),
-      lock_(server_->folder().create(file_name_, std::as_bytes(std::span(&preamble, 1)), sizeof(ChannelHeader),
-                                     os::LockKind::exclusive, "a client", server_->access())),
+      lock_(create(*server_, file_name_)),
       segment_(reopen(server_->folder(), file_name_, lock_)),
       header_(server_->folder().map<ChannelHeader>(file_name_, segment_, channel_magic)),
       requests_(header_->requests.data(), client_calls_max),
@@ -52,31 +62,42 @@ Error Channel::error(Errc code, std::string_view what) const {
   return {code, fmt::format("the server '{}' {}", os::printable(server_->identity().name.str()), what)};
 }
 
-std::uint32_t Channel::take_slot() {
-  if (free_.empty()) {
-    const auto index = static_cast<std::uint32_t>(slots_.size());
-    if (index == client_calls_max) {
-      throw error(Errc::busy,
-                  fmt::format("has {} unanswered calls of this client, which is the limit; wait for some", index));
-    }
-    const std::uint64_t offset = slot_offset(index, message_bytes_max_);
-    const std::uint64_t size = slot_bytes(message_bytes_max_);
-    // Retrying a server that is stopped must not take the memory that everybody else needs.
-    if (abandoned_ >= abandoned_calls_min && abandoned_ * size >= abandoned_bytes_max) {
-      throw error(Errc::busy,
-                  fmt::format("has not answered {} calls that were given up; see what holds it up", abandoned_));
-    }
-    const bool allowed = slots_.empty() || size <= os::spare_space(segment_.fd());
-    std::byte* memory = allowed && os::reserve(segment_.fd(), offset, size) ? segment_.find(offset, size) : nullptr;
-    if (memory == nullptr) {
-      // With a slot to its name, the client has only to wait for it.
-      throw Error(slots_.empty() ? Errc::no_space : Errc::busy,
-                  server_->folder().too_little("one more call", size, os::free_space(segment_.fd())).what());
-    }
-    slots_.push_back({reinterpret_cast<SlotHeader*>(memory)});
-    free_.reserve(slots_.capacity());  // So that finish() never allocates.
-    free_.push_back(index);
+void Channel::add_slot() {
+  const auto index = hollow_.empty() ? static_cast<std::uint32_t>(slots_.size()) : hollow_.back();
+  if (index == client_calls_max) {
+    throw error(Errc::busy,
+                fmt::format("has {} unanswered calls of this client, which is the limit; wait for some", index));
   }
+  const std::uint64_t size = slot_bytes(message_bytes_max_);
+  // Retrying a server that is stopped must not take the memory that everybody else needs.
+  if (abandoned_ >= abandoned_calls_min && abandoned_ * size >= abandoned_bytes_max) {
+    throw error(Errc::busy,
+                fmt::format("has not answered {} calls that were given up; see what holds it up", abandoned_));
+  }
+  const bool is_only = slots_.size() == hollow_.size();
+  if (is_only) shm::make_room(server_->domain(), {.bytes = size});
+  const std::uint64_t offset = slot_offset(index, message_bytes_max_);
+  // A reservation that fails frees its whole range, and an old header must stay.
+  const std::uint64_t held = hollow_.empty() ? 0 : sizeof(SlotHeader);
+  const bool reserved =
+      (is_only || size <= os::spare_space(segment_.fd())) && os::reserve(segment_.fd(), offset + held, size - held);
+  std::byte* memory = reserved ? segment_.find(offset, size) : nullptr;
+  if (memory == nullptr) {
+    // With a slot to its name, the client has only to wait for it.
+    throw Error(is_only ? Errc::no_space : Errc::busy,
+                server_->folder().too_little("one more call", size, os::free_space(segment_.fd())).what());
+  }
+  if (hollow_.empty()) {
+    slots_.push_back({reinterpret_cast<SlotHeader*>(memory)});
+    for (auto* list : {&free_, &hollow_}) list->reserve(slots_.capacity());  // So that finish() never allocates.
+  } else {
+    hollow_.pop_back();
+  }
+  free_.push_back(index);
+}
+
+std::uint32_t Channel::take_slot() {
+  if (free_.empty()) add_slot();
   const std::uint32_t index = free_.back();
   free_.pop_back();
   slots_[index].taken = true;
@@ -94,6 +115,9 @@ std::uint32_t Channel::send(std::string_view method, ByteView payload, os::Time 
   const std::uint32_t index = take_slot();
   SlotHeader* slot = slots_[index].header;
   slot->cancelled.store(0, std::memory_order_relaxed);  // Published by the ring.
+  slot->upkeep = slots_.size() - hollow_.size() > kept_slots_ ? Upkeep::may_free : Upkeep::keep;
+  slots_[index].awaited = !one_way;
+  awaited_ += one_way ? 0 : 1;
   slot->request = {deadline.time_since_epoch().count(), payload.size(), one_way ? 1U : 0U, shm::Name(method)};
   os::copy(payload, payload_of(slot));
   sent_one_way_ |= one_way;
@@ -104,6 +128,8 @@ std::uint32_t Channel::send(std::string_view method, ByteView payload, os::Time 
 
 void Channel::cancel(std::uint32_t slot) noexcept {
   if (!std::exchange(slots_[slot].abandoned, true)) ++abandoned_;
+  if (std::exchange(slots_[slot].awaited, false)) --awaited_;
+  trim();
   slots_[slot].header->cancelled.store(1, std::memory_order_relaxed);
   header_->cancel_epoch.fetch_add(1, std::memory_order_release);  // Pairs with Peer::cancellations_changed().
   server_->header().bell.ring();
@@ -144,7 +170,18 @@ void Channel::finish(std::uint32_t slot) noexcept {
   ++received_;
   if (slot >= slots_.size() || !std::exchange(slots_[slot].taken, false)) return;
   if (std::exchange(slots_[slot].abandoned, false)) --abandoned_;
-  free_.push_back(slot);
+  if (std::exchange(slots_[slot].awaited, false)) --awaited_;
+  (slots_[slot].header->upkeep == Upkeep::freed ? hollow_ : free_).push_back(slot);
+  trim();
+}
+
+// While calls are awaited we shall be back, so a steady load may keep as many slots again for its next calls.
+void Channel::trim() noexcept {
+  for (; free_.size() > kept_slots_ + awaited_; free_.pop_back()) {
+    // The header stays, because the server may still look at it.
+    os::discard(segment_.fd(), payload_offset(free_.back(), message_bytes_max_), payload_room(message_bytes_max_));
+    hollow_.push_back(free_.back());
+  }
 }
 
 std::optional<Error> Channel::check_server() {

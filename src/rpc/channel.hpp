@@ -55,13 +55,19 @@ class Channel {
     SlotHeader* header;
     bool taken = false;
     bool abandoned = false;
+    bool awaited = false;
   };
 
   [[nodiscard]] std::uint32_t take_slot();
+  /// Puts one more slot into `free_`. Throws Error(busy or no_space).
+  void add_slot();
+  /// Frees the memory of the slots that a client which now went idle should not keep.
+  void trim() noexcept;
   [[nodiscard]] Error error(Errc code, std::string_view what) const;
 
   std::shared_ptr<ServerFile> server_;
   std::uint64_t message_bytes_max_;
+  std::size_t kept_slots_;
   std::string file_name_;
   os::LockFile lock_;
   os::Segment segment_;
@@ -71,9 +77,11 @@ class Channel {
   std::uint32_t sent_ = 0;
   std::uint32_t received_ = 0;
   std::uint32_t abandoned_ = 0;
+  std::uint32_t awaited_ = 0;
   bool sent_one_way_ = false;
   std::vector<Slot> slots_;
   std::vector<std::uint32_t> free_;
+  std::vector<std::uint32_t> hollow_;  ///< Free too, but only their headers have memory.
 };
 
 }  // namespace reel::rpc

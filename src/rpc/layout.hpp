@@ -1,9 +1,11 @@
 #pragma once
 
-// The bytes of the RPC files. docs/rpc.md explains them; any change needs a new `shm::format_version`.
+// The bytes of the RPC files. docs/rpc.md explains them; a change that an earlier release could
+// not ignore needs a new `shm::format_version`.
 
 #include <array>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 #include "shm/layout.hpp"
@@ -64,9 +66,14 @@ struct ReplyFields {
   std::uint64_t size = 0;       ///< For `too_large`, the size that did not fit.
 };
 
+/// What becomes of the memory of a slot's payload if the answer has none that anybody will read. The client may be idle
+/// by then, so it is the server that frees it. Release 0.1.0 neither writes nor reads this.
+enum class Upkeep : std::uint32_t { keep, may_free, freed };
+
 /// The payload follows: first the request's, then the reply's in its place. So a call that was sent has room to end.
 struct alignas(shm::block_bytes) SlotHeader {
   std::atomic<std::uint32_t> cancelled;
+  Upkeep upkeep;
   ReplyFields reply;
   RequestFields request;
 };
@@ -81,8 +88,12 @@ constexpr std::uint64_t slot_bytes(std::uint64_t message_bytes_max) {
 constexpr std::uint64_t slot_offset(std::uint32_t slot, std::uint64_t message_bytes_max) {
   return sizeof(ChannelHeader) + slot * slot_bytes(message_bytes_max);
 }
+constexpr std::uint64_t payload_offset(std::uint32_t slot, std::uint64_t message_bytes_max) {
+  return slot_offset(slot, message_bytes_max) + sizeof(SlotHeader);
+}
 inline std::byte* payload_of(SlotHeader* slot) { return reinterpret_cast<std::byte*>(slot + 1); }
 
+static_assert(offsetof(SlotHeader, reply) == 8);
 static_assert(sizeof(ServerHeader) == 512 && sizeof(ChannelHeader) == 65'792 && sizeof(SlotHeader) == 320);
 
 }  // namespace reel::rpc

@@ -49,8 +49,18 @@ bool Peer::cancellations_changed() noexcept {
 }
 
 void Peer::answer(const Arrival& call, Outcome outcome, ByteView payload, std::string_view type) noexcept {
-  if (outcome == Outcome::reply && payload.size() > message_bytes_max_) {
+  const bool too_large = outcome == Outcome::reply && payload.size() > message_bytes_max_;
+  // Relaxed: a client that is seen to have cancelled reads no answer, and one that is missed frees the slot itself.
+  const bool unread = call.fields.one_way != 0 || call.slot->cancelled.load(std::memory_order_relaxed) != 0;
+  const bool has_payload = !too_large && (outcome == Outcome::reply || outcome == Outcome::remote_error);
+  if (call.slot->upkeep == Upkeep::may_free && (unread || !has_payload)) {
+    os::discard(segment_.fd(), payload_offset(call.index, message_bytes_max_), payload_room(message_bytes_max_));
+    call.slot->upkeep = Upkeep::freed;
+  }
+  if (too_large) {
     call.slot->reply = {.outcome = Outcome::too_large, .size = payload.size()};
+  } else if (unread || !has_payload) {
+    call.slot->reply = {.outcome = outcome};
   } else {
     const ByteView head = std::as_bytes(std::span(type.substr(0, shm::name_bytes_max)));
     const ByteView body =

@@ -9,6 +9,7 @@
 
 #include "os/error.hpp"
 #include "os/hash.hpp"
+#include "shm/room.hpp"
 
 namespace reel::rpc {
 namespace {
@@ -63,6 +64,7 @@ std::shared_ptr<ServerFile> ServerFile::claim(const shm::Folder& folder, const S
     std::shared_ptr<shm::Domain> domain = shm::Domain::join(folder);
     if (folder.is_held(file_name)) break;
     folder.remove_if_abandoned(file_name);
+    shm::make_room(*domain, {.bytes = sizeof(ServerHeader)});
     os::LockFile lock = folder.create(file_name, std::as_bytes(std::span(&identity, 1)), sizeof(ServerHeader),
                                       os::LockKind::exclusive, "a server", access);
     os::Fd fd = lock ? folder.open(file_name) : os::Fd();

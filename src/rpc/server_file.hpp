@@ -28,6 +28,7 @@ class ServerFile {
   /// For the server: gives the name up, and removes the files of clients that it has not seen.
   void release() noexcept;
 
+  [[nodiscard]] const shm::Domain& domain() const noexcept { return *domain_; }
   [[nodiscard]] const shm::Folder& folder() const noexcept { return domain_->folder(); }
   [[nodiscard]] const ServerIdentity& identity() const noexcept { return identity_; }
   [[nodiscard]] ServerHeader& header() const noexcept { return *header_; }
