@@ -20,9 +20,9 @@ class Monitor {
  public:
   static constexpr std::chrono::milliseconds interval{250};
 
-  /// The references must outlive it. `patterns` are those that the sources report to, if they do.
+  /// The references must outlive it. `patterns` are those that the sources report to, or null.
   Monitor(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log,
-          std::shared_ptr<Patterns> patterns = nullptr);
+          std::shared_ptr<Patterns> patterns);
 
   /// Says what the options alone show.
   void start();

@@ -38,11 +38,12 @@ struct Counting {
   std::uint64_t sent = 0;
 };
 
-/// "kind text" of the events that a slow machine cannot cause.
+/// "kind text" of the events that neither a slow machine nor a test's tiny sizes can cause.
 inline std::vector<std::string> events_in(const std::filesystem::path& file, const std::string& prefix = "") {
   std::vector<std::string> events;
   for (const RunEvent& event : Recording(file).report().events) {
-    if (event.kind != "sync_lag" && event.kind.starts_with(prefix)) events.push_back(event.kind + ' ' + event.text);
+    if (event.kind == "sync_lag" || (event.kind == "unmet" && event.text.ends_with("like 512MiB"))) continue;
+    if (event.kind.starts_with(prefix)) events.push_back(event.kind + ' ' + event.text);
   }
   return events;
 }

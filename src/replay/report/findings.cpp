@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "os/units.hpp"
+#include "store/seams.hpp"
 #include "store/unmet.hpp"
 
 namespace reel::replay {
@@ -20,7 +21,7 @@ std::string when_text(const Interval& when) {
 
 void add_ending(const Report& report, std::vector<Finding>& findings) {
   if (report.state == State::failed) findings.push_back({Verdict::bad, "The run failed: " + report.error});
-  if (report.state == State::unclean) {
+  if (report.state == State::unclean && !store::lacks_last_parts(report)) {
     findings.push_back({Verdict::bad, "The recorder vanished, so the end of the run is missing. Run `reel recover`."});
   }
   if (report.state == State::closed && !report.error.empty()) {
@@ -35,7 +36,7 @@ void add_holes(const Survey& survey, std::vector<Finding>& findings) {
   const Report& report = survey.report;
   std::map<std::string, int> shown;
   for (const RunEvent& event : report.events) {
-    if (event.kind != "parts_missing" && event.kind != "unrelated_files") continue;
+    if (event.kind != store::parts_missing && event.kind != store::unrelated_files) continue;
     if (++shown[event.kind] > shown_of_kind) continue;
     findings.push_back({report.causes.contains(event.kind) ? Verdict::bad : Verdict::doubtful, event.text + '.'});
   }
@@ -148,7 +149,7 @@ std::vector<Finding> find_faults(const Survey& survey) {
 std::vector<std::string> find_notes(const Survey& survey) {
   std::vector<std::string> notes;
   for (const RunEvent& event : survey.report.events) {
-    if (event.kind == "parts_removed") notes.push_back(event.text + '.');
+    if (event.kind == store::parts_removed) notes.push_back(event.text + '.');
   }
   if (!survey.report.loss_exact) {
     notes.emplace_back(

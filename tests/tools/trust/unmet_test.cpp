@@ -113,6 +113,17 @@ TEST(Unmet, IsInEachPartAndOnceInTheirReport) {
   EXPECT_THAT(assess(output()).findings, is_named);
 }
 
+TEST(ReportOfParts, NamesAMissingMiddleOrLastOne) {
+  Running session({.output = output(), .from = {}, .split_bytes = os::mib});
+  for (int i = 0; i < 4; ++i) append(session, "a", counted(0, 600 * os::kib));
+  ASSERT_EQ(finish(session).parts, 4);
+  EXPECT_EQ(assess(output()).verdict, Verdict::good);
+  fs::remove(store::part_file(output(), 4));
+  EXPECT_EQ(assess(output()).verdict, Verdict::bad);
+  fs::remove(store::part_file(output(), 2));
+  EXPECT_THAT(assess(output()).findings, ElementsAre(HasSubstr("part 2"), HasSubstr("4")));
+}
+
 TEST(Unmet, IsInTheStatusOfABlackBoxThatHasWrittenNothing) {
   Running session({.output = output(), .from = {}, .min_free_bytes = 5, .snapshot = 1s});
   EXPECT_THAT(standing(session.status().report), ElementsAre(StartsWith("--min-free")));
