@@ -80,6 +80,8 @@ Error system_error(std::string_view what, int error) {
       return make(Errc::system, "; check its owner and permissions");
     case EROFS:
       return make(Errc::system, "; choose a writable place");
+    case EFBIG:
+      return make(Errc::system, "; FAT32 takes no file of 4 GiB, so choose another disk, or check `ulimit -f`");
     case EMFILE:
       return make(Errc::limit_exceeded, "; raise the limit with `ulimit -n`");
     default:

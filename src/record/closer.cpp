@@ -21,8 +21,8 @@ Closer::Closer(const RecorderOptions& options, const Series& series, Handover& h
       log_(log),
       failed_(std::move(failed)),
       name_(series.name()),
-      always_has_part_(!options.snapshot),
-      retention_(options.keep_bytes, series, log) {}
+      keeps_(options.keep_bytes.has_value()),
+      retention_(options, series, handover, log) {}
 
 Closer::~Closer() { std::ignore = finish(); }
 
@@ -41,14 +41,22 @@ void Closer::close(Part part) {
   if (!thread_.joinable()) thread_ = os::start_thread("reel-closer", [this] { run(); });
 }
 
-bool Closer::finish(const std::optional<std::filesystem::path>& last) {
+store::PartNumbers Closer::plan_last(const store::Writer& writer) {
+  if (keeps_) {
+    // Only a closed part can be deleted, but one that is stuck must not hold up the last.
+    std::unique_lock lock(mutex_);
+    changed_.wait_until(lock, moved_at_ + 3 * os::tick, [this] { return open_ == 0; });
+  }
+  return retention_.plan(writer, true);
+}
+
+bool Closer::finish() {
   {
     const std::lock_guard lock(mutex_);
     finishing_ = true;
   }
   changed_.notify_all();
   if (thread_.joinable()) thread_.join();
-  if (last) retention_.add(*last, false);
   return all_closed_;
 }
 
@@ -76,7 +84,9 @@ bool Closer::try_close(Part& part) {
   const std::string name = os::printable(part.file.native());
   try {
     const bool last_try = handover_.progress().rows_abandoned;
-    const bool locked = part.writer->close({.events = part.last_events}, "") == store::Commit::locked;
+    if (!part.removed) part.removed = retention_.plan(*part.writer, false);
+    const bool locked = part.writer->note_removed(*part.removed) == store::Commit::locked ||
+                        part.writer->close({.events = part.last_events}, "") == store::Commit::locked;
     locked_out_.store(locked, std::memory_order_relaxed);
     if (locked && !last_try) return false;
     if (locked) {
@@ -85,7 +95,8 @@ bool Closer::try_close(Part& part) {
                               "closed; close that program, and run `reel recover` on it",
                               name));
     }
-    part.file = give_number(part.file, name_);
+    const std::filesystem::path file = part.writer->file();
+    part.file = give_number(file, file.parent_path() / name_.filename());
   } catch (const std::exception& error) {
     all_closed_ = false;
     failed_(error);
@@ -93,7 +104,7 @@ bool Closer::try_close(Part& part) {
   }
   warn_of_sidecars(*part.writer, part.file, log_);
   log_(LogLevel::info, fmt::format("closed {}", os::printable(part.file.native())));
-  retention_.add(part.file, always_has_part_);
+  retention_.closed(part.writer->file(), part.file, *part.removed);
   handover_.fulfil(part.orders, part.file);
   return true;
 }

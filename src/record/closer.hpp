@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "record/handover.hpp"
@@ -26,6 +27,7 @@ class Closer {
     std::filesystem::path file;
     std::vector<RunEvent> last_events;
     PartOrders orders;
+    std::optional<store::PartNumbers> removed;  ///< What it is to note. The Closer fills it in.
   };
 
   /// The references must outlive it. `failed` is called, from its thread, for a part that cannot be closed.
@@ -36,9 +38,12 @@ class Closer {
   /// Whether it takes another part. It waits for that, but not for a close that has been stuck for a moment.
   [[nodiscard]] bool wait_for_room();
   void close(Part part);
-  /// Waits until it has dealt with every part, and says whether all are closed. Then `last`, which the caller has
-  /// closed, counts towards the size to keep.
-  [[nodiscard]] bool finish(const std::optional<std::filesystem::path>& last = {});
+  /// Has the run's last part, which the caller is about to close, count towards the size to keep. Returns what that has
+  /// to note.
+  [[nodiscard]] store::PartNumbers plan_last(const store::Writer& writer);
+  /// Waits until it has dealt with every part, and says whether all are closed.
+  [[nodiscard]] bool finish();
+  [[nodiscard]] Retention& retention() noexcept { return retention_; }
 
   // Thread-safe, and only hints.
   [[nodiscard]] std::uint64_t kept_bytes() const noexcept { return retention_.bytes(); }
@@ -56,7 +61,7 @@ class Closer {
   Log& log_;
   std::function<void(const std::exception&)> failed_;
   std::filesystem::path name_;
-  bool always_has_part_;
+  bool keeps_;
   Retention retention_;
   std::atomic<bool> locked_out_{false};
   bool all_closed_ = true;  ///< The thread's, until it is joined.

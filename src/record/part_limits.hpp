@@ -15,16 +15,20 @@ class PartLimits {
       : bytes_max_(options.split_bytes.value_or(UINT64_MAX)),
         time_max_(options.split_time.value_or(os::Duration::max())) {}
 
-  /// How many of `entries` go into this part, which takes none from the number `end_arrival` on.
-  [[nodiscard]] std::size_t fitting(std::span<const Entry* const> entries, std::uint64_t end_arrival) const noexcept {
+  /// How many of `entries` go into this part, which takes none from the number `end_arrival` on, and whose files may
+  /// grow by `room` bytes.
+  [[nodiscard]] std::size_t fitting(std::span<const Entry* const> entries, std::uint64_t end_arrival,
+                                    std::uint64_t room = UINT64_MAX) const noexcept {
     PartLimits trial = *this;
     for (std::size_t count = 0; count < entries.size(); ++count) {
       const Entry& entry = *entries[count];
       if (!entry.is_numbered()) continue;
       const bool is_first = !trial.first_;
+      const bool is_alone = trial.bytes_ == 0;
       trial.add(entry);
       const bool overflows = trial.bytes_ > bytes_max_ || entry.published - *trial.first_ >= time_max_;
-      if (entry.arrival >= end_arrival || (overflows && !is_first)) return count;
+      const bool lacks_room = trial.bytes_ - bytes_ > room / 2;  // At worst, rows leave their pages half empty.
+      if (entry.arrival >= end_arrival || (overflows && !is_first) || (lacks_room && !is_alone)) return count;
     }
     return entries.size();
   }

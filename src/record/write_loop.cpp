@@ -9,6 +9,8 @@
 #include "os/units.hpp"
 #include "record/settings.hpp"
 #include "store/files.hpp"
+#include "store/ledger.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::record {
 namespace {
@@ -28,7 +30,8 @@ WriteLoop::WriteLoop(const RecorderOptions& options, const store::WriterOptions&
       writer_(open_first()),
       limits_(options),
       cadence_(options.commit_interval, options.sync_interval, options.storage) {
-  batch_.start_part(0, writer_->first_arrival());
+  batch_.start_part(0, writer_->first_arrival(), series_.carried() ? context_.rows() : std::vector<store::NewRow>());
+  carry_removed();
   if (writer_->first_arrival() > 0) limits_.start_part(store::bytes_held_by(series_.file()));
   handover_.show(report());
   handover_.show_file(series_.file());
@@ -37,11 +40,21 @@ WriteLoop::WriteLoop(const RecorderOptions& options, const store::WriterOptions&
 std::unique_ptr<store::Writer> WriteLoop::open_first() {
   // Before the writer may lock it. Not for a run in one file, whose tf may take long to read, and is seldom needed.
   const std::optional<std::filesystem::path> part = series_.taken_up();
-  if (part && (starts_in_parts(options_) || *part != series_.name())) context_.read(*part);
+  try {
+    if (part && (starts_in_parts(options_) || *part != series_.name())) context_.read(*part);
+  } catch (const Error&) {
+    if (!series_.carried()) throw;  // Damage in a part that gets no rows must not keep the run from starting.
+  }
   return series_.open_next();
 }
 
 Catalog::Earlier WriteLoop::earlier() {
+  if (const std::optional<store::Previous>& carried = series_.carried()) {
+    return {carried->names, [&streams = carried->continued](std::string_view name) {
+              const auto found = streams.find(name);
+              return found != streams.end() ? std::optional(found->second) : std::nullopt;
+            }};
+  }
   const auto stream = [this](std::string_view name) {
     const std::lock_guard lock(writer_mutex_);
     const store::Stream* found = writer_ ? writer_->existing(name) : nullptr;
@@ -55,7 +68,7 @@ void WriteLoop::run(const std::function<void()>& closing) {
   for (Handover::Job job{}; (job = handover_.next_job(cadence_, agenda(), batch)) != Handover::Job::close;) {
     try {
       job == Handover::Job::sync ? sync() : look(writer_->disk_use(), report());
-      if (job == Handover::Job::commit) store(batch);
+      job == Handover::Job::commit ? store(batch) : check_files();
       checkpoint_if_due(job == Handover::Job::look);
     } catch (const std::exception& error) {
       fail(error);
@@ -63,22 +76,26 @@ void WriteLoop::run(const std::function<void()>& closing) {
   }
   poser_.finish();
   closing();
+  const store::PartNumbers removed = plan_last();
   lookout_.take_orders(orders_);
   // If it was the closing transaction itself that failed, the file may still take the cause and the losses.
-  const bool closed = close() || (writer_->report().state == State::recording && !file_locked() && close());
+  const bool closed = close(removed) || (writer_->report().state == State::recording && !file_locked() && close({}));
   if (writer_->report().state != State::recording) batch_.committed();
   update_report();
   Report last = report();
+  last.loss_exact = last.loss_exact && !writer_->is_damaged();
   if (last.state == State::recording) {
     const std::span<const RunEvent> unwritten = lookout_.events().last(arrival_after({}));
     last.events.insert(last.events.end(), unwritten.begin(), unwritten.end());
   }
+  series_.follow_folder();
   if (closed) warn_of_sidecars(*writer_, series_.file(), log_);
   std::unique_lock lock(writer_mutex_);
   std::unique_ptr<store::Writer> writer = std::move(writer_);
   lock.unlock();
   writer.reset();
-  const bool all_closed = closer_.finish(series_.file()) && closed;
+  const bool all_closed = closer_.finish() && closed;
+  if (closed && !handover_.failure()) closer_.retention().closed(series_.file(), series_.file(), removed);
   if (last.state == State::closed && all_closed) handover_.fulfil(orders_, series_.file());
   handover_.finish(last, all_closed, cut_short_);
 }
@@ -99,7 +116,11 @@ void WriteLoop::store(std::span<const Entry* const> entries) {
     if (entries.empty()) return handover_.abandon_rows("no_space");
   }
   const std::uint64_t ordered_end = orders_.empty() ? UINT64_MAX : orders_.front()->arrival;
-  const std::size_t count = limits_.fitting(entries, ordered_end);
+  const std::size_t count = limits_.fitting(entries, ordered_end, room());
+  if (series_.file_bytes_max() && count < limits_.fitting(entries, ordered_end) && log_.first("file limit")) {
+    log_(LogLevel::info, fmt::format("the file system takes no file much larger than {}, so the run goes on in parts",
+                                     os::format_size(series_.file_bytes_max().value_or(0))));
+  }
   const bool ends_part = (count < entries.size() || arrival_after(entries) >= ordered_end) && may_split();
   if (commit(ends_part ? entries.first(count) : entries) && ends_part) split();
 }
@@ -128,8 +149,15 @@ bool WriteLoop::commit(std::span<const Entry* const> entries) {
   return true;
 }
 
+std::uint64_t WriteLoop::room() const {
+  const std::optional<std::uint64_t> limit = series_.file_bytes_max();
+  if (!limit) return UINT64_MAX;
+  return *limit - std::min(*limit, std::max(writer_->database_bytes(), writer_->journal_bytes()));
+}
+
 bool WriteLoop::may_split() {
   if (cut_short_) return false;  // Another file would only take more of the disk.
+  if (room() == 0) return true;  // It cannot wait for the earlier parts.
   const bool was_held_up = std::exchange(split_held_up_, !closer_.wait_for_room());
   if (split_held_up_ && !was_held_up && log_.due("split")) {
     log_(LogLevel::warning,
@@ -150,10 +178,7 @@ void WriteLoop::split() {
     const std::lock_guard lock(writer_mutex_);
     std::swap(part.writer, writer_);
   }
-  part.last_events = {{.kind = "split",
-                       .text = "the run goes on in " + series_.file().filename().native(),
-                       .ts = os::wall_now(),
-                       .arrival = batch_.in_file(end)}};
+  part.last_events = {store::split_event(series_.file(), batch_.in_file(end))};
   part.orders = take_orders_up_to(end);
   if (!earlier_parts_) earlier_parts_ = Report{.parts = 0};
   batch_.add_to(*earlier_parts_, part.writer->report());
@@ -167,6 +192,33 @@ void WriteLoop::split() {
   handover_.show(report());
   handover_.show_file(series_.file());
   closer_.close(std::move(part));
+  carry_removed();
+}
+
+void WriteLoop::carry_removed() {
+  std::ignore = writer_->note_removed(closer_.retention().removed());  // If it is locked, its close notes them.
+}
+
+void WriteLoop::check_files() {
+  writer_->check_files();
+  series_.follow_folder();
+  if (series_.name().parent_path() == folder_) return;
+  const std::filesystem::path was = std::exchange(folder_, series_.name().parent_path());
+  const std::string text = fmt::format("the folder {} was renamed during the run; look for the recording in {}",
+                                       os::printable(was.native()), os::printable(folder_.native()));
+  log_(LogLevel::warning, text);
+  std::ignore = handover_.note({.kind = store::unmet_event, .text = text});
+  handover_.show_file(series_.file());
+}
+
+store::PartNumbers WriteLoop::plan_last() {
+  try {
+    check_files();
+    return closer_.plan_last(*writer_);
+  } catch (const std::exception& error) {
+    fail(error);
+    return {};
+  }
 }
 
 void WriteLoop::update_report() {
@@ -195,7 +247,7 @@ void WriteLoop::checkpoint_if_due(bool idle) {
   lookout_.checkpointed(started, before, writer_->disk_use());
 }
 
-bool WriteLoop::close() {
+bool WriteLoop::close(const store::PartNumbers& removed) {
   try {
     lookout_.check_clock();
     if (cadence_.unsynced()) sync();  // First, so that the file gets to know the last lag.
@@ -212,8 +264,11 @@ bool WriteLoop::close() {
       // A drain timeout after a stop for lack of space does not make that a stop on purpose.
       const std::optional<Error>& cause = cut_short_ ? cut_short_ : failure;
       const store::Commit result =
-          writer_->close(to_batch(entries, lookout_.events().last(arrival_after({}))), failure ? failure->what() : "",
-                         cut_short_ ? cut_short_->what() : "", cause ? cause->code() : Errc::write_failed);
+          writer_->note_removed(removed) == store::Commit::locked
+              ? store::Commit::locked
+              : writer_->close(to_batch(entries, lookout_.events().last(arrival_after({}))),
+                               failure ? failure->what() : "", cut_short_ ? cut_short_->what() : "",
+                               cause ? cause->code() : Errc::write_failed);
       note_lock(result);
       if (result == store::Commit::done) return true;
       if (last_try) return false;

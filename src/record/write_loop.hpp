@@ -32,12 +32,20 @@ class WriteLoop final : public Output {
   void store(std::span<const Entry* const> entries);
   /// False if the file is locked.
   [[nodiscard]] bool commit(std::span<const Entry* const> entries);
+  /// By how much the part's files may grow before the file system's limit.
+  [[nodiscard]] std::uint64_t room() const;
   [[nodiscard]] bool may_split();
   void split();
   void sync();
+  /// Has the part note what has been deleted so far, for when it is all that a crash leaves.
+  void carry_removed();
+  /// Fails if another program has harmed the files, and follows their folder.
+  void check_files();
+  /// Lets the last part decide which go. None if that fails.
+  [[nodiscard]] store::PartNumbers plan_last();
   void checkpoint_if_due(bool idle);
   /// False if the file could not be closed.
-  [[nodiscard]] bool close();
+  [[nodiscard]] bool close(const store::PartNumbers& removed);
   /// Brings report() up to the last commit.
   void update_report();
   /// Of the whole run.
@@ -50,6 +58,7 @@ class WriteLoop final : public Output {
 
   std::mutex writer_mutex_;  // Guards the pointer against the one use from other threads, in earlier().
   std::unique_ptr<store::Writer> writer_;
+  std::filesystem::path folder_ = series_.name().parent_path();  ///< As the user last heard of it.
   PartLimits limits_;
   Positions positions_;
   Cadence cadence_;

@@ -6,10 +6,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <xxhash.h>
 
 #include "os/error.hpp"
 #include "os/fd.hpp"
+#include "store/files.hpp"
+#include "store/sqlite.hpp"
 
 namespace reel::store {
 namespace {
@@ -24,6 +27,37 @@ constexpr unsigned pause_us_max = 10'000;
 std::uint64_t lock_byte(const fs::path& file) {
   const std::string name = file.filename();
   return XXH3_64bits(name.data(), name.size()) >> 2U;
+}
+
+/// Far from the bytes that SQLite locks.
+constexpr off_t inode_byte = off_t{1} << 62U;
+
+bool set_inode_lock(int fd, short type) {
+  struct flock range{};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = inode_byte;
+  range.l_len = 1;
+  return ::fcntl(fd, F_SETLK, &range) == 0;
+}
+
+Error written_under_another_name(const fs::path& file) {
+  return {Errc::in_use, fmt::format("another recorder is writing {} under another name, such as a hard link; stop it, "
+                                    "or choose another output",
+                                    os::printable(file.native()))};
+}
+
+bool has_inode_claim(const fs::path& file) {
+  struct stat status{};
+  if (::stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  if (status.st_nlink == 1 && !ignores_case(file.parent_path())) return false;
+  try {
+    const Database database(file, {});  // SQLite closes its descriptor only once that drops no lock.
+    const int fd = descriptor_of(database.main_file(), file);
+    return fd >= 0 && os::is_locked(fd, inode_byte);
+  } catch (const SqliteError&) {
+    return false;  // Who cannot read it cannot add to it either.
+  }
 }
 
 }  // namespace
@@ -56,12 +90,34 @@ os::LockFile claim(const fs::path& file) {
   // other; if both see a rival, both step back for a random time.
   const std::uint64_t byte = lock_byte(file);
   for (int attempt = 0; attempt < claim_attempts; ++attempt) {
-    if (folder.try_lock(byte, os::LockKind::shared) && !os::is_locked(folder.get(), byte)) return folder;
+    if (folder.try_lock(byte, os::LockKind::shared) && !os::is_locked(folder.get(), byte)) {
+      if (has_inode_claim(file)) throw written_under_another_name(file);
+      return folder;
+    }
     folder.unlock(byte);
     std::this_thread::sleep_for(std::chrono::microseconds(std::random_device()() % pause_us_max));
   }
   throw Error(Errc::in_use, fmt::format("another recorder is writing {}; stop it, or choose another output",
                                         os::printable(file.native())));
+}
+
+InodeClaim::InodeClaim(int fd, const fs::path& file) : fd_(fd) {
+  if (!set_inode_lock(fd, F_WRLCK) && (errno == EAGAIN || errno == EACCES)) throw written_under_another_name(file);
+}
+
+InodeClaim::~InodeClaim() { set_inode_lock(fd_, F_UNLCK); }
+
+fs::path follow_folder(const os::LockFile& claim, const fs::path& file) {
+  const auto is_claimed_folder = [&](const fs::path& folder) {
+    struct stat held{};
+    struct stat named{};
+    return ::fstat(claim.get(), &held) == 0 && ::stat(folder.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
+  };
+  if (is_claimed_folder(file.parent_path())) return file;
+  std::error_code ignored;
+  const fs::path folder = fs::read_symlink(fmt::format("/proc/self/fd/{}", claim.get()), ignored);
+  return is_claimed_folder(folder) ? folder / file.filename() : file;
 }
 
 bool is_claimed(const fs::path& file) {

@@ -61,7 +61,7 @@ std::uint64_t Draft::publish() {
     if (std::rename(draft_.c_str(), output_.c_str()) != 0) {
       throw os::system_error("cannot create " + os::printable(output_.native()));
     }
-    sync_folder_of(output_);
+    sync_renamed(output_);
   } else {
     rename_database(draft_, output_);
   }

@@ -9,12 +9,17 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "os/error.hpp"
 #include "os/fd.hpp"
 #include "store/claim.hpp"
+#include "store/notes.hpp"
+#include "store/part_names.hpp"
+#include "store/sqlite.hpp"
 
 namespace reel::store {
 namespace {
@@ -23,6 +28,8 @@ namespace fs = std::filesystem;
 
 constexpr std::array<std::string_view, 3> suffixes{"-wal", "-journal", "-shm"};
 constexpr const char* stamp_format = ".%Y%m%d%H%M%S";
+constexpr const char* parts_extension = ".parts";
+constexpr std::int64_t exfat_magic = 0x2011BAB0;  // Older kernel headers lack it.
 
 [[noreturn]] void fail(std::string_view verb, const fs::path& path, int error = errno) {
   throw os::system_error(fmt::format("cannot {} {}", verb, os::printable(path.native())), error);
@@ -54,24 +61,41 @@ void make_folder(const fs::path& folder) {
   sync_path(folder.parent_path());
 }
 
-fs::path backup_name(const fs::path& file, const std::tm& time) {
-  std::array<char, 32> stamp{};
-  std::strftime(stamp.data(), stamp.size(), stamp_format, &time);
-  return file.parent_path() / (file.stem().native() + stamp.data() + file.extension().native());
+std::int64_t file_system_of(const fs::path& folder) {
+  struct statfs disk{};
+  return ::statfs(folder.c_str(), &disk) == 0 ? disk.f_type : 0;
 }
 
-/// The backups of `file` by their stamps, which count seconds as if local time were UTC.
-std::map<std::time_t, fs::path> backups_of(const fs::path& file) {
-  std::map<std::time_t, fs::path> backups;
+fs::path backup_name(const fs::path& file, const std::tm& time, const fs::path& extension) {
+  std::array<char, 32> stamp{};
+  std::strftime(stamp.data(), stamp.size(), stamp_format, &time);
+  return file.parent_path() / (file.stem().native() + stamp.data() + extension.native());
+}
+
+/// The files of a backup `folder` that have the name of `file`, or of one of its parts.
+std::vector<fs::path> parts_in(const fs::path& folder, const fs::path& file) {
+  std::vector<fs::path> parts;
+  const fs::path name = folder / file.filename();
+  if (is_present(name)) parts.push_back(name);
+  for (const auto& [number, part] : numbered_files(name)) parts.push_back(part);
+  return parts;
+}
+
+/// The backups of `file`, and the folders of its parts, by their stamps, which count seconds as if local time were UTC.
+std::multimap<std::time_t, fs::path> backups_of(const fs::path& file) {
+  std::multimap<std::time_t, fs::path> backups;
   const std::string stem = file.stem();
   std::error_code error;
   for (fs::directory_iterator entry(file.parent_path(), error), end; !error && entry != end; entry.increment(error)) {
-    const std::string name = entry->path().filename();
+    const fs::path& path = entry->path();
+    const std::string name = path.filename();
     std::tm time{};
+    if (!name.starts_with(stem) || ::strptime(name.c_str() + stem.size(), stamp_format, &time) == nullptr) continue;
     std::error_code gone;
-    if (name.starts_with(stem) && ::strptime(name.c_str() + stem.size(), stamp_format, &time) != nullptr &&
-        entry->path() == backup_name(file, time) && fs::is_regular_file(entry->symlink_status(gone))) {
-      backups[::timegm(&time)] = entry->path();
+    const fs::file_status status = entry->symlink_status(gone);
+    if (fs::is_directory(status) ? path == backup_name(file, time, parts_extension) && !parts_in(path, file).empty()
+                                 : path == backup_name(file, time, file.extension()) && fs::is_regular_file(status)) {
+      backups.emplace(::timegm(&time), path);
     }
   }
   if (error) fail("list the backups in", file.parent_path(), error.value());
@@ -79,18 +103,28 @@ std::map<std::time_t, fs::path> backups_of(const fs::path& file) {
 }
 
 /// Later than every other backup's, so that the names keep their order after a reset of the clock.
-fs::path free_backup_name(const fs::path& file) {
+fs::path free_backup_name(const fs::path& file, const fs::path& extension) {
   const std::time_t now = std::time(nullptr);
   std::tm local{};
   ::localtime_r(&now, &local);
   const auto others = backups_of(file);
   for (std::time_t time = std::max(::timegm(&local), others.empty() ? 0 : others.rbegin()->first + 1);; ++time) {
     ::gmtime_r(&time, &local);
-    fs::path name = backup_name(file, local);
+    fs::path name = backup_name(file, local, extension);
     bool taken = is_present(name);
     for (const std::string_view suffix : suffixes) taken = taken || is_present(sidecar(name, suffix));
     if (!taken) return name;
   }
+}
+
+/// Whatever else is in the folder stays, and the folder with it.
+void remove_backed_up_parts(const fs::path& folder, const fs::path& file) {
+  const std::vector<fs::path> parts = parts_in(folder, file);
+  if (std::ranges::any_of(parts, is_claimed)) return;
+  for (const fs::path& part : parts) {
+    if (part.filename() == file.filename() || part_number(notes_of(part).value_or(Notes())) > 0) remove_database(part);
+  }
+  if (::rmdir(folder.c_str()) == 0) sync_folder_of(folder);
 }
 
 /// Puts the sidecars of `file` beside `backup` too.
@@ -129,11 +163,38 @@ bool has_hot_journal(const fs::path& file) {
 
 bool has_pending_sidecar(const fs::path& file) { return has_content(sidecar(file, "-wal")) || has_hot_journal(file); }
 
+bool is_empty_file(const fs::path& file) {
+  std::error_code ignored;
+  return fs::file_size(file, ignored) == 0 && !has_pending_sidecar(file);
+}
+
 void remove_idle_journal(const fs::path& file) {
   if (!has_hot_journal(file)) remove_if_present(sidecar(file, "-journal"));
 }
 
 void sync_folder_of(const fs::path& file) { sync_path(file.parent_path()); }
+
+// FAT keeps a file's size and place in its folder's entry. A rename makes an empty one, and only a sync of the file
+// itself fills that in, so a sync of the folder alone would put an empty file on the device.
+void sync_renamed(const fs::path& file) {
+  std::optional<Database> opened;  // Closing a descriptor of our own would drop the process's locks on the file.
+  try {
+    opened.emplace(file, OpenOptions{});
+  } catch (const SqliteError&) {  // NOLINT(bugprone-empty-catch): a file can be renamed without the right to read it.
+  }
+  const int fd = opened ? descriptor_of(opened->main_file(), file) : -1;
+  if ((fd >= 0 ? ::fsync(fd) : ::syncfs(os::Fd::open(file.parent_path(), O_RDONLY).get())) != 0) fail("sync", file);
+  sync_folder_of(file);
+}
+
+std::optional<std::uint64_t> file_bytes_max(const fs::path& folder) {
+  return file_system_of(folder) == MSDOS_SUPER_MAGIC ? std::optional<std::uint64_t>(UINT32_MAX) : std::nullopt;
+}
+
+bool ignores_case(const fs::path& folder) {
+  const std::int64_t type = file_system_of(folder);
+  return type == MSDOS_SUPER_MAGIC || type == exfat_magic;
+}
 
 void prepare_output(const fs::path& file) {
   std::error_code ignored;
@@ -147,7 +208,7 @@ void prepare_output(const fs::path& file) {
 std::optional<fs::path> back_up(const fs::path& file) {
   std::optional<fs::path> result;
   if (is_present(file) || has_pending_sidecar(file)) {
-    const fs::path backup = free_backup_name(file);
+    const fs::path backup = free_backup_name(file, file.extension());
     try {
       duplicate_sidecars(file, backup);
       if (is_present(file)) {
@@ -164,7 +225,7 @@ std::optional<fs::path> back_up(const fs::path& file) {
 }
 
 fs::path back_up_parts(const fs::path& file, std::span<const fs::path> parts) {
-  const fs::path name = free_backup_name(fs::path(file).replace_extension(".parts"));
+  const fs::path name = free_backup_name(file, parts_extension);
   make_folder(name);
   for (const fs::path& part : parts) {
     duplicate_sidecars(part, name / part.filename());
@@ -172,7 +233,6 @@ fs::path back_up_parts(const fs::path& file, std::span<const fs::path> parts) {
     rename_database(part, name / part.filename());
     remove_sidecars(part);
   }
-  sync_folder_of(file);
   return name;
 }
 
@@ -194,7 +254,12 @@ void prune_backups(const fs::path& file, const fs::path& newest, std::size_t kee
   }
   std::ranges::sort(older, std::greater());
   for (std::size_t i = std::max<std::size_t>(keep, 1) - 1; i < older.size(); ++i) {
-    if (!is_claimed(older[i])) remove_database(older[i]);
+    std::error_code gone;
+    if (fs::is_directory(older[i], gone)) {
+      remove_backed_up_parts(older[i], file);
+    } else if (!is_claimed(older[i])) {
+      remove_database(older[i]);
+    }
   }
 }
 
@@ -217,7 +282,9 @@ void rename_database(const fs::path& from, const fs::path& to) {
     result = std::rename(from.c_str(), to.c_str());
   }
   if (result != 0) fail("create", to);
-  sync_path(to.parent_path());
+  sync_renamed(to);
+  // On FAT, two entries for one file would make a repair of the disk cut one of them short.
+  if (from.parent_path() != to.parent_path()) sync_folder_of(from);
 }
 
 }  // namespace reel::store

@@ -20,11 +20,20 @@ namespace reel::store {
 [[nodiscard]] bool has_hot_journal(const std::filesystem::path& file);
 /// Whether a sidecar may hold something that the database itself lacks.
 [[nodiscard]] bool has_pending_sidecar(const std::filesystem::path& file);
+/// Whether it has no bytes and no pending sidecar, as `mktemp` leaves a file.
+[[nodiscard]] bool is_empty_file(const std::filesystem::path& file);
 
 /// Deletes a `-journal` that is not hot. No connection may be using it.
 void remove_idle_journal(const std::filesystem::path& file);
 /// Puts the names in the folder of `file` on the device.
 void sync_folder_of(const std::filesystem::path& file);
+/// Puts the new name of `file`, which has just been renamed, on the device.
+void sync_renamed(const std::filesystem::path& file);
+
+/// The size of the largest file that the file system of `folder` takes, if a recording can reach that.
+[[nodiscard]] std::optional<std::uint64_t> file_bytes_max(const std::filesystem::path& folder);
+/// Whether it is one on which RUN.db and run.db are always one file.
+[[nodiscard]] bool ignores_case(const std::filesystem::path& folder);
 
 /// Refuses a path where something other than a regular file is, and makes any missing folder above it.
 void prepare_output(const std::filesystem::path& file);
@@ -41,7 +50,8 @@ void prepare_output(const std::filesystem::path& file);
 [[nodiscard]] std::uint64_t bytes_held_by(const std::filesystem::path& file);
 
 /// Deletes the oldest backups of `file`, by the time in their names, until `keep` are left. `newest` is among those,
-/// whatever its name says, and so is any that a recorder is writing.
+/// whatever its name says, and so is any that a recorder is writing. A folder of its parts counts as one, and only
+/// those are deleted in it.
 void prune_backups(const std::filesystem::path& file, const std::filesystem::path& newest, std::size_t keep);
 
 /// Deletes the sidecars alone, durably. They must hold nothing that a database of that name lacks.
@@ -50,7 +60,7 @@ void remove_sidecars(const std::filesystem::path& file);
 /// Deletes whatever there is of the database, durably.
 void remove_database(const std::filesystem::path& file);
 
-/// Durably renames `from`, which has no sidecars, to `to` in the same folder. Never replaces a file.
+/// Durably renames `from`, which has no sidecars, to `to` on the same disk. Never replaces a file.
 void rename_database(const std::filesystem::path& from, const std::filesystem::path& to);
 
 }  // namespace reel::store

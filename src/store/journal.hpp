@@ -32,6 +32,8 @@ class Journal {
   /// Sees to it that closing the connection leaves one file, unless another connection stays, or has left a long
   /// backlog. Call sync() first.
   virtual void leave() = 0;
+  /// Instead of that: sees to it that closing deletes nothing, as the names that SQLite knows have become another's.
+  virtual void leave_sidecars() = 0;
 };
 
 /// How long the start of a run waits for another connection, such as a reader that found the new file first.

@@ -10,12 +10,13 @@ namespace reel::store {
 namespace {
 
 /// The file's state and error are its last run's, so an earlier run's early end becomes a loss of unknown size, which
-/// every report shows.
+/// every report shows. It is dated by the wall clock, which the duration does not follow.
 constexpr const char* enter_early_end = R"(
 INSERT INTO _reel_losses (run, stream, cause, first_ts, last_ts)
-  SELECT id, 0, iif(state IN ('closed', 'failed'), 'run_failed', 'recorder_died'), start_ts + duration_s,
-    start_ts + duration_s
-  FROM _reel_runs WHERE NOT {0} AND id = (SELECT max(id) FROM _reel_runs);
+  SELECT id, 0, iif(state IN ('closed', 'failed'), 'run_failed', 'recorder_died'), end_ts, end_ts FROM (
+    SELECT id, state, start_ts + duration_s +
+      (SELECT total(value) FROM _reel_events WHERE run = _reel_runs.id AND kind IN ('clock_step', 'suspend')) AS end_ts
+    FROM _reel_runs WHERE NOT {0} AND id = (SELECT max(id) FROM _reel_runs));
 INSERT INTO _reel_causes (stream, cause, lost, uncounted, set_aside)
   SELECT 0, iif(state IN ('closed', 'failed'), 'run_failed', 'recorder_died'), 0, 1, 0
   FROM _reel_runs WHERE NOT {0} AND id = (SELECT max(id) FROM _reel_runs)
@@ -34,8 +35,9 @@ void remove_entry(const Database& database, std::int64_t run, std::int64_t id) {
             "UPDATE _reel_runs SET removed = removed + (SELECT messages - adopted FROM _reel_streams WHERE id = ?1) + "
             "(SELECT count(*) FROM _reel_set_aside WHERE stream = ?1) WHERE id = ?2")
       .run(id, run);
-  for (const char* table : {"_reel_causes", "_reel_losses", "_reel_publishers", "_reel_schemas", "_reel_set_aside"}) {
-    Statement(database, fmt::format("DELETE FROM {} WHERE stream = ?", table)).run(id);
+  for (const char* table : {"_reel_causes", "_reel_latched", "_reel_losses", "_reel_publishers", "_reel_repeats",
+                            "_reel_schemas", "_reel_set_aside"}) {
+    if (database.has_table(table)) Statement(database, fmt::format("DELETE FROM {} WHERE stream = ?", table)).run(id);
   }
   Statement(database, "DELETE FROM _reel_streams WHERE id = ?").run(id);
 }
@@ -86,6 +88,27 @@ std::int64_t start_run(const Database& database, std::uint64_t first_arrival, bo
   Statement(database, "INSERT INTO _reel_runs (reel_version, start_ts, end_arrival, loss_exact) VALUES (?, ?, ?, ?)")
       .run(std::string_view(REEL_VERSION), os::wall_now(), first_arrival, std::int64_t{loss_exact});
   return sqlite3_last_insert_rowid(database.get());
+}
+
+RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival) {
+  return {.kind = "split",
+          .text = "the run goes on in " + next.filename().native(),
+          .ts = os::wall_now(),
+          .arrival = arrival};
+}
+
+bool ends_in_split(const Database& database) {
+  return Statement(database,
+                   "SELECT 1 FROM _reel_events WHERE kind = 'split' AND run = (SELECT max(id) FROM _reel_runs)")
+      .next();
+}
+
+void add_split(const Database& database, const std::filesystem::path& next) {
+  const RunEvent event = split_event(next, 0);
+  Statement(database,
+            "INSERT INTO _reel_events (run, arrival, ts, kind, text) "
+            "SELECT max(id), max(end_arrival), ?, ?, ? FROM _reel_runs")
+      .run(event.ts, event.kind, event.text);
 }
 
 std::vector<StreamEntry> open_streams(const Database& database, std::int64_t run,

@@ -3,9 +3,11 @@
 // The ledger's entries for a run and for a stream. Each call belongs inside a write transaction.
 
 #include <cstdint>
+#include <filesystem>
 #include <span>
 #include <vector>
 
+#include "reel/report.hpp"
 #include "store/previous.hpp"
 #include "store/sqlite.hpp"
 #include "store/stream.hpp"
@@ -22,6 +24,13 @@ void mark_early_end(const Database& database);
 
 /// Enters a new run and returns its id. Creates the ledger if there is none, and marks a run that ended early.
 std::int64_t start_run(const Database& database, std::uint64_t first_arrival, bool loss_exact);
+
+/// The event that ends a part which is followed by the file `next`.
+[[nodiscard]] RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival);
+/// Whether the last run ends with one. This alone needs no write transaction.
+[[nodiscard]] bool ends_in_split(const Database& database);
+/// Has the last run end with one.
+void add_split(const Database& database, const std::filesystem::path& next);
 
 struct StreamEntry {
   std::int64_t id = 0;

@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "store/overlay_vfs.hpp"
+
 namespace reel::store {
 
 void add_notes(const Database& database, std::int64_t run, const Notes& notes) {
@@ -19,6 +21,18 @@ Notes read_notes(const Database& database, std::optional<std::int64_t> run) {
   Statement rows(database, "SELECT key, value FROM _reel_notes WHERE run = coalesce(?, run) ORDER BY run");
   for (rows.with(run); rows.next();) notes[std::string(rows.text(0))] = rows.text(1);
   return notes;
+}
+
+std::optional<Notes> notes_of(const std::filesystem::path& file) {
+  try {
+    if (!is_database(file)) return Notes();
+    const Database database(file, {.vfs = overlay_vfs()});
+    database.execute("PRAGMA locking_mode = EXCLUSIVE");  // So that a WAL needs no index file.
+    database.check(sqlite3_db_config(database.get(), SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr));
+    return read_notes(database);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 std::uint64_t part_number(const Notes& notes) {

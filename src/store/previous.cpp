@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "os/error.hpp"
+#include "store/files.hpp"
 #include "store/verify.hpp"
 
 namespace reel::store {
@@ -31,12 +32,12 @@ void require_sound(const Snapshot& snapshot) {
       throw snapshot.damaged(fmt::format("the stream {} has no table", stream.totals.name));
     }
   }
-  Statement size(database, "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size");
-  size.next();
-  if (size.number(0) <= instant_verify_bytes_max) {
+  // Not the tables of these names, which a stream can hide.
+  const std::uint64_t bytes = std::stoull(database.pragma("page_count")) * std::stoull(database.pragma("page_size"));
+  if (bytes <= instant_verify_bytes_max) {
     const std::vector<std::string> problems = verify(snapshot, {}).problems;
     if (!problems.empty()) throw snapshot.damaged(problems.front().substr(0, 200));
-  } else if (size.number(0) <= full_check_bytes_max) {
+  } else if (bytes <= full_check_bytes_max) {
     check("1");
   } else {
     const char* tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage AND name NOT GLOB '*_blob'";
@@ -51,8 +52,22 @@ bool takes_our_rows(const StoredStream& stream) {
          (!stream.blobs_elsewhere && (codec == "lcm" || codec == "lz4+lcm" || codec == "jpeg" || codec == "pickle"));
 }
 
-Previous read(const Snapshot& snapshot, bool replacing) {
-  require_sound(snapshot);
+/// What a crash leaves beside a file is found by its name, and would later be applied over the added rows.
+void require_own_sidecars(const std::filesystem::path& file, const Snapshot& snapshot) {
+  std::error_code ignored;
+  if (std::filesystem::hard_link_count(file, ignored) == 1 || is_present(sidecar(file, "-wal")) ||
+      is_present(sidecar(file, "-journal")) || snapshot.ledger().state != State::unclean) {
+    return;
+  }
+  throw Error(Errc::invalid_argument,
+              fmt::format("{} is a hard link to a crashed recording, whose last rows lie beside its other name; run "
+                          "`reel recover` on that name first",
+                          snapshot.database().name()));
+}
+
+}  // namespace
+
+Previous read_streams(const Snapshot& snapshot, bool replacing) {
   Previous previous{.end_arrival = snapshot.end_arrival(), .replacing = replacing};
   std::vector<Stream> streams;
   for (const StoredStream& stored : snapshot.streams()) {
@@ -68,13 +83,10 @@ Previous read(const Snapshot& snapshot, bool replacing) {
     if (!replacing) previous.continued.emplace(totals.name, streams.back());
   }
   previous.names = {std::move(streams), select_texts(snapshot.database(), "SELECT name FROM sqlite_master"), replacing};
-  if (!replacing) previous.publishers = read_publishers(snapshot);
   return previous;
 }
 
-}  // namespace
-
-Previous read_previous(const std::filesystem::path& file, bool replacing) {
+Previous read_previous(const std::filesystem::path& file, bool replacing, const KnownPublishers& earlier) {
   // SQLite would open it for reading instead, and leave sidecars beside it.
   if (::faccessat(AT_FDCWD, file.c_str(), R_OK | W_OK, AT_EACCESS) != 0) {
     const int error = errno;
@@ -83,7 +95,12 @@ Previous read_previous(const std::filesystem::path& file, bool replacing) {
   try {
     const Snapshot snapshot(file, Snapshot::Claim::ours);
     Previous previous;
-    snapshot.undisturbed([&] { previous = read(snapshot, replacing); });
+    snapshot.undisturbed([&] {
+      require_own_sidecars(file, snapshot);
+      require_sound(snapshot);
+      previous = read_streams(snapshot, replacing);
+      if (!replacing) previous.publishers = read_publishers(snapshot, earlier);
+    });
     return previous;
   } catch (const Error& error) {
     throw Error(error.code(), fmt::format("{}. Nothing was added to it; to record now, choose another output, or have "

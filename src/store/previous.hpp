@@ -25,6 +25,10 @@ inline constexpr std::uint64_t full_check_bytes_max = std::uint64_t{256} << 20;
 
 /// Reads the resolved path `file`, which the caller has claimed, and changes nothing. Throws Error unless it is a sound
 /// recording that this release can write.
-[[nodiscard]] Previous read_previous(const std::filesystem::path& file, bool replacing);
+/// `earlier` are the publishers of the parts before it.
+[[nodiscard]] Previous read_previous(const std::filesystem::path& file, bool replacing,
+                                     const KnownPublishers& earlier = {});
+/// Only the names and the streams, and without a check for damage.
+[[nodiscard]] Previous read_streams(const Snapshot& snapshot, bool replacing);
 
 }  // namespace reel::store

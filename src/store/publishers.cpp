@@ -13,7 +13,8 @@ namespace reel::store {
 namespace {
 
 /// Recovery closes a file with a run of no length, which is nobody's decision to stop.
-constexpr const char* last_run_stopped_on_purpose = "SELECT max(id) FROM _reel_runs WHERE {} AND duration_s > 0";
+constexpr const char* last_run_stopped_on_purpose =
+    "SELECT max(id) FROM _reel_runs WHERE {} AND duration_s > 0 AND id < (SELECT max(id) FROM _reel_runs) + ?";
 
 constexpr const char* last_pause_or_resume =
     "SELECT run, kind = 'pause', ts FROM _reel_events WHERE kind IN ('pause', 'resume') ORDER BY id DESC LIMIT 1";
@@ -29,10 +30,11 @@ GROUP BY publisher, stream ORDER BY max(run))";
 
 }  // namespace
 
-KnownPublishers read_publishers(const Snapshot& snapshot) {
-  if (!snapshot.has_ledger()) return {};
+KnownPublishers read_publishers(const Snapshot& snapshot, KnownPublishers earlier, bool goes_on) {
+  if (!snapshot.has_ledger()) return earlier;
   const Database& database = snapshot.database();
   Statement stopped(database, fmt::format(last_run_stopped_on_purpose, stopped_on_purpose));
+  stopped.with(std::int64_t{goes_on && ends_in_split(database) ? 0 : 1});
   const std::int64_t stopped_run = stopped.next() ? stopped.integer(0) : 0;
   std::map<std::int64_t, std::int64_t> rangeless_run;
   for (Statement rows(database, last_runs_with_rangeless_loss); rows.next();) {
@@ -61,6 +63,13 @@ KnownPublishers read_publishers(const Snapshot& snapshot) {
     publisher.end_sequence = std::max(publisher.end_sequence, rows.number(2));
     publisher.owed = rows.integer(3) > std::max(stopped_run, rangeless_run[stream]);  // Its latest row comes last.
   }
+  for (auto& [id, publisher] : earlier) {
+    publisher.owed = publisher.owed && stopped_run == 0 && !has_paused;
+    for (const auto& [stream, topic] : topics) {
+      if (rangeless_run[stream] > 0 && (publisher.topic.empty() || publisher.topic == topic)) publisher.owed = false;
+    }
+  }
+  publishers.merge(earlier);  // It keeps those that it has.
   return publishers;
 }
 

@@ -21,6 +21,8 @@ struct KnownPublisher {
 /// By their ids.
 using KnownPublishers = std::unordered_map<std::uint64_t, KnownPublisher>;
 
-[[nodiscard]] KnownPublishers read_publishers(const Snapshot& snapshot);
+/// Adds what a file says to what the parts before it have said, since a crash may leave a part without the positions
+/// that it starts with. If `goes_on`, the file's last run did not stop where it was split.
+[[nodiscard]] KnownPublishers read_publishers(const Snapshot& snapshot, KnownPublishers earlier, bool goes_on = false);
 
 }  // namespace reel::store

@@ -25,6 +25,14 @@ bool PartNumbers::contains(std::uint64_t number) const {
   return after != ranges_.begin() && std::prev(after)->second >= number;
 }
 
+void promise_to_note_removed(const Database& database) {
+  database.execute("INSERT INTO _reel_meta VALUES ('notes_removed', 1)");
+}
+
+bool notes_removed(const Database& database) {
+  return Statement(database, "SELECT 1 FROM _reel_meta WHERE key = 'notes_removed'").next();
+}
+
 void add_removed(const Database& database, const PartNumbers& parts) {
   if (parts.empty()) return;
   PartNumbers all = read_removed(database);

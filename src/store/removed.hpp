@@ -25,6 +25,11 @@ class PartNumbers {
   std::map<std::uint64_t, std::uint64_t> ranges_;
 };
 
+/// Has a new file say that its recorder notes each part that it deletes. Call it in a write transaction.
+void promise_to_note_removed(const Database& database);
+/// Whether it does. Release 0.1.0 noted none.
+[[nodiscard]] bool notes_removed(const Database& database);
+
 /// Adds `parts` to those that the file notes. Call it in a write transaction.
 void add_removed(const Database& database, const PartNumbers& parts);
 /// What the file notes, by the numbers in the parts' notes. A recording's are those of all its parts together. A part

@@ -7,7 +7,7 @@ namespace {
 
 class RollbackJournal final : public Journal {
  public:
-  explicit RollbackJournal(const Database& database) {
+  explicit RollbackJournal(const Database& database) : database_(database) {
     database.execute("PRAGMA synchronous = FULL");
     if (!leave_wal(database, start_patience) ||
         !database.try_execute("PRAGMA journal_mode = DELETE; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")) {
@@ -24,6 +24,10 @@ class RollbackJournal final : public Journal {
   [[nodiscard]] Backlog backlog() const override { return {}; }
   void checkpoint() override {}
   void leave() override {}  // SQLite deletes the journal as it gives up the lock.
+  void leave_sidecars() override { database_.execute("PRAGMA journal_mode = PERSIST"); }
+
+ private:
+  const Database& database_;
 };
 
 }  // namespace

@@ -75,6 +75,8 @@ class WalJournal final : public Journal {
     static_cast<void>(leave_wal(database_, close_patience));
   }
 
+  void leave_sidecars() override {}  // The connection never checkpoints on closing, so it keeps the WAL.
+
  private:
   static int on_commit(void* self, sqlite3* /*database*/, const char* /*schema*/, int frames) {
     WalJournal& wal = *static_cast<WalJournal*>(self);

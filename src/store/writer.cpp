@@ -4,18 +4,19 @@
 #include <sys/statvfs.h>
 
 #include "os/error.hpp"
-#include "os/fd.hpp"
 #include "os/units.hpp"
 #include "store/appender.hpp"
 #include "store/claim.hpp"
 #include "store/commit_point.hpp"
 #include "store/exclusive_file.hpp"
+#include "store/file_watch.hpp"
 #include "store/files.hpp"
 #include "store/gather.hpp"
 #include "store/journal.hpp"
 #include "store/ledger.hpp"
 #include "store/notes.hpp"
 #include "store/previous.hpp"
+#include "store/removed.hpp"
 #include "store/schema.hpp"
 
 namespace reel::store {
@@ -37,18 +38,13 @@ std::int64_t create_draft(const fs::path& draft, const fs::path& file, const Wri
       "PRAGMA page_size = {}; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = NORMAL; BEGIN", page_bytes));
   const std::int64_t run = start_run(database, 0, options.loss_exact);
   add_notes(database, run, options.notes);
+  promise_to_note_removed(database);
   database.execute("COMMIT");
   if (options.storage == Storage::shared) enter_wal(database);
   return run;
 }
 
 bool adds_to_file(OnExisting choice) { return choice == OnExisting::append || choice == OnExisting::replace_streams; }
-
-/// As `mktemp` leaves one.
-bool is_empty_file(const fs::path& file) {
-  std::error_code ignored;
-  return fs::file_size(file, ignored) == 0 && !has_pending_sidecar(file);
-}
 
 }  // namespace
 
@@ -61,7 +57,9 @@ struct Writer::Impl {
     prepare_output(file);
     lock = claim(file);
     const bool continues = adds_to_file(options.on_existing) && is_present(file) && !is_empty_file(file);
-    if (continues) previous = read_previous(file, options.on_existing == OnExisting::replace_streams);
+    previous = continues
+                   ? read_previous(file, options.on_existing == OnExisting::replace_streams, options.earlier_publishers)
+                   : Previous{.publishers = options.earlier_publishers};
     std::int64_t run = continues ? 0 : create(options);
     database.emplace(file, OpenOptions{.access = Access::write, .vfs = vfs.name()});
     sqlite3_busy_timeout(database->get(), start_patience.count());
@@ -75,14 +73,14 @@ struct Writer::Impl {
     }
     journal = options.storage == Storage::shared ? use_wal(*database, options.checkpoint_bytes)
                                                  : use_rollback_journal(*database);
+    inode_claim.emplace(descriptor_of(database->main_file(), file), file);
     // SQLite syncs the folder for a new journal too, but ignores a failure. A power cut must neither take that journal
     // nor bring back the other mode's.
     sync_folder_of(file);
     if (continues) run = add_run(options.notes);
     appender.emplace(*database, run, previous, Report{.loss_exact = loss_exact, .meta = options.notes});
     sqlite3_busy_timeout(database->get(), 0);
-    main_fd = descriptor_of(database->main_file(), file);
-    journal_fd = journal_descriptor();
+    watch.emplace(*database, file, journal->suffix(), lock.get(), options.notes);
     sync();
   }
 
@@ -123,44 +121,59 @@ struct Writer::Impl {
     }
   }
 
-  [[nodiscard]] int journal_descriptor() const {
-    return descriptor_of(database->journal_file(), sidecar(file, journal->suffix()));
-  }
-
   void require_open() const {
     if (database) return;
     throw Error(Errc::stopped, fmt::format("{} is closed; start a new recording", os::printable(file.native())));
   }
 
-  Commit commit(const Batch& batch, State state, std::string_view error, Errc code = Errc::write_failed) {
+  /// Runs a transaction.
+  template <typename Write>
+  Commit transact(const Write& write) {
+    require_whole();
     try {
-      fit_cache(appender->report().streams.size());
-      const Commit result = appender->commit(batch, {.state = state,
-                                                     .error = std::string(error),
-                                                     .error_code = error.empty() ? "" : to_string(code),
-                                                     .loss_exact = loss_exact && !sync_failure});
+      const Commit result = write();
       unsynced = unsynced || result == Commit::done;
       return result;
     } catch (const SqliteError& failure) {
       // A rollback journal syncs in every commit, and a WAL in the first after a checkpoint.
       if (failure.result() == SQLITE_IOERR_FSYNC && !sync_failure) sync_failure = failure;
+      require_whole();  // That is the cause, if SQLite has found the file malformed.
       throw;
     }
   }
 
-  /// Writes and syncs go on succeeding in a file that has been deleted, or has left its journal behind. Closing then
-  /// still saves all it can into the database. Moving the whole folder does no harm.
-  [[nodiscard]] std::optional<SqliteError> displacement() const {
-    if (!database || main_fd < 0 || journal_fd < 0) return std::nullopt;
-    const bool parted = (descriptor_of(database->main_file(), file) < 0) != (journal_descriptor() < 0);
-    if (!parted && !os::is_unlinked(main_fd) && !os::is_unlinked(journal_fd)) return std::nullopt;
-    return SqliteError(
-        Errc::write_failed,
-        fmt::format(
-            "{} or its {} file was deleted or moved during the recording; leave them in place until it has ended",
-            database->name(), journal->suffix()),
-        SQLITE_IOERR);
+  Commit commit(const Batch& batch, State state, std::string_view error, Errc code = Errc::write_failed) {
+    return transact([&] {
+      fit_cache(appender->report().streams.size());
+      return appender->commit(batch, {.state = state,
+                                      .error = std::string(error),
+                                      .error_code = error.empty() ? "" : to_string(code),
+                                      .loss_exact = loss_exact && !sync_failure});
+    });
   }
+
+  Commit note_removed(const PartNumbers& parts) {
+    return transact([&] {
+      if (!database->try_execute("BEGIN IMMEDIATE")) return Commit::locked;
+      try {
+        add_removed(*database, parts);
+        database->execute("COMMIT");
+      } catch (const Error&) {
+        sqlite3_exec(database->get(), "ROLLBACK", nullptr, nullptr, nullptr);
+        throw;
+      }
+      return Commit::done;
+    });
+  }
+
+  /// Writing on would spoil what is left: a checkpoint would copy a WAL's holes into a sound database.
+  void require_whole() {
+    if (watch && !damage) damage = watch->damage();
+    if (damage) throw SqliteError(*damage);
+  }
+
+  /// Closing then still saves all it can into the database.
+  [[nodiscard]] std::optional<SqliteError> displacement() const { return watch ? watch->displacement() : std::nullopt; }
 
   /// The kernel reports a failed write-back once and then forgets the data, so a later success would mean nothing.
   void try_sync() {
@@ -181,6 +194,7 @@ struct Writer::Impl {
   /// Takes a step that copies the journal into the database.
   void settle(void (Journal::*step)()) {
     sync();
+    require_whole();
     try {
       (*journal.*step)();
     } catch (const SqliteError& failure) {
@@ -199,23 +213,32 @@ struct Writer::Impl {
         reason.empty() ? commit(last, State::closed, cut_short, code) : commit(last, State::failed, reason, code);
     if (result == Commit::locked) return result;
     close_failure = known;
+    // SQLite deletes the sidecars by their old names, which a new recording may have taken if the folder was renamed.
+    const fs::path here = follow_folder(lock, file);
+    const bool names_taken = here != file && (is_present(file) || is_present(sidecar(file, journal->suffix())));
     try {
-      settle(&Journal::leave);
+      require_whole();
+      watch.reset();
+      settle(names_taken ? &Journal::leave_sidecars : &Journal::leave);
     } catch (const SqliteError& failure) {
       close_failure = failure;
       retract_close(reason.empty() ? failure.what() : reason, failure.code());
     }
+    const bool are_spare = here != file && !close_failure && database->pragma("journal_mode") != "wal";
+    file = here;
     final_report = appender->report();
-    appender.reset();
     const fs::path journal_path = sidecar(file, journal->suffix());
+    watch.reset();
+    appender.reset();
     journal.reset();
+    inode_claim.reset();
     database.reset();
     unsynced = false;
-    sidecars_remain = is_present(journal_path);
     try {
-      sync_folder_of(file);
+      are_spare ? remove_sidecars(file) : sync_folder_of(file);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a sidecar that a power cut brings back changes no row.
     }
+    sidecars_remain = is_present(journal_path);
     lock = {};
     return Commit::done;
   }
@@ -236,18 +259,17 @@ struct Writer::Impl {
   os::LockFile lock;
   std::optional<fs::path> backup;
   Previous previous;
-  // All three are empty once the run's end is committed.
+  // All five are empty once the run's end is committed.
   std::optional<Database> database;
+  std::optional<InodeClaim> inode_claim;
   std::unique_ptr<Journal> journal;
   std::optional<Appender> appender;
-
-  // SQLite's own descriptors, or -1.
-  int main_fd = -1;
-  int journal_fd = -1;
+  std::optional<FileWatch> watch;
 
   std::uint64_t cache_bytes = 0;
   bool unsynced = false;
   std::optional<SqliteError> sync_failure;
+  std::optional<SqliteError> damage;
 
   Report final_report;
   std::optional<SqliteError> close_failure;
@@ -274,10 +296,22 @@ Commit Writer::commit(const Batch& batch) {
   return impl_->commit(batch, State::recording, "");
 }
 
+Commit Writer::note_removed(const PartNumbers& parts) {
+  impl_->require_open();
+  return parts.empty() ? Commit::done : impl_->note_removed(parts);
+}
+
 void Writer::sync() {
   impl_->sync();
+  check_files();
+}
+
+void Writer::check_files() {
+  impl_->require_whole();
   if (const auto displaced = impl_->displacement()) throw SqliteError(*displaced);
 }
+
+bool Writer::is_damaged() const { return impl_->damage.has_value(); }
 
 bool Writer::checkpoint_due() const { return impl_->journal && impl_->journal->backlog().due; }
 
@@ -305,6 +339,21 @@ DiskUse Writer::disk_use() const {
           .wal_bytes = backlog.bytes,
           .held_by_reader = backlog.held_by_reader};
 }
+
+std::uint64_t Writer::database_bytes() const {
+  impl_->require_open();
+  return std::stoull(impl_->database->pragma("page_count")) * std::stoull(impl_->database->pragma("page_size"));
+}
+
+std::uint64_t Writer::journal_bytes() const {
+  impl_->require_open();
+  sqlite3_file* journal = impl_->database->journal_file();
+  sqlite3_int64 size = 0;
+  if (journal != nullptr) impl_->database->check(journal->pMethods->xFileSize(journal, &size));
+  return size;
+}
+
+fs::path Writer::file() const { return impl_->lock ? follow_folder(impl_->lock, impl_->file) : impl_->file; }
 
 const std::optional<fs::path>& Writer::backup() const { return impl_->backup; }
 

@@ -19,6 +19,8 @@
 
 namespace reel::store {
 
+class PartNumbers;
+
 /// SQLite takes no row above a billion bytes; this leaves room for the other columns. A larger payload fails its batch.
 inline constexpr std::uint64_t payload_bytes_max = 999'000'000;
 
@@ -79,6 +81,10 @@ struct WriterOptions {
   Storage storage = Storage::shared;
   std::uint64_t checkpoint_bytes = std::uint64_t{8} << 20;  ///< How much WAL may gather.
   std::map<std::string, std::string> notes;
+  KnownPublishers earlier_publishers;  ///< Those of the parts before this file.
+  /// The size of the largest file that the disk takes, before which a recorder goes on in a new part. Unset, the file
+  /// system says.
+  std::optional<std::uint64_t> file_bytes_max;
 };
 
 /// How a recording stands on its disk.
@@ -115,8 +121,15 @@ class Writer {
   /// means that nothing was written, and the same batch can be offered again. Under Storage::exclusive it is never
   /// locked out, and what it stores is on the device when it returns.
   [[nodiscard]] Commit commit(const Batch& batch);
+  /// Notes that these parts of the recording are deleted, or about to be, in a transaction of its own.
+  [[nodiscard]] Commit note_removed(const PartNumbers& parts);
   /// Puts all that is committed on the device. After a failed sync every later one fails too.
   void sync();
+  /// Throws if another program has moved, deleted, truncated or overwritten one of the files, as sync() does. After the
+  /// last two nothing more is written, not even the run's end.
+  void check_files();
+  /// Whether that has cost rows which report() counts.
+  [[nodiscard]] bool is_damaged() const;
   /// Whether enough WAL has gathered since the last checkpoint.
   [[nodiscard]] bool checkpoint_due() const;
   /// Checkpoints if that is due, or `anyway`, and says whether it did. Call it between commits. A WAL that a reader has
@@ -135,6 +148,12 @@ class Writer {
   [[nodiscard]] const Report& report() const;
   /// Call it before close().
   [[nodiscard]] DiskUse disk_use() const;
+  /// What the database takes once its journal is copied into it. Call it before close().
+  [[nodiscard]] std::uint64_t database_bytes() const;
+  /// What the journal's file takes. Call it before close().
+  [[nodiscard]] std::uint64_t journal_bytes() const;
+  /// Where it is now, or was at the close. It follows a folder that is renamed.
+  [[nodiscard]] std::filesystem::path file() const;
   /// Where the existing file went, if it was backed up.
   [[nodiscard]] const std::optional<std::filesystem::path>& backup() const;
   /// After close(): whether another connection, a long WAL or a failure kept the sidecar files from being removed.

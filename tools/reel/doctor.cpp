@@ -53,6 +53,7 @@ Exit examine(const Arguments& arguments) {
       {"socket_buffer", doctor::check_socket_buffer},
       {"multicast_route", [&] { return doctor::check_multicast_route(arguments.lcm_url); }},
       {"free_space", [&] { return check_place(arguments.output, folder); }},
+      {"file_system", [&] { return doctor::check_file_system(folder); }},
       {"disk_speed", [&] { return doctor::check_disk_speed(folder); }},
       {"sqlite", doctor::check_sqlite},
       {"clock", doctor::check_clock}};

@@ -31,6 +31,7 @@ struct Finding {
 
 /// `folder` exists.
 [[nodiscard]] Finding check_free_space(const std::filesystem::path& folder);
+[[nodiscard]] Finding check_file_system(const std::filesystem::path& folder);
 /// It writes, for about a second, to a file without a name.
 [[nodiscard]] Finding check_disk_speed(const std::filesystem::path& folder);
 [[nodiscard]] Finding check_sqlite();

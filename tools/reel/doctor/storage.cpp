@@ -9,6 +9,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/lookout.hpp"
+#include "store/files.hpp"
 
 namespace reel::cli::doctor {
 namespace {
@@ -45,6 +46,16 @@ Finding check_free_space(const std::filesystem::path& folder) {
   }
   if (lasts >= std::chrono::minutes(10)) return {.text = text};
   return {Level::warning, text, "free some space there, or record with --split-size and --keep"};
+}
+
+Finding check_file_system(const std::filesystem::path& folder) {
+  const std::string name = os::printable(folder.native());
+  if (!store::file_bytes_max(folder)) return {.text = fmt::format("{} takes files of more than 4 GiB", name)};
+  return {Level::note,
+          fmt::format("{} is on FAT32, which takes no file of 4 GiB: a run goes on in a new part before that, and a "
+                      "larger snapshot, cut or export fails. FAT32 has no journal, so a power cut can damage it",
+                      name),
+          "format the disk as ext4, if no other system needs to read it"};
 }
 
 Finding check_disk_speed(const std::filesystem::path& folder) {
