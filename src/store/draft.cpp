@@ -8,34 +8,17 @@
 
 #include "os/error.hpp"
 #include "os/fd.hpp"
+#include "store/apart.hpp"
 #include "store/claim.hpp"
 #include "store/files.hpp"
-#include "store/part_names.hpp"
 
 namespace reel::store {
-namespace {
 
 namespace fs = std::filesystem;
 
-void require_apart(const fs::path& output, const fs::path& input) {
-  const std::string name = os::printable(output.native());
-  std::error_code ignored;
-  if (has_part_name(output) && fs::equivalent(output.parent_path(), input, ignored)) {
-    throw Error(Errc::invalid_argument,
-                fmt::format("{} would become a part of the recording that it is made from; put it elsewhere", name));
-  }
-  for (const fs::path& part : list_parts(input)) {
-    bool same = fs::equivalent(output, part, ignored);
-    for (const char* suffix : {"", "-wal", "-shm", "-journal"}) same = same || output == sidecar(part, suffix);
-    if (same) throw Error(Errc::invalid_argument, fmt::format("{} is an input; name another output", name));
-  }
-}
-
-}  // namespace
-
 Draft::Draft(const fs::path& output, std::span<const fs::path> inputs, bool overwrite)
     : output_(resolve(output)), draft_(draft_path(output_)), overwrite_(overwrite) {
-  for (const fs::path& input : inputs) require_apart(output_, input);
+  require_apart(output_, inputs);
   prepare_output(output_);
   claim_ = claim(output_);
   // A WAL that has lost its database may be all that is left of a recording.
