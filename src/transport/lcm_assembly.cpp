@@ -16,7 +16,7 @@ Assembly::Assembly(const Fragment& model, Bytes buffer)
 }
 
 bool Assembly::add(const Fragment& fragment) {
-  if (fragment.message_bytes != message_bytes_ || fragment.count != count_) return false;
+  if (!fits(fragment)) return false;
   const Piece piece{.offset = fragment.offset, .size = fragment.data.size(), .stored_at = data_.size()};
   if (!pieces_.emplace(fragment.index, piece).second) return false;
   if (discarded_) return true;
@@ -32,6 +32,12 @@ bool Assembly::add(const Fragment& fragment) {
 void Assembly::discard() {
   discarded_ = true;
   data_ = Bytes();
+}
+
+bool Assembly::contradicts(const Fragment& fragment) const {
+  const auto found = pieces_.find(fragment.index);
+  if (discarded_ || found == pieces_.end()) return false;
+  return !std::ranges::equal(ByteView(data_).subspan(found->second.stored_at, found->second.size), fragment.data);
 }
 
 bool Assembly::lacks_only_head() const noexcept { return !pieces_.empty() && pieces_.begin()->first == missing(); }

@@ -20,6 +20,12 @@ class Assembly {
   /// Frees the data, and from now on only notes which fragments came.
   void discard();
 
+  /// Whether it claims the same size and count.
+  [[nodiscard]] bool fits(const Fragment& fragment) const noexcept {
+    return fragment.message_bytes == message_bytes_ && fragment.count == count_;
+  }
+  /// Whether a fragment of its index is here, with other data.
+  [[nodiscard]] bool contradicts(const Fragment& fragment) const;
   [[nodiscard]] std::size_t missing() const noexcept { return count_ - pieces_.size(); }
   /// Whether all that is missing comes before, or after, all that is here.
   [[nodiscard]] bool lacks_only_head() const noexcept;

@@ -74,7 +74,8 @@ Arrival Batch::take() {
   return {.sender = std::uint64_t{slot.from.sin_addr.s_addr} << 16U | slot.from.sin_port,
           .bytes = {static_cast<const std::byte*>(slot.data.iov_base), header.msg_len},
           .time = horizon_,
-          .drops = drops};
+          .drops = drops,
+          .shared = slot.from.sin_port == socket_.group().sin_port};
 }
 
 os::Time Batch::horizon() noexcept {

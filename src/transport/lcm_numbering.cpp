@@ -13,11 +13,13 @@ constexpr std::uint32_t skip_max = std::uint32_t{1} << 28;
 constexpr std::uint32_t overtaken_max = 64;
 /// How many messages after a step back the old numbering may still resume.
 constexpr std::uint32_t latecomers_max = 128;
+/// The losses of a sender that nobody wants are kept for good, so further ones share a date.
+constexpr std::size_t dates_max = 256;
 
 }  // namespace
 
 // Differences of sequence numbers wrap, as the numbers do.
-Numbering::Step Numbering::note(std::uint32_t sequence, os::Time now, bool overflowed) {
+Numbering::Step Numbering::note(std::uint32_t sequence, os::Time now, std::optional<os::Time> overflow) {
   const bool follows_stray = std::exchange(after_stray_, std::nullopt) == sequence;
   if (!next_) {
     const std::uint32_t before = std::min(sequence, overtaken_max);
@@ -29,10 +31,10 @@ Numbering::Step Numbering::note(std::uint32_t sequence, os::Time now, bool overf
   if (before_restart_ && sequence - *before_restart_ < overtaken_max && *before_restart_ - *next_ <= skip_max) {
     next_ = std::exchange(before_restart_, std::nullopt);
   }
-  if (const std::uint32_t skipped = sequence - *next_; skipped <= skip_max) {
-    open({*next_, skipped, now, overflowed ? &Missed::socket_overflow : &Missed::sequence_gap});
+  if (const std::optional<std::uint32_t> skipped = distance_to(sequence)) {
+    open({*next_, *skipped, now, overflow ? socket_overflow : sequence_gap, overflow.value_or(now)});
     next_ = sequence + 1;
-    return {Place::expected, skipped};
+    return {Place::expected, *skipped};
   }
   if (fill(sequence)) return {Place::expected};
   // Following a lone latecomer back would turn all that came since into a gap.
@@ -47,6 +49,32 @@ Numbering::Step Numbering::note(std::uint32_t sequence, os::Time now, bool overf
   return {Place::restarted};
 }
 
+std::optional<std::uint32_t> Numbering::distance_to(std::uint32_t sequence) const noexcept {
+  return next_ && sequence - *next_ <= skip_max ? std::optional(sequence - *next_) : std::nullopt;
+}
+
+bool Numbering::awaits(std::uint32_t sequence) const {
+  return std::ranges::any_of(
+      holes_, [&](const Hole& hole) { return !hole.cause.empty() && sequence - hole.first < hole.count; });
+}
+
+bool Numbering::withdraw(std::uint32_t sequence) {
+  return std::erase_if(holes_, [&](const Hole& hole) {
+           return !hole.cause.empty() && hole.first == sequence && hole.count > 1;
+         }) > 0;
+}
+
+void Numbering::miss(const Missed& loss) {
+  if (missed_.size() >= dates_max) {
+    const auto last = std::ranges::find(missed_.rbegin(), missed_.rend(), loss.cause, &Missed::cause);
+    if (last != missed_.rend()) {
+      last->count += loss.count;
+      return;
+    }
+  }
+  missed_.push_back(loss);
+}
+
 void Numbering::open(const Hole& hole) {
   if (hole.count == 0) return;
   holes_.push_back(hole);
@@ -57,7 +85,7 @@ bool Numbering::fill(std::uint32_t sequence) {
   const auto hole = std::ranges::find_if(holes_, [&](const Hole& each) { return sequence - each.first < each.count; });
   if (hole == holes_.end()) return false;
   const std::uint32_t before = sequence - hole->first;
-  const Hole after{sequence + 1, hole->count - before - 1, hole->opened, hole->cause};
+  const Hole after{sequence + 1, hole->count - before - 1, hole->opened, hole->cause, hole->lost};
   hole->count = before;
   holes_.insert(hole + 1, after);
   std::erase_if(holes_, [](const Hole& each) { return each.count == 0; });
@@ -71,7 +99,7 @@ void Numbering::expire(os::Time cutoff) {
 
 void Numbering::give_up_oldest() {
   const Hole& hole = holes_.front();
-  if (hole.cause != nullptr) missed.*hole.cause += hole.count;
+  if (!hole.cause.empty()) miss({hole.cause, hole.count, hole.lost});
   holes_.erase(holes_.begin());
 }
 
@@ -83,12 +111,16 @@ std::uint64_t Recent::digest(const Fragment& first) noexcept {
   return ((hash(first.channel) * 31 + hash(data.substr(0, size))) * 31 + hash(data.substr(data.size() - size))) | 1U;
 }
 
-bool Recent::holds(const Fragment& fragment, os::Time now) const noexcept {
+const Recent::Message* Recent::like(const Fragment& fragment, os::Time now) const noexcept {
   const Message& message = messages_[fragment.sequence % messages_.size()];
-  if (message.sequence != fragment.sequence || message.bytes != fragment.message_bytes || now > message.until) {
-    return false;
-  }
-  return fragment.index != 0 || message.digest == 0 || message.digest == digest(fragment);
+  const bool alike =
+      message.sequence == fragment.sequence && message.bytes == fragment.message_bytes && now <= message.until;
+  return alike ? &message : nullptr;
+}
+
+bool Recent::holds(const Fragment& fragment, os::Time now) const noexcept {
+  const Message* message = like(fragment, now);
+  return message != nullptr && (fragment.index != 0 || message->digest == 0 || message->digest == digest(fragment));
 }
 
 }  // namespace reel::transport::lcm

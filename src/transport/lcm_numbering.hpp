@@ -4,6 +4,8 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "os/clock.hpp"
@@ -14,11 +16,15 @@ namespace reel::transport::lcm {
 /// How long a skipped number or a missing fragment may take to turn up.
 inline constexpr std::chrono::seconds patience{1};
 
-/// Lost messages, by what lost them.
+inline constexpr std::string_view sequence_gap = "sequence_gap";
+inline constexpr std::string_view socket_overflow = "socket_overflow";
+inline constexpr std::string_view incomplete = "incomplete";
+
+/// Lost messages whose channel is unknown.
 struct Missed {
-  std::uint64_t sequence_gap = 0;
-  std::uint64_t socket_overflow = 0;
-  std::uint64_t incomplete = 0;
+  std::string_view cause;
+  std::uint64_t count = 0;
+  os::Time time;  ///< Of the loss, not of our giving up.
 };
 
 /// Follows one sender's sequence numbers, to tell loss from reordering, wrapping and restarts.
@@ -38,23 +44,33 @@ class Numbering {
     std::uint32_t skipped = 0;
   };
 
-  /// Notes the first datagram of a message. `overflowed`: the socket has dropped some since this sender's last one.
-  Step note(std::uint32_t sequence, os::Time now, bool overflowed);
-  /// Gives up the holes that opened up to `cutoff`, adding them to `missed`.
+  /// Notes the first datagram of a message. `overflow`: when the socket last dropped some, if it has since this
+  /// sender's last one.
+  Step note(std::uint32_t sequence, os::Time now, std::optional<os::Time> overflow);
+  /// Whether `sequence` was skipped, and may still turn up.
+  [[nodiscard]] bool awaits(std::uint32_t sequence) const;
+  /// Forgets a run of several skipped numbers that begins at `sequence`. False if there is none.
+  bool withdraw(std::uint32_t sequence);
+  /// Gives up the holes that opened up to `cutoff`, as missed.
   void expire(os::Time cutoff);
   [[nodiscard]] bool waiting() const noexcept { return !holes_.empty(); }
   /// One more than the highest number heard.
   [[nodiscard]] std::uint32_t next() const noexcept { return next_.value_or(0); }
 
-  /// What has been given up and not yet reported.
-  Missed missed;
+  /// How many numbers `sequence` would skip. Nothing if it is a step back.
+  [[nodiscard]] std::optional<std::uint32_t> distance_to(std::uint32_t sequence) const noexcept;
+
+  void miss(const Missed& loss);
+  /// What has been given up since the last call.
+  [[nodiscard]] std::vector<Missed> take_missed() noexcept { return std::exchange(missed_, {}); }
 
  private:
   struct Hole {
     std::uint32_t first = 0;
     std::uint32_t count = 0;
     os::Time opened;
-    std::uint64_t Missed::* cause = nullptr;  ///< Null for the numbers before we listened, which are no loss.
+    std::string_view cause;  ///< Empty for the numbers before we listened, which are no loss.
+    os::Time lost;
   };
 
   void open(const Hole& hole);
@@ -67,6 +83,7 @@ class Numbering {
   std::optional<std::uint32_t> before_restart_;
   std::uint32_t since_restart_ = 0;
   std::vector<Hole> holes_;  // Oldest first.
+  std::vector<Missed> missed_;
 };
 
 /// A sender's last few messages, to tell a datagram that the network repeated from one of a restarted sender.
@@ -80,9 +97,12 @@ class Recent {
     std::uint32_t bytes = 0;
     std::uint64_t digest = 0;  ///< 0 if its first fragment never came.
     os::Time until = os::Time::min();
+    bool abandoned = false;  ///< More of its fragments may yet come.
   };
 
   void remember(const Message& message) noexcept { messages_[message.sequence % messages_.size()] = message; }
+  /// The one with the number and the size that `fragment` claims, if any.
+  [[nodiscard]] const Message* like(const Fragment& fragment, os::Time now) const noexcept;
   [[nodiscard]] bool holds(const Fragment& fragment, os::Time now) const noexcept;
 
  private:

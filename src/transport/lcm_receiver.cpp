@@ -28,12 +28,13 @@ Sample sample_of(std::string_view channel, ByteView payload, os::Time time) {
 
 }  // namespace
 
-void Receiver::Overflow::note(std::uint64_t total, os::Time now) {
+void Receiver::Overflow::note(std::uint64_t total, os::Time last_arrival, os::Time now) {
   if (total <= drops) return;
   unexplained_max += total - drops;
   unexplained_min += total - drops;
   drops = total;
   noticed = now;
+  happened = last_arrival;
 }
 
 void Receiver::Overflow::explain(std::uint64_t fewest, std::uint64_t most) {
@@ -42,11 +43,16 @@ void Receiver::Overflow::explain(std::uint64_t fewest, std::uint64_t most) {
 }
 
 Receiver::Receiver(Wanted wanted, os::Time joined, Limits limits)
-    : wanted_(std::move(wanted)), limits_(limits), joined_(joined), now_(joined), expired_(joined) {}
+    : wanted_(std::move(wanted)),
+      limits_(limits),
+      joined_(joined),
+      now_(joined),
+      expired_(joined),
+      last_arrival_(joined) {}
 
 std::optional<Sample> Receiver::receive(const Arrival& arrival) {
   now_ = arrival.time;
-  overflow_.note(arrival.drops, now_);
+  overflow_.note(arrival.drops, std::exchange(last_arrival_, now_), now_);
   // By arrival time, so that a backlog makes nothing overdue.
   if (now_ - expired_ >= os::tick) expire(now_ - patience);
   const std::optional<Fragment> fragment = parse(arrival.bytes);
@@ -57,56 +63,64 @@ std::optional<Sample> Receiver::receive(const Arrival& arrival) {
     }
     return std::nullopt;
   }
-  Sender& sender = sender_of(arrival);
-  std::optional<Sample> sample = accept(sender, arrival, *fragment);
+  const std::optional<Id> id = arrival.shared ? tell_apart(arrival.sender, *fragment) : Id{arrival.sender};
+  if (!id) return std::nullopt;
+  Sender& sender = sender_of(*id, arrival);
+  if (arrival.shared && fragment->index == 0) note_channel(sender, fragment->channel);
+  std::optional<Sample> sample = accept(*id, sender, arrival, *fragment);
   sender.drops = arrival.drops;
   return sample;
 }
 
-Receiver::Sender& Receiver::sender_of(const Arrival& arrival) {
-  if (senders_.size() >= limits_.senders && !senders_.contains(arrival.sender)) {
-    const auto idlest = std::ranges::min_element(
-        senders_, {}, [](const auto& entry) { return std::pair(entry.second.sent_wanted, entry.second.heard); });
-    abandon_all_of(idlest->first);
-    idlest->second.numbering.expire(os::Time::max());
-    report(idlest->second);
-    senders_.erase(idlest);
-  }
-  const auto [found, is_new] = senders_.try_emplace(arrival.sender);
+void Receiver::forget_idlest(std::ranges::subrange<Senders::iterator> among) {
+  const auto idlest = std::ranges::min_element(
+      among, {}, [](const auto& entry) { return std::pair(entry.second.sent_wanted, entry.second.heard); });
+  abandon_all_of(idlest->first);
+  idlest->second.numbering.expire(os::Time::max());
+  report(idlest->second);
+  senders_.erase(idlest);
+}
+
+Receiver::Sender& Receiver::sender_of(Id id, const Arrival& arrival) {
+  if (senders_.size() >= limits_.senders && !senders_.contains(id)) forget_idlest({senders_.begin(), senders_.end()});
+  const auto [found, is_new] = senders_.try_emplace(id);
   // What a newcomer sent during an overflow may have been dropped too.
   if (is_new) found->second.drops = overflow_.noticed ? 0 : arrival.drops;
   found->second.heard = now_;
   return found->second;
 }
 
-std::optional<Sample> Receiver::accept(Sender& sender, const Arrival& arrival, const Fragment& fragment) {
-  const Partials::key_type key(arrival.sender, fragment.sequence);
-  if (const auto found = fragment.whole() ? partials_.end() : partials_.find(key); found != partials_.end()) {
-    return assemble(sender, found, fragment);
+std::optional<Sample> Receiver::accept(Id id, Sender& sender, const Arrival& arrival, const Fragment& fragment) {
+  const Partials::key_type key(id, fragment.sequence);
+  auto found = fragment.whole() ? partials_.end() : partials_.find(key);
+  if (found == partials_.end()) {
+    if (sender.recent.holds(fragment, now_)) return std::nullopt;
+    const Place place = begin_message(id, sender, arrival, fragment);
+    if (fragment.whole()) {
+      sender.recent.remember({fragment.sequence, fragment.message_bytes, Recent::digest(fragment), now_ + patience});
+      if (!wants(sender, fragment.channel)) return std::nullopt;
+      return sample_of(fragment.channel, fragment.data, now_);
+    }
+    Partial partial{Assembly(fragment, std::exchange(message_, {})), place, now_, sender.drops};
+    held_bytes_ += partial.assembly.held_bytes();
+    found = partials_.emplace(key, std::move(partial)).first;
   }
-  if (sender.recent.holds(fragment, now_)) return std::nullopt;
-  const Place place = begin_message(sender, arrival, fragment);
-  if (fragment.whole()) {
-    sender.recent.remember({fragment.sequence, fragment.message_bytes, Recent::digest(fragment), now_ + patience});
-    if (!wants(sender, fragment.channel)) return std::nullopt;
-    return sample_of(fragment.channel, fragment.data, now_);
-  }
-  Partial partial{Assembly(fragment, std::exchange(message_, {})), place, now_, sender.drops};
-  held_bytes_ += partial.assembly.held_bytes();
-  return assemble(sender, partials_.emplace(key, std::move(partial)).first, fragment);
+  if (arrival.shared) guard_against_mixing(id, found->second, fragment);
+  return assemble(sender, found, fragment);
 }
 
-Place Receiver::begin_message(Sender& sender, const Arrival& arrival, const Fragment& fragment) {
+Place Receiver::begin_message(Id id, Sender& sender, const Arrival& arrival, const Fragment& fragment) {
   sender.fragments_min = std::min(sender.fragments_min, fragment.count);
   sender.fragments_max = std::max(sender.fragments_max, fragment.count);
   fragments_max_ = std::max(fragments_max_, fragment.count);
   const std::uint64_t dropped = arrival.drops - std::min(arrival.drops, sender.drops);
-  const auto [place, skipped] = sender.numbering.note(fragment.sequence, now_, dropped > 0);
+  const auto [place, skipped] =
+      sender.numbering.note(fragment.sequence, now_, dropped > 0 ? std::optional(overflow_.happened) : std::nullopt);
   overflow_.explain(std::min(dropped, std::uint64_t{skipped} * sender.fragments_min),
                     std::min(dropped, std::uint64_t{skipped} * sender.fragments_max));
   if (place == Place::first) sender.began_in_overflow = dropped > 0 && fragment.sequence > 0;
   if (place == Place::restarted) {
-    abandon_all_of(arrival.sender);
+    abandon_all_of(id);
     sender.recent = {};
   }
   return place;
@@ -138,7 +152,7 @@ std::optional<Sample> Receiver::assemble(Sender& sender, Partials::iterator foun
     }
   }
   const bool complete = partial.assembly.missing() == 0;
-  std::optional<Bytes> message = complete ? partial.assembly.finish() : std::nullopt;
+  std::optional<Bytes> message = complete && !partial.mixed ? partial.assembly.finish() : std::nullopt;
   held_bytes_ += partial.assembly.held_bytes();
   if (!complete) {
     make_room();
@@ -165,25 +179,29 @@ void Receiver::make_room() {
 Receiver::Partials::iterator Receiver::abandon(Partials::iterator found) {
   const auto& [key, partial] = *found;
   Sender& sender = senders_.at(key.first);
-  sender.recent.remember({key.second, partial.assembly.message_bytes(), partial.digest, now_ + abandoned_memory});
+  sender.recent.remember({key.second, partial.assembly.message_bytes(), partial.digest, now_ + abandoned_memory, true});
   const std::uint64_t dropped = std::min<std::uint64_t>(partial.assembly.missing(), overflow_.drops - partial.drops);
   overflow_.explain(dropped, dropped);
   const bool joined_midway = partial.place == Place::first && partial.began < joined_ + joining && dropped == 0 &&
                              partial.channel.empty() && partial.assembly.lacks_only_head();
   if (partial.unwanted || partial.place == Place::stray || joined_midway) return erase(found);
+  const std::string_view cause = dropped > 0 ? socket_overflow : incomplete;
   if (partial.channel.empty()) {
-    ++(dropped > 0 ? sender.numbering.missed.socket_overflow : sender.numbering.missed.incomplete);
+    sender.numbering.miss({cause, 1, partial.progressed});
     report(sender);
   } else {
     const shm::TopicName name = name_of(partial.channel);
-    events_.emplace_back(
-        Gap{std::string(name.topic), std::string(name.type), dropped > 0 ? "socket_overflow" : "incomplete", 1});
+    events_.emplace_back(Gap{.topic = std::string(name.topic),
+                             .type = std::string(name.type),
+                             .cause = std::string(cause),
+                             .count = 1,
+                             .time = partial.progressed});
   }
   return erase(found);
 }
 
-void Receiver::abandon_all_of(std::uint64_t sender) {
-  for (auto it = partials_.lower_bound({sender, 0}); it != partials_.end() && it->first.first == sender;) {
+void Receiver::abandon_all_of(Id id) {
+  for (auto it = partials_.lower_bound({id, 0}); it != partials_.end() && it->first.first == id;) {
     it = abandon(it);
   }
 }
@@ -207,11 +225,8 @@ void Receiver::expire(os::Time cutoff) {
 
 void Receiver::report(Sender& sender) {
   if (sender.foreign()) return;  // Its count is kept, in case it turns out to send a wanted channel too.
-  const Missed missed = std::exchange(sender.numbering.missed, {});
-  for (const auto& [cause, count] :
-       {std::pair("sequence_gap", missed.sequence_gap), std::pair("socket_overflow", missed.socket_overflow),
-        std::pair("incomplete", missed.incomplete)}) {
-    if (count > 0) events_.emplace_back(Gap{.cause = cause, .count = count});
+  for (const auto& [cause, count, time] : sender.numbering.take_missed()) {
+    events_.emplace_back(Gap{.cause = std::string(cause), .count = count, .time = time});
   }
 }
 
@@ -231,7 +246,7 @@ void Receiver::judge_overflow() {
   if (any_foreign) overflow_.unexplained_min = 0;
   // Without a count, since a sender's next message may yet give the exact one.
   if (std::exchange(overflow_.unexplained_max, 0) > 0 && (any_in_doubt || !excused)) {
-    events_.emplace_back(Gap{.cause = "socket_overflow"});
+    events_.emplace_back(Gap{.cause = std::string(socket_overflow), .time = overflow_.happened});
   }
   events_.emplace_back(
       Notice{fmt::format("LCM's socket has overflowed, dropping {} datagrams so far; give it a larger buffer, with "
@@ -241,7 +256,7 @@ void Receiver::judge_overflow() {
 
 void Receiver::advance(os::Time now, std::uint64_t drops) {
   now_ = now;
-  overflow_.note(drops, now);
+  overflow_.note(drops, last_arrival_, now);
   expire(now - patience);
 }
 
@@ -249,7 +264,7 @@ void Receiver::finish(os::Time now, std::uint64_t drops) {
   advance(now, drops);
   for (auto it = partials_.begin(); it != partials_.end();) {
     const auto& [key, partial] = *it;
-    const bool under_way = partial.assembly.lacks_only_tail() && partial.drops == overflow_.drops &&
+    const bool under_way = !partial.mixed && partial.assembly.lacks_only_tail() && partial.drops == overflow_.drops &&
                            partial.senders_next == senders_.at(key.first).numbering.next();
     it = under_way ? erase(it) : std::next(it);
   }
@@ -257,7 +272,7 @@ void Receiver::finish(os::Time now, std::uint64_t drops) {
   // No sequence number will count these now. If all traffic is wanted, they were at least so many of its messages.
   const std::uint64_t messages = (std::exchange(overflow_.unexplained_min, 0) + fragments_max_ - 1) / fragments_max_;
   if (messages > 0 && !heard_unwanted_ && !senders_.empty()) {
-    events_.emplace_back(Gap{.cause = "socket_overflow", .count = messages});
+    events_.emplace_back(Gap{.cause = std::string(socket_overflow), .count = messages, .time = overflow_.happened});
   }
 }
 

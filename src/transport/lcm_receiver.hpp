@@ -1,13 +1,16 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <deque>
 #include <functional>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <string>
-#include <unordered_map>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include "shm/interest.hpp"
 #include "transport/lcm_assembly.hpp"
@@ -22,6 +25,7 @@ struct Arrival {
   ByteView bytes;
   os::Time time;            ///< Never before that of an earlier call.
   std::uint64_t drops = 0;  ///< How many datagrams the socket had dropped before it.
+  bool shared = false;      ///< It came from the bus's own port, which several senders of a host may use.
 };
 
 /// Past one of these, what has been idle for longest is given up.
@@ -56,6 +60,14 @@ class Receiver {
   [[nodiscard]] std::size_t held_bytes() const noexcept { return held_bytes_; }
 
  private:
+  /// An address and a port, and which of the senders there.
+  struct Id {
+    std::uint64_t port = 0;
+    std::size_t sharer = 0;
+
+    auto operator<=>(const Id&) const = default;
+  };
+
   struct Sender {
     Numbering numbering;
     Recent recent;
@@ -65,11 +77,14 @@ class Receiver {
     std::uint16_t fragments_max = 1;
     bool sent_wanted = false;
     bool sent_unwanted = false;
-    bool began_in_overflow = false;  ///< Its first messages may have been dropped, which leaves no gap.
+    bool began_in_overflow = false;     ///< Its first messages may have been dropped, which leaves no gap.
+    std::vector<std::size_t> channels;  ///< Their hashes, if it shares its port.
 
     /// All that we have heard from it, we did not ask for.
     [[nodiscard]] bool foreign() const noexcept { return sent_unwanted && !sent_wanted; }
   };
+
+  using Senders = std::map<Id, Sender>;
 
   struct Partial {
     Assembly assembly;
@@ -81,9 +96,10 @@ class Receiver {
     std::string channel;             ///< Empty until its first fragment comes.
     std::uint64_t digest = 0;
     bool unwanted = false;
+    bool mixed = false;  ///< It may have taken a fragment of another sender.
   };
   /// By sender and sequence number.
-  using Partials = std::map<std::pair<std::uint64_t, std::uint32_t>, Partial>;
+  using Partials = std::map<std::pair<Id, std::uint32_t>, Partial>;
 
   /// The kernel counts datagrams. Sequence numbers then tell which messages they were, unless nothing follows.
   struct Overflow {
@@ -92,19 +108,32 @@ class Receiver {
     std::uint64_t unexplained_max = 0;
     std::uint64_t unexplained_min = 0;
     std::optional<os::Time> noticed;  ///< Set until those have been judged.
+    os::Time happened;                ///< The latest drop. It followed the last datagram that found room.
 
-    void note(std::uint64_t total, os::Time now);
+    void note(std::uint64_t total, os::Time last_arrival, os::Time now);
     void explain(std::uint64_t fewest, std::uint64_t most);
   };
 
-  Sender& sender_of(const Arrival& arrival);
-  Numbering::Place begin_message(Sender& sender, const Arrival& arrival, const Fragment& fragment);
+  // Senders that share a port, in lcm_shared_port.cpp.
+  std::ranges::subrange<Senders::iterator> sharers(std::uint64_t port);
+  /// Nothing for a repeat.
+  std::optional<Id> tell_apart(std::uint64_t port, const Fragment& fragment);
+  std::optional<Id> continued_by(std::uint64_t port, const Fragment& fragment);
+  std::optional<Id> skipping_to(std::uint64_t port, const Fragment& fragment);
+  Id newcomer(std::uint64_t port);
+  Partial* partial_like(Id id, const Fragment& fragment);
+  void guard_against_mixing(Id id, Partial& partial, const Fragment& fragment);
+  static void note_channel(Sender& sender, std::string_view channel);
+
+  Sender& sender_of(Id id, const Arrival& arrival);
+  void forget_idlest(std::ranges::subrange<Senders::iterator> among);
+  Numbering::Place begin_message(Id id, Sender& sender, const Arrival& arrival, const Fragment& fragment);
   bool wants(Sender& sender, std::string_view channel);
-  std::optional<Sample> accept(Sender& sender, const Arrival& arrival, const Fragment& fragment);
+  std::optional<Sample> accept(Id id, Sender& sender, const Arrival& arrival, const Fragment& fragment);
   std::optional<Sample> assemble(Sender& sender, Partials::iterator found, const Fragment& fragment);
   void make_room();
   Partials::iterator abandon(Partials::iterator found);
-  void abandon_all_of(std::uint64_t sender);
+  void abandon_all_of(Id id);
   Partials::iterator erase(Partials::iterator found);
   void expire(os::Time cutoff);
   void report(Sender& sender);
@@ -115,8 +144,9 @@ class Receiver {
   os::Time joined_;
   os::Time now_;
   os::Time expired_;
+  os::Time last_arrival_;
   std::map<std::string, bool, std::less<>> verdicts_;
-  std::unordered_map<std::uint64_t, Sender> senders_;
+  Senders senders_;
   Partials partials_;
   std::size_t held_bytes_ = 0;
   Overflow overflow_;

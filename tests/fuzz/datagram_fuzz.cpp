@@ -25,6 +25,8 @@ std::vector<reel::Bytes> reel::fuzz::seeds() {
   send(0x01, 0xffffffff, "unwanted", "short");
   send(0x40, 4, "/a", "a message in fragments, backwards");
   send(0x18, 0, "/a", "restart");
+  send(0x06, 0, "/a", "fragments from a port that is shared");
+  send(0x06, 0, "/b", "fragments from a port that is common");
   return {out.take()};
 }
 
@@ -40,6 +42,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     for (transport::Event event; (event = receiver.take()).index() != 0;) {
       const auto* gap = std::get_if<transport::Gap>(&event);
       if (gap == nullptr) continue;
+      fuzz::require(gap->time && *gap->time <= now, "a loss is dated");
       fuzz::require(wanted({gap->topic}), "an unwanted message is no loss");
       fuzz::require(gap->cause == "socket_overflow" ? drops > 0 : gap->count > 0, "a loss has its evidence");
       fuzz::require(gap->count < std::uint64_t{size} << 32U, "no count has wrapped");
@@ -53,7 +56,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     now += std::chrono::milliseconds(400) * (control >> 3U & 3U);
     drops += control >> 6U;
     if ((control & 0x20U) != 0) receiver.advance(now, drops);
-    if (const auto sample = receiver.receive({control & 7U, datagram, now, drops})) {
+    if (const auto sample = receiver.receive({control & 7U, datagram, now, drops, (control & 7U) >= 6})) {
       fuzz::require(!sample->topic.empty() && wanted({sample->topic}), "only wanted messages come out");
       delivered += Bytes(sample->payload.begin(), sample->payload.end()).size();
       fuzz::require(delivered <= size - input.size(), "no more comes out than went in");

@@ -19,6 +19,7 @@ struct Heard {
   std::vector<Bytes> payloads;
   std::vector<os::Time> times;
   Losses lost;
+  std::vector<os::Time> loss_times;
   std::vector<std::string> notices;
 
   /// False for the empty event.
@@ -31,6 +32,8 @@ struct Heard {
     }
     if (const auto* gap = std::get_if<Gap>(&event)) {
       lost[gap->topic.empty() ? gap->cause : gap->cause + " " + gap->topic] += gap->count;
+      EXPECT_TRUE(gap->time) << gap->cause;
+      loss_times.push_back(gap->time.value_or(os::Time()));
     }
     if (const auto* notice = std::get_if<Notice>(&event)) notices.push_back(notice->text);
     return !std::holds_alternative<std::monostate>(event);

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include "support/netns.hpp"
 #include "support/process.hpp"
@@ -94,6 +95,20 @@ TEST_F(LcmSource, HearsOnlyItsGroupAndTheChannelsAskedFor) {
   EXPECT_THAT(heard.payloads, ElementsAre(counted(2, 100'000), Bytes()));
   EXPECT_THAT(heard.lost, IsEmpty());
   EXPECT_THAT(heard.notices, IsEmpty());
+}
+
+TEST_F(LcmSource, TellsApartSendersOnThePortOfTheBus) {
+  listen();
+  const Socket port(Url::parse(""));
+  port.bind();
+  for (const std::uint32_t sequence : {0, 5000, 1, 5001}) {
+    const Bytes datagram = datagrams(sequence, sequence < 5000 ? "/a" : "/b", counted(sequence)).at(0);
+    const auto* group = reinterpret_cast<const sockaddr*>(&port.group());
+    ASSERT_GT(::sendto(port.fd(), datagram.data(), datagram.size(), 0, group, sizeof port.group()), 0);
+  }
+  read(4);
+  close();
+  EXPECT_THAT(heard.lost, IsEmpty());
 }
 
 TEST_F(LcmSource, TimesAreThoseOfArrivalNotOfReading) {
