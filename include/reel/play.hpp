@@ -89,7 +89,8 @@ struct PlayReport {
 /// the order and on the timing of their arrival. It blocks until the last is published or a stop is requested.
 /// Subscribe first: nothing waits for subscribers to appear.
 /// Where the file uses one name with several types, shared memory gets the further ones on the topic `/name#type`.
-/// Throws Error. Of a file that is damaged or cut short, it first plays the good part.
+/// Throws Error. Of a file that is damaged or cut short, it first plays the good part. On Zenoh, the code is
+/// messages_lost if a subscriber stalled and was cut off.
 /// Several plays may run at once. It starts no thread, except for Zenoh's.
 [[nodiscard]] PlayReport play(const std::filesystem::path& file, const PlayOptions& options = {});
 

@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include <fmt/format.h>
 
 #include "msg/wire.hpp"
 #include "os/error.hpp"
 #include "record/log.hpp"
+#include "replay/exporting.hpp"
 #include "replay/pacer.hpp"
 #include "replay/playlist.hpp"
 #include "store/commands.hpp"
+#include "store/parts.hpp"
 #include "transport/sink.hpp"
 
 namespace reel {
@@ -46,6 +49,7 @@ class Player {
     while (play_lap() && options_.loop) playlist_.rewind();
     report_.stopped = options_.stop.stop_requested() && (options_.loop || !ended_);
     report_.duration = os::Clock::now() - start;
+    if (const std::string warning = sink_->finish(); !warning.empty()) log_(LogLevel::warning, warning);
     return any_cue_ || report_.stopped ? std::optional(report_) : std::nullopt;
   }
 
@@ -143,6 +147,25 @@ class Player {
   PlayReport report_;
 };
 
+/// Says what was asked for without effect, and what the recording lacks.
+void warn_of_selection(const std::filesystem::path& file, std::span<const store::StreamLabel> labels,
+                       const PlayOptions& options) {
+  const record::Log log(options.on_log);
+  const store::Chooser chooser(options.select);
+  for (const std::string& notice : chooser.idle_excludes(labels)) log(LogLevel::warning, notice);
+  for (const std::string& name : options.allow) {
+    const auto is_freed = [&](const store::StreamLabel& label) {
+      return store::names_stream(name, label) && chooser.takes(label) && store::looks_like_command(label);
+    };
+    if (std::ranges::any_of(labels, is_freed)) continue;
+    log(LogLevel::warning,
+        fmt::format("--allow {} has no effect, because that stream is not selected or is not held back",
+                    os::printable(name)));
+  }
+  if (replay::is_lcm_log(file)) return;
+  if (const auto notice = replay::shortfall_notice(file, store::ledger_of(file))) log(LogLevel::warning, *notice);
+}
+
 }  // namespace
 
 PlayReport play(const std::filesystem::path& file, const PlayOptions& options) {
@@ -164,6 +187,7 @@ PlayReport play(const std::filesystem::path& file, const PlayOptions& options) {
         fmt::format("the glob '{}' allows no commands; name each stream letter for letter", os::printable(name)));
   }
 
+  warn_of_selection(file, labels, options);
   std::optional<PlayReport> report = Player(*playlist, options).run();
   if (!report) throw replay::nothing_selected(file, options.select, playlist->reached());
   return *std::move(report);

@@ -40,6 +40,9 @@ class Sink {
   /// Gives running subscribers the time that they need to hear the first message of the open ports. Returns a warning,
   /// if there is reason for one.
   [[nodiscard]] virtual std::string settle(const std::stop_token& /*stop*/) { return {}; }
+  /// Delivers what is still on its way, after the last message. Throws Error if a subscriber is known to have missed
+  /// some, and returns a warning if one may have.
+  [[nodiscard]] virtual std::string finish() { return {}; }
   /// Whether a sender can be held to its subscribers' pace.
   [[nodiscard]] virtual bool has_backpressure() const noexcept { return true; }
 };

@@ -17,7 +17,7 @@ namespace {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps it.
 std::unique_ptr<Source> make_zenoh_source(const ZenohOptions& /*options*/, shm::Interest /*wanted*/,
-                                          std::size_t /*queue_bytes*/) {
+                                          std::size_t /*queue_bytes*/, const std::function<void()>& /*pause*/) {
   refuse();
 }
 

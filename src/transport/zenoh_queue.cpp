@@ -51,7 +51,7 @@ Origin ZenohQueue::follow(Topic& topic, Numbering numbering) {
 void ZenohQueue::lose(Topic& topic, std::string_view cause, std::uint64_t count, std::optional<Origin> first) {
   Item*& gap = topic.open_gaps[cause];
   if (gap == nullptr) {
-    gap = &items_.emplace_back(Item{.topic = &topic, .origin = first, .cause = cause});
+    gap = &items_.emplace_back(Item{.topic = &topic, .time = os::Clock::now(), .origin = first, .cause = cause});
   } else if (!first || !gap->origin || first->publisher != gap->origin->publisher ||
              first->sequence != gap->origin->sequence + gap->lost) {
     gap->origin.reset();  // No longer one range.
@@ -77,7 +77,7 @@ Event ZenohQueue::poll() {
   }
   const ZenohTopic& name = current_.topic->name;  // It never changes, so it needs no lock.
   if (current_.cause.empty()) return Sample{name.topic, name.type, current_.payload, current_.time, current_.origin};
-  return Gap{name.topic, name.type, std::string(current_.cause), current_.lost, current_.origin};
+  return Gap{name.topic, name.type, std::string(current_.cause), current_.lost, current_.origin, current_.time};
 }
 
 bool ZenohQueue::prepare_wait() {

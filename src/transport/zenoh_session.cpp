@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -10,6 +11,7 @@
 
 #include "os/error.hpp"
 #include "os/fd.hpp"
+#include "os/lock_file.hpp"
 
 namespace reel::transport {
 namespace {
@@ -60,6 +62,21 @@ void load(Config& config, const std::filesystem::path& file) {
                                                   os::printable(file.string()), zenoh_reason()));
 }
 
+/// Zenoh's peers listen on all interfaces, and pass on to this computer's peers whatever comes in. So we listen on
+/// loopback, unless the settings say where, or ask for the network by scouting on it. A router is there to be dialled.
+void listen_on_loopback(Config& config) {
+  constexpr const char* endpoints = "listen/endpoints";
+  Config usual;
+  z_config_default(&usual.value);
+  const std::string interface = value_of(config, "scouting/multicast/interface");
+  const bool scouts_network = value_of(config, "scouting/multicast/enabled") != "false" && interface != "\"lo\"" &&
+                              interface != "\"127.0.0.1\"" && interface != "\"::1\"";
+  if (scouts_network || value_of(config, "mode") == "\"router\"" ||
+      value_of(config, endpoints) != value_of(usual, endpoints))
+    return;
+  set(config, endpoints, R"({"peer": ["tcp/127.0.0.1:0"]})");
+}
+
 void configure(Config& config, const ZenohOptions& options) {
   if (options.config.empty()) {
     z_config_default(&config.value);
@@ -80,6 +97,7 @@ void configure(Config& config, const ZenohOptions& options) {
   constexpr const char* interface = "scouting/multicast/interface";
   if (!options.interface.empty()) set(config, interface, fmt::format("\"{}\"", options.interface));
   if (value_of(config, interface) == "null") set(config, interface, "\"lo\"");
+  listen_on_loopback(config);
   // Zenoh takes back a shared-memory buffer that its receiver is late for, and tells nobody.
   set(config, "transport/shared_memory/enabled", "false");
 }
@@ -89,6 +107,18 @@ void erase_all(std::string& text, std::string_view part) {
 }
 
 }  // namespace
+
+bool zenoh_inherited() noexcept {
+  static const os::ForkGuard first_use;
+  return first_use.inherited();
+}
+
+void refuse_inherited_zenoh() {
+  if (!zenoh_inherited()) return;
+  throw Error(Errc::invalid_argument,
+              "this process was forked after its parent had used Zenoh, which does not survive a fork; fork before "
+              "that, or start a new program, as Python's multiprocessing does with the start method \"spawn\"");
+}
 
 std::string zenoh_reason() {
   std::string reason = "it gives no reason";
@@ -107,10 +137,14 @@ std::string zenoh_reason() {
   return os::printable(reason);
 }
 
-ZenohSession::ZenohSession(const ZenohOptions& options, std::chrono::milliseconds close_patience)
-    : close_patience_(close_patience) {
+ZenohSession::ZenohSession(const ZenohOptions& options) {
+  refuse_inherited_zenoh();
   Config config;
   configure(config, options);
+  const std::string patience = value_of(config, "transport/link/tx/queue/congestion_control/block/wait_before_close");
+  std::int64_t microseconds = 0;
+  std::from_chars(patience.data(), patience.data() + patience.size(), microseconds);
+  if (microseconds > 0) block_patience_ = std::chrono::microseconds(microseconds);
   const bool client = value_of(config, "mode") == "\"client\"";
   if (z_open(&session_.value, z_move(config.value), nullptr) == Z_OK) return;
   throw Error(Errc::system,
@@ -119,23 +153,29 @@ ZenohSession::ZenohSession(const ZenohOptions& options, std::chrono::millisecond
                                  : "check that the endpoints to listen on are free and belong to this computer"));
 }
 
-ZenohSession::~ZenohSession() {
+ZenohSession::~ZenohSession() { close(std::chrono::milliseconds(250)); }
+
+bool ZenohSession::close([[maybe_unused]] std::chrono::milliseconds patience) noexcept {
+  if (zenoh_inherited() || std::exchange(closed_, true)) return true;
   z_close_options_t options;
   z_close_options_default(&options);
 #ifdef Z_FEATURE_UNSTABLE_API
-  options.internal_timeout_ms = static_cast<std::uint32_t>(close_patience_.count());
+  options.internal_timeout_ms = static_cast<std::uint32_t>(patience.count());
 #endif
-  z_close(z_loan_mut(session_.value), &options);
+  return z_close(z_loan_mut(session_.value), &options) == Z_OK;
 }
 
-bool ZenohSession::linked() const {
-  bool any = false;
+std::set<std::string> ZenohSession::peers() const {
+  std::set<std::string> ids;
+  const auto add = [](const z_id_t* id, void* found) {
+    static_cast<std::set<std::string>*>(found)->emplace(reinterpret_cast<const char*>(id->id), sizeof id->id);
+  };
   for (const auto list : {z_info_peers_zid, z_info_routers_zid}) {
     z_owned_closure_zid_t each;
-    z_closure_zid(&each, [](const z_id_t* /*id*/, void* found) { *static_cast<bool*>(found) = true; }, nullptr, &any);
+    z_closure_zid(&each, add, nullptr, &ids);
     list(get(), z_move(each));
   }
-  return any;
+  return ids;
 }
 
 }  // namespace reel::transport

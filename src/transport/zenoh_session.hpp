@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -10,13 +11,21 @@
 
 namespace reel::transport {
 
+/// True in a child that was forked after this was first called, which every use of Zenoh does. Zenoh's runtime is one
+/// for the whole process, and such a child shares its descriptors without its threads: a call could crash the parent.
+[[nodiscard]] bool zenoh_inherited() noexcept;
+/// Throws Error if so.
+void refuse_inherited_zenoh();
+
 /// Owns one of zenoh-c's `z_owned_*` values, which a call then fills in.
 template <typename Value>
 struct ZenohOwned {
   ZenohOwned() { z_internal_null(&value); }
   ZenohOwned(const ZenohOwned&) = delete;
   ZenohOwned& operator=(const ZenohOwned&) = delete;
-  ~ZenohOwned() { z_drop(z_move(value)); }
+  ~ZenohOwned() {
+    if (!zenoh_inherited()) z_drop(z_move(value));
+  }
 
   Value value;
 };
@@ -31,19 +40,23 @@ struct ZenohOwned {
 /// An open session. Zenoh runs it on threads of its own, which do not survive a fork.
 class ZenohSession {
  public:
-  /// Closing waits up to `close_patience` for peers that do not answer. The default is short because a supervisor may
-  /// allow 2 s for the whole exit. Throws Error.
-  explicit ZenohSession(const ZenohOptions& options,
-                        std::chrono::milliseconds close_patience = std::chrono::milliseconds(250));
+  /// Throws Error.
+  explicit ZenohSession(const ZenohOptions& options);
+  /// Gives peers that do not answer little time, because a supervisor may allow 2 s for the whole exit.
   ~ZenohSession();
 
   [[nodiscard]] const z_loaned_session_t* get() const { return z_loan(session_.value); }
-  /// Whether it is linked to any peer or router now.
-  [[nodiscard]] bool linked() const;
+  /// The ids of the peers and routers that it is linked to now.
+  [[nodiscard]] std::set<std::string> peers() const;
+  /// How long a blocking put waits for a peer, before Zenoh drops the message and the link.
+  [[nodiscard]] std::chrono::microseconds block_patience() const noexcept { return block_patience_; }
+  /// Sends what is queued. False if a peer has not taken that within `patience`. Only the first call does anything.
+  bool close(std::chrono::milliseconds patience) noexcept;
 
  private:
   ZenohOwned<z_owned_session_t> session_;
-  [[maybe_unused]] std::chrono::milliseconds close_patience_;
+  std::chrono::microseconds block_patience_ = std::chrono::seconds(5);
+  bool closed_ = false;
 };
 
 }  // namespace reel::transport

@@ -6,6 +6,7 @@
 #include "os/error.hpp"
 #include "os/sleep.hpp"
 #include "transport/sink.hpp"
+#include "transport/zenoh_cut_watch.hpp"
 #include "transport/zenoh_keys.hpp"
 #include "transport/zenoh_session.hpp"
 
@@ -19,11 +20,56 @@ constexpr auto discovery_max = 3s;
 /// A peer declares its subscribers one by one, and other peers may be a little slower.
 constexpr auto declarations = 300ms;
 
+/// Closing is what sends the last messages.
+constexpr auto close_patience = 10s;
+
+/// A session that fails when a peer is cut off.
+class WatchedSession {
+ public:
+  explicit WatchedSession(const ZenohOptions& options) : session_(options), watch_(session_.block_patience()) {}
+  // A play that fails for another reason still delivers what it has sent.
+  ~WatchedSession() { session_.close(close_patience); }
+
+  [[nodiscard]] const z_loaned_session_t* get() const { return session_.get(); }
+
+  /// After a put that began at `start`.
+  void sent(os::Time start) {
+    const os::Time now = os::Clock::now();
+    try {
+      watch_.waited(now - start, now);
+      if (now < next_look_) return;
+      next_look_ = now + os::tick;
+      watch_.see(session_.peers(), now);
+    } catch (const Error&) {
+      session_.close(250ms);  // The stalled peer would use up any patience.
+      throw;
+    }
+  }
+
+  [[nodiscard]] std::string finish() {
+    const os::Time start = os::Clock::now();
+    watch_.see(session_.peers(), start);
+    const bool closed = session_.close(close_patience);
+    const os::Time now = os::Clock::now();
+    if (!closed) ZenohCutWatch::fail_stalled(now - start);
+    watch_.waited(now - start, now);
+    return watch_.verdict();
+  }
+
+ private:
+  ZenohSession session_;
+  ZenohCutWatch watch_;
+  os::Time next_look_;
+};
+
 class ZenohPort final : public Port {
  public:
-  explicit ZenohPort(const z_loaned_publisher_t* publisher) : publisher_(publisher) {}
+  ZenohPort(const z_loaned_publisher_t* publisher, WatchedSession& session)
+      : publisher_(publisher), session_(session) {}
 
   void send(ByteView message) override {
+    refuse_inherited_zenoh();
+    const os::Time start = os::Clock::now();
     z_owned_bytes_t copy;
     z_publisher_put_options_t options;
     z_publisher_put_options_default(&options);
@@ -38,19 +84,21 @@ class ZenohPort final : public Port {
       throw Error(Errc::system,
                   fmt::format("cannot send on Zenoh: {}; check the subscribers and the network", zenoh_reason()));
     }
+    session_.sent(start);
   }
 
  private:
   const z_loaned_publisher_t* publisher_;
+  WatchedSession& session_;
   [[maybe_unused]] std::uint32_t sequence_ = 0;
 };
 
 class ZenohSink final : public Sink {
  public:
-  // Closing is what sends the last messages.
-  explicit ZenohSink(const ZenohOptions& options) : session_(options, 10s) {}
+  explicit ZenohSink(const ZenohOptions& options) : session_(options) {}
 
   [[nodiscard]] std::unique_ptr<Port> open(shm::TopicName name, std::size_t /*message_bytes*/) override {
+    refuse_inherited_zenoh();
     const std::string key = key_of_topic(name);
     z_view_keyexpr_t expression;
     // A wildcard would reach the subscribers of other topics.
@@ -67,10 +115,11 @@ class ZenohSink final : public Sink {
       throw Error(Errc::system, fmt::format("cannot publish {} on Zenoh: {}; check the session's settings",
                                             os::printable(key), zenoh_reason()));
     }
-    return std::make_unique<ZenohPort>(z_loan(publisher));
+    return std::make_unique<ZenohPort>(z_loan(publisher), session_);
   }
 
   [[nodiscard]] std::string settle(const std::stop_token& stop) override {
+    refuse_inherited_zenoh();
     for (const os::Time deadline = os::Clock::now() + discovery_max; os::Clock::now() < deadline;) {
       const bool heard = std::ranges::any_of(publishers_, [](const auto& publisher) {
         z_matching_status_t status{};
@@ -82,8 +131,13 @@ class ZenohSink final : public Sink {
            "first, and check the endpoint to connect to";
   }
 
+  [[nodiscard]] std::string finish() override {
+    refuse_inherited_zenoh();
+    return session_.finish();
+  }
+
  private:
-  ZenohSession session_;
+  WatchedSession session_;
   std::list<ZenohOwned<z_owned_publisher_t>> publishers_;
 };
 

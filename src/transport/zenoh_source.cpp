@@ -21,6 +21,8 @@ namespace {
 /// A callback only copies, so this passes only if its thread gets no processor.
 constexpr std::chrono::milliseconds callback_patience{250};
 
+void usual_pause() { std::this_thread::sleep_for(std::chrono::milliseconds(100)); }
+
 using KeyExpressions = std::list<ZenohOwned<z_owned_keyexpr_t>>;
 
 /// Canonical, and without those that another one includes.
@@ -79,17 +81,17 @@ class Receiver {
       const std::shared_ptr<const Route> route = route_of(z_sample_keyexpr(sample));
       if (route->via == &via) queue.push(route->name, copy_payload(sample), numbering_of(sample));
     } catch (const std::bad_alloc&) {
-      out_of_memory.fetch_add(1, std::memory_order_relaxed);  // A plain count, which publishes nothing else.
+      out_of_memory_at.store(os::Clock::now(), std::memory_order_relaxed);
+      out_of_memory.fetch_add(1, std::memory_order_release);  // Pairs with the exchange in poll(), for that time.
     }
   }
 
   /// Lets Zenoh's threads hand over what has reached this host but still sits in their sockets. Zenoh cannot say when
   /// that is done, so this waits for a pause, and not for long, because a live robot never pauses.
-  void await_pause() const {
-    constexpr std::chrono::milliseconds pause{100};
+  void await_pause(const std::function<void()>& pause) const {
     for (int round = 0; round < 4; ++round) {
       const std::uint64_t before = calls_.load(std::memory_order_relaxed);
-      std::this_thread::sleep_for(pause);
+      pause();
       if (calls_.load(std::memory_order_relaxed) == before) return;
     }
   }
@@ -112,6 +114,7 @@ class Receiver {
   const KeyExpressions expressions;
   ZenohQueue queue;
   std::atomic<std::uint64_t> out_of_memory = 0;
+  std::atomic<os::Time> out_of_memory_at;
 
  private:
   struct Route {
@@ -161,24 +164,34 @@ struct Callback {
 
 class ZenohSource final : public Source {
  public:
-  ZenohSource(const ZenohOptions& options, shm::Interest wanted, std::size_t queue_bytes)
-      : receiver_(std::make_shared<Receiver>(std::move(wanted), queue_bytes)), session_(options) {
+  ZenohSource(const ZenohOptions& options, shm::Interest wanted, std::size_t queue_bytes,
+              const std::function<void()>& pause)
+      : receiver_(std::make_shared<Receiver>(std::move(wanted), queue_bytes)),
+        session_(options),
+        pause_(pause ? pause : usual_pause) {
     for (const auto& expression : receiver_->expressions) subscribe(expression.value);
-    if (!options.connect.empty() && !session_.linked()) {
+    if (!options.connect.empty() && session_.peers().empty()) {
       notice_ = os::printable(
           fmt::format("Zenoh has no answer from {} yet, and keeps trying", fmt::join(options.connect, " or ")));
     }
   }
 
   Event poll() override {
+    refuse_inherited_zenoh();
     if (!notice_.empty()) return Notice{std::exchange(notice_, {})};
     Event event = receiver_->queue.poll();
     if (!std::holds_alternative<std::monostate>(event)) return event;
-    const std::uint64_t lost = receiver_->out_of_memory.exchange(0, std::memory_order_relaxed);
-    return lost > 0 ? Gap{.cause = "no_memory", .count = lost} : event;
+    const std::uint64_t lost =
+        receiver_->out_of_memory.exchange(0, std::memory_order_acquire);  // Pairs with receive().
+    if (lost == 0) return event;
+    return Gap{
+        .cause = "no_memory", .count = lost, .time = receiver_->out_of_memory_at.load(std::memory_order_relaxed)};
   }
 
-  bool prepare_wait() override { return receiver_->queue.prepare_wait(); }
+  bool prepare_wait() override {
+    refuse_inherited_zenoh();
+    return receiver_->queue.prepare_wait();
+  }
   [[nodiscard]] int fd() const noexcept override { return receiver_->queue.fd(); }
 
   [[nodiscard]] std::string_view blind_spot() const noexcept override {
@@ -187,7 +200,8 @@ class ZenohSource final : public Source {
   }
 
   void close() override {
-    receiver_->await_pause();
+    if (zenoh_inherited()) return;
+    receiver_->await_pause(pause_);
     subscribers_.clear();
     receiver_->await_callbacks();
     receiver_->queue.seal();
@@ -205,14 +219,17 @@ class ZenohSource final : public Source {
 
   std::shared_ptr<Receiver> receiver_;
   ZenohSession session_;
+  std::function<void()> pause_;
   std::list<ZenohOwned<z_owned_subscriber_t>> subscribers_;
   std::string notice_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> make_zenoh_source(const ZenohOptions& options, shm::Interest wanted, std::size_t queue_bytes) {
-  return std::make_unique<ZenohSource>(options, std::move(wanted), queue_bytes);
+std::unique_ptr<Source> make_zenoh_source(const ZenohOptions& options, shm::Interest wanted, std::size_t queue_bytes,
+                                          const std::function<void()>& pause) {
+  refuse_inherited_zenoh();  // Before the key expressions, which precede the session.
+  return std::make_unique<ZenohSource>(options, std::move(wanted), queue_bytes, pause);
 }
 
 }  // namespace reel::transport

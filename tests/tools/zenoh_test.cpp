@@ -105,16 +105,18 @@ TEST_F(OverZenoh, AClientOutlivesAKilledRouterAndClosesBesideAFrozenOne) {
   EXPECT_EQ(stored_counters(output_file(), "a"), first_counters(2));
 }
 
-TEST_F(OverZenoh, AStopTakesWhatStillSitsInTheSocket) {
+TEST_F(OverZenoh, APlayFailsWhenAStalledSubscriberIsCutOff) {
+  const std::string impatient = scratch() / "impatient.json5";
+  write_file(impatient, bytes(R"({scouting: {multicast: {enabled: false}, delay: 50},
+      transport: {link: {tx: {queue: {congestion_control: {block: {wait_before_close: 300000}}}}}}})"));
+  const auto file = recording_of({{"/a", counted(0), at(0ms)}, {"/a", counted(1, 500'000), at(5ms)}});
   RecordProcess recorder(zenoh("listen"));
-  ZenohPeer robot("connect");
-  ASSERT_TRUE(robot.becomes_wanted("dimos/a"));
+  Process player(reel_command(
+      {"play", file, "--loop", "--to", "zenoh", "--zenoh-config", impatient, "--zenoh-connect", zenoh_endpoint}));
+  ASSERT_TRUE(rows_reach(1)) << player.err();
   recorder.freeze();
-  for (std::uint64_t i = 0; i < 300; ++i) robot.put("dimos/a", counted(i));
-  recorder.signal(SIGINT);
-  recorder.signal(SIGCONT);
-  ASSERT_EQ(recorder.wait(), 0) << recorder.err();
-  EXPECT_EQ(stored_counters(output_file(), "a"), first_counters(300));
+  EXPECT_EQ(player.wait(), 1);
+  EXPECT_THAT(player.err(), HasSubstr("was cut off"));
 }
 
 TEST_F(OverZenoh, ASignalEndsTheWaitForARouter) {

@@ -1,4 +1,4 @@
-// The parts of the Zenoh source that need no Zenoh.
+// The parts of the Zenoh source and sink that need no Zenoh.
 
 #include "transport/zenoh_queue.hpp"
 
@@ -6,6 +6,7 @@
 
 #include <poll.h>
 
+#include "transport/zenoh_cut_watch.hpp"
 #include "transport/zenoh_events.hpp"
 
 namespace reel::test {
@@ -36,6 +37,23 @@ TEST(ZenohKeys, NameTheSameTopicsAsLcmChannels) {
   EXPECT_EQ(channel("dimos"), "dimos#");
 }
 
+TEST(ZenohCutWatch, TellsAPeerThatWasCutOffFromOneThatIsSlowOrMayHaveQuit) {
+  const auto cut_off = FailsWith(Errc::messages_lost, "was cut off");
+  const os::Time start(1h);
+  transport::ZenohCutWatch watch(5s);
+  watch.see({"a", "b", "c"}, start);
+  watch.waited(4s, start + 4s);
+  watch.see({"a", "b", "c", "d"}, start + 4s);
+  EXPECT_EQ(watch.verdict(), "");
+  watch.see({"a", "b", "d"}, start + 10s);
+  EXPECT_THAT(watch.verdict(), testing::HasSubstr("1 Zenoh peer left"));
+  watch.see({"a", "b", "c", "d"}, start + 11s);
+  EXPECT_THAT([&] { return watch.verdict(); }, cut_off);
+  watch.waited(2s, start + 20s);
+  EXPECT_THAT([&] { watch.see({"a"}, start + 20s); }, cut_off);
+  EXPECT_THAT([&] { watch.waited(5s, start + 30s); }, cut_off);
+}
+
 TEST(ZenohQueue, CountsOverflowByTopicInItsPlace) {
   ZenohQueue queue(room_for_two);
   for (std::uint64_t i = 0; i < 7; ++i) queue.push(i % 2 == 0 ? a : b, counted(i, size), {});
@@ -43,6 +61,19 @@ TEST(ZenohQueue, CountsOverflowByTopicInItsPlace) {
   for (std::uint64_t i = 7; i < 9; ++i) queue.push(a, counted(i, size), {});
   EXPECT_THAT(drain(queue), ElementsAre("/b 1", "/a#pkg.T lost 3 queue_overflow", "/b lost 2 queue_overflow",
                                         "/a#pkg.T 7", "/a#pkg.T lost 1 queue_overflow"));
+}
+
+TEST(ZenohQueue, DatesALossWhenItHappenedNotWhenItIsRead) {
+  ZenohQueue queue(1);
+  queue.push(b, counted(0), {{7, 0}});
+  const os::Time before = os::Clock::now();
+  queue.push(b, counted(2), {{7, 2}});  // A gap, and no room.
+  const os::Time after = os::Clock::now();
+  EXPECT_EQ(describe(queue.poll()), "/b 0");
+  for (int gap = 0; gap < 2; ++gap) {
+    EXPECT_THAT(std::get<transport::Gap>(queue.poll()).time,
+                testing::Optional(testing::AllOf(testing::Ge(before), testing::Le(after))));
+  }
 }
 
 TEST(ZenohQueue, TakesOneMessageLargerThanItself) {

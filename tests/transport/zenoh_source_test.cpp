@@ -1,11 +1,16 @@
 #include "transport/zenoh_source.hpp"
 
+#include <array>
+#include <fstream>
 #include <list>
 #include <random>
+#include <sstream>
 #include <thread>
 
 #include <poll.h>
 
+#include "support/process.hpp"
+#include "transport/sink.hpp"
 #include "transport/zenoh_events.hpp"
 #include "transport/zenoh_keys.hpp"
 #include "transport/zenoh_peer.hpp"
@@ -23,6 +28,25 @@ shm::Interest interest(const Texts& include, const Texts& exclude = {}) {
   for (const std::string& pattern : exclude) wanted.rules.push_back({pattern, 0, 0});
   for (const std::string& pattern : include) wanted.rules.push_back({pattern, 1, 1});
   return wanted;
+}
+
+/// "loopback" or "network", for each TCP socket that listens in this namespace.
+Texts listeners() {
+  Texts found;
+  for (const char* table : {"/proc/thread-self/net/tcp", "/proc/thread-self/net/tcp6"}) {
+    std::ifstream file(table);
+    for (std::string line; std::getline(file, line);) {
+      std::array<std::string, 4> words;  // Its number, its address, the other end's, and its state.
+      std::istringstream(line) >> words[0] >> words[1] >> words[2] >> words[3];
+      if (words[3] == "0A") found.emplace_back(words[1].starts_with("0100007F:") ? "loopback" : "network");
+    }
+  }
+  return found;
+}
+
+std::filesystem::path config_of(const std::string& name, std::string_view json) {
+  write_file(scratch() / name, bytes(json));
+  return scratch() / name;
 }
 
 class ZenohSource : public ZenohTest {
@@ -184,6 +208,77 @@ TEST_F(ZenohSource, ClosingInAFloodKeepsAPrefixAndEndsTheSubscription) {
   }
   EXPECT_TRUE(eventually([&] { return !peer.wanted("dimos/a"); }));
   EXPECT_THAT(drain(*source), IsEmpty());
+}
+
+TEST_F(ZenohSource, ClosingListensOnUntilAPauseIsSilent) {
+  std::optional<ZenohPeer> peer;
+  std::uint64_t pauses = 0;
+  source = transport::make_zenoh_source({.config = quiet_config(), .listen = {zenoh_endpoint}}, interest({"*"}),
+                                        1 << 20, [&] {
+                                          if (++pauses > 2) return;
+                                          // As if they had sat in the socket.
+                                          for (std::uint64_t i = 0; i < 150; ++i) peer->put("dimos/a", counted(i));
+                                          EXPECT_THAT(take(150), testing::SizeIs(150));
+                                          peer->put("dimos/last", counted(pauses));
+                                          EXPECT_TRUE(eventually([this] { return !source->prepare_wait(); }));
+                                          if (pauses == 1) std::ignore = take(1);
+                                        });
+  ASSERT_TRUE(peer.emplace("connect").becomes_wanted("dimos/a"));
+  source->close();
+  EXPECT_EQ(pauses, 3);
+  EXPECT_THAT(drain(*source), ElementsAre("/last 2"));
+}
+
+TEST_F(ZenohSource, ListensOnLoopbackUnlessASettingAsksForTheNetwork) {
+  const auto quick = config_of("quick.json5", "{scouting: {delay: 0}}");
+  const auto own = config_of("own.json5", "{scouting: {delay: 0}, listen: {endpoints: ['tcp/0.0.0.0:0']}}");
+  const auto wide = config_of("wide.json5", "{scouting: {delay: 0, multicast: {interface: 'auto'}}}");
+  std::vector<std::pair<ZenohOptions, std::string>> cases{{{.config = quick}, "loopback"},
+                                                          {{.config = quick, .connect = {zenoh_endpoint}}, "loopback"},
+                                                          {{.config = wide, .multicast = false}, "loopback"},
+                                                          {{.config = quick, .listen = {"tcp/0.0.0.0:0"}}, "network"},
+                                                          {{.config = own}, "network"}};
+  if (std::filesystem::exists("/proc/net/tcp6")) {  // Zenoh's own defaults need IPv6.
+    cases.insert(cases.end(), {{{.config = quick, .interface = "auto"}, "network"},
+                               {{.config = wide}, "network"},
+                               {{.config = quick, .mode = "router"}, "network"}});
+  }
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    ASSERT_TRUE(eventually([] { return listeners().empty(); }));
+    const transport::ZenohSession session(cases[i].first);
+    EXPECT_THAT(listeners(), ElementsAre(cases[i].second)) << i;
+  }
+}
+
+TEST_F(ZenohSource, FindsThePeersOfItsScoutingAddressOnLoopback) {
+  const ZenohOptions options{.config = config_of("quick.json5", "{scouting: {delay: 0}}"),
+                             .scout_addr = "224.0.0.225:7500"};
+  const auto theirs = config_of("theirs.json5", "{scouting: {delay: 0, multicast: {address: '224.0.0.225:7500'}}}");
+  const transport::ZenohSession robot({.config = theirs});
+  const transport::ZenohSession ours(options);
+  EXPECT_TRUE(eventually([&] { return ours.peers().size() == 1; }));
+  EXPECT_THAT([&] { open({.scout_addr = "nowhere"}); }, FailsWith(Errc::invalid_argument, "nowhere"));
+}
+
+TEST_F(ZenohSource, AForkedChildIsRefusedAndLeavesItsParentsSessionsAlone) {
+  open(listening);
+  auto sink = transport::make_zenoh_sink({.config = quiet_config(), .connect = {zenoh_endpoint}});
+  const auto port = sink->open({"/a", ""}, 0);
+  ASSERT_TRUE(eventually([&] { return sink->settle({}).empty(); }));
+  Process child([&] {
+    const auto refused = FailsWith(Errc::invalid_argument, "fork");
+    EXPECT_THAT([&] { open(dialling); }, refused);
+    EXPECT_THAT([&] { return transport::make_zenoh_sink(dialling); }, refused);
+    EXPECT_THAT([&] { return source->poll(); }, refused);
+    EXPECT_THAT([&] { port->send(counted(0)); }, refused);
+    source->close();
+    source.reset();
+    sink.reset();
+    return HasFailure() ? 1 : 0;
+  });
+  EXPECT_EQ(child.wait(), 0) << child.out() << child.err();
+  port->send(counted(1));
+  EXPECT_THAT(take(1), ElementsAre("/a 1"));
 }
 
 TEST_F(ZenohSource, RefusesAnEndpointThatCanNeverWork) {

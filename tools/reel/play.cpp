@@ -100,7 +100,8 @@ std::vector<Option> transport_options(PlayOptions& options) {
       {"--zenoh-mode", "MODE", "peer (default), client or router",
        store(zenoh.mode, one_of<std::string>({{"peer", "peer"}, {"client", "client"}, {"router", "router"}}))},
       {"--zenoh-connect", "ENDPOINT", "A Zenoh peer or router; repeatable", add_to(zenoh.connect), Occurs::any_number},
-      {"--zenoh-listen", "ENDPOINT", "Where Zenoh listens; repeatable", add_to(zenoh.listen), Occurs::any_number},
+      {"--zenoh-listen", "ENDPOINT", "Where Zenoh listens (default: loopback only); repeatable", add_to(zenoh.listen),
+       Occurs::any_number},
       {"--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML", store(zenoh.config, parse_text)}};
 }
 
