@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <new>
+#include <optional>
+#include <string>
 
 #include <fmt/format.h>
 #include <turbojpeg.h>
@@ -46,19 +48,40 @@ Handle own(tjhandle handle) {
 const unsigned char* as_chars(ByteView bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
 unsigned char* as_chars(const Scratch& scratch) { return reinterpret_cast<unsigned char*>(scratch.bytes().data()); }
 
-/// Cameras often send JPEGs with stray bytes, which the library warns of and dimos decodes.
-bool is_fatal(int result, const Handle& handle) { return result != 0 && tjGetErrorCode(handle.get()) == TJERR_FATAL; }
+// Cameras often send JPEGs with stray bytes, which the library warns of and dimos decodes. After a warning, though,
+// tjGetErrorCode() calls a fatal error a warning too. So that is never enough.
 
 /// Sets the size of `image` to that of the JPEG in its data. False if that has no believable header.
 bool measure_jpeg(Image& image) {
   const Handle handle = own(tjInitDecompress());
-  int subsampling = 0;
-  int colours = 0;
+  int subsampling = -1;
+  int colours = -1;
   image.width = image.height = 0;
-  const int result = tjDecompressHeader3(handle.get(), as_chars(image.data), image.data.size(), &image.width,
-                                         &image.height, &subsampling, &colours);
-  return !is_fatal(result, handle) && image.width > 0 && image.height > 0 &&
+  // An error leaves one of these invalid, and a warning none.
+  tjDecompressHeader3(handle.get(), as_chars(image.data), image.data.size(), &image.width, &image.height, &subsampling,
+                      &colours);
+  return subsampling >= 0 && colours >= 0 && image.width > 0 && image.height > 0 &&
          image.pixels() <= std::min(image.data.size() * pixels_per_byte_max, decoded_bytes_max / rgb_bytes);
+}
+
+/// The pixels of a measured JPEG.
+Bytes decompress(const Image& image) {
+  Bytes rgb(image.pixels() * rgb_bytes);
+  const auto complaint = [&](int flags) -> std::optional<std::string> {
+    const Handle handle = own(tjInitDecompress());
+    const int result = tjDecompress2(handle.get(), as_chars(image.data), image.data.size(),
+                                     reinterpret_cast<unsigned char*>(rgb.data()), image.width, 0, image.height,
+                                     TJPF_RGB, flags | TJFLAG_LIMITSCANS);
+    if (result == 0) return std::nullopt;
+    if (tjGetErrorCode(handle.get()) == TJERR_FATAL) fail_damaged(tjGetErrorStr2(handle.get()));
+    return tjGetErrorStr2(handle.get());
+  };
+  // The library keeps the text of its first warning, which only an error replaces.
+  if (const std::optional<std::string> first = complaint(TJFLAG_STOPONWARNING)) {
+    const std::optional<std::string> last = complaint(0);
+    if (last && last != first) fail_damaged(*last);
+  }
+  return rgb;
 }
 
 TJPF pixel_format(std::string_view encoding) {
@@ -127,12 +150,7 @@ class JpegCodec final : public Codec {
     if (!image || image->encoding != jpeg_encoding) fail_damaged("it lacks the envelope");
     if (!measure_jpeg(*image)) fail_damaged("its header is wrong");
 
-    const Handle handle = own(tjInitDecompress());
-    Bytes rgb(image->pixels() * rgb_bytes);
-    const int result = tjDecompress2(handle.get(), as_chars(image->data), image->data.size(),
-                                     reinterpret_cast<unsigned char*>(rgb.data()), image->width, 0, image->height,
-                                     TJPF_RGB, TJFLAG_LIMITSCANS);
-    if (is_fatal(result, handle)) fail_damaged(tjGetErrorStr2(handle.get()));
+    const Bytes rgb = decompress(*image);
     image->encoding = "rgb8";
     image->step = image->width * tjPixelSize[TJPF_RGB];
     image->data = rgb;

@@ -180,6 +180,23 @@ TEST(Jpeg, RejectsWhatItWouldSpoil) {
   }
 }
 
+TEST(Jpeg, AWarningIsToleratedAndHidesNoError) {
+  const Bytes sound = encode("jpeg", picture("rgb8", "rgb"));
+  const auto envelope = [](const std::string& jpeg) { return image(16, 8, "jpeg", 0, bytes(jpeg)); };
+  std::string stray = text(data_of(sound));
+  stray.insert(stray.find("\xff\xdb"), "stray");
+  EXPECT_EQ(data_of(decode("jpeg", envelope(stray))), data_of(decode("jpeg", sound)));
+
+  const std::size_t component = stray.find("\xff\xc0") + 10;  // Its id, its sampling factors and its table.
+  std::string no_table = stray;
+  no_table[component + 2] = 3;
+  EXPECT_THAT([&] { return decode("jpeg", envelope(no_table)); }, FailsWith(Errc::damaged, "table 0x03"));
+  std::string odd_sampling = stray;
+  odd_sampling[component + 1] = 0x33;
+  EXPECT_THAT([&] { return encode("jpeg", envelope(odd_sampling)); },
+              FailsWith(Errc::codec_failed, "its data is none"));
+}
+
 TEST(Jpeg, DecodingDoesNotBelieveTheClaimedSize) {
   std::string jpeg = text(data_of(encode("jpeg", picture("rgb8", "rgb"))));
   jpeg.replace(jpeg.find("\xff\xc0") + 5, 4, "\x40\x01\x40\x01");  // The frame header's height and width.
