@@ -26,8 +26,9 @@ services:
     stop_signal: SIGTERM
     # The drain may take 10 s and the close a little more. Docker's own default would kill it at 10 s.
     stop_grace_period: 30s
-    # Docker takes exit status 3 for a failure too, so end a run with `docker compose stop`, not `reel ctl stop`.
-    restart: on-failure
+    # Unlike on-failure, this also starts it after a reboot. It follows `reel ctl stop` with a restart too, so end a run
+    # with `docker compose stop`.
+    restart: unless-stopped
     read_only: true
     cap_drop: [ALL]
     security_opt: [no-new-privileges:true]
