@@ -62,16 +62,10 @@ void expect_cameras_recorded(int io_uring_error, std::size_t count, std::uint64_
     while (cameras.size() < count) {
       cameras.emplace_back(
           reel_command({"pub", fmt::format("/camera{}#sensor_msgs.Image", cameras.size()), "--file", frame, "--rate",
-                        "30", "--count", std::to_string(frames), "--subscribers", "1"}));
-    }
-    // It subscribes before it creates the file, and how long the disk takes for that is not what is tested.
-    for (Process& publisher : cameras) {
-      ASSERT_TRUE(publisher.prints("waiting for 1 subscriber")) << publisher.err();
-      publisher.freeze();
+                        "30", "--count", std::to_string(frames), "--subscribers", "1", "--wait"}));
     }
     Process recorder = in_container(io_uring_error, record());
     ASSERT_TRUE(recorder.prints("ready")) << recorder.err();
-    for (const Process& publisher : cameras) publisher.signal(SIGCONT);
     for (Process& publisher : cameras) EXPECT_EQ(publisher.wait(), 0) << publisher.err();
     recorder.signal(SIGTERM);
     ASSERT_EQ(recorder.wait(), 0) << recorder.err();
@@ -86,7 +80,7 @@ void expect_cameras_recorded(int io_uring_error, std::size_t count, std::uint64_
   });
 }
 
-// Each sends more than /dev/shm could hold.
+// Each sends more than /dev/shm could hold. The cameras wait for room, since the speed of the host is not under test.
 TEST(Container, RecordsACameraWithoutLoss) { expect_cameras_recorded(EPERM, 1, 75); }
 TEST(Container, RecordsThreeCamerasWithoutLoss) { expect_cameras_recorded(ENOSYS, 3, 30); }
 
