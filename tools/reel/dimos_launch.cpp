@@ -176,10 +176,8 @@ class Launch {
   /// dimos's default is no wish of the user's, to be warned of where it has no effect.
   void forget_idle_backup_limit() {
     RecorderOptions& recorder = settings_.recorder;
-    const bool prunes = recorder.on_existing == OnExisting::backup && !recorder.split_bytes && !recorder.split_time &&
-                        !recorder.snapshot;
-    if (!prunes && (recorder.keep_backups == usual_backups || recorder.keep_backups == 0U))
-      recorder.keep_backups.reset();
+    if (recorder.on_existing == OnExisting::backup) return;
+    if (recorder.keep_backups == usual_backups || recorder.keep_backups == 0U) recorder.keep_backups.reset();
   }
 
   void read_ports() {
