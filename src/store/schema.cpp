@@ -70,6 +70,19 @@ void add_column(const Database& database, const std::string& table, const std::s
   database.execute(fmt::format("ALTER TABLE {} ADD COLUMN {} {}", identifier(table), identifier(name), type));
 }
 
+/// Each ALTER TABLE reads the whole schema again, which for hundreds of streams would hold up their rows for seconds.
+/// So this makes the same edit to all the tables of release 0.1.0 at once, as SQLite's manual for that statement
+/// allows.
+void add_pose_checksums(const Database& database) {
+  database.execute(fmt::format(R"sql(
+PRAGMA writable_schema = ON;
+UPDATE sqlite_master SET sql = substr(sql, 1, length(sql) - 1) || ', reel_pose_checksum INTEGER)'
+  WHERE type = 'table' AND name IN (SELECT name FROM _reel_streams) AND sql GLOB '*, reel_checksum INTEGER)';
+PRAGMA schema_version = {};
+PRAGMA writable_schema = RESET)sql",
+                               std::stoll(database.pragma("schema_version")) + 1));
+}
+
 void add_blobs_and_index(const Database& database, const std::string& name) {
   database.execute(
       fmt::format("CREATE TABLE IF NOT EXISTS {} (id INTEGER PRIMARY KEY, data BLOB NOT NULL); "
@@ -178,6 +191,9 @@ void create_stream_tables(const Database& database, std::span<const Stream* cons
 
 void complete_stream_tables(const Database& database, const std::string& name) {
   allow_equal_times(database, name);
+  if (database.has_column(name, "reel_checksum") && !database.has_column(name, "reel_pose_checksum")) {
+    add_pose_checksums(database);
+  }
   add_column(database, name, "value", "NUMERIC");
   add_column(database, name, "reel_arrival", "INTEGER");
   add_column(database, name, "reel_checksum", "INTEGER");

@@ -35,6 +35,7 @@ inline constexpr std::size_t bulk_streams_min = 32;
 void create_stream_tables(const Database& database, std::span<const Stream* const> streams);
 
 /// Adds what the tables of a stream lack to take our rows, whichever dimos or reel made them. Changes no row.
+/// If that is rolled back, follow with `PRAGMA writable_schema = RESET`.
 void complete_stream_tables(const Database& database, const std::string& name);
 
 /// The same for `_reel_set_aside`, which in a file of release 0.1.0 lacks `pose_checksum`.

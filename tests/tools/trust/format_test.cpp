@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <deque>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -93,7 +94,11 @@ TEST(Released, FilesAreAddedToAndRecoveredWithBothChecksums) {
     SCOPED_TRACE(name);
     const fs::path file = released(name);
     std::vector<std::string> expected = rows_of(file);
+    std::optional<Foreign> open_meanwhile(file);
+    open_meanwhile->execute("SELECT * FROM tf");
     append_to(file, point);
+    EXPECT_EQ(open_meanwhile->query("SELECT count(reel_pose_checksum) FROM tf"), "0");
+    open_meanwhile.reset();
     EXPECT_EQ(Foreign(file).query("SELECT count(pose_checksum) FROM _reel_set_aside"), "1");
     EXPECT_EQ(recover(file).encoded, 1);
     const std::vector<std::string> rows = rows_of(file);

@@ -129,6 +129,26 @@ TEST(Repeats, ACutTakesThemFromALaterPartIfTheOriginalIsGone) {
               ElementsAre("*map 1@1005.5", "imu 5@1005.5"));
 }
 
+TEST(Repeats, OfALaterPartDoNotStretchTheTimesOfAStreamOnAnotherClock) {
+  {
+    store::Writer writer(output(), {});
+    Feed feed;
+    for (const double ts : {1.0, 2.0}) {
+      store::NewRow& row = feed.add(map);
+      row.latched = true;
+      row.checksum = store::checksum(row.ts = ts, row.payload);
+      if (ts == 1) feed.add(imu);
+    }
+    feed.close(writer);
+  }
+  fs::create_directory(scratch() / "parts");
+  std::ignore = cut_to("parts/1.db", output(), {.duration = 1s});
+  EXPECT_THAT(rows_of(cut_to("parts/2.db", output(), {.start = 1s})),
+              ElementsAre("*map 0@1001.5", "imu 1@1001.5", "map 2@2"));
+  const StreamReport whole = Recording(scratch() / "parts").report().streams.at(0);
+  EXPECT_EQ(std::tuple(whole.name, whole.count, whole.first_ts, whole.last_ts), std::tuple("map", 2, 1, 2));
+}
+
 /// Has the recorder write a part for each of `stamps`. The very first also gets a camera's info that is stamped 100.
 void record_parts(const Arguments& settings, const std::string& order, const std::vector<double>& stamps) {
   double accepted = fs::exists(part(1)) ? 0 : 1;
