@@ -100,7 +100,7 @@ TEST_P(Processes, AThousandConcurrentCallsOfOneClientGetTheirOwnAnswers) {
   for (const char* method : echoes) {
     Remote remote;
     server.freeze();  // So that all are under way at once.
-    std::vector<std::future<std::string>> calls(1000);
+    std::vector<std::future<std::string>> calls(sampled(1000));
     for (std::size_t i = 0; i < calls.size(); ++i) calls[i] = remote.start(method, std::to_string(i));
     server.signal(SIGCONT);
     for (std::size_t i = 0; i < calls.size(); ++i) ASSERT_EQ(calls[i].get(), std::to_string(i));
@@ -115,7 +115,8 @@ TEST_P(Processes, SixteenWithAThousandCallsEachGetTheirOwnAnswers) {
   for (int i = 0; i < 16; ++i) {
     clients.emplace_back([i] {
       Remote remote;
-      return own_answers(remote.client, echoes[i % 2], 1000, std::to_string(i) + ':') == 1000 ? 0 : 1;
+      const int count = sampled(1000);
+      return own_answers(remote.client, echoes[i % 2], count, std::to_string(i) + ':') == count ? 0 : 1;
     });
   }
   for (Process& client : clients) EXPECT_EQ(client.wait(), 0) << client.err();
@@ -129,7 +130,7 @@ TEST_P(Processes, ClientsThatConnectAtTheSameTimeAllGetThrough) {
   std::list<Process> clients;
   for (int i = 0; i < 4; ++i) {
     clients.emplace_back([] {
-      for (int call = 0; call < 300; ++call) std::ignore = Client(name).call("echo", {}, patience);
+      for (int call = 0; call < sampled(300); ++call) std::ignore = Client(name).call("echo", {}, patience);
       return 0;
     });
   }
@@ -391,7 +392,7 @@ TEST_P(Processes, KilledAtRandomTheyRunNothingTwiceAndLeaveNothingBehind) {
   std::array<std::optional<Process>, 3> players;  // The server, then its clients.
   const auto start = [&](std::size_t role) { players[role].emplace(role == 0 ? serving(*board) : calling(*board)); };
   for (std::size_t role = 0; role < players.size(); ++role) start(role);
-  for (int kill = 0; kill < kills; ++kill) {
+  for (int kill = 0; kill < sampled(kills); ++kill) {
     // Now and then all get as far as a reply, however slow the machine: nobody is stuck.
     if (const std::uint64_t before = board->replies; kill % 25 == 0) {
       ASSERT_TRUE(eventually([&] { return board->replies > before; })) << players[0]->err() << players[1]->err();

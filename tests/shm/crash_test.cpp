@@ -66,7 +66,7 @@ class Killer {
   ~Killer() { ::munmap(life_, sizeof(Life)); }
 
   /// Whether enough victims have died inside each phase.
-  [[nodiscard]] bool done() const { return std::ranges::min(kills_) >= kills_per_phase; }
+  [[nodiscard]] bool done() const { return std::ranges::min(kills_) >= sampled(kills_per_phase); }
 
   /// The first victim lives out its life. Throws if one fails a check of its own, or is stuck.
   const Life& next() {

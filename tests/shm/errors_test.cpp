@@ -172,11 +172,11 @@ int run_with_scribbles(unsigned seed) {
 TEST(Errors, ScribblesOnALiveFileCrashAndHangNobody) {
   Process child([] {
     int noticed = 0;
-    for (unsigned seed = 0; seed < 500 && !HasFailure(); ++seed) {
+    for (unsigned seed = 0; seed < 500 && !HasFailure(); seed += sweep_stride()) {
       fmt::print(stderr, "{} ", seed);
       noticed += run_with_scribbles(seed);
     }
-    EXPECT_GT(noticed, 50);
+    EXPECT_GT(noticed, 50 / sweep_stride());
     return HasFailure() ? 1 : 0;
   });
   EXPECT_EQ(child.wait(), 0) << child.out() << "seeds: " << child.err();
