@@ -59,7 +59,9 @@ void BlackBox::run(const std::function<void()>& closing) {
   for (Handover::Job job{}; job != Handover::Job::close;) {
     job = handover_.next_job(cadence_, {.look_at = lookout_.next_look()}, batch);
     try {
-      look(disk_of(series_.name()), report_);
+      const store::DiskUse disk = disk_of(series_.name());
+      look(disk, report_);
+      check_room(disk);
       if (job == Handover::Job::commit) hold(batch.size());
       trim();
       if (!handover_.progress().rows_abandoned) write_if_ordered();
@@ -77,6 +79,15 @@ void BlackBox::run(const std::function<void()>& closing) {
   report_.error = failure ? failure->what() : cut_short_ ? cut_short_->what() : "";
   report_.duration_s = os::to_seconds(os::Clock::now() - started_);
   handover_.finish(report_, all_closed, cut_short_);
+}
+
+void BlackBox::check_room(const store::DiskUse& disk) {
+  const std::uint64_t room = lookout_.space().room_for_file(disk, 0);
+  if (handover_.held_back_bytes() <= room || !log_.first("black box disk")) return;
+  log_(LogLevel::warning,
+       fmt::format("the disk has room for a snapshot of about {}, and more than that is held, so one "
+                   "may lack its oldest part; free some space there, or lower --min-free",
+                   os::format_size(room)));
 }
 
 void BlackBox::hold(std::size_t entries) {

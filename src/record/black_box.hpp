@@ -39,6 +39,8 @@ class BlackBox final : public Output {
   };
   using Publisher = std::pair<const Stream*, std::uint64_t>;
 
+  /// Warns, once, before there is an incident to lose.
+  void check_room(const store::DiskUse& disk);
   void hold(std::size_t entries);
   /// The earliest moment that an order can still have.
   [[nodiscard]] os::Time window_end();

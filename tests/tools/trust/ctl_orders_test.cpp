@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <fstream>
 #include <list>
 #include <string>
@@ -38,8 +39,9 @@ class Orders {
 
  private:
   static std::size_t clients() {
-    return std::ranges::count_if(shm::Folder::from_environment().list(shm::owned_prefix),
-                                 [](const std::string& name) { return name.find(shm::dependant_mark) != name.npos; });
+    return std::ranges::count_if(shm::Folder::from_environment().list(shm::owned_prefix), [](const std::string& name) {
+      return name.find(shm::dependant_mark) != std::string::npos;
+    });
   }
   static bool sleeps(const Process& process) {
     std::string stat;
@@ -105,6 +107,7 @@ TEST(Ctl, ASnapshotOfLcmHasWhatTheSocketHeldAndAdmitsWhatItDropped) {
   recorder.freeze();
   for (std::uint64_t i = 0; i < 2000; ++i) sender.send("/flood", counted(i));
   orders.give({"snapshot"});
+  recorder.signal(SIGINT);  // Which spares the second that LCM waits for a missing message.
   recorder.signal(SIGCONT);
   orders.expect_success();
   EXPECT_THAT(stored_counters(part(1), "flood"), Contains(99));
@@ -117,7 +120,8 @@ TEST(Ctl, AnOrderWithoutATimeIsOfNow) {
   source.send(3);
   Client old_ctl(rpc::ServerFile::names(shm::Folder::from_environment()).at(0));
   const std::string text = "a text of over eight bytes";
-  EXPECT_EQ(record::status_from_wire(old_ctl.call("mark", std::as_bytes(std::span(text)), patience)).pid, recorder.pid());
+  EXPECT_EQ(record::status_from_wire(old_ctl.call("mark", std::as_bytes(std::span(text)), patience)).pid,
+            recorder.pid());
   std::ignore = old_ctl.call("split", {}, patience);
   EXPECT_EQ(stored_counters(part(1), "a"), first_counters(3));
   EXPECT_THAT(events_in(part(1), "mark"), ElementsAre("mark " + text));
@@ -147,12 +151,13 @@ int snapshot_onto_small_disk(const std::string& storage, std::size_t size) {
   EXPECT_EQ(stored.back(), count - 1);
   EXPECT_THAT(verified.report.causes, ElementsAre(Pair("no_space", count - stored.size())));
   EXPECT_THAT(events_in(disk / "run.db", "snapshot"), ElementsAre(HasSubstr("the disk had no room for")));
+  std::fflush(nullptr);
   return testing::Test::HasFailure() ? 1 : 0;
 }
 
 TEST(Snapshot, ThatOutgrowsTheDiskSavesItsNewestPart) {
   // Rows of the second size fill only half of their pages.
-  for (const auto& run : {std::pair("shared", 100'000), {"exclusive", 4200}}) {
+  for (const auto& run : {std::pair("shared", 60'000), {"exclusive", 4200}}) {
     Process child([&] { return snapshot_onto_small_disk(run.first, run.second); });
     if (child.wait() == 77) GTEST_SKIP() << "needs a mount namespace";
     EXPECT_EQ(child.wait(), 0) << child.out() << child.err();

@@ -277,7 +277,8 @@ TEST(SourceAlarm, StandsUntilItIsOverAndShowsInEachSnapshotMeanwhile) {
 TEST(Budget, AProducerThatStillLacksRoomAfterACommitHurriesTheNext) {
   constexpr std::size_t mib = 1 << 20;
   // A commit takes a third of the budget, and what it leaves is too little to be worth another.
-  Behind run({.output = output(), .from = {}, .storage = Storage::exclusive, .memory_bytes = 3 * mib, .sync_interval = 1h});
+  Behind run(
+      {.output = output(), .from = {}, .storage = Storage::exclusive, .memory_bytes = 3 * mib, .sync_interval = 1h});
   for (std::uint64_t i = 0; i < 15; ++i) run->publish(i, mib / 10);
   run->publish(15, 3 * mib - mib / 20);
   run->catch_up();
