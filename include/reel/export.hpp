@@ -41,7 +41,8 @@ struct ExportReport {
 };
 
 /// Copies a selection to a new recording. Payloads, codecs, tags, poses and the ledger's entries stay as they are.
-/// The last tf of each edge and the last camera info before the window are carried in, as repeats.
+/// The last message of each latched topic, the last tf of each edge and the last camera info before the window are
+/// carried in, as repeats.
 [[nodiscard]] ExportReport cut(const std::filesystem::path& input, const std::filesystem::path& output,
                                const ExportOptions& options = {});
 

@@ -34,8 +34,9 @@ struct Row {
   std::optional<Pose> pose;
   std::string_view set_aside;  ///< The cause, for a message that was set aside and so has the codec `raw`.
   bool is_number = false;      ///< dimos stored a number, which reads as decimal text with the codec `raw`.
-  bool repeat = false;         ///< A copy of an earlier message, such as the last tf, carried in as context.
-  bool damaged = false;        ///< Its time and payload do not match their checksum.
+  /// A copy of an earlier message, such as the last tf, carried in as context. It has the next ordinary row's `ts`.
+  bool repeat = false;
+  bool damaged = false;  ///< Its time and payload, or its pose and tags, do not match their checksum.
 };
 
 enum class Order {

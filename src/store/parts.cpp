@@ -10,6 +10,7 @@
 #include "store/repeats.hpp"
 #include "store/seams.hpp"
 #include "store/totals.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::store {
 namespace {
@@ -22,14 +23,27 @@ void leave_out_repeats(const Snapshot& snapshot, Report& report) {
     if (found == snapshot.streams().end()) continue;
     leave_out_repeat(report.streams[found - snapshot.streams().begin()], repeat.bytes);
   }
+  leave_out_repeat_times(snapshot, report);
 }
 
-/// Over the time that each part spans, so that a hole between two does not lower it.
-std::optional<double> joint_rate(const StreamReport& first, const StreamReport& second) {
-  if (!first.rate_hz || !second.rate_hz) return first.rate_hz ? first.rate_hz : second.rate_hz;
-  const auto intervals = [](const StreamReport& one) { return std::max(static_cast<double>(one.messages) - 1, 1.0); };
-  return (intervals(first) + intervals(second)) /
-         (intervals(first) / *first.rate_hz + intervals(second) / *second.rate_hz);
+/// The totals have only stamps for the one interval from a part to the next. It counts, for the sake of a stream that
+/// comes in bursts, if it is at most `between_max_s`.
+std::optional<double> joint_rate(const StreamReport& first, const StreamReport& second, double between_max_s) {
+  double intervals = 0;
+  double seconds = 0;
+  bool both_known = true;
+  for (const StreamReport* one : {&first, &second}) {
+    both_known = both_known && (one->rate_hz || one->messages == 1);
+    if (!one->rate_hz) continue;
+    const double count = std::max(static_cast<double>(one->messages) - 1, 1.0);
+    intervals += count;
+    seconds += count / *one->rate_hz;
+  }
+  if (const double between = second.first_ts - first.last_ts; both_known && between > 0 && between <= between_max_s) {
+    intervals += 1;
+    seconds += between;
+  }
+  return seconds > 0 ? std::optional(intervals / seconds) : std::nullopt;
 }
 
 void add_seam(Report& part, const Seam& seam) {
@@ -42,7 +56,7 @@ void add_seam(Report& part, const Seam& seam) {
   part.events.insert(std::ranges::find_if(part.events, is_later), seam.event);
 }
 
-void add_streams(std::vector<StreamReport>& streams, std::vector<StreamReport> more) {
+void add_streams(std::vector<StreamReport>& streams, std::vector<StreamReport> more, double between_max_s) {
   // A recorder does this at every commit, perhaps for hundreds of streams.
   streams.reserve(streams.size() + more.size());
   std::unordered_multimap<std::string_view, StreamReport*> by_name;
@@ -55,7 +69,7 @@ void add_streams(std::vector<StreamReport>& streams, std::vector<StreamReport> m
       continue;
     }
     StreamReport& stream = *same->second;
-    stream.rate_hz = joint_rate(stream, one);
+    stream.rate_hz = joint_rate(stream, one, between_max_s);
     add_rows(stream, one);
     stream.set_aside += one.set_aside;
     stream.lost += one.lost;
@@ -91,9 +105,17 @@ void add_part(Report& whole, Report part, std::uint64_t first_arrival) {
   whole.duration_s += part.duration_s;
   whole.sync_lag_max_s = std::max(whole.sync_lag_max_s, part.sync_lag_max_s);
   for (const auto& [cause, count] : part.causes) whole.causes[cause] += count;
-  add_streams(whole.streams, std::move(part.streams));
+  const auto is_break = [](const RunEvent& event) {
+    return event.kind == "snapshot" || (is_seam(event) && event.arrival == 0);
+  };
+  add_streams(whole.streams, std::move(part.streams),
+              std::ranges::any_of(part.events, is_break) ? 0 : whole.duration_s);
   if (!whole.events.empty() && whole.events.back().kind == "split") whole.events.pop_back();  // It points to this part.
+  std::vector<RunEvent> standing = standing_unmet(whole.events);
   for (RunEvent& event : part.events) {
+    // Each part repeats those that stand.
+    if (event.kind == unmet_event && std::ranges::count(standing, event.text, &RunEvent::text) > 0) continue;
+    follow_unmet(standing, event);
     event.arrival += first_arrival;
     whole.events.push_back(std::move(event));
   }

@@ -155,7 +155,7 @@ PartFacts::PartFacts(const std::filesystem::path& file, const Snapshot& snapshot
   if (id == ledger.meta.end() || number == 0) return;
   recording = id->second;
   removed = read_removed(database);
-  notes_removed = Statement(database, "SELECT 1 FROM _reel_meta WHERE key = 'notes_removed'").next();
+  notes_removed = store::notes_removed(database);
   // Only a recorder's runs have notes, and not that of a recovery.
   Statement splits(database,
                    "SELECT arrival, run < (SELECT max(run) FROM _reel_notes) FROM _reel_events WHERE kind = 'split'");

@@ -298,6 +298,19 @@ TEST(Rates, AreNotLoweredByAHole) {
   EXPECT_EQ(Recording(output()).report().streams.at(0).rate_hz, 1);
 }
 
+TEST(Rates, CountTheTimeBetweenBurstsThatFallIntoDifferentParts) {
+  for (std::uint64_t number = 1; number <= 2; ++number) {
+    store::Writer writer(part(number), as_part(number));
+    Feed feed;
+    for (int i = 0; i < 2; ++i) {
+      store::NewRow& row = feed.add(imu);
+      row.ts = row.reception_ts = 1000 + 2.75 * static_cast<double>(number) + i / 4.0;
+    }
+    feed.close(writer);
+  }
+  EXPECT_EQ(Recording(output()).report().streams.at(0).rate_hz, 1);
+}
+
 TEST(Silence, IsNotCalledNothingLost) {
   RecordProcess recorder;
   EXPECT_THAT(expect_success({"info", output_file()}), HasSubstr("No message so far."));
