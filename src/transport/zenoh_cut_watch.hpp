@@ -51,7 +51,7 @@ class ZenohCutWatch {
   }
 
   [[noreturn]] static void fail_stalled(os::Duration time) {
-    fail(fmt::format("a Zenoh subscriber or router stalled for {} and was cut off, so it lacks messages",
+    fail(fmt::format("a Zenoh subscriber or router stalled for {} and was cut off, so it may lack messages",
                      os::format_duration(time)));
   }
 
