@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import functools
+import textwrap
 import time
 
 import pytest
@@ -41,3 +42,25 @@ def in_loop(test):
         asyncio.run(asyncio.wait_for(test(*arguments, **keywords), PATIENCE))
 
     return run
+
+
+def with_child(code):
+    """`code` with fork(work), which starts a child that cannot hang for ever, and join(child), which it must pass."""
+    return f"""
+import os, signal, sys, time, traceback, warnings
+warnings.simplefilter("ignore")
+
+def fork(work):
+    if child := os.fork():
+        return child
+    signal.alarm({PATIENCE // 2})
+    try:
+        work()
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+def join(child):
+    assert os.waitpid(child, 0)[1] == 0
+{textwrap.dedent(code)}"""

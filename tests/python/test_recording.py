@@ -4,6 +4,7 @@ import logging
 import pickle
 import sqlite3
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -177,3 +178,15 @@ def test_on_log_may_close_while_another_thread_does(file):
 
     with fails_with("messages_lost"), reel.Recorder(file, streams={"a": {"codec": "jpeg"}}, on_log=on_log) as run:
         run.append("/a", b"no image")
+
+
+def test_every_path_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "types").mkdir()
+    (tmp_path / "types" / "note.lcm").write_text("package p; struct Note { int8_t value; }")
+    (tmp_path / "robot.toml").write_text('meta = ["site=quarry"]')
+    with reel.Recorder("~/run.db", config=Path("~/robot.toml"), types=[Path("~/types")]) as run:
+        run.append("/a#p.Note", b"")
+    recording = reel.Recording(Path("~/run.db"))
+    assert (run.status().file, recording.report().meta["site"]) == (tmp_path / "run.db", "quarry")
+    assert "struct Note" in recording.schema("a")

@@ -244,8 +244,3 @@ def test_threads_and_their_loops_share_a_subscriber():
             assert sorted(each for done in [*loops, blocking] for each in done.result()) == [
                 bytes([n]) for n in range(5)
             ]
-
-
-def test_an_array_of_objects_is_refused():
-    with reel.Publisher("/a") as publisher, pytest.raises(TypeError, match="only their addresses"):
-        publisher.publish(np.array([object()]))

@@ -30,6 +30,16 @@ void take_gil(PyThreadState* state) {
   }
 }
 
+/// In a buffer's format, `O` is an object, unless it stands between the colons around a field's name.
+bool has_objects(std::string_view format) {
+  bool in_name = false;
+  for (const char code : format) {
+    if (code == ':') in_name = !in_name;
+    if (code == 'O' && !in_name) return true;
+  }
+  return false;
+}
+
 void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param): pybind11's signature.
   try {
     const py::object exception = to_exception(thrown);
@@ -55,18 +65,18 @@ void WithoutGil::look_up(const std::stop_token& stop) {
 
 Payload::Payload(py::handle object) {
   if (PyObject_GetBuffer(object.ptr(), &buffer_, PyBUF_FULL_RO) != 0) throw py::error_already_set();
-  if (buffer_.format != nullptr && std::string_view(buffer_.format) == "O") {
-    PyBuffer_Release(&buffer_);
-    throw py::type_error(
-        "an array of Python objects holds only their addresses; give it a numeric dtype, or pickle it");
-  }
-  bytes_ = {static_cast<const std::byte*>(buffer_.buf), static_cast<std::size_t>(buffer_.len)};
-  if (PyBuffer_IsContiguous(&buffer_, 'C') != 0) return;
-  copy_.resize(bytes_.size());
-  bytes_ = copy_;
-  if (PyBuffer_ToContiguous(copy_.data(), &buffer_, buffer_.len, 'C') == 0) return;
+  if (buffer_.format == nullptr || !has_objects(buffer_.format)) return;
   PyBuffer_Release(&buffer_);
-  throw py::error_already_set();
+  throw py::type_error(
+      "an array of Python objects, or with a field of them, holds only their addresses; give it a dtype of numbers and "
+      "fixed-size strings, or pickle it");
+}
+
+ByteView Payload::bytes() {
+  if (!is_strided()) return extent();
+  copy_.resize(size());
+  if (PyBuffer_ToContiguous(copy_.data(), &buffer_, buffer_.len, 'C') != 0) throw py::error_already_set();
+  return copy_;
 }
 
 py::object view_of(std::shared_ptr<const void> owner, ByteView bytes, bool writable) {

@@ -71,6 +71,7 @@ class Handle {
     throw Error(Errc::stopped, std::string("this ") + noun_ + " is closed; make a new one");
   }
   [[nodiscard]] bool usable() const noexcept { return object_ && !fork_.inherited(); }
+  [[nodiscard]] bool is_inherited() const noexcept { return fork_.inherited(); }
 
   /// Calls `work(object, released)` without the GIL. If that was the last share, the object goes without it too.
   template <class Work>
@@ -97,21 +98,26 @@ class Handle {
   os::ForkGuard fork_;
 };
 
-/// The bytes of any object with the buffer protocol. Only one that is not C-contiguous is copied.
-/// Make and destroy it with the GIL.
+/// The bytes of any object with the buffer protocol. Make, use and destroy it with the GIL.
 class Payload {
  public:
+  /// Throws TypeError for a buffer that holds Python objects.
   explicit Payload(py::handle object);
   Payload(const Payload&) = delete;
   Payload& operator=(const Payload&) = delete;
   ~Payload() { PyBuffer_Release(&buffer_); }
 
-  [[nodiscard]] ByteView bytes() const noexcept { return bytes_; }
+  [[nodiscard]] std::size_t size() const noexcept { return static_cast<std::size_t>(buffer_.len); }
+  /// Whether bytes() has to copy. Refuse what is too large first: a view of one number can stand for terabytes.
+  [[nodiscard]] bool is_strided() const noexcept { return PyBuffer_IsContiguous(&buffer_, 'C') == 0; }
+  /// In C order. The view needs no GIL, and lasts as long as this.
+  [[nodiscard]] ByteView bytes();
+  /// Of the right size, but not to be read if is_strided().
+  [[nodiscard]] ByteView extent() const noexcept { return {static_cast<const std::byte*>(buffer_.buf), size()}; }
 
  private:
   Py_buffer buffer_{};
   Bytes copy_;
-  ByteView bytes_;
 };
 
 /// A memoryview of `bytes`, which `owner` keeps in place. Whatever Python makes of it holds a share of `owner` for as

@@ -82,22 +82,30 @@ py::list outcomes(const Driver& self) {
   return ended;
 }
 
+ByteView request_of(const Calling& self, Payload& payload) {
+  if (payload.is_strided()) self.share()->caller().check_size(payload.size());
+  return payload.bytes();
+}
+
 py::bytes call(const Calling& self, std::string_view method, py::handle object, std::optional<double> timeout) {
-  const Payload payload(object);
+  Payload payload(object);
+  const ByteView request = request_of(self, payload);
   const os::Duration patience = to_duration(timeout);
   return to_bytes(self.use([&](Dialer& dialer, WithoutGil& released) {
-    return dialer.caller().call(method, payload.bytes(), patience, {}, [&released] { released.look_up(); });
+    return dialer.caller().call(method, request, patience, {}, [&released] { released.look_up(); });
   }));
 }
 
 void begin(const Calling& self, std::uint64_t id, std::string_view method, py::handle object,
            std::optional<double> timeout) {
-  self.share()->begin(id, method, Payload(object).bytes(), to_duration(timeout));
+  Payload payload(object);
+  self.share()->begin(id, method, request_of(self, payload), to_duration(timeout));
 }
 
 void notify(const Calling& self, std::string_view method, py::handle object) {
   const std::shared_ptr<Dialer> dialer = self.share();
-  dialer->caller().begin(dialer->caller().new_id(), method, Payload(object).bytes(), os::Duration::max(),
+  Payload payload(object);
+  dialer->caller().begin(dialer->caller().new_id(), method, request_of(self, payload), os::Duration::max(),
                          rpc::Caller::Waiter::nobody, {});
 }
 

@@ -1,9 +1,20 @@
 // reel._native, which only the package's own modules use. reel/_native.pyi has its signatures.
 
+#include <tuple>
+
 #include "bridge.hpp"
+#include "msg/schema.hpp"
+#include "store/overlay_vfs.hpp"
+#include "store/sqlite_fork.hpp"
 
 PYBIND11_MODULE(_native, module) {
   using namespace reel::python;
+  // Already now, since the module sqlite3 may share our SQLite.
+  reel::store::guard_sqlite_against_forks();
+  // Threads in the background would make these on first use, and a child forked just then would wait for ever.
+  std::ignore = reel::store::overlay_vfs();
+  std::ignore = reel::msg::Schemas::builtin();
+
   module.attr("version") = REEL_VERSION;
   bind_bridge(module);
   bind_publisher(module);

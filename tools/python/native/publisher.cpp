@@ -76,9 +76,11 @@ struct Lent {
 };
 
 void publish(const Publishing& self, py::handle object) {
-  const Payload payload(object);
+  Payload payload(object);
   const std::shared_ptr<Shared> shared = self.share();
-  shared->in_turn(payload.bytes().size() <= small_bytes, [&] { shared->publisher.publish(payload.bytes()); });
+  if (payload.is_strided()) const Slot fits(shared, payload.size());
+  const ByteView bytes = payload.bytes();
+  shared->in_turn(bytes.size() <= small_bytes, [&] { shared->publisher.publish(bytes); });
 }
 
 /// A Publisher is for one thread at a time, also while it sleeps. So once another thread has had to wait for this one,

@@ -1,27 +1,31 @@
 #pragma once
 
 #include <condition_variable>
+#include <deque>
+#include <limits>
+#include <memory>
 #include <mutex>
 #include <stop_token>
 #include <utility>
-#include <vector>
 
 #include "bridge.hpp"
 
 namespace reel::python {
 
-/// Carries items from C++'s threads to one of Python's, in batches. Thread-safe.
+/// Carries items from C++ to Python's threads, each to one of them and in order. Waiting and taking are separate, so
+/// that a wait that is cancelled or interrupted has taken nothing. Thread-safe.
 template <class Item>
 class Queue {
  public:
   /// It is full once its items' weights add up to `capacity`.
-  explicit Queue(std::size_t capacity) : capacity_(capacity) {}
+  explicit Queue(std::size_t capacity = std::numeric_limits<std::size_t>::max()) : capacity_(capacity) {}
 
   /// Waits for room, unless or until `stop` is requested. False if there is none.
-  bool push(Item item, std::size_t weight, const std::stop_token& stop) {
+  bool push(Item item, std::size_t weight = 0, const std::stop_token& stop = {}) {
+    auto entry = std::make_shared<const Entry>(std::move(item), weight);
     std::unique_lock lock(mutex_);
     if (!changed_.wait(lock, stop, [this] { return weight_ < capacity_; })) return false;
-    items_.push_back(std::move(item));
+    entries_.push_back(std::move(entry));
     weight_ += weight;
     changed_.notify_all();
     return true;
@@ -33,22 +37,50 @@ class Queue {
     changed_.notify_all();
   }
 
-  /// Waits for items. Empty once it is closed and drained. Throws as WithoutGil::look_up() does, taking nothing.
-  std::vector<Item> take(WithoutGil& released, const std::stop_token& stop = {}) {
+  /// Waits for an item. False once it is closed and drained. Throws as WithoutGil::look_up() does.
+  bool wait(WithoutGil& released, const std::stop_token& stop = {}) {
     for (;; released.look_up(stop)) {
       std::unique_lock lock(mutex_);
-      if (!changed_.wait_for(lock, os::tick, [this] { return !items_.empty() || closed_; })) continue;
-      weight_ = 0;
-      changed_.notify_all();
-      return std::exchange(items_, {});
+      if (changed_.wait_for(lock, os::tick, [this] { return !entries_.empty() || closed_; })) return !entries_.empty();
     }
   }
 
+  [[nodiscard]] bool empty() { return first() == nullptr; }
+
+  /// Takes the first item, as `make(item)`; None if there is none. Call it with the GIL. `make` may run Python, and
+  /// with that other threads and the handlers of signals, so the item goes only afterwards, and only if nobody was
+  /// quicker.
+  py::object take(const auto& make) {
+    while (const std::shared_ptr<const Entry> entry = first()) {
+      py::object made = make(entry->item);
+      const std::lock_guard lock(mutex_);
+      if (entries_.empty() || entries_.front() != entry) continue;
+      entries_.pop_front();
+      weight_ -= entry->weight;
+      // A full queue's writer sleeps until there is room for many.
+      if (weight_ <= capacity_ / 2 && weight_ + entry->weight > capacity_ / 2) changed_.notify_all();
+      return made;
+    }
+    return py::none();
+  }
+
  private:
+  struct Entry {
+    Entry(Item kept, std::size_t its_weight) : item(std::move(kept)), weight(its_weight) {}
+
+    Item item;
+    std::size_t weight;
+  };
+
+  std::shared_ptr<const Entry> first() {
+    const std::lock_guard lock(mutex_);
+    return entries_.empty() ? nullptr : entries_.front();
+  }
+
   std::size_t capacity_;
-  std::mutex mutex_;  // Guards all below.
+  std::mutex mutex_;  // Guards all below. Its holder never waits for the GIL.
   std::condition_variable_any changed_;
-  std::vector<Item> items_;
+  std::deque<std::shared_ptr<const Entry>> entries_;
   std::size_t weight_ = 0;
   bool closed_ = false;
 };

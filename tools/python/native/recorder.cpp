@@ -1,5 +1,6 @@
 #include "reel/recorder.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 
@@ -11,6 +12,7 @@
 #include "config_file.hpp"
 #include "dimos_launch.hpp"
 #include "queue.hpp"
+#include "store/writer.hpp"
 #include "values.hpp"
 
 namespace reel::python {
@@ -27,34 +29,42 @@ class LogLines {
   void add(LogLevel level, std::string_view text) {
     if (!queue_.push({static_cast<int>(level), std::string(text)}, 1, no_patience_.get_token())) ++dropped_;
   }
-  void close() { queue_.close(); }
+  void close() {
+    if (!fork_.inherited()) queue_.close();
+  }
 
-  py::list take() {
-    const auto lines = [this] {
-      WithoutGil released;
-      return queue_.take(released);
-    }();
-    py::list taken;
-    for (const auto& [level, text] : lines) taken.append(py::make_tuple(level, to_str(text)));
-    if (const std::size_t dropped = dropped_.exchange(0); dropped > 0) {
-      taken.append(py::make_tuple(static_cast<int>(LogLevel::warning),
-                                  fmt::format("the log was not being read, so {} lines were dropped", dropped)));
+  /// Waits for a level and a line. None at the end. For one thread.
+  py::object take() {
+    if (fork_.inherited()) return py::none();
+    if (const std::size_t dropped = queue_.empty() ? dropped_.exchange(0) : 0; dropped > 0) {
+      return py::make_tuple(static_cast<int>(LogLevel::warning),
+                            fmt::format("the log was not being read, so {} lines were dropped", dropped));
     }
-    return taken;
+    {
+      WithoutGil released;
+      queue_.wait(released);
+    }
+    return queue_.take([](const auto& line) { return py::make_tuple(line.first, to_str(line.second)); });
   }
 
  private:
   Queue<std::pair<int, std::string>> queue_{4096};
   std::stop_source no_patience_;
   std::atomic<std::size_t> dropped_{0};
+  os::ForkGuard fork_;
 };
 
-using Running = Handle<Recorder>;
+struct Run : Recorder {
+  explicit Run(const RecorderOptions& options)
+      : Recorder(options), bytes_max(std::min<std::size_t>(options.memory_bytes, store::payload_bytes_max)) {}
+
+  std::size_t bytes_max;  ///< No larger message is accepted.
+};
+using Running = Handle<Run>;
 
 std::unique_ptr<Running> start(RecorderOptions options, const std::shared_ptr<LogLines>& lines) {
   options.on_log = [lines](LogLevel level, std::string_view text) { lines->add(level, text); };
-  return std::make_unique<Running>("recorder",
-                                   without_gil([&] { return std::make_shared<Recorder>(std::move(options)); }));
+  return std::make_unique<Running>("recorder", without_gil([&] { return std::make_shared<Run>(options); }));
 }
 
 /// Runs a member that is a coroutine on this thread. An interrupt abandons only the wait.
@@ -75,16 +85,42 @@ auto await(const Running& self, const std::stop_source& stop, Begin begin) {
   });
 }
 
+bool is_too_large_to_copy(const Running& self, const Payload& payload) {
+  return payload.is_strided() && payload.size() > self.share()->bytes_max;
+}
+
 const char* try_append(const Running& self, std::string_view topic, py::handle object) {
   constexpr std::array names{"accepted", "full", "too_large", "stopped", "paused"};  // In the order of Admission.
-  const Payload payload(object);
-  return names.at(static_cast<std::size_t>(self.use(
-      [&](Recorder& recorder, WithoutGil& /*released*/) { return recorder.try_append(topic, payload.bytes()); })));
+  Payload payload(object);
+  if (is_too_large_to_copy(self, payload)) return "too_large";
+  const ByteView bytes = payload.bytes();
+  return names.at(static_cast<std::size_t>(
+      self.use([&](Recorder& recorder, WithoutGil& /*released*/) { return recorder.try_append(topic, bytes); })));
 }
 
 void append(const Running& self, std::string_view topic, py::handle object, const std::stop_source& stop) {
-  const Payload payload(object);
-  await(self, stop, [&](Recorder& recorder) { return recorder.append(topic, payload.bytes()); });
+  Payload payload(object);
+  if (is_too_large_to_copy(self, payload)) {
+    throw Error(Errc::too_large, fmt::format("an array of {} bytes can never fit the recorder's memory budget; raise "
+                                             "`memory` or split the array",
+                                             payload.size()));
+  }
+  const ByteView bytes = payload.bytes();
+  await(self, stop, [&](Recorder& recorder) { return recorder.append(topic, bytes); });
+}
+
+/// Waits for the end of the run, and gives its last status and its RecorderError, if any. None if it was closed before.
+/// What it throws is never the run's own, but comes from `stop` or from a signal's handler.
+py::object outcome(const Running& self, const std::stop_source& stop) {
+  if (!self.usable() && !self.is_inherited()) return py::none();
+  const Running ours("recorder", self.share());  // A handler or another thread may close `self` meanwhile.
+  py::object failure = py::none();
+  try {
+    await(ours, stop, [](Recorder& recorder) { return recorder.run(); });
+  } catch (const RecorderError&) {
+    failure = to_exception(std::current_exception());
+  }
+  return py::make_tuple(to_python(ours.share()->status()), failure);
 }
 
 /// Binds a coroutine without arguments.
@@ -111,11 +147,12 @@ void bind_recorder(py::module_& module) {
       }))
       .def_static("launch",
                   [](std::string_view json, const std::shared_ptr<LogLines>& lines) {
-                    return start(cli::read_launch(json, Transport::lcm).options(), lines);
+                    const auto warn = [&](std::string_view text) { lines->add(LogLevel::warning, text); };
+                    return start(cli::read_launch(json, Transport::lcm, warn).options(), lines);
                   })
       .def("try_append", try_append)
       .def("append", append)
-      .def("run", awaited<&Recorder::run>)
+      .def("outcome", outcome)
       .def("sync", awaited<&Recorder::sync>)
       .def("split", awaited<&Recorder::split>)
       .def("snapshot", awaited<&Recorder::snapshot>)

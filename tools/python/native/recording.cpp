@@ -39,13 +39,24 @@ class Feed {
   ~Feed() { stop(); }
 
   void stop() { stop_.request_stop(); }
-  [[nodiscard]] bool decodes() const { return options_.decode; }
 
-  /// Empty at the end. An error comes after the rows before it.
-  std::vector<KeptRow> take(WithoutGil& released, const std::stop_token& stop) {
-    std::vector<KeptRow> rows = queue_.take(released, stop);
-    if (rows.empty() && failure_) std::rethrow_exception(failure_);
-    return rows;
+  /// Waits for a row. False at the end. An error comes after the rows before it.
+  bool wait(WithoutGil& released, const std::stop_token& stop) {
+    if (queue_.wait(released, stop)) return true;
+    if (failure_) std::rethrow_exception(failure_);
+    return false;
+  }
+
+  /// The next row, if one has been read, and else None.
+  py::object take(const py::type& row_class, const py::type& pose_class) {
+    return queue_.take([&](const KeptRow& kept) {
+      const std::optional<Pose>& at = kept.row.pose;
+      return row_class(at ? pose_class(at->x, at->y, at->z, at->qx, at->qy, at->qz, at->qw) : py::none(),
+                       to_str(kept.stream), to_str(kept.topic), to_str(kept.type), to_str(kept.codec), kept.row.arrival,
+                       kept.row.ts, kept.row.reception_ts, to_bytes(kept.payload),
+                       options_.decode ? py::object(to_bytes(kept.message)) : py::none(), to_str(kept.set_aside),
+                       kept.row.is_number, kept.row.repeat, kept.row.damaged);
+    });
   }
 
  private:
@@ -74,19 +85,8 @@ class Feed {
 };
 using Reading = Handle<Feed>;
 
-/// Adds the fields of each row to `taken`. No Python code runs meanwhile, so Ctrl-C cannot lose one.
-void take(const Reading& self, const py::object& taken, const std::stop_source& stop) {
-  const bool decodes = self.share()->decodes();
-  const py::object append = taken.attr("append");
-  for (const KeptRow& kept :
-       self.use([&](Feed& feed, WithoutGil& released) { return feed.take(released, stop.get_token()); })) {
-    const std::optional<Pose>& at = kept.row.pose;
-    append(py::make_tuple(
-        at ? py::object(py::make_tuple(at->x, at->y, at->z, at->qx, at->qy, at->qz, at->qw)) : py::none(),
-        to_str(kept.stream), to_str(kept.topic), to_str(kept.type), to_str(kept.codec), kept.row.arrival, kept.row.ts,
-        kept.row.reception_ts, to_bytes(kept.payload), decodes ? py::object(to_bytes(kept.message)) : py::none(),
-        to_str(kept.set_aside), kept.row.is_number, kept.row.repeat, kept.row.damaged));
-  }
+bool wait(const Reading& self, const std::stop_source& stop) {
+  return self.use([&](Feed& feed, WithoutGil& released) { return feed.wait(released, stop.get_token()); });
 }
 
 py::object verify(const std::string& file, const std::stop_source& stop) {
@@ -124,10 +124,15 @@ void bind_recording(py::module_& module) {
   });
   module.def("verify", verify);
 
-  py::class_<Reading>(module, "Reader").def(py::init(&read)).def("take", take).def("close", [](Reading& self) {
-    if (self.usable()) self.share()->stop();
-    self.close();
-  });
+  py::class_<Reading>(module, "Reader")
+      .def(py::init(&read))
+      .def("wait", wait)
+      .def("take", [](const Reading& self, const py::type& row_class,
+                      const py::type& pose_class) { return self.share()->take(row_class, pose_class); })
+      .def("close", [](Reading& self) {
+        if (self.usable()) self.share()->stop();
+        self.close();
+      });
 }
 
 }  // namespace reel::python

@@ -15,9 +15,31 @@ constexpr std::chrono::seconds idle_patience{5};
 
 /// A request, and the duty to answer it. Python uses it with the GIL.
 struct Call {
+  Call(Request asked, rpc::Responder duty, std::size_t bytes_max)
+      : request(std::move(asked)),
+        responder(std::make_unique<rpc::Responder>(std::move(duty))),
+        reply_bytes_max(bytes_max) {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() { finish(); }
+
+  /// A forked child leaves the answer to its parent.
+  [[nodiscard]] bool is_ours() const { return responder && !fork.inherited(); }
+
+  void finish() {
+    if (fork.inherited()) {
+      std::ignore = on_stop.release();
+      std::ignore = responder.release();
+    }
+    on_stop.reset();
+    responder.reset();
+  }
+
   Request request;
-  std::optional<rpc::Responder> responder;
+  std::unique_ptr<rpc::Responder> responder;
+  std::size_t reply_bytes_max;
   std::unique_ptr<std::stop_callback<std::function<void()>>> on_stop;
+  os::ForkGuard fork;
 };
 
 /// A call, or the ticket of one whose reply is no longer wanted.
@@ -32,8 +54,8 @@ class Host : public std::enable_shared_from_this<Host> {
     bool last;  ///< No other thread waits, so nobody listens until one is started.
   };
 
-  Host(std::shared_ptr<rpc::Dispatcher> dispatcher, os::Duration spin)
-      : dispatcher_(std::move(dispatcher)), spin_(spin) {}
+  Host(std::shared_ptr<rpc::Dispatcher> dispatcher, std::size_t message_bytes_max, os::Duration spin)
+      : dispatcher_(std::move(dispatcher)), message_bytes_max_(message_bytes_max), spin_(spin) {}
   Host(const Host&) = delete;
   Host& operator=(const Host&) = delete;
   ~Host() { dispatcher_->close(); }
@@ -43,7 +65,7 @@ class Host : public std::enable_shared_from_this<Host> {
   void serve(std::string_view method) {
     // It runs only inside take().
     dispatcher_->serve(method, [this](Request request, rpc::Responder responder) {
-      add(std::make_shared<Call>(std::move(request), std::move(responder)));
+      add(std::make_shared<Call>(std::move(request), std::move(responder), message_bytes_max_));
     });
   }
 
@@ -98,6 +120,7 @@ class Host : public std::enable_shared_from_this<Host> {
   }
 
   std::shared_ptr<rpc::Dispatcher> dispatcher_;
+  std::size_t message_bytes_max_;
   os::Duration spin_;
 
   std::mutex mutex_;  // Guards all below. Its holder never waits for the GIL.
@@ -109,24 +132,20 @@ class Host : public std::enable_shared_from_this<Host> {
 };
 using Serving = Handle<Host>;
 
-void finish(Call& call) {
-  call.on_stop.reset();
-  call.responder.reset();
-}
-
 void reply(Call& call, py::handle object) {
-  const Payload payload(object);
-  if (call.responder) call.responder->reply(payload.bytes());
-  finish(call);
+  Payload payload(object);
+  // Of one that is too large, the client is told only the size.
+  if (call.is_ours()) call.responder->reply(payload.size() > call.reply_bytes_max ? payload.extent() : payload.bytes());
+  call.finish();
 }
 
 void fail(Call& call, std::string_view type, std::string_view message) {
   try {
     throw RemoteError(type, message);
   } catch (const RemoteError&) {
-    if (call.responder) call.responder->fail();
+    if (call.is_ours()) call.responder->fail();
   }
-  finish(call);
+  call.finish();
 }
 
 py::object take(const Serving& self) {
@@ -150,7 +169,7 @@ void bind_server(py::module_& module) {
       .def("cancelled", [](const Call& self) { return self.request.stop.stop_requested(); })
       .def("reply", reply)
       .def("fail", fail)
-      .def("abandon", finish);
+      .def("abandon", &Call::finish);
 
   py::class_<Serving>(module, "Server")
       .def(py::init([](std::string_view name, std::size_t message_bytes_max, std::size_t calls_max, double spin,
@@ -158,8 +177,8 @@ void bind_server(py::module_& module) {
              const auto access = same_user_only ? shm::Folder::Access::user : shm::Folder::Access::domain;
              auto dispatcher = without_gil(
                  [&] { return std::make_shared<rpc::Dispatcher>(name, message_bytes_max, calls_max, access); });
-             return std::make_unique<Serving>("server",
-                                              std::make_shared<Host>(std::move(dispatcher), to_duration(spin)));
+             return std::make_unique<Serving>(
+                 "server", std::make_shared<Host>(std::move(dispatcher), message_bytes_max, to_duration(spin)));
            }),
            py::arg("name"), py::arg("message_bytes_max"), py::arg("calls_max"), py::arg("spin"),
            py::arg("same_user_only"))
@@ -174,6 +193,10 @@ void bind_server(py::module_& module) {
            [](const Serving& self) -> py::object {
              const std::exception_ptr failure = self.usable() ? self.share()->dispatcher().failure() : nullptr;
              return failure ? to_exception(failure) : py::none();
+           })
+      .def("check_process",
+           [](const Serving& self) {
+             if (self.is_inherited()) throw inherited("server");
            })
       .def("usable", &Serving::usable)
       .def("close", &Serving::close);

@@ -1,21 +1,25 @@
 #include <mutex>
+#include <variant>
 
 #include "bridge.hpp"
 #include "os/futex_watch.hpp"
+#include "queue.hpp"
 #include "shm/inbox.hpp"
 
 namespace reel::python {
 namespace {
 
-struct Shared {
-  Shared(const std::vector<std::string>& patterns, SubscriberOptions options)
-      : inbox(patterns, (options.on_loss = [this](const Loss& loss) { losses.push_back(loss); }, options)) {}
+using Event = std::variant<Loss, std::shared_ptr<const Message>>;
 
-  std::mutex mutex;  ///< Guards all below. It is taken only without the GIL.
-  std::vector<Loss> losses;
+struct Receiver {
+  Receiver(shm::Interest interest, SubscriberOptions options)
+      : inbox(std::move(interest), (options.on_loss = [this](const Loss& loss) { events.push(loss); }, options)) {}
+
+  Queue<Event> events;  ///< What has come out of the inbox, in that order.
+  std::mutex mutex;     ///< Guards the inbox. It is taken only without the GIL.
   shm::Inbox inbox;
 };
-using Subscription = Handle<Shared>;
+using Subscription = Handle<Receiver>;
 
 /// What one coroutine waits on. It has a thread, since io_uring would tie it to the thread of its first event loop.
 struct Watch {
@@ -31,30 +35,33 @@ struct Borrowed {
   std::shared_ptr<const Message> message;
 };
 
-/// Waits a tick at most. It adds to the lists and returns nothing, because Ctrl-C strikes as a call returns, and would
-/// take a result with it. The losses came before the message.
-void receive(const Subscription& self, std::optional<double> timeout, py::list& messages, py::list& lost) {
+/// Waits, a tick at most, until there is something to take(). True if it is worth asking again at once.
+bool fetch(const Subscription& self, std::optional<double> timeout) {
+  if (!self.share()->events.empty()) return true;
   const os::Duration slice = std::min<os::Duration>(to_duration(timeout), os::tick);
-  std::vector<Loss> losses;
-  std::optional<Message> message = self.use([&](Shared& shared, WithoutGil& /*released*/) {
-    std::unique_lock lock(shared.mutex);
-    std::optional<Message> next = shared.inbox.receive(slice, &lock);
-    losses.swap(shared.losses);
-    return next;
+  return self.use([&](Receiver& receiver, WithoutGil& /*released*/) {
+    std::unique_lock lock(receiver.mutex);
+    std::optional<Message> next = receiver.inbox.receive(slice, &lock);
+    return next && receiver.events.push(std::make_shared<const Message>(std::move(*next)));
   });
-  if (message) messages.append(Borrowed{std::make_shared<const Message>(std::move(*message))});
-  for (const Loss& loss : losses)
-    lost.append(py::make_tuple(to_str(loss.topic), to_str(loss.type), to_str(loss.cause), loss.publisher,
-                               loss.first_sequence, loss.count));
+}
+
+py::object take(const Subscription& self, const py::type& message_class, const py::type& loss_class) {
+  return self.share()->events.take([&](const Event& event) {
+    const auto* loss = std::get_if<Loss>(&event);
+    if (loss == nullptr) return message_class(Borrowed{std::get<1>(event)});
+    return loss_class(to_str(loss->topic), to_str(loss->type), to_str(loss->cause), loss->publisher,
+                      loss->first_sequence, loss->count);
+  });
 }
 
 /// False if there is no need to wait.
 bool prepare(const Subscription& self, const Handle<Watch>& handle) {
   const std::shared_ptr<Watch> watch = handle.share();
-  return self.use([&](Shared& shared, WithoutGil& /*released*/) {
-    const std::lock_guard lock(shared.mutex);
-    shm::Consumer& consumer = shared.inbox.consumer();
-    return watch->watch->prepare(consumer.bell(), [&] { return consumer.ready(); });
+  return self.use([&](Receiver& receiver, WithoutGil& /*released*/) {
+    const std::lock_guard lock(receiver.mutex);
+    shm::Consumer& consumer = receiver.inbox.consumer();
+    return watch->watch->prepare(consumer.bell(), [&] { return !receiver.events.empty() || consumer.ready(); });
   });
 }
 
@@ -79,15 +86,18 @@ void bind_subscriber(py::module_& module) {
 
   py::class_<Subscription>(module, "Subscriber")
       .def(py::init([](const std::vector<std::string>& patterns, bool queued, std::size_t queue_messages,
-                       std::size_t queue_bytes, std::string type, double spin) {
+                       std::size_t queue_bytes, std::string type, double spin, bool elastic) {
              const SubscriberOptions options{queued ? Delivery::queued : Delivery::latest, queue_messages, queue_bytes,
                                              std::move(type), to_duration(spin)};
+             shm::Interest interest = shm::Interest::of(patterns, options);
+             interest.elastic = elastic;
              return std::make_unique<Subscription>(
-                 "subscriber", without_gil([&] { return std::make_shared<Shared>(patterns, options); }));
+                 "subscriber", without_gil([&] { return std::make_shared<Receiver>(std::move(interest), options); }));
            }),
            py::arg("patterns"), py::arg("queued"), py::arg("queue_messages"), py::arg("queue_bytes"), py::arg("type"),
-           py::arg("spin"))
-      .def("receive", receive)
+           py::arg("spin"), py::arg("elastic"))
+      .def("fetch", fetch)
+      .def("take", take)
       .def("prepare", prepare)
       .def("close", &Subscription::close);
 }

@@ -2,12 +2,21 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import functools
 import threading
 import weakref
+from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 
 from . import _native
-from ._common import Closing, Payload, start_thread
+from ._common import Closing, Payload, await_callbacks, call_back, start_thread
+
+_DRIVER = "reel-client"
+
+
+class _Reply(Future[bytes]):
+    def add_done_callback(self, fn: Callable[[Future[bytes]], object]) -> None:
+        super().add_done_callback(functools.partial(_call_back, fn))
 
 
 class Client(Closing):
@@ -21,8 +30,10 @@ class Client(Closing):
     def __init__(self, name: str, *, spin: float = 0) -> None:
         self._native = _native.Client(name, spin)
         self._pending: dict[int, Future[bytes]] = {}
-        self._lock = threading.Lock()
-        self._driver: threading.Thread | None = None
+        # Nothing here waits for a lock, since a signal's handler may submit too. So several of these threads may start,
+        # and the one that gets the wheel stays.
+        self._drivers: list[threading.Thread] = []
+        self._wheel = threading.Lock()
         # The driving thread holds no reference to us, so that a client that is dropped ends it.
         weakref.finalize(self, self._native.close)
 
@@ -37,14 +48,13 @@ class Client(Closing):
     def submit(self, method: str, payload: Payload = b"", *, timeout: float | None) -> Future[bytes]:
         """Sends the call, and raises what is known at once. Cancelling the future reaches the handler.
 
-        The future's callbacks run on the client's one thread, and hold up its other futures.
+        The future's callbacks run on the client's one thread, and hold up its other futures. What they raise is logged.
         """
         native, pending = self._native, self._pending
         call_id = native.new_id()
-        with self._lock:
-            if self._driver is None:
-                self._driver = start_thread("reel-client", _drive, native.driver(), pending)
-        future = pending[call_id] = Future[bytes]()
+        if not self._drivers:
+            self._drivers.append(start_thread(_DRIVER, _drive, self._wheel, native.driver(), pending))
+        future = pending[call_id] = _Reply()
         try:
             native.begin(call_id, method, payload, timeout)
         except BaseException:
@@ -61,14 +71,23 @@ class Client(Closing):
     def close(self) -> None:
         """Ends the calls under way with `cancelled`."""
         self._native.close()
-        if self._driver is not None and self._driver is not threading.current_thread():
-            self._driver.join()
+        for thread in self._drivers:
+            await_callbacks(thread, self._pending.__len__)
 
 
-def _drive(driver: _native.Driver, pending: dict[int, Future[bytes]]) -> None:
+def _drive(wheel: threading.Lock, driver: _native.Driver, pending: dict[int, Future[bytes]]) -> None:
+    if not wheel.acquire(blocking=False):
+        return
     while outcomes := driver.outcomes():
         for call_id, outcome in outcomes:
             _settle(pending.pop(call_id, None), outcome)
+
+
+def _call_back(callback: Callable[[Future[bytes]], object], future: Future[bytes]) -> None:
+    if threading.current_thread().name == _DRIVER:
+        call_back(callback, future)
+    else:
+        callback(future)
 
 
 def _settle(future: Future[bytes] | None, outcome: bytes | Exception) -> None:

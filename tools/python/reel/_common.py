@@ -1,11 +1,13 @@
-"""What the classes share: closing, and the asyncio form of a blocking wait."""
+"""What the classes share: closing, callbacks, and the asyncio form of a blocking wait."""
 
 from __future__ import annotations
 
 import asyncio
+import itertools
 import logging
+import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
@@ -18,9 +20,13 @@ T = TypeVar("T")
 
 # Anything with the buffer protocol. There is no type for that which NumPy's arrays have before Python 3.12.
 Payload: TypeAlias = Any
+StrPath: TypeAlias = str | os.PathLike[str]
 
 # For the waits that only Ctrl-C ends.
 NEVER = Stop()
+
+# How long close() waits for a callback that does not return.
+CALLBACK_PATIENCE = 5.0
 
 logger = logging.getLogger("reel")
 
@@ -54,6 +60,26 @@ def start_thread(name: str, target: Callable[..., object], *args: object) -> thr
     return thread
 
 
+def call_back(callback: Callable[..., object], *args: object) -> None:
+    """Calls the user from a thread of ours, which others rely on, and so must survive even sys.exit()."""
+    try:
+        callback(*args)
+    except SystemExit:
+        logger.exception("sys.exit() in a callback does not end the program; tell the main thread instead")
+    except BaseException:
+        logger.exception("the callback %r raised", callback)
+
+
+def await_callbacks(thread: threading.Thread, progress: Callable[[], object]) -> None:
+    """Waits for the end of a thread that calls the user, for as long as `progress` keeps changing.
+
+    Not for ever: this may be a signal's handler, which has interrupted the holder of a lock that a callback needs.
+    """
+    seen = object()
+    while thread.is_alive() and thread is not threading.current_thread() and seen != (seen := progress()):
+        thread.join(CALLBACK_PATIENCE)
+
+
 async def in_thread(wait: Callable[[Stop], T]) -> T:
     """Awaits `wait`, which cancelling stops. Its thread is its own, since long waits would use up the loop's pool."""
     stop = Stop()
@@ -73,5 +99,14 @@ async def in_thread(wait: Callable[[Stop], T]) -> T:
         stop.request()
 
 
+def results_of(function: Callable[..., T], *args: object) -> Iterator[T]:
+    """Makes the call at each step. Ctrl-C strikes as a plain call returns, and takes its result, but not at a step."""
+    return itertools.starmap(function, itertools.repeat(args))
+
+
 def as_list(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def as_path(path: StrPath) -> bytes:
+    return os.path.expanduser(os.fsencode(path))

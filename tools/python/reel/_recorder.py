@@ -1,21 +1,29 @@
 from __future__ import annotations
 
-import atexit
-import contextlib
 import json
 import logging
 import os
-import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from . import _native
-from ._common import NEVER, Closing, Payload, in_thread, logger, start_thread
-from ._errors import Error, RecorderError
+from ._common import (
+    NEVER,
+    Closing,
+    Payload,
+    StrPath,
+    as_path,
+    await_callbacks,
+    call_back,
+    in_thread,
+    logger,
+    start_thread,
+)
+from ._errors import RecorderError
+from ._process import at_exit, not_at_exit
 from ._values import RecorderStatus, Report
 
-StrPath: TypeAlias = str | os.PathLike[str]
 OnLog: TypeAlias = Callable[[int, str], object]
 
 _LEVELS = (logging.INFO, logging.WARNING, logging.ERROR)
@@ -28,8 +36,8 @@ class Recorder(Closing):
     `config`. `on_log` gets a level of the logging module and a line, on a thread of ours; the default is the logger
     `reel`. The recorder's own threads never need the GIL.
 
-    It records until it is closed, at the latest when the interpreter exits. Leaving a `with` block closes it, and so
-    raises RecorderError if anything is missing.
+    It records until it is closed, at the latest when the interpreter or the worker of multiprocessing exits. Leaving a
+    `with` block closes it, and so raises RecorderError if anything is missing.
     """
 
     def __init__(
@@ -44,21 +52,19 @@ class Recorder(Closing):
             settings["from"] = settings.pop("from_")
         if isinstance(notes := settings.get("meta"), Mapping):
             settings["meta"] = [f"{key}={value}" for key, value in notes.items()]
-        paths = [None if path is None else os.fsencode(path) for path in (output, config)]
+        paths = [None if path is None else as_path(path) for path in (output, config)]
         self._start(lambda lines: _native.Recorder(paths[0], paths[1], to_json(settings), lines), on_log)
 
     def _start(self, make: Callable[[_native.LogLines], _native.Recorder], on_log: OnLog | None) -> None:
-        self._lines = _native.LogLines()
-        self._logging = start_thread("reel-log", _pass_on, self._lines, on_log or logger.log)
-        try:
-            self._native = make(self._lines)
-        except BaseException:
-            self._end_log()
-            raise
-        self._closing = threading.RLock()
         self._final: RecorderStatus | None = None
         self._failure: RecorderError | None = None
-        atexit.register(self._close_at_exit)
+        self._log = _Log(on_log or logger.log)
+        try:
+            self._native = make(self._log.lines)
+        except BaseException:
+            self._log.end()
+            raise
+        at_exit(self._close_at_exit)
 
     def append(self, topic: str, payload: Payload) -> None:
         """Copies `payload` into the recording, waiting for room in memory. `topic` may end in `#pkg.Type`."""
@@ -120,7 +126,7 @@ class Recorder(Closing):
         Returns this run's report if nothing is missing, and otherwise raises RecorderError, which carries it.
         """
         try:
-            self._wait(NEVER)
+            self._native.outcome(NEVER)
         finally:
             self.close()
         return self.status().report
@@ -128,7 +134,7 @@ class Recorder(Closing):
     async def run_async(self) -> Report:
         """As run(). Cancelling it stops the run, and takes effect after the drain."""
         try:
-            await in_thread(self._wait)
+            await in_thread(self._native.outcome)
         finally:
             await self.close_async()
         return self.status().report
@@ -136,44 +142,48 @@ class Recorder(Closing):
     def close(self) -> None:
         """Stops, and waits until the file is closed. Raises RecorderError if anything is missing.
 
-        Ctrl-C ends only the wait: the drain goes on, and the interpreter's exit waits for it.
+        Ctrl-C ends only the wait: the drain goes on, and the interpreter's exit waits for it. Other threads, callbacks
+        and signals' handlers may close meanwhile, and all get the same result.
         """
         self.stop()
-        with self._closing:
-            if self._native.usable() and self._final is None:
-                self._finish()
-        if self._final is not None:
-            self._end_log()  # Outside the lock, since on_log may be closing too.
-        if self._failure is not None:
-            raise self._failure
-
-    def _wait(self, stop: _native.Stop) -> None:
-        with contextlib.suppress(Error):  # close() raises it.
-            self._native.run(stop)
-
-    def _finish(self) -> None:
-        try:
-            self._native.run(NEVER)
-        except RecorderError as error:
-            self._failure = error
-        self._final = self._native.status()
-        atexit.unregister(self._close_at_exit)
+        if self._final is None and self._native.usable() and (outcome := self._native.outcome(NEVER)) is not None:
+            self._failure = outcome[1]
+            self._final = outcome[0]
+        if self._final is None:
+            return  # It is the parent process's.
         # Letting go joins the recorder's threads, and after a timeout one of them may be stuck.
         if self._failure is None or self._failure.code != "drain_timeout":
             self._native.close()
-
-    def _end_log(self) -> None:
-        self._lines.close()
-        if self._logging is not threading.current_thread():
-            self._logging.join()
+        self._log.end()
+        not_at_exit(self._close_at_exit)
+        if self._failure is not None:
+            raise self._failure
 
     def _close_at_exit(self) -> None:
         try:
             self.close()
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, SystemExit):
             self._close_at_exit()  # The drain has a deadline, and must not be abandoned.
         except RecorderError as error:
             logger.error("%s", error)
+
+
+class _Log:
+    """Passes a recorder's lines on."""
+
+    def __init__(self, on_log: OnLog) -> None:
+        self.lines = _native.LogLines()
+        self._passed = 0
+        self._thread = start_thread("reel-log", self._pass_on, on_log)
+
+    def end(self) -> None:
+        self.lines.close()
+        await_callbacks(self._thread, lambda: self._passed)
+
+    def _pass_on(self, on_log: OnLog) -> None:
+        for level, text in iter(self.lines.take, None):
+            call_back(on_log, _LEVELS[level], text)
+            self._passed += 1
 
 
 def to_json(value: object) -> str:
@@ -183,12 +193,3 @@ def to_json(value: object) -> str:
         raise TypeError(f"a setting cannot be a {type(item).__name__}; give text, a number, a list or a dict")
 
     return json.dumps(value, default=plain)
-
-
-def _pass_on(lines: _native.LogLines, on_log: OnLog) -> None:
-    while taken := lines.take():
-        for level, text in taken:
-            try:
-                on_log(_LEVELS[level], text)
-            except Exception:
-                logger.exception("on_log raised on the line: %s", text)

@@ -1,61 +1,59 @@
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 import weakref
-from collections import deque
 from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import Any, Literal
+from typing import Literal
 
 from . import _native
-from ._common import NEVER, Closing, as_list, in_thread
+from ._common import NEVER, Closing, StrPath, as_list, as_path, in_thread, results_of
 from ._errors import check_word
 from ._values import Pose, Report, Row, Verification
 
 
 class Rows:
-    """What Recording.read() returns: iterate it once, with `for` or `async for`. A thread reads a few MiB ahead."""
+    """What Recording.read() returns: iterate it once, with `for` or `async for`. A thread reads a few MiB ahead.
+
+    Threads and tasks that share it get each row once, and each of them in order. Cancelling a wait loses none.
+    """
 
     def __init__(self, reader: _native.Reader) -> None:
         self._reader = reader
-        # Filled in place, so that a wait that is cancelled or interrupted just as rows come loses none.
-        self._ahead: deque[tuple[Any, ...]] = deque()
+        self._taken = results_of(reader.take, Row, Pose)
 
     def __iter__(self) -> Iterator[Row]:
         return self
 
     def __next__(self) -> Row:
-        if not self._ahead and not self._fetch(NEVER):
-            raise StopIteration
-        return self._pop()
+        for row in self._taken:
+            if row is not None:
+                return row
+            if not self._reader.wait(NEVER):
+                break
+        raise StopIteration
 
     def __aiter__(self) -> AsyncIterator[Row]:
         return self
 
     async def __anext__(self) -> Row:
-        if not self._ahead and not await in_thread(self._fetch):
-            raise StopAsyncIteration
-        return self._pop()
-
-    def _fetch(self, stop: _native.Stop) -> bool:
-        self._reader.take(self._ahead, stop)
-        return bool(self._ahead)
-
-    def _pop(self) -> Row:
-        pose, *rest = self._ahead[0]
-        row = Row(None if pose is None else Pose(*pose), *rest)
-        del self._ahead[0]
-        return row
+        for row in self._taken:
+            if row is not None:
+                return row
+            if not await in_thread(self._reader.wait):
+                break
+        raise StopAsyncIteration
 
 
 class Recording(Closing):
     """Reads a recording made by reel or dimos, finished or not, and never changes it. A folder reads as one recording.
 
-    It keeps the file open only while a call or an iteration is under way.
+    It keeps the file open only while a call or an iteration is under way, and a forked child may use it.
     """
 
-    def __init__(self, file: str | os.PathLike[str]) -> None:
-        self._file = os.fsencode(os.path.abspath(file))
+    def __init__(self, file: StrPath) -> None:
+        self._file = os.path.abspath(as_path(file))
         self._readers: weakref.WeakSet[_native.Reader] = weakref.WeakSet()
         _native.check_recording(self._file)
 
@@ -106,5 +104,6 @@ class Recording(Closing):
 
     def close(self) -> None:
         """Ends the iterations under way, which would otherwise keep the file open until they are dropped."""
-        for reader in list(self._readers):
-            reader.close()
+        with contextlib.suppress(KeyError):
+            while True:  # Another thread may be adding one.
+                self._readers.pop().close()

@@ -1,11 +1,10 @@
 from __future__ import annotations
 
 import asyncio
-import atexit
-import concurrent.futures
 import inspect
 import itertools
 import threading
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import TypeAlias
@@ -13,6 +12,7 @@ from typing import TypeAlias
 from . import _native
 from ._common import Closing, Payload, logger, start_thread
 from ._errors import RemoteError, make_error
+from ._process import at_exit, not_at_exit
 
 
 class Request:
@@ -60,11 +60,12 @@ class Server(Closing):
         self._loop: asyncio.AbstractEventLoop | None = None
         self._tickets = itertools.count()
         self._on_loop: dict[int, tuple[_native.Call, Callable[[], object]]] = {}  # With what cancels each.
-        self._lock = threading.Lock()
-        self._started = False
-        self._threads: set[threading.Thread] = set()
         self._tasks: set[asyncio.Future[Payload]] = set()
-        self._working = 0
+        self._started = False
+        self._is_over = False
+        # Only the server's own threads take the lock. A signal's handler, which may close, never runs on those.
+        self._lock = threading.Lock()
+        self._threads: set[threading.Thread] = set()
         self._ended: Future[None] = Future()
         self._ended.set_running_or_notify_cancel()
 
@@ -81,13 +82,12 @@ class Server(Closing):
 
     def start(self) -> None:
         """Serves in the background. Calls wait until then. Idempotent."""
+        self._native.check_process()
         self._note_loop()
-        with self._lock:
-            if self._started:
-                return
+        if not self._started:  # Should two get here at once, the spare thread retires.
+            at_exit(self._native.stop)
+            start_thread("reel-handler", self._work)
             self._started = True
-        atexit.register(self._native.stop)
-        self._add_thread()
 
     def run(self) -> None:
         """Serves until stop(), and returns once every handler has and the name is free. Ctrl-C stops it too."""
@@ -120,7 +120,8 @@ class Server(Closing):
         self.start()  # Calls that have been waiting are told that there is no server.
         if threading.current_thread() in self._threads:
             return
-        while not concurrent.futures.wait([self._ended], timeout=0.01).done:
+        while not self._is_over:
+            time.sleep(0.001)
             if self._loop is None or not self._on_loop:
                 continue
             if self._loop is _running_loop():
@@ -128,10 +129,6 @@ class Server(Closing):
             if not self._loop.is_running():
                 for call, _ in list(self._on_loop.values()):
                     call.abandon()
-        with self._lock:
-            threads = list(self._threads)
-        for thread in threads:
-            thread.join()
 
     async def close_async(self) -> None:
         if asyncio.current_task() in self._tasks:
@@ -143,20 +140,17 @@ class Server(Closing):
         if self._loop is None or self._loop.is_closed():
             self._loop = _running_loop()
 
-    def _add_thread(self) -> None:
-        with self._lock:
-            self._threads = {thread for thread in self._threads if thread.is_alive()}
-            self._threads.add(start_thread("reel-handler", self._work))
-            self._working += 1
-
     def _work(self) -> None:
-        with self._lock:  # Until _add_thread() has counted us.
-            pass
+        ours = threading.current_thread()
+        with self._lock:
+            if self._is_over:
+                return
+            self._threads.add(ours)
         while (taken := self._native.take()) is not None:
             work, last = taken
             if last:
                 try:
-                    self._add_thread()
+                    start_thread("reel-handler", self._work)
                 except RuntimeError as error:
                     logger.warning("calls must wait for each other: %s; raise the limit of threads", error)
             if not isinstance(work, int):
@@ -164,12 +158,13 @@ class Server(Closing):
             elif (unwanted := self._on_loop.get(work)) is not None:
                 unwanted[1]()
         with self._lock:
-            self._working -= 1
-            if self._working > 0:
+            self._threads.remove(ours)
+            if self._threads:
                 return
-        failure = self._native.failure()
-        self._native.close()
-        atexit.unregister(self._native.stop)
+            failure = self._native.failure()
+            self._native.close()
+            self._is_over = True
+        not_at_exit(self._native.stop)
         if failure is None:
             self._ended.set_result(None)
         else:

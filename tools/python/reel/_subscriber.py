@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Literal
 
 from . import _native
-from ._common import Closing, as_list
+from ._common import Closing, as_list, results_of
 from ._errors import Error, check_word
 from ._values import Loss
 
@@ -76,8 +76,12 @@ class Subscriber(Closing):
     the receiving call, before the message that follows the loss. With `type`, a publisher of any other type raises
     Error once, and is ignored. `spin` is how long to spin before sleeping.
 
-    Iterating, with `for` or `async for`, goes on until it is closed.
+    Iterating, with `for` or `async for`, goes on until it is closed. Threads and tasks that share it get each message
+    once, and each of them in order.
     """
+
+    # Whether its queues take memory only as they fill, and make do with less where it is short.
+    _elastic = False
 
     def __init__(
         self,
@@ -92,13 +96,11 @@ class Subscriber(Closing):
     ) -> None:
         check_word("delivery", delivery, "latest", "queued")
         self._native = _native.Subscriber(
-            as_list(patterns), delivery == "queued", queue_messages, queue_bytes, type, spin
+            as_list(patterns), delivery == "queued", queue_messages, queue_bytes, type, spin, self._elastic
         )
         self._on_loss = on_loss
         self._lost = 0
-        # What has been taken waits in these, so that neither Ctrl-C nor an on_loss that raises can lose it.
-        self._losses: list[tuple[str, str, str, int, int, int]] = []
-        self._next: list[_native.Message] = []
+        self._taken = results_of(self._native.take, Message, Loss)
         self._idle_watches: list[_native.Watch] = []
         self._steps = 0
 
@@ -111,16 +113,17 @@ class Subscriber(Closing):
         """The next message, or None once `timeout` has passed. A timeout of zero never waits."""
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         while True:
-            if not self._next:
-                self._native.receive(deadline - time.monotonic(), self._next, self._losses)
-            while self._losses:
-                loss = Loss(*self._losses.pop(0))
-                self._lost += loss.count
+            # What is fetched waits to be taken, so that neither Ctrl-C nor an on_loss that raises can lose it.
+            fetched = self._native.fetch(deadline - time.monotonic())
+            for taken in self._taken:
+                if taken.__class__ is Message:  # Not isinstance(), which is a call.
+                    return taken
+                if taken.__class__ is not Loss:
+                    break
+                self._lost += taken.count
                 if self._on_loss is not None:
-                    self._on_loss(loss)
-            if self._next:
-                return Message(self._next.pop(0))
-            if time.monotonic() >= deadline:
+                    self._on_loss(taken)
+            if not fetched and time.monotonic() >= deadline:
                 return None
 
     async def receive_async(self) -> Message:
@@ -142,7 +145,6 @@ class Subscriber(Closing):
 
     def close(self) -> None:
         """Unsubscribes. A wait on another thread raises Error(`stopped`) within a tenth of a second."""
-        self._next.clear()
         self._idle_watches = []
         self._native.close()
 

@@ -4,7 +4,9 @@ import functools
 import pickle
 import re
 import threading
+import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from dimos.core.transport import PubSubTransport
@@ -14,6 +16,7 @@ from dimos.utils.logging_config import setup_logger
 
 from .._common import start_thread
 from .._errors import Error, make_error
+from .._process import PerProcess
 from .._publisher import Publisher
 from .._subscriber import Subscriber
 from .._values import Loss
@@ -22,6 +25,10 @@ logger = setup_logger()
 
 _SLOT_BYTES_MIN = 4 << 10
 _SLOT_BYTES_MAX = 512 << 20
+# A message takes no slot of more than so many times its size.
+_WASTE_MAX = 8
+# Slots of a size that no message has needed for so long are given back.
+_IDLE_MAX = 5.0
 
 
 class _Chunks:
@@ -46,20 +53,70 @@ class _Chunks:
                 loan.data[start:end] = view
 
 
-class PubSub(spec.PubSub):
+@dataclass
+class _Size:
+    publisher: Publisher
+    slot_bytes: int
+    used: float
+
+
+class _Outlet:
+    """A topic's publishers, one for each size of message: dimos declares none, and a publisher has one size of slot.
+
+    Subscribers merge by publish time, so the order is kept.
+    """
+
+    def __init__(self, channel: str) -> None:
+        self._channel = channel
+        self._sizes: list[_Size] = []  # The smallest first.
+
+    def publish(self, chunks: _Chunks) -> None:
+        if chunks.size > _SLOT_BYTES_MAX:
+            text = f"a message of {chunks.size} bytes on {self._channel} is over the limit of {_SLOT_BYTES_MAX}"
+            raise make_error("too_large", f"{text}; split it")
+        now = time.monotonic()
+        size = self._size_for(chunks.size)
+        size.used = now
+        chunks.publish(size.publisher)
+        if len(self._sizes) > 1:
+            self._sizes = [each for each in self._sizes if now - each.used <= _IDLE_MAX]
+
+    def close(self) -> None:
+        for size in self._sizes:
+            size.publisher.close()
+
+    def _size_for(self, needed: int) -> _Size:
+        for size in self._sizes:
+            if needed <= size.slot_bytes <= max(needed, _SLOT_BYTES_MIN) * _WASTE_MAX:
+                return size
+        slot_bytes = min(max(needed * 3 // 2, _SLOT_BYTES_MIN), _SLOT_BYTES_MAX)
+        size = _Size(Publisher(self._channel, message_bytes_max=slot_bytes), slot_bytes, 0)
+        self._sizes = sorted([*self._sizes, size], key=lambda each: each.slot_bytes)
+        return size
+
+
+class _Subscriber(Subscriber):
+    # A queue_size that suits small messages would reserve gigabytes for one large one.
+    _elastic = True
+
+
+class PubSub(PerProcess, spec.PubSub):
     """dimos's pub/sub over reel's shared memory.
 
     A topic is a name, whose messages are pickled, or dimos's Topic, whose type gives their LCM encoding. A subscriber
     gets the latest value, or with `queue_size` every message, as long as it is no more than so many behind a publisher.
-    Each subscription has a thread, on which its callback runs.
+    Each subscription has a thread, on which its callback runs. A forked child starts without subscriptions.
     """
 
     def __init__(self, queue_size: int | None = None) -> None:
         if queue_size is not None and queue_size < 1:
             raise make_error("invalid_argument", "a queue_size under 1 holds nothing; use None for the latest value")
         self.queue_size = queue_size
-        self._lock = threading.Lock()
-        self._publishers: dict[str, tuple[Publisher, int]] = {}
+        PerProcess.__init__(self)
+
+    def _start_over(self) -> None:
+        self._lock = threading.RLock()  # A signal's handler may publish or stop too.
+        self._outlets: dict[str, _Outlet] = {}
         self._subscriptions: dict[threading.Thread, Callable[[], None]] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -70,10 +127,10 @@ class PubSub(spec.PubSub):
 
     def stop(self) -> None:
         with self._lock:
-            publishers, self._publishers = self._publishers, {}
+            outlets, self._outlets = self._outlets, {}
             subscriptions, self._subscriptions = self._subscriptions, {}
-        for publisher, _ in publishers.values():
-            publisher.close()
+        for outlet in outlets.values():
+            outlet.close()
         for unsubscribe in subscriptions.values():
             unsubscribe()
         for thread in subscriptions:
@@ -88,13 +145,8 @@ class PubSub(spec.PubSub):
             chunks.write(message if isinstance(message, bytes) else message.lcm_encode())
         channel = str(topic)
         with self._lock:
-            publisher, slot_bytes = self._publishers.get(channel, (None, 0))
-            if publisher is None or chunks.size > slot_bytes:
-                # dimos declares no sizes. Subscribers merge by publish time, so a successor keeps the order.
-                slot_bytes = min(max(chunks.size * 3 // 2, _SLOT_BYTES_MIN), _SLOT_BYTES_MAX)
-                publisher = Publisher(channel, message_bytes_max=slot_bytes)
-                self._publishers[channel] = publisher, slot_bytes
-            chunks.publish(publisher)
+            outlet = self._outlets.get(channel) or self._outlets.setdefault(channel, _Outlet(channel))
+            outlet.publish(chunks)
 
     def subscribe(self, topic: Any, callback: Callable[[Any, Any], object]) -> Callable[[], None]:
         if getattr(topic, "is_pattern", False):
@@ -104,7 +156,7 @@ class PubSub(spec.PubSub):
             topic.lcm_type.lcm_warmup()  # Its imports would hold up the first message for seconds.
         # As on LCM, a topic with a type is another channel than the same without one.
         pattern = re.sub(r"([*?[\\])", r"\\\1", str(topic)) + ("#" if kind is None else "")
-        subscriber = Subscriber(
+        subscriber = _Subscriber(
             pattern,
             delivery="latest" if self.queue_size is None else "queued",
             queue_messages=self.queue_size or 1,
@@ -138,7 +190,7 @@ def _deliver(
             value = decode(next(subscriber).data)
             if not ended.is_set():
                 callback(value, topic)
-        except Exception as error:
+        except BaseException as error:  # Even sys.exit() must not end the subscription.
             if not ended.is_set():
                 logger.error(f"{topic}: {error}", exc_info=not isinstance(error, Error))
 

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import threading
 from pathlib import Path
 from typing import Any, ClassVar
@@ -9,10 +10,11 @@ from dimos.core.core import rpc
 from dimos.core.transport import LCMTransport, ZenohTransport, pLCMTransport, pZenohTransport
 from dimos.memory import module as stock
 from dimos.utils.logging_config import setup_logger
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .. import _native, _recorder
 from .._errors import RecorderError, make_error
+from .._process import PerProcess
 from ._pubsub import Transport
 
 logger = setup_logger()
@@ -43,6 +45,23 @@ class RecorderConfig(stock.RecorderConfig):
     #: The keys of reel's config file, such as {"memory": "1GiB"}.
     settings: dict[str, Any] = Field(default_factory=dict)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_home(cls, fields: Any) -> Any:
+        """Before dimos takes `~/run.db` for a relative path, and puts its project's folder in front."""
+        if isinstance(fields, dict) and isinstance(path := fields.get("db_path"), str | os.PathLike):
+            return {**fields, "db_path": os.path.expanduser(path)}
+        return fields
+
+
+class _Turns(PerProcess):
+    def _start_over(self) -> None:
+        self.lock = threading.RLock()  # A signal's handler may stop too.
+
+
+# dimos calls stop() twice, from two threads, and ends the process when one of the calls returns.
+_stopping = _Turns()
+
 
 class Recorder(stock.Recorder):
     """dimos's Recorder, with the work done by reel. Subclass it with the ports to record, as you would that.
@@ -57,8 +76,6 @@ class Recorder(stock.Recorder):
     dedicated_worker: ClassVar[bool] = True
 
     _run: _recorder.Recorder | None = None
-    # dimos calls stop() twice, from two threads, and ends the process when one of the calls returns.
-    _stopping: ClassVar[threading.Lock] = threading.Lock()
 
     @property
     def store(self) -> Any:
@@ -79,7 +96,8 @@ class Recorder(stock.Recorder):
         super(stock.Recorder, self).start()
         if self._store is not None:
             self._store.stop()  # See store.
-        Path(launch["config"]["db_path"]).parent.mkdir(parents=True, exist_ok=True)
+        file = launch["config"]["db_path"] = Path(os.path.expanduser(launch["config"]["db_path"]))
+        file.parent.mkdir(parents=True, exist_ok=True)
         run = _recorder.Recorder.__new__(_recorder.Recorder)
         run._start(lambda lines: _native.Recorder.launch(_recorder.to_json(launch), lines), _log)
         self._run = run
@@ -87,7 +105,7 @@ class Recorder(stock.Recorder):
     @rpc
     def stop(self) -> None:
         try:
-            with self._stopping:
+            with _stopping.lock:
                 if (run := self._run) is not None:
                     try:
                         run.close()

@@ -14,6 +14,7 @@ from dimos.utils.logging_config import setup_logger
 
 from .._client import Client
 from .._errors import Error, RemoteError, make_error
+from .._process import PerProcess
 from .._server import Request, Server
 
 logger = setup_logger()
@@ -24,11 +25,12 @@ Arguments: TypeAlias = tuple[Any, dict[str, Any]]
 _RETRY_INTERVAL = 0.02
 
 
-class RPC(RPCSpec):
+class RPC(PerProcess, RPCSpec):
     """dimos's RPC over reel's. `Module/method` is served by the server `dimos/Module`, of which there can be only one.
 
     Exceptions cross as with dimos's own: a built-in one as itself, any other as dimos's RemoteError, both with the
-    remote traceback. A server that dies ends its calls at once, with reel.Error.
+    remote traceback. A server that dies ends its calls at once, with reel.Error. A forked child serves nothing of its
+    parent's.
     """
 
     #: Bounds the pickled arguments and result. Each call under way occupies so much shared memory.
@@ -39,7 +41,10 @@ class RPC(RPCSpec):
     ) -> None:
         self.rpc_timeouts = dict(DEFAULT_RPC_TIMEOUTS if rpc_timeouts is None else rpc_timeouts)
         self.default_rpc_timeout = default_rpc_timeout
-        self._lock = threading.Lock()
+        PerProcess.__init__(self)
+
+    def _start_over(self) -> None:
+        self._lock = threading.RLock()  # A signal's handler may call or stop too.
         self._functions: dict[str, Callable[..., Any]] = {}
         self._servers: dict[str, Server] = {}
         self._clients: dict[str, Client] = {}
@@ -61,11 +66,11 @@ class RPC(RPCSpec):
         name = name or f.__name__
         owner = _server_of(name)
         with self._lock:
-            if owner not in self._servers:
-                self._servers[owner] = Server(owner, message_bytes_max=self.message_bytes_max)
+            if (server := self._servers.get(owner)) is None:
+                server = self._servers[owner] = Server(owner, message_bytes_max=self.message_bytes_max)
             self._functions[name] = f
-            self._servers[owner].serve(name, self._answer)
-            self._servers[owner].start()
+            server.serve(name, self._answer)
+            server.start()
 
         def unserve() -> None:
             if self._functions.get(name) is f:
@@ -123,9 +128,7 @@ class RPC(RPCSpec):
     def _client(self, name: str) -> Client:
         owner = _server_of(name)
         with self._lock:
-            if owner not in self._clients:
-                self._clients[owner] = Client(owner)
-            return self._clients[owner]
+            return self._clients.get(owner) or self._clients.setdefault(owner, Client(owner))
 
     def _answer(self, request: Request) -> bytes:
         function = self._functions.get(request.method)
