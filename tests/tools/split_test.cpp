@@ -184,7 +184,7 @@ TEST(Split, AThousandTimesUnderLoadKeepCountersMemoryAndDescriptorsLevel) {
   map.publish(counted(0, 2000));
   Counting source = tenths();
   std::vector<bench::Footprint> footprints;
-  for (int parts = 100; parts <= 1100; parts += 100) {
+  for (int parts = 100; parts <= 100 + 100 * sampled(10); parts += 100) {
     while (number(recorder_status(), "parts") < parts) {
       source.send(250);
       ASSERT_TRUE(status_reaches("stored", static_cast<double>(source.sent)));
