@@ -102,6 +102,22 @@ TEST_P(PowerCut, WhileBackingUpWithoutHardLinks) {
   expect_every_cut_survived(OnExisting::backup, 0);
 }
 
+// FAT32 would otherwise put it on the device with a size of 0.
+TEST_P(PowerCut, FindsEachRenamedFileSyncedBeforeItsFolder) {
+  earlier(GetParam(), Ending::close);
+  ASSERT_FALSE(history.run({.storage = GetParam(), .on_existing = OnExisting::backup, .commits = 0}).error);
+  const std::vector<DiskEvent>& events = history.disk().events();
+  int renames = 0;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    if (events[i].kind != DiskEvent::Kind::rename || events[i].from.empty() || events[i].to.empty()) continue;
+    ++renames;
+    EXPECT_EQ(events.at(i + 1).kind, DiskEvent::Kind::sync) << events[i].to;
+    EXPECT_EQ(events.at(i + 1).file, events[i].file) << events[i].to;
+    EXPECT_EQ(events.at(i + 2).kind, DiskEvent::Kind::sync_folder) << events[i].to;
+  }
+  EXPECT_EQ(renames, 3) << "two creations and a backup";
+}
+
 TEST_P(PowerCut, WhileOverwritingACrashedFile) {
   earlier(GetParam(), Ending::crash_in_commit);
   expect_every_cut_survived(OnExisting::overwrite, 1);
