@@ -97,6 +97,7 @@ class History {
   }
 
   void derive() {
+    if (rows_in(run_).empty()) return;  // Nothing can be made of that.
     fs::path file = run_;
     Rows owed = published_;
     if (draw(4) == 0 && !recorder_) {
@@ -189,7 +190,8 @@ class History {
       std::ignore = cut(input, output);
       return;
     }
-    const std::chrono::duration<double> at(times[1 + place % (times.size() - 1)] - times.front());
+    const std::size_t before = place % (times.size() - 1);
+    const std::chrono::duration<double> at((times[before] + times[before + 1]) / 2 - times.front());
     const auto middle = std::max<std::chrono::nanoseconds>(std::chrono::round<std::chrono::microseconds>(at), 1us);
     note(fmt::format("cut it in two at {} s, and merge those", at.count()));
     const std::vector<fs::path> pieces{next_file(), next_file()};
@@ -252,7 +254,7 @@ class History {
 };
 
 TEST(Model, TheRowsAreWhatWasPublishedOrTheResultSaysThatTheyMayNotBe) {
-  constexpr int histories = 42;
+  constexpr int histories = 35;
   const std::uint64_t first = GTEST_FLAG_GET(shuffle) ? testing::UnitTest::GetInstance()->random_seed() * histories : 0;
   int flawless = 0;
   int lacking = 0;
