@@ -85,14 +85,17 @@ class Cat {
   }
 
  private:
-  /// Says what the recording lacks, and which exclusions have no effect. Gives the status that `verify` would.
+  /// Says what the recording lacks, and which exclusions have no effect. Gives the status for a missing end or a hole.
+  /// Counted losses are only a warning, as they are without --follow.
   Exit tell_of_input(const store::Archive& archive) const {
     for (const std::string& notice : store::Chooser(arguments_.selection.get()).idle_excludes(archive.labels())) {
       log(LogLevel::warning, notice);
     }
     const Report report = store::ledger_of(arguments_.file);
     if (const auto notice = replay::shortfall_notice(arguments_.file, report)) log(LogLevel::warning, *notice);
-    return exit_status(report);
+    const Exit status = exit_status(report);
+    const bool has_hole = std::ranges::any_of(report.causes, [](const auto& cause) { return cause.second == 0; });
+    return status == Exit::lossy && !has_hole ? Exit::complete : status;
   }
 
   static void show_progress(double done) { show_status(fmt::format("reading {:.0f}%", done * 100)); }

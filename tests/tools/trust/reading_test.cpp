@@ -219,6 +219,18 @@ TEST(Ends, AFollowerFailsIfTheRecorderVanishes) {
   EXPECT_EQ(run_reel({"cat", output_file(), "--follow", "--count", "1"}).status, 0);
 }
 
+TEST(Ends, AFollowerOnlyWarnsOfCountedLosses) {
+  store::Writer writer(output(), {});
+  Feed feed;
+  feed.add(imu);
+  feed.add(imu).set_aside_cause = "codec_failed";
+  feed.lose({.stream = &imu, .cause = "queue_overflow", .count = 2});
+  feed.close(writer);
+  const Finished followed = run_reel({"cat", output(), "--follow"});
+  EXPECT_EQ(followed.status, 0);
+  EXPECT_THAT(followed.err, HasSubstr("lacks 2 messages"));
+}
+
 TEST(Folders, FilesThatDoNotBelongTogetherAreNamed) {
   for (const char* day : {"monday", "tuesday"}) {
     store::Writer writer(scratch() / "runs" / fmt::format("{}.db", day), as_part(1, day));
