@@ -16,9 +16,8 @@ std::set<store::RowKey> find_context(store::Archive& archive, const Selection& s
 
   std::map<std::pair<std::size_t, std::string>, store::RowKey> latest;
   msg::Decoder decoder({}, msg::Decoder::Jpeg::keep);
-  // After a missing part, or between the snapshots of a black box, a part's repeats are the only copies.
   store::Reader before(archive, {selection.streams, selection.exclude, {}, selection.start},
-                       {.later_repeats = true, .stop = stop});
+                       {.only_copies = true, .stop = stop});
   while (const store::Item* item = before.next()) {
     const std::size_t stream = item->key.stream;
     if (!has_keys(archive.streams()[stream])) {

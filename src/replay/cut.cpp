@@ -91,6 +91,7 @@ class Splicer {
         input.archive, options_.select,
         store::ReaderOptions{.set_aside = true,
                              .all_must_match = false,
+                             .only_copies = true,
                              .context = replay::find_context(input.archive, options_.select, options_.stop),
                              .stop = options_.stop,
                              .progress = progress});

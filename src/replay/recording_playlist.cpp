@@ -45,7 +45,7 @@ class RecordingPlaylist final : public Playlist {
     }
     if (item_ == nullptr) return std::nullopt;
     add_tracks();
-    const Cue cue{item_->key.stream, store::to_microseconds(item_->repeat ? *start_time_ : item_->time),
+    const Cue cue{item_->key.stream, store::to_microseconds(time_of(*item_)),
                   std::max(item_->elapsed, chooser_.start())};
     if (tracks_[cue.track].type == msg::tf_type && tracks_[cue.track].unknown_codec.empty()) join_transforms();
     return cue;
@@ -60,9 +60,19 @@ class RecordingPlaylist final : public Playlist {
  private:
   void start_reader() {
     reader_.emplace(archive_, options_.select,
-                    store::ReaderOptions{
-                        .set_aside = true, .context = context_, .stop = options_.stop, .progress = options_.progress});
+                    store::ReaderOptions{.set_aside = true,
+                                         .only_copies = true,
+                                         .context = context_,
+                                         .stop = options_.stop,
+                                         .progress = options_.progress});
     is_ahead_ = false;
+    last_time_.reset();
+  }
+
+  /// A repeat keeps the arrival time of its original, which must not take the output's time back.
+  double time_of(const store::Item& item) {
+    if (!item.repeat) return last_time_.emplace(item.time);
+    return last_time_ ? last_time_.emplace(std::max(*last_time_, item.time)) : start_time_.value_or(item.time);
   }
 
   void add_tracks() {
@@ -135,7 +145,8 @@ class RecordingPlaylist final : public Playlist {
   std::optional<store::Reader> reader_;
   const store::Item* item_ = nullptr;
   std::optional<double> start_time_;
-  bool is_ahead_ = false;  ///< The last cue's message is in `made_`, and `item_` is the next one's.
+  std::optional<double> last_time_;  ///< Of the last cue, from the first ordinary one on.
+  bool is_ahead_ = false;            ///< The last cue's message is in `made_`, and `item_` is the next one's.
   Bytes made_;
   Bytes number_;
 };

@@ -159,6 +159,7 @@ bool Reader::leave_part() {
   }
   ++part_index_;
   first_arrival_ += end_arrival;
+  times_before_part_ = latest_times_;
   last_ids_.clear();
   stepped_to_ = 0;
   last_arrival_.reset();
@@ -172,6 +173,10 @@ void Reader::describe(const Cursor& cursor) {
   if (const std::optional<double> earliest = part_->estimates.earliest; earliest && !cursor.knows_reception()) {
     // A stamp may be old, as that of a transform that never changes. It must not take the time line back.
     time = std::max({time, *earliest, item_.time});
+  }
+  if (options_.only_copies) {
+    double& latest = latest_times_.try_emplace(lane.stream, time).first->second;
+    latest = std::max(latest, time);
   }
   if (options_.follow) last_ids_[{lane.stream, lane.set_aside}] = cursor.id();
   item_ = {.key = {part_index_, lane.stream, lane.set_aside, cursor.id()},
@@ -192,7 +197,7 @@ void Reader::describe(const Cursor& cursor) {
 
 bool Reader::admit() {
   if (item_.repeat && part_index_ > 0) {
-    return options_.later_repeats ? part_->lane_of(*cursor_).taken : options_.context.contains(item_.key);
+    return options_.context.contains(item_.key) || (options_.only_copies && stands_for_original());
   }
   if (chooser_.is_early(item_.elapsed)) {
     extent_.time_min = extent_.last_before[item_.key.stream] = item_.time;
@@ -215,6 +220,15 @@ bool Reader::admit() {
   }
   extent_.length = item_.elapsed - chooser_.start();
   return part_->lane_of(*cursor_).taken;
+}
+
+bool Reader::stands_for_original() const {
+  const auto before = times_before_part_.find(item_.key.stream);
+  if (!part_->lane_of(*cursor_).taken || (before != times_before_part_.end() && item_.time <= before->second)) {
+    return false;
+  }
+  const os::Duration elapsed = Timeline(timeline_).advance(to_microseconds(item_.time));
+  return !chooser_.is_early(elapsed) && !chooser_.is_late(elapsed);
 }
 
 void Reader::report_progress() {

@@ -55,7 +55,9 @@ struct ReaderOptions {
   bool set_aside = false;
   bool follow = false;
   bool all_must_match = true;  ///< Whether a pattern that selects none of this archive's streams is an error.
-  bool later_repeats = false;  ///< Whether to give the repeats of the parts after the first too.
+  /// Whether to give the repeats of later parts whose originals are in no earlier one, as after a missing part or
+  /// between the snapshots of a black box.
+  bool only_copies = false;
   /// Rows before the window that are given anyway, as repeats.
   std::set<RowKey> context;
   std::stop_token stop;
@@ -93,6 +95,8 @@ class Reader {
   [[nodiscard]] bool leave_part();
   void describe(const Cursor& cursor);
   [[nodiscard]] bool admit();
+  /// Of a later part's repeat: whether it is the only copy of a message that arrived within the window.
+  [[nodiscard]] bool stands_for_original() const;
   void report_progress();
 
   Archive& archive_;
@@ -104,6 +108,9 @@ class Reader {
   std::uint64_t first_arrival_ = 0;
   std::map<std::pair<std::size_t, bool>, std::int64_t> last_ids_;  ///< In this part, for following it.
   std::uint64_t stepped_to_ = 0;  ///< The clock's steps before this arrival number of the part are noted.
+  /// The latest arrival time of each stream, by its place: so far, and before this part.
+  std::map<std::size_t, double> latest_times_;
+  std::map<std::size_t, double> times_before_part_;
   Cursor* cursor_ = nullptr;
   Item item_;
   std::optional<std::uint64_t> last_arrival_;

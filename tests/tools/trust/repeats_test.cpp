@@ -42,6 +42,16 @@ fs::path merged(const std::vector<fs::path>& inputs) {
   return scratch() / "merged.db";
 }
 
+/// "counter@milliseconds" of each message that is played.
+std::vector<std::string> cues_of(const fs::path& file, const Selection& selection = {}) {
+  const auto playlist = replay::open_playlist(file, {.select = selection});
+  std::vector<std::string> messages;
+  while (const auto cue = playlist->next()) {
+    messages.push_back(fmt::format("{}@{}", counter_of(playlist->read()), cue->time.count() / 1000));
+  }
+  return messages;
+}
+
 /// Six messages, a second apart from 1000.5 on, of which the first two are latched.
 void record_map() {
   store::Writer writer(output(), {});
@@ -78,14 +88,15 @@ TEST(Repeats, AWindowThatIsPlayedOrConvertedStartsWithTheLatchedMessage) {
   record_map();
   const Selection window{.start = 5s};
   std::ignore = convert(output(), scratch() / "window.lcm", {.select = window});
-  for (const auto& playlist :
-       {replay::open_playlist(output(), {.select = window}), replay::open_playlist(scratch() / "window.lcm", {})}) {
-    std::vector<std::string> messages;
-    while (const auto cue = playlist->next()) {
-      messages.push_back(fmt::format("{}@{}", counter_of(playlist->read()), cue->time.count() / 1000));
-    }
-    EXPECT_THAT(messages, ElementsAre("1@1005600", "5@1005600"));
-  }
+  EXPECT_THAT(cues_of(output(), window), ElementsAre("1@1005600", "5@1005600"));
+  EXPECT_EQ(cues_of(scratch() / "window.lcm"), cues_of(output(), window));
+}
+
+TEST(Repeats, InTheMiddleOfAMergeDoNotTakeAnExportsTimeBack) {
+  record_map();
+  const fs::path both =
+      merged({cut_to("a.db", output(), {.streams = {"imu"}, .duration = 4s}), cut_to("b.db", output(), {.start = 5s})});
+  EXPECT_THAT(cues_of(both), ElementsAre("2@1002600", "3@1003600", "1@1003600", "5@1005600"));
 }
 
 TEST(Repeats, WaitForTheFirstOrdinaryRowAlsoOverARestart) {
@@ -127,6 +138,22 @@ TEST(Repeats, ACutTakesThemFromALaterPartIfTheOriginalIsGone) {
   std::ignore = cut_to("parts/3.db", output(), {.start = 4s});
   EXPECT_THAT(rows_of(cut_to("piece.db", scratch() / "parts", {.start = 5s})),
               ElementsAre("*map 1@1005.5", "imu 5@1005.5"));
+}
+
+TEST(Repeats, AfterAHoleStandInForTheirOriginalsOnce) {
+  const fs::path parts = scratch() / "parts";
+  fs::create_directory(parts);
+  record_map();
+  std::ignore = cut_to("parts/1.db", output(), {.duration = 1s});
+  std::ignore = cut_to("parts/3.db", output(), {.start = 4s, .duration = 1s});
+  std::ignore = cut_to("parts/4.db", output(), {.start = 5s});
+  EXPECT_THAT(rows_of(cut_to("all.db", parts)),
+              ElementsAre("map 0@1000.5", "*map 1@1004.5", "imu 4@1004.5", "imu 5@1005.5"));
+  EXPECT_THAT(cues_of(parts), ElementsAre("0@1000600", "1@1001600", "4@1004600", "5@1005600"));
+  EXPECT_THAT(cues_of(parts, {.duration = 500ms}), ElementsAre("0@1000600"));
+  EXPECT_THAT(cues_of(parts, {.start = 3s}), ElementsAre("1@1004600", "4@1004600", "5@1005600"));
+  std::ignore = cut_to("parts/2.db", output(), {.start = 1s, .duration = 3s});
+  EXPECT_EQ(cues_of(parts), cues_of(output()));
 }
 
 TEST(Repeats, OfALaterPartDoNotStretchTheTimesOfAStreamOnAnotherClock) {
