@@ -1,7 +1,9 @@
 #include "record/retention.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -21,6 +23,21 @@ namespace fs = std::filesystem;
 /// What the note and the close may still add to a part.
 constexpr std::uint64_t closing_bytes = std::uint64_t{2} * store::page_bytes;
 
+void tell_of_backed_up_parts(const fs::path& name, Handover& handover, Log& log) {
+  constexpr std::size_t named_max = 3;
+  const std::vector<fs::path> folders = store::backed_up_parts(name);
+  if (folders.empty()) return;
+  std::string names;
+  for (std::size_t i = 0; i < std::min(folders.size(), named_max); ++i) {
+    names += (i > 0 ? ", " : "") + os::printable(folders[i].filename().native());
+  }
+  if (folders.size() > named_max) names += fmt::format(" and {} more", folders.size() - named_max);
+  const std::string text = fmt::format(
+      "--keep-backups has no effect on the folders of runs in parts ({}); delete those that you no longer need", names);
+  log(LogLevel::warning, text);
+  std::ignore = handover.note({.kind = store::unmet_event, .text = text});
+}
+
 }  // namespace
 
 Retention::Retention(const RecorderOptions& options, const Series& series, Handover& handover, Log& log)
@@ -30,6 +47,9 @@ Retention::Retention(const RecorderOptions& options, const Series& series, Hando
       handover_(handover),
       log_(log),
       removed_(series.removed()) {
+  if (options.keep_backups && options.on_existing == OnExisting::backup) {
+    tell_of_backed_up_parts(series.name(), handover, log);
+  }
   if (!keep_bytes_) return;
   for (const fs::path& file : series.earlier()) parts_.push_back({file.filename()});
 }

@@ -143,9 +143,9 @@ void Series::clear_the_way(const std::vector<fs::path>& parts) {
                                           os::printable(parts.front().native())));
   }
   if (options_.on_existing == OnExisting::backup) {
-    backups_.push_back(parts == std::vector{name_} ? store::back_up(name_).value_or(name_)
-                                                   : store::back_up_parts(name_, parts));
-    if (store_options_.keep_backups) store::prune_backups(name_, backups_.back(), *store_options_.keep_backups);
+    const bool is_one_file = parts == std::vector{name_};
+    backups_.push_back(is_one_file ? store::back_up(name_).value_or(name_) : store::back_up_parts(name_, parts));
+    if (is_one_file && options_.keep_backups) store::prune_backups(name_, backups_.back(), *options_.keep_backups);
     return;
   }
   const Sorted sorted = sort_out(parts, name_);

@@ -17,8 +17,6 @@
 #include "os/error.hpp"
 #include "os/fd.hpp"
 #include "store/claim.hpp"
-#include "store/notes.hpp"
-#include "store/part_names.hpp"
 #include "store/sqlite.hpp"
 
 namespace reel::store {
@@ -72,30 +70,18 @@ fs::path backup_name(const fs::path& file, const std::tm& time, const fs::path& 
   return file.parent_path() / (file.stem().native() + stamp.data() + extension.native());
 }
 
-/// The files of a backup `folder` that have the name of `file`, or of one of its parts.
-std::vector<fs::path> parts_in(const fs::path& folder, const fs::path& file) {
-  std::vector<fs::path> parts;
-  const fs::path name = folder / file.filename();
-  if (is_present(name)) parts.push_back(name);
-  for (const auto& [number, part] : numbered_files(name)) parts.push_back(part);
-  return parts;
-}
-
-/// The backups of `file`, and the folders of its parts, by their stamps, which count seconds as if local time were UTC.
-std::multimap<std::time_t, fs::path> backups_of(const fs::path& file) {
-  std::multimap<std::time_t, fs::path> backups;
+/// The backups of `file` that have `extension`, by their stamps, which count seconds as if local time were UTC.
+std::map<std::time_t, fs::path> backups_of(const fs::path& file, const fs::path& extension, fs::file_type type) {
+  std::map<std::time_t, fs::path> backups;
   const std::string stem = file.stem();
   std::error_code error;
   for (fs::directory_iterator entry(file.parent_path(), error), end; !error && entry != end; entry.increment(error)) {
-    const fs::path& path = entry->path();
-    const std::string name = path.filename();
+    const std::string name = entry->path().filename();
     std::tm time{};
-    if (!name.starts_with(stem) || ::strptime(name.c_str() + stem.size(), stamp_format, &time) == nullptr) continue;
     std::error_code gone;
-    const fs::file_status status = entry->symlink_status(gone);
-    if (fs::is_directory(status) ? path == backup_name(file, time, parts_extension) && !parts_in(path, file).empty()
-                                 : path == backup_name(file, time, file.extension()) && fs::is_regular_file(status)) {
-      backups.emplace(::timegm(&time), path);
+    if (name.starts_with(stem) && ::strptime(name.c_str() + stem.size(), stamp_format, &time) != nullptr &&
+        entry->path() == backup_name(file, time, extension) && entry->symlink_status(gone).type() == type) {
+      backups[::timegm(&time)] = entry->path();
     }
   }
   if (error) fail("list the backups in", file.parent_path(), error.value());
@@ -103,11 +89,11 @@ std::multimap<std::time_t, fs::path> backups_of(const fs::path& file) {
 }
 
 /// Later than every other backup's, so that the names keep their order after a reset of the clock.
-fs::path free_backup_name(const fs::path& file, const fs::path& extension) {
+fs::path free_backup_name(const fs::path& file, const fs::path& extension, fs::file_type type) {
   const std::time_t now = std::time(nullptr);
   std::tm local{};
   ::localtime_r(&now, &local);
-  const auto others = backups_of(file);
+  const auto others = backups_of(file, extension, type);
   for (std::time_t time = std::max(::timegm(&local), others.empty() ? 0 : others.rbegin()->first + 1);; ++time) {
     ::gmtime_r(&time, &local);
     fs::path name = backup_name(file, local, extension);
@@ -115,16 +101,6 @@ fs::path free_backup_name(const fs::path& file, const fs::path& extension) {
     for (const std::string_view suffix : suffixes) taken = taken || is_present(sidecar(name, suffix));
     if (!taken) return name;
   }
-}
-
-/// Whatever else is in the folder stays, and the folder with it.
-void remove_backed_up_parts(const fs::path& folder, const fs::path& file) {
-  const std::vector<fs::path> parts = parts_in(folder, file);
-  if (std::ranges::any_of(parts, is_claimed)) return;
-  for (const fs::path& part : parts) {
-    if (part.filename() == file.filename() || part_number(notes_of(part).value_or(Notes())) > 0) remove_database(part);
-  }
-  if (::rmdir(folder.c_str()) == 0) sync_folder_of(folder);
 }
 
 /// Puts the sidecars of `file` beside `backup` too.
@@ -208,7 +184,7 @@ void prepare_output(const fs::path& file) {
 std::optional<fs::path> back_up(const fs::path& file) {
   std::optional<fs::path> result;
   if (is_present(file) || has_pending_sidecar(file)) {
-    const fs::path backup = free_backup_name(file, file.extension());
+    const fs::path backup = free_backup_name(file, file.extension(), fs::file_type::regular);
     try {
       duplicate_sidecars(file, backup);
       if (is_present(file)) {
@@ -225,7 +201,7 @@ std::optional<fs::path> back_up(const fs::path& file) {
 }
 
 fs::path back_up_parts(const fs::path& file, std::span<const fs::path> parts) {
-  const fs::path name = free_backup_name(file, parts_extension);
+  const fs::path name = free_backup_name(file, parts_extension, fs::file_type::directory);
   make_folder(name);
   for (const fs::path& part : parts) {
     duplicate_sidecars(part, name / part.filename());
@@ -234,6 +210,12 @@ fs::path back_up_parts(const fs::path& file, std::span<const fs::path> parts) {
     remove_sidecars(part);
   }
   return name;
+}
+
+std::vector<fs::path> backed_up_parts(const fs::path& file) {
+  std::vector<fs::path> folders;
+  for (const auto& [stamp, path] : backups_of(file, parts_extension, fs::file_type::directory)) folders.push_back(path);
+  return folders;
 }
 
 std::uint64_t bytes_held_by(const fs::path& file) {
@@ -249,17 +231,12 @@ std::uint64_t bytes_held_by(const fs::path& file) {
 
 void prune_backups(const fs::path& file, const fs::path& newest, std::size_t keep) {
   std::vector<fs::path> older;
-  for (const auto& [stamp, path] : backups_of(file)) {
+  for (const auto& [stamp, path] : backups_of(file, file.extension(), fs::file_type::regular)) {
     if (path != newest) older.push_back(path);
   }
   std::ranges::sort(older, std::greater());
   for (std::size_t i = std::max<std::size_t>(keep, 1) - 1; i < older.size(); ++i) {
-    std::error_code gone;
-    if (fs::is_directory(older[i], gone)) {
-      remove_backed_up_parts(older[i], file);
-    } else if (!is_claimed(older[i])) {
-      remove_database(older[i]);
-    }
+    if (!is_claimed(older[i])) remove_database(older[i]);
   }
 }
 

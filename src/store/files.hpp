@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 namespace reel::store {
 
@@ -45,13 +46,14 @@ void prepare_output(const std::filesystem::path& file);
 /// Moves `parts`, with their sidecars, into the new folder NAME.YYYYmmddHHMMSS.parts beside `file`, and returns that.
 [[nodiscard]] std::filesystem::path back_up_parts(const std::filesystem::path& file,
                                                   std::span<const std::filesystem::path> parts);
+/// The folders that this has made for `file`, the oldest first.
+[[nodiscard]] std::vector<std::filesystem::path> backed_up_parts(const std::filesystem::path& file);
 
 /// What deleting the database and its sidecars gives back.
 [[nodiscard]] std::uint64_t bytes_held_by(const std::filesystem::path& file);
 
 /// Deletes the oldest backups of `file`, by the time in their names, until `keep` are left. `newest` is among those,
-/// whatever its name says, and so is any that a recorder is writing. A folder of its parts counts as one, and only
-/// those are deleted in it.
+/// whatever its name says, and so is any that a recorder is writing. Folders of parts neither count nor go.
 void prune_backups(const std::filesystem::path& file, const std::filesystem::path& newest, std::size_t keep);
 
 /// Deletes the sidecars alone, durably. They must hold nothing that a database of that name lacks.

@@ -229,20 +229,26 @@ TEST(Overwrite, DeletesOnlyTheRecordingsOwnParts) {
   EXPECT_EQ(fs::file_size(backups()[0] / part(3).filename()), 5000) << "nobody can tell whose it is";
 }
 
-TEST(KeepBackups, CountsFilesAndFoldersOfPartsTogetherAndDeletesNothingElse) {
+TEST(KeepBackups, DeletesFilesButNeverAFolderOfPartsAndSaysSo) {
   RecorderOptions options = tiny_parts(OnExisting::backup);
   options.keep_backups = 1;
   run({.output = output()}, messages(0, 0));
-  run(options, messages(0, 1));
-  run(options, messages(0, 2));
+  run({.output = output()}, messages(0, 0));
+  const auto warning = testing::Field(&RunEvent::text, HasSubstr("--keep-backups has no effect"));
+  EXPECT_THAT(run(options, messages(0, 1)).events, testing::Not(testing::Contains(warning)));
   ASSERT_EQ(backups().size(), 1);
-  const fs::path older = backups()[0];
-  EXPECT_EQ(Recording(older).report().parts, 2);
-  write_file(older / "notes.txt", bytes("mine"));
-  run(options, messages(0, 0));
-  ASSERT_EQ(backups().size(), 2);
-  EXPECT_EQ(Recording(backups()[1]).report().parts, 3);
-  EXPECT_THAT(std::vector<fs::path>(fs::directory_iterator(older), {}), ElementsAre(older / "notes.txt"));
+  const fs::path file = backups()[0];
+
+  run(options, messages(0, 2));
+  const Report report = run(options, messages(0, 0));
+  const std::vector<fs::path> folders = store::backed_up_parts(output());
+  ASSERT_EQ(folders.size(), 2);
+  EXPECT_THAT(backups(), testing::UnorderedElementsAre(file, folders[0], folders[1]));
+  EXPECT_EQ(Recording(folders[0]).report().parts, 2);
+  EXPECT_EQ(Recording(folders[1]).report().parts, 3);
+  const auto names = testing::Field(&RunEvent::text,
+                                    HasSubstr(folders[0].filename().native() + ", " + folders[1].filename().native()));
+  EXPECT_THAT(store::standing_unmet(report.events), testing::Contains(testing::AllOf(warning, names)));
 }
 
 }  // namespace
