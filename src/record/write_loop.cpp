@@ -10,6 +10,7 @@
 #include "record/settings.hpp"
 #include "store/files.hpp"
 #include "store/ledger.hpp"
+#include "store/snapshot.hpp"
 #include "store/unmet.hpp"
 
 namespace reel::record {
@@ -40,12 +41,18 @@ WriteLoop::WriteLoop(const RecorderOptions& options, const store::WriterOptions&
 std::unique_ptr<store::Writer> WriteLoop::open_first() {
   // Before the writer may lock it. Not for a run in one file, whose tf may take long to read, and is seldom needed.
   const std::optional<std::filesystem::path> part = series_.taken_up();
+  Positions::Streams streams;
   try {
-    if (part && (starts_in_parts(options_) || *part != series_.name())) context_.read(*part);
+    if (part && (starts_in_parts(options_) || *part != series_.name())) {
+      context_.read(*part);
+      streams = store::read_streams(store::Snapshot(*part), false).continued;
+    }
   } catch (const Error&) {
     if (!series_.carried()) throw;  // Damage in a part that gets no rows must not keep the run from starting.
   }
-  return series_.open_next();
+  std::unique_ptr<store::Writer> writer = series_.open_next();
+  positions_.take_up(std::move(streams), writer->publishers());
+  return writer;
 }
 
 Catalog::Earlier WriteLoop::earlier() {

@@ -56,11 +56,11 @@ class WriteLoop final : public Output {
   [[nodiscard]] store::Batch to_batch(std::span<const Entry* const> entries, std::span<const RunEvent> events);
   void note_lock(store::Commit result);
 
+  Positions positions_;      // Before the writer, since open_first() fills it.
   std::mutex writer_mutex_;  // Guards the pointer against the one use from other threads, in earlier().
   std::unique_ptr<store::Writer> writer_;
   std::filesystem::path folder_ = series_.name().parent_path();  ///< As the user last heard of it.
   PartLimits limits_;
-  Positions positions_;
   Cadence cadence_;
   os::Time started_ = os::Clock::now();  ///< This part.
   std::optional<Report> earlier_parts_;

@@ -159,6 +159,22 @@ TEST(RestartAfterASplit, KeepsTheContextAndOwesNothingAfterAStopOnPurpose) {
   verified_report();
 }
 
+TEST(RestartAfterASplit, KnowsAPublisherThatWasSilentForManyPartsOfTheRunBetween) {
+  // It leaves a blank part, as a crash just after a split does.
+  const auto crashing = [](Script script) {
+    run(tiny_parts(), std::move(script));
+    blank(numbers_there().back());
+  };
+  crashing(messages(0, 2));
+  Script others = messages(0, 4);
+  for (transport::Event& event : others) {
+    std::get<transport::Sample>(event).topic = "/b";
+    std::get<transport::Sample>(event).origin->publisher = 8;
+  }
+  crashing(others);
+  EXPECT_THAT(run(tiny_parts(), messages(9, 9)).causes, ElementsAre(Pair("recorder_down", 7)));
+}
+
 TEST(RestartAfterASplit, LeavesTheHoleOfALastPartThatHasGone) {
   run(tiny_parts(), messages(0, 2));
   fs::remove(part(3));
