@@ -78,14 +78,29 @@ void Handover::release_held(const Stream& provisional, const Stream& stream) {
   const std::lock_guard lock(mutex_);
   const auto held = held_.find(&provisional);
   if (sealed_ || held == held_.end()) return;
-  for (Entry loss : held->second.entries()) {
-    loss.stream = &stream;
+  push_held(held->second, &stream);
+  held_.erase(held);
+}
+
+void Handover::push_held(const LossList& held, const Stream* stream) {
+  for (Entry loss : held.entries()) {
+    loss.stream = stream;
     loss.charge = entry_overhead_bytes;
     budget_.take(loss.charge);
     backlog_.push(std::make_shared<Entry>(std::move(loss)));
   }
-  held_.erase(held);
   wake_writer_if_needed();
+}
+
+// No later file makes up for what a snapshot leaves out. Only an event can name the stream without fixing its codec.
+void Handover::give_up_held() {
+  for (const auto& [stream, held] : std::exchange(held_, {})) {
+    sequencer_.note(
+        {.kind = "alarm",
+         .text = stream->stored.name + ": all its messages so far are lost, and count for an unknown stream",
+         .ts = held.entries().front().reception_ts});
+    push_held(held, nullptr);
+  }
 }
 
 bool Handover::finish_encoding(Entry& entry, Encoding encoding) {
@@ -122,6 +137,7 @@ void Handover::await_sources() {
 void Handover::heard_until(os::Time time) {
   {
     const std::lock_guard lock(mutex_);
+    if (!held_.empty() && !sealed_ && sequencer_.reaches_snapshot(time)) give_up_held();
     sequencer_.heard_until(time);
     follow_orders();
   }

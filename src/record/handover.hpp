@@ -46,7 +46,7 @@ class Handover {
   [[nodiscard]] bool write_off(const Entry& entry);
   /// Keeps a loss of a provisional stream out of the file, where it would fix the stream's codec. status() counts it.
   void hold(Entry loss);
-  /// Pushes the held losses of `provisional` as those of `stream`. What is never released is entered at the close.
+  /// Pushes the held losses of `provisional` as those of `stream`. A snapshot or the close takes the rest.
   void release_held(const Stream& provisional, const Stream& stream);
   /// Gives a pushed entry its encoding. False if shutdown has set it aside meanwhile.
   [[nodiscard]] bool finish_encoding(Entry& entry, Encoding encoding);
@@ -156,6 +156,8 @@ class Handover {
   void want_room(std::size_t charge);
   [[nodiscard]] os::Time moment_of(os::Time given) const;
   void follow_orders();
+  void push_held(const LossList& held, const Stream* stream);
+  void give_up_held();
   [[nodiscard]] LossList unrecorded_locked() const;
   [[nodiscard]] os::Duration lag_since(os::Time published) const;
   void end_without_close();

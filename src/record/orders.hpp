@@ -17,6 +17,7 @@ namespace reel::record {
 struct PartOrder {
   std::uint64_t arrival = 0;  ///< Of the first message after it. Known by the time that the writer gets it.
   os::Time time;
+  bool is_snapshot = false;
   std::vector<std::string> alarms;            ///< Of the sources that could not hear a publisher then.
   std::optional<std::filesystem::path> file;  ///< Once it is closed. Only the Handover touches it.
 };

@@ -60,6 +60,13 @@ void Sequencer::heard_until(os::Time time) {
   }
 }
 
+bool Sequencer::reaches_snapshot(os::Time time) const noexcept {
+  return std::ranges::any_of(waiting_, [time](const Waiting& waiting) {
+    const auto* order = std::get_if<std::shared_ptr<PartOrder>>(&waiting.item);
+    return order != nullptr && (*order)->is_snapshot && waiting.time <= time;
+  });
+}
+
 bool Sequencer::lets_pass(os::Time published) noexcept {
   if (!waiting_.empty() && published >= next_order()) return false;
   earliest_ = std::max(earliest_, os::deadline_after(os::Duration(1), std::max(published, os::Time())));

@@ -36,6 +36,8 @@ class Sequencer {
   void await_sources() noexcept { has_sources_ = true; }
   /// The sources have nothing more from before `time`; with Time::max(), nothing ever.
   void heard_until(os::Time time);
+  /// Whether heard_until(time) would place an order for a snapshot.
+  [[nodiscard]] bool reaches_snapshot(os::Time time) const noexcept;
   /// Whether a source's message may come in now. If so, no order will come before it.
   [[nodiscard]] bool lets_pass(os::Time published) noexcept;
   void push(std::shared_ptr<Entry> entry, Producer producer);

@@ -137,7 +137,8 @@ void Session::mark(std::string_view text, os::Time given) {
 
 std::shared_ptr<PartOrder> Session::order_part(os::Time given) {
   check_in_time(given);
-  std::shared_ptr<PartOrder> order = handover_.give({.time = given, .alarms = intake_.alarms()});
+  std::shared_ptr<PartOrder> order =
+      handover_.give({.time = given, .is_snapshot = options_.snapshot.has_value(), .alarms = intake_.alarms()});
   ingest_.wake();
   return order;
 }

@@ -242,6 +242,27 @@ TEST(Snapshot, AdmitsALossThatBeganBeforeItsWindowAndMayHaveLasted) {
   EXPECT_THAT(counters_in(part(1)), IsEmpty());
 }
 
+TEST(Snapshot, AdmitsTheLossesOfAStreamThatHasYetToDeliverAMessage) {
+  Behind run({.output = output(), .from = {}, .snapshot = 1h});
+  run->add(Gap{"/b", "", "no_memory", 4});
+  const auto first = run.session.snapshot();
+  run->publish(0);
+  run->add(Gap{"/b", "", "no_memory", 2});
+  const Bytes pickle{std::byte{0x80}, std::byte{4}, std::byte{'N'}, std::byte{'.'}};  // Which settles another codec.
+  run->add(Sample{"/b", "", pickle, os::Clock::now()});
+  const auto second = run.session.snapshot();
+  run->catch_up();
+  EXPECT_THAT(Recording(run.result_of(first)).report().causes, ElementsAre(Pair("no_memory", 4)));
+  EXPECT_THAT(Recording(run.result_of(second)).report().causes, ElementsAre(Pair("no_memory", 2)));
+  EXPECT_EQ(finish(run.session).lost, 6);
+  const Verification all = Recording(output()).verify();
+  EXPECT_THAT(all.problems, IsEmpty());
+  EXPECT_EQ(all.report.lost, 6);
+  EXPECT_EQ(all.report.streams.size(), 2);
+  EXPECT_THAT(Recording(part(1)).report().events,
+              testing::Contains(testing::Field(&RunEvent::text, testing::StartsWith("b: all its"))));
+}
+
 TEST(Snapshot, TakesAnLcmLossThatComesToLightAfterIt) {
   Behind run({.output = output(), .from = {Transport::lcm}, .snapshot = 1h});
   run->publish(0);
