@@ -32,7 +32,7 @@ struct Arguments {
 /// before a recorder that is stopped goes on.
 std::optional<FoundRecorder> choose_by_name(const std::string& which) {
   std::error_code ignored;
-  const std::filesystem::path path = weakly_canonical(std::filesystem::absolute(which, ignored), ignored);
+  const std::filesystem::path path = weakly_canonical(std::filesystem::absolute(expand_home(which), ignored), ignored);
   std::vector<FoundRecorder> exact;
   std::vector<FoundRecorder> alike;
   for (const std::string& name : rpc::ServerFile::names(shm::Folder::from_environment())) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <list>
 #include <string>
@@ -25,12 +26,13 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Pair;
 
-/// `reel ctl` processes whose orders wait for a recorder that is stopped.
+/// `reel ctl` processes whose orders wait for a recorder that is stopped. Their home folder is scratch().
 class Orders {
  public:
   void give(Arguments arguments) {
     arguments.insert(arguments.begin(), "ctl");
-    const Process& ctl = all_.emplace_back(reel_command(arguments));
+    const auto move_in = [home = scratch()] { ::setenv("HOME", home.c_str(), 1); };
+    const Process& ctl = all_.emplace_back(reel_after(move_in, arguments));
     ASSERT_TRUE(eventually([&] { return clients() == all_.size() && sleeps(ctl); })) << ctl.err();
   }
   void expect_success() {
@@ -60,8 +62,8 @@ TEST(Ctl, OrdersToAStoppedRecorderTakeEffectWhenTheyWereGiven) {
   recorder.freeze();
   for (const Arguments& order : {Arguments{"mark", "here", "-r", std::to_string(recorder.pid())},
                                  {"pause", "-r", "run.db"},
-                                 {"resume", "-r", output_file()},
-                                 {"split", "-r", "run.db"}}) {
+                                 {"resume", "-r", "~/run.db"},
+                                 {"split", "-r", output_file()}}) {
     source.send(2);
     orders.give(order);
   }
