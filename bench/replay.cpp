@@ -4,7 +4,9 @@
 //   reel_bench_replay
 
 #include <map>
+#include <optional>
 #include <thread>
+#include <utility>
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -112,7 +114,9 @@ void jitter(benchmark::State& state) {
     const fs::path file = record_profile(folder.path(), 5s);
     std::vector<double> plan;
     std::optional<double> first;
+    std::optional<std::uint64_t> arrival;
     Recording(file).read([&](const Row& row) {
+      if (std::exchange(arrival, row.arrival) == row.arrival) return true;  // A tf message's rows are played as one.
       if (!first) first = row.reception_ts;
       plan.push_back(row.reception_ts - *first);
       return true;
