@@ -12,6 +12,7 @@
 #include "os/units.hpp"
 #include "reel/export.hpp"
 #include "store/files.hpp"
+#include "store/part_names.hpp"
 #include "tools/operating.hpp"
 
 namespace reel::test {
@@ -40,10 +41,19 @@ std::uint64_t count(const Rows& rows) {
   return total;
 }
 
-/// Those of `all` from the first to the last of `rows`: what a piece that was chosen on purpose still owes.
-Rows spanned_by(const Rows& rows, Rows all) {
-  std::uint64_t first = UINT64_MAX;
-  std::uint64_t last = 0;
+/// The latched message that holds at the end of `file`, be it a repeat.
+std::optional<std::uint64_t> last_map(const fs::path& file) {
+  std::optional<std::uint64_t> last;
+  Recording(file).read([&](const Row& row) {
+    if (row.topic == "/map") last = counter_of(row.payload);
+    return true;
+  });
+  return last;
+}
+
+/// Those of `all` from the first to the last of `rows`, or further out to `first` and `last`: what a piece that was
+/// chosen on purpose still owes.
+Rows spanned_by(const Rows& rows, Rows all, std::uint64_t first = UINT64_MAX, std::uint64_t last = 0) {
   for (const auto& [topic, counters] : rows) {
     if (topic == "/map") continue;  // A restart hears it late.
     first = std::min(first, counters.front());
@@ -92,6 +102,7 @@ class History {
       note("drop " + part.filename().string());
       store::remove_database(part);
       harmed_ = true;
+      has_hole_ = parts().back() != store::part_file(run_, parts().size());
       check(run_, published_);
     }
   }
@@ -100,10 +111,14 @@ class History {
     if (rows_in(run_).empty()) return;  // Nothing can be made of that.
     fs::path file = run_;
     Rows owed = published_;
+    for (const fs::path& part : parts()) last_map_ = std::max(last_map_, last_map(part));
     if (draw(4) == 0 && !recorder_) {
       note("merge the parts by name");
       std::ignore = merge(parts(), file = next_file());
-      owed = spanned_by(rows_in(file), owed);
+      if (parts().size() == 1) {  // It stands for itself.
+        owed = spanned_by(rows_in(file), owed);
+        has_hole_ = false;
+      }
       check(file, owed);
     }
     for (int steps = 3; steps > 0 && !testing::Test::HasFailure(); --steps) {
@@ -118,6 +133,7 @@ class History {
         cut_and_merge(input, file, owed);
       }
       check(file, owed);
+      EXPECT_TRUE(recorder_ || last_map(file) == last_map_) << story_;
     }
     for (const fs::path& input : {run_, file}) check_exports(input, input == file ? owed : published_);
   }
@@ -197,7 +213,9 @@ class History {
     const std::vector<fs::path> pieces{next_file(), next_file()};
     std::ignore = cut(input, pieces[0], {.select = {.duration = middle}});
     std::ignore = cut(input, pieces[1], {.select = {.start = middle}});
-    for (const fs::path& piece : pieces) check(piece, spanned_by(rows_in(piece), owed), true);
+    check(pieces[0], spanned_by(rows_in(pieces[0]), owed, 0), true);
+    check(pieces[1], spanned_by(rows_in(pieces[1]), owed, UINT64_MAX, UINT64_MAX), true);
+    EXPECT_EQ(last_map(pieces[1]), last_map_) << story_;
     std::ignore = merge(pieces, output);
     EXPECT_EQ(rows_in(output), rows_in(input)) << story_;
   }
@@ -213,6 +231,8 @@ class History {
       EXPECT_TRUE(std::ranges::is_sorted(counters) && std::ranges::includes(published_.at(topic), counters))
           << topic << " has rows twice, out of order or from nowhere: " << testing::PrintToString(counters);
     }
+    // By name, or a kill's doubt would cover for it.
+    EXPECT_TRUE(!has_hole_ || is_piece || report.causes.contains("parts_missing"));
     const bool claims_to_know = report.state == State::closed && report.loss_exact;
     EXPECT_TRUE(harmed_ || (claims_to_know && report.causes.empty())) << "it doubts a flawless run";
     if (recorder_ && file == run_) {  // It has grown since.
@@ -248,7 +268,9 @@ class History {
   std::uint64_t next_counter_ = 0;
   std::uint64_t sent_to_this_run_ = 0;
   int files_ = 0;
-  bool harmed_ = false;  ///< Something happened that gives the recording a reason for doubt.
+  bool harmed_ = false;    ///< Something happened that gives the recording a reason for doubt.
+  bool has_hole_ = false;  ///< A part is gone, and a later one is there.
+  std::optional<std::uint64_t> last_map_;
   bool lacked_rows_ = false;
   std::string story_;
 };
