@@ -173,6 +173,7 @@ void Consumer::meet_stranger(const std::string& name, uid_t owner) {
   notices_.emplace_back(Trouble{Error(Errc::system, stranger->text), false, name});
   if (interest_.delivery == Delivery::queued)
     notices_.emplace_back(Loss{.topic = stranger->topic, .type = stranger->type, .cause = "source_failed"});
+  if (registration_->tally() != nullptr) registration_->tally()->refuse(name);
 }
 
 void Consumer::report_unknown_loss(std::string_view cause) {

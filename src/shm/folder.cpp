@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
+#include <tuple>
 #include <utility>
 
 #include <fcntl.h>
@@ -35,6 +36,15 @@ mode_t parse_mode(std::string_view text) {
                 fmt::format("REEL_SHM_MODE is '{}'; write an octal mode such as 660", os::printable(text)));
   }
   return (mode & 0666U) | private_mode;
+}
+
+/// The user for whom root runs this under sudo.
+std::optional<uid_t> sudo_user() {
+  const std::string_view text = environment("SUDO_UID");
+  uid_t user = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), user);
+  if (::geteuid() != 0 || error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return user;
 }
 
 /// How /proc/locks spells a file.
@@ -77,6 +87,9 @@ void Folder::make() const {
   const mode_t mode = files | (files & 0444U) >> 2U;
   if (::mkdir(path_.c_str(), mode) == 0) {
     ::chmod(path_.c_str(), mode);  // Whatever the umask.
+    // In /dev/shm only its owner may remove a folder, so root's would outlast a crash and lock that user out.
+    if (const std::optional<uid_t> user = sudo_user())
+      std::ignore = ::lchown(path_.c_str(), *user, static_cast<gid_t>(-1));
   } else if (errno != EEXIST) {
     throw os::system_error("cannot create the shared-memory folder " + path_.string());
   }

@@ -126,6 +126,9 @@ struct TallyEntry {
 struct TallyHeader {
   Preamble preamble;
   std::array<TallyEntry, 61> entries;  ///< The first stays nameless, for the topics that find no other.
+  /// The hashed names of the latest files that the recorder may not open, as a ring, and how many there have been.
+  std::array<std::atomic<std::uint64_t>, 256> refused;
+  std::atomic<std::uint64_t> refusals;
 };
 
 // A publisher's file: this header, then shelves of slots and lane cells in the order they were needed. Lock byte 0 is
@@ -232,7 +235,7 @@ struct LaneCells {
 
 static_assert(sizeof(DomainHeader) == 70'016 && sizeof(InterestRecord) == 264 && sizeof(RuleRecord) == 272);
 static_assert(sizeof(TopicHeader) == 33'664 && sizeof(Lane) == 64 && sizeof(SlotHeader) == block_bytes);
-static_assert(sizeof(TallyHeader) == 32'712 && sizeof(SlotState) == 4);
+static_assert(sizeof(TallyHeader) == 34'768 && sizeof(SlotState) == 4);
 static_assert(sizeof(TopicHeader) % apart == 0 && apart % block_bytes == 0);
 
 }  // namespace reel::shm

@@ -85,7 +85,7 @@ void OutLane::send(std::uint32_t slot, std::uint64_t sequence) noexcept {
   } else {
     shared_->drops.store(++drops_, std::memory_order_relaxed);  // Only ever displayed.
     // Pairs with the acquire in Inlet: who sees this also sees every earlier message that did fit.
-    const bool starved = slots_ < grant_.depth || grant_.depth == 0;
+    const bool starved = (slots_ < grant_.depth && !refused_) || grant_.depth == 0;
     shared_->dropped_until.store((sequence + 1) | (starved ? starved_bit : 0), std::memory_order_release);
   }
   ring();
@@ -113,7 +113,7 @@ void OutLane::let_go(std::uint32_t slot) noexcept {
 
 void OutLane::grow_now() {
   reclaim();
-  if (slots_ < grant_.depth && (pool_->promise_loose() || (stock() && pool_->promise_loose()))) ++slots_;
+  if (!refused_ && slots_ < grant_.depth && (pool_->promise_loose() || (stock() && pool_->promise_loose()))) ++slots_;
 }
 
 bool OutLane::stock() {
@@ -138,7 +138,13 @@ bool OutLane::has_room() noexcept {
   return held_count_ < slots_;
 }
 
-bool OutLane::full() noexcept { return open_ && queued_ && !has_room() && held_count_ > 0; }
+bool OutLane::full() noexcept { return open_ && queued_ && !refused_ && !has_room() && held_count_ > 0; }
+
+void OutLane::check_refusal(std::string_view file) noexcept {
+  // Relaxed: the next tick looks again.
+  const bool unopened = yields_ && shared_->opened_by.load(std::memory_order_relaxed) != reading_mark(id_);
+  refused_ = unopened && (refused_ || Tally::refuses(domain_->folder(), id_, file));
+}
 
 void OutLane::dissolve() {
   shared_->owner.store(0, std::memory_order_relaxed);  // Its only reader that matters is gone.

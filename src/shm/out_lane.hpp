@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "shm/slot_pool.hpp"
@@ -28,6 +29,8 @@ class OutLane {
   void reclaim() noexcept;
   /// Whether waiting could keep the next message from being dropped.
   [[nodiscard]] bool full() noexcept;
+  /// Looks whether the consumer is a recorder that may not open `file`. Such a one gets no more memory, and no waiting.
+  void check_refusal(std::string_view file) noexcept;
   /// Takes back everything, from a consumer that is gone.
   void dissolve();
 
@@ -56,6 +59,7 @@ class OutLane {
   bool elastic_;
   bool yields_;  ///< It is a recorder's, whose messages go when another program needs their memory.
   bool open_ = true;
+  bool refused_ = false;
   Grant grant_;
   LaneCells cells_;
   std::uint32_t slots_ = 0;  ///< Promised by the pool: `grant_.depth`, or if elastic those held and the next.

@@ -235,6 +235,7 @@ std::unique_ptr<Outlet> Outlet::maintain() {
   const os::Time now = os::coarse_now();
   if (now < next_tick_ || fork_.inherited()) return nullptr;
   drop_dead_lanes();
+  for (OutLane& lane : lanes_) lane.check_refusal(file_.name());
   if (!domain_->deleted() && !os::is_unlinked(file_.segment().fd())) {
     next_tick_ = now + os::tick;
     return nullptr;

@@ -1,10 +1,14 @@
 #include "shm/tally.hpp"
 
+#include <algorithm>
+#include <exception>
 #include <span>
 #include <utility>
 
 #include <fmt/format.h>
 #include <unistd.h>
+
+#include "os/hash.hpp"
 
 namespace reel::shm {
 namespace {
@@ -40,6 +44,24 @@ std::unique_ptr<Tally> Tally::open(const Folder& folder, std::uint64_t id) {
 
 bool Tally::exists(const Folder& folder, std::uint64_t id) {
   return ::access((folder.path() / name_of(id)).c_str(), F_OK) == 0;
+}
+
+// Relaxed, here and in refuses(): a hash publishes nothing else, and is looked for again.
+void Tally::refuse(std::string_view file) const noexcept {
+  const std::uint64_t place = header_->refusals.fetch_add(1, std::memory_order_relaxed) % header_->refused.size();
+  header_->refused[place].store(os::name_hash(file), std::memory_order_relaxed);
+}
+
+bool Tally::refuses(const Folder& folder, std::uint64_t id, std::string_view file) noexcept {
+  try {
+    const std::unique_ptr<Tally> tally = open(folder, id);
+    const auto is_file = [hash = os::name_hash(file)](const std::atomic<std::uint64_t>& refused) {
+      return refused.load(std::memory_order_relaxed) == hash;
+    };
+    return tally && std::ranges::any_of(tally->header_->refused, is_file);
+  } catch (const std::exception&) {
+    return false;  // Waiting for it loses nothing.
+  }
 }
 
 // Two who name a topic at once each get an entry for it, which does no harm.

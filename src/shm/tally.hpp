@@ -28,6 +28,8 @@ class Tally {
   /// Null if that consumer has none. Throws Error.
   static std::unique_ptr<Tally> open(const Folder& folder, std::uint64_t id);
   [[nodiscard]] static bool exists(const Folder& folder, std::uint64_t id);
+  /// Whether that consumer has called refuse() for the file.
+  [[nodiscard]] static bool refuses(const Folder& folder, std::uint64_t id, std::string_view file) noexcept;
 
   Tally(const Folder& folder, std::uint64_t id, os::Fd fd, os::LockFile lock);
   ~Tally();
@@ -36,6 +38,8 @@ class Tally {
   void add(const Count& count) const noexcept;
   /// For the consumer: what was added since the last call.
   [[nodiscard]] std::vector<Count> collect() const;
+  /// For the consumer: says that it may not open a publisher's file and has reported that, so nobody need wait for it.
+  void refuse(std::string_view file) const noexcept;
 
  private:
   [[nodiscard]] TallyEntry& entry_for(const Count& count) const noexcept;

@@ -69,7 +69,9 @@ void TopicFile::reap(const Domain& domain, const std::string& name) noexcept {
       // marks.
       const Lane& lane = file.header().lanes[consumer];
       const std::uint64_t owner = lane.owner.load();
-      if (owner != 0 && lane.opened_by.load() != owner && domain.consumer_lives(consumer, owner)) return;
+      const std::uint64_t mark = lane.opened_by.load();
+      if (owner == 0 || mark == owner || !domain.consumer_lives(consumer, owner)) continue;
+      if (mark == reading_mark(owner) || !Tally::refuses(domain.folder(), owner, name)) return;
     }
   } catch (const Error& error) {
     if (error.code() != Errc::damaged && error.code() != Errc::version_mismatch) return;

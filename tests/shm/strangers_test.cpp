@@ -1,6 +1,8 @@
 // A publisher whose file a subscriber may not open is reported at once, and only if it owes that subscriber something.
 
 #include <csignal>
+#include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -103,6 +105,46 @@ TEST(Strangers, LeftoversTroubleNobodyAndGoWithTheLastSubscriber) {
     EXPECT_THAT(list_topics(0s, nullptr), IsEmpty());
     EXPECT_NO_THROW(Publisher("a#new.Type", small));
     earlier.reset();
+    EXPECT_FALSE(std::filesystem::exists(shm_directory()));
+  });
+}
+
+TEST(Strangers, OneNeitherWaitsForARecorderNorLeavesItsFileForIt) {
+  if (::geteuid() != 0) GTEST_SKIP() << "needs root";
+  Process recorder([]() -> int {
+    std::ignore = drop_root();
+    shm::Consumer consumer({.rules = {{"*", 4, 4096}}, .delivery = Delivery::queued, .elastic = true},
+                           shm::Yields::yes);
+    std::puts("subscribed");
+    std::fflush(stdout);
+    if (!eventually([&] { return !heard(consumer).empty(); })) return 1;
+    stay_until_killed();
+  });
+  ASSERT_TRUE(recorder.prints("subscribed"));
+  {
+    Publisher publisher("a", small);
+    ASSERT_TRUE(recorder.prints("ready"));
+    for (const std::uint64_t counter : range(0, 8)) {
+      ASSERT_TRUE(publisher.wait_for_room(patience));
+      publisher.publish(counted(counter));
+    }
+  }
+  EXPECT_THAT(topic_files(), IsEmpty());
+}
+
+TEST(Strangers, WhatACrashUnderSudoLeavesIsClearedByItsUser) {
+  if (::geteuid() != 0) GTEST_SKIP() << "needs root";
+  Process driver([]() -> int {
+    ::setenv("SUDO_UID", "65534", 1);
+    const Publisher publisher("a", small);
+    stay_until_killed();
+  });
+  ASSERT_TRUE(driver.prints("ready"));
+  unprivileged([] { EXPECT_THAT([] { Subscriber({"a"}); }, FailsWith(Errc::system, "another user")); });
+  driver.signal(SIGKILL);
+  driver.wait();
+  unprivileged([] {
+    EXPECT_THAT(heard_by({{"*", 4, 64}}), IsEmpty());
     EXPECT_FALSE(std::filesystem::exists(shm_directory()));
   });
 }
