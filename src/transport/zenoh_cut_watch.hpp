@@ -40,13 +40,17 @@ class ZenohCutWatch {
     }
   }
 
-  /// A warning, if there is reason for one. A peer may have no subscriber, so one that came back ends no play early.
+  /// Some link of this process was closed because its peer had fallen silent.
+  void lease_expired() { expired_ = true; }
+
+  /// A warning, if there is reason for one. A peer may have no subscriber, so one that was cut off while no message
+  /// waited for it ends no play early.
   [[nodiscard]] std::string verdict() const {
     if (returned_) fail("a Zenoh peer was cut off and came back, so its subscribers lack what was played meanwhile");
     if (gone_.empty()) return {};
+    if (expired_) fail("a Zenoh peer fell silent and was cut off, so its subscribers lack the rest of the play");
     return fmt::format(
-        "{} left during the play, and Zenoh does not say why; a subscriber that did not quit was cut "
-        "off and lacks the rest, so play again for it",
+        "{} left during the play; a subscriber that did not quit was cut off and lacks the rest, so play again for it",
         os::format_count(gone_.size(), "Zenoh peer"));
   }
 
@@ -67,6 +71,7 @@ class ZenohCutWatch {
   std::set<std::string> linked_;
   std::set<std::string> gone_;
   bool returned_ = false;
+  bool expired_ = false;
   os::Duration stall_length_{0};
   os::Time stall_end_ = os::Time::min();
 };

@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <atomic>
+#include <cstdint>
 #include <list>
+#include <string_view>
 
 #include <fmt/format.h>
 
@@ -23,6 +26,23 @@ constexpr auto declarations = 300ms;
 /// Closing is what sends the last messages.
 constexpr auto close_patience = 10s;
 
+/// How many links Zenoh has closed in this process, since the first call, because the peer's lease ran out. Only its
+/// log tells that from a peer that quit. A program that has set that log up itself keeps it, and this stays 0.
+std::uint64_t expired_leases() {
+  static std::atomic<std::uint64_t> count = 0;  // Relaxed: a plain count, which publishes nothing else.
+  [[maybe_unused]] static const bool listening = [] {
+    const auto read = [](zc_log_severity_t /*severity*/, const z_loaned_string_t* line, void* /*context*/) {
+      if (view_of(line).find(": expired after ") != std::string_view::npos)
+        count.fetch_add(1, std::memory_order_relaxed);
+    };
+    zc_owned_closure_log_t closure;
+    zc_closure_log(&closure, read, nullptr, nullptr);
+    zc_init_log_with_callback(ZC_LOG_SEVERITY_DEBUG, z_move(closure));
+    return true;
+  }();
+  return count.load(std::memory_order_relaxed);
+}
+
 /// A session that fails when a peer is cut off.
 class WatchedSession {
  public:
@@ -39,7 +59,7 @@ class WatchedSession {
       watch_.waited(now - start, now);
       if (now < next_look_) return;
       next_look_ = now + os::tick;
-      watch_.see(session_.peers(), now);
+      look(now);
     } catch (const Error&) {
       session_.close(250ms);  // The stalled peer would use up any patience.
       throw;
@@ -48,7 +68,7 @@ class WatchedSession {
 
   [[nodiscard]] std::string finish() {
     const os::Time start = os::Clock::now();
-    watch_.see(session_.peers(), start);
+    look(start);
     const bool closed = session_.close(close_patience);
     const os::Time now = os::Clock::now();
     if (!closed) ZenohCutWatch::fail_stalled(now - start);
@@ -57,8 +77,14 @@ class WatchedSession {
   }
 
  private:
+  void look(os::Time now) {
+    watch_.see(session_.peers(), now);
+    if (expired_leases() > expired_before_) watch_.lease_expired();
+  }
+
   ZenohSession session_;
   ZenohCutWatch watch_;
+  std::uint64_t expired_before_ = expired_leases();
   os::Time next_look_;
 };
 

@@ -1,6 +1,8 @@
 // `reel record --from zenoh` beside real peers.
 
 #include <csignal>
+#include <fstream>
+#include <string>
 
 #include "msg/wire.hpp"
 #include "shm/interest.hpp"
@@ -117,6 +119,41 @@ TEST_F(OverZenoh, APlayFailsWhenAStalledSubscriberIsCutOff) {
   recorder.freeze();
   EXPECT_EQ(player.wait(), 1);
   EXPECT_THAT(player.err(), HasSubstr("was cut off"));
+}
+
+/// Whether a connection to `zenoh_endpoint` is in the state CLOSE_WAIT.
+bool listener_hung_up() {
+  std::ifstream table("/proc/thread-self/net/tcp");
+  for (std::string slot, local, remote, state, rest; table >> slot >> local >> remote >> state;) {
+    if (remote.ends_with(":1D17") && state == "08") return true;
+    std::getline(table, rest);
+  }
+  return false;
+}
+
+// So little is played that no message ever waits, and only the lease gives the stall away.
+TEST_F(OverZenoh, APlayFailsForASubscriberThatFellSilentButNotForOneThatQuit) {
+  const std::string brief = scratch() / "brief.json5";
+  write_file(brief, bytes(R"({scouting: {multicast: {enabled: false}, delay: 50},
+      connect: {retry: {period_init_ms: 20, period_max_ms: 20}}, transport: {link: {tx: {lease: 2000}}}})"));
+  const auto file = recording_of({{"/a", counted(0), at(0ms)}, {"/a", counted(1), at(50ms)}});
+  for (const bool quits : {true, false}) {
+    const std::string config = quits ? quiet_config().string() : brief;
+    RecordProcess recorder({"--from", "zenoh", "--zenoh-config", config, "--zenoh-connect", zenoh_endpoint});
+    Process player(reel_command(
+        {"play", file, "--loop", "--to", "zenoh", "--zenoh-config", quiet_config(), "--zenoh-listen", zenoh_endpoint}));
+    ASSERT_TRUE(rows_reach(1)) << player.err();
+    if (quits) {
+      ASSERT_EQ(recorder.interrupt(), 0) << recorder.err();
+      std::filesystem::remove(output_file());
+    } else {
+      recorder.freeze();
+      ASSERT_TRUE(eventually(listener_hung_up));
+    }
+    player.signal(SIGINT);
+    EXPECT_EQ(player.wait(), quits ? 0 : 1) << player.err();
+    EXPECT_EQ(player.err().find("a Zenoh peer") == std::string::npos, quits) << player.err();
+  }
 }
 
 TEST_F(OverZenoh, ASignalEndsTheWaitForARouter) {
