@@ -103,12 +103,12 @@ void Numbering::give_up_oldest() {
   holes_.erase(holes_.begin());
 }
 
-std::uint64_t Recent::digest(const Fragment& first) noexcept {
+std::uint64_t Recent::digest(const Fragment& fragment) noexcept {
   constexpr std::size_t end_bytes = 64;  // Enough for a header's stamp, at a cost that does not grow with the message.
-  const std::string_view data(reinterpret_cast<const char*>(first.data.data()), first.data.size());
+  const std::string_view data(reinterpret_cast<const char*>(fragment.data.data()), fragment.data.size());
   const std::size_t size = std::min(data.size(), end_bytes);
   const std::hash<std::string_view> hash;
-  return ((hash(first.channel) * 31 + hash(data.substr(0, size))) * 31 + hash(data.substr(data.size() - size))) | 1U;
+  return ((hash(fragment.channel) * 31 + hash(data.substr(0, size))) * 31 + hash(data.substr(data.size() - size))) | 1U;
 }
 
 const Recent::Message* Recent::like(const Fragment& fragment, os::Time now) const noexcept {

@@ -89,8 +89,8 @@ class Numbering {
 /// A sender's last few messages, to tell a datagram that the network repeated from one of a restarted sender.
 class Recent {
  public:
-  /// A hash of a first fragment's channel and both ends of its data. Never 0.
-  [[nodiscard]] static std::uint64_t digest(const Fragment& first) noexcept;
+  /// A hash of a fragment's channel, which only a first one has, and both ends of its data. Never 0.
+  [[nodiscard]] static std::uint64_t digest(const Fragment& fragment) noexcept;
 
   struct Message {
     std::uint32_t sequence = 0;
@@ -98,6 +98,7 @@ class Recent {
     std::uint64_t digest = 0;  ///< 0 if its first fragment never came.
     os::Time until = os::Time::min();
     bool abandoned = false;  ///< More of its fragments may yet come.
+    std::uint64_t tail = 0;  ///< The digest of its last fragment, if it had several and was stored.
   };
 
   void remember(const Message& message) noexcept { messages_[message.sequence % messages_.size()] = message; }

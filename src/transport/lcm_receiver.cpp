@@ -144,6 +144,7 @@ std::optional<Sample> Receiver::assemble(Sender& sender, Partials::iterator foun
   if (partial.assembly.add(fragment)) {
     partial.progressed = now_;
     partial.senders_next = sender.numbering.next();
+    if (fragment.index + 1 == fragment.count) partial.tail = Recent::digest(fragment);
     if (fragment.index == 0) {
       partial.channel = fragment.channel;
       partial.digest = Recent::digest(fragment);
@@ -162,7 +163,8 @@ std::optional<Sample> Receiver::assemble(Sender& sender, Partials::iterator foun
     abandon(found);
     return std::nullopt;
   }
-  sender.recent.remember({fragment.sequence, partial.assembly.message_bytes(), partial.digest, now_ + patience});
+  sender.recent.remember({fragment.sequence, partial.assembly.message_bytes(), partial.digest, now_ + patience, false,
+                          message ? partial.tail : 0});
   channel_ = partial.channel;
   erase(found);
   if (!message) return std::nullopt;
@@ -183,7 +185,7 @@ Receiver::Partials::iterator Receiver::abandon(Partials::iterator found) {
   const std::uint64_t dropped = std::min<std::uint64_t>(partial.assembly.missing(), overflow_.drops - partial.drops);
   overflow_.explain(dropped, dropped);
   const bool joined_midway = partial.place == Place::first && partial.began < joined_ + joining && dropped == 0 &&
-                             partial.channel.empty() && partial.assembly.lacks_only_head();
+                             partial.channel.empty() && partial.assembly.lacks_only_head() && !partial.mixed;
   if (partial.unwanted || partial.place == Place::stray || joined_midway) return erase(found);
   const std::string_view cause = dropped > 0 ? socket_overflow : incomplete;
   if (partial.channel.empty()) {

@@ -95,6 +95,7 @@ class Receiver {
     std::uint32_t senders_next = 0;  ///< When it last progressed.
     std::string channel;             ///< Empty until its first fragment comes.
     std::uint64_t digest = 0;
+    std::uint64_t tail = 0;  ///< As in Recent::Message.
     bool unwanted = false;
     bool mixed = false;  ///< It may have taken a fragment of another sender.
   };
@@ -153,6 +154,7 @@ class Receiver {
   std::uint16_t fragments_max_ = 1;
   bool heard_unwanted_ = false;
   bool heard_garbage_ = false;
+  bool told_of_mixing_ = false;
   std::deque<Event> events_;
   // The last message assembled. The next one reuses its memory.
   std::string channel_;

@@ -23,6 +23,12 @@ bool holds(const std::vector<std::size_t>& channels, std::size_t channel) {
   return std::ranges::find(channels, channel) != channels.end();
 }
 
+/// Whether `fragment` ends a message like the one that was stored, but not that one.
+bool is_second_tail(const Recent::Message& stored, const Fragment& fragment) {
+  return stored.tail != 0 && fragment.index != 0 && fragment.index + 1 == fragment.count &&
+         stored.tail != Recent::digest(fragment);
+}
+
 }  // namespace
 
 std::ranges::subrange<Receiver::Senders::iterator> Receiver::sharers(std::uint64_t port) {
@@ -53,7 +59,8 @@ std::optional<Receiver::Id> Receiver::tell_apart(std::uint64_t port, const Fragm
   }
   for (const auto& [id, sender] : sharers(port)) {
     const Recent::Message* earlier = sender.recent.like(fragment, now_);
-    if (earlier != nullptr && (!head || earlier->digest == Recent::digest(fragment))) return std::nullopt;
+    if (earlier == nullptr) continue;
+    if (head ? earlier->digest == Recent::digest(fragment) : !is_second_tail(*earlier, fragment)) return std::nullopt;
   }
   if (due) return due;
   for (auto& [id, sender] : sharers(port)) {
@@ -127,6 +134,13 @@ void Receiver::guard_against_mixing(Id id, Partial& partial, const Fragment& fra
         overflow_.noticed && other.fragments_max >= fragment.count &&
         other.numbering.distance_to(fragment.sequence).value_or(UINT32_MAX) < overflow_.drops - other.drops;
     if (head_dropped || (earlier != nullptr && earlier->abandoned)) partial.mixed = true;
+    // With this one's head lost, nothing showed that two were under way until now.
+    if (earlier == nullptr || !partial.channel.empty() || !is_second_tail(*earlier, fragment)) continue;
+    partial.mixed = true;
+    if (std::exchange(told_of_mixing_, true)) continue;
+    events_.emplace_back(Notice{
+        "two LCM senders on one port sent messages of one number and size, and a first fragment was lost, so the "
+        "message stored just before this loss may hold fragments of both; give each sender a bus of its own"});
   }
 }
 

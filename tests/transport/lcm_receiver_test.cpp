@@ -462,6 +462,22 @@ TEST_F(LcmSharedPort, AHeadIsNotJoinedToTheTailOfAnother) {
   EXPECT_EQ(finish().at("incomplete /a"), 3);
 }
 
+TEST_F(LcmSharedPort, AJoinThatNothingGaveAwayInTimeIsALossAfterwards) {
+  for (std::uint32_t sequence = 0; sequence < 2; ++sequence) {  // Before b has been heard, and after.
+    const std::vector<Bytes> a = frame(sequence, "/a");
+    const std::vector<Bytes> b = frame(sequence, "/b");
+    deliver_all({a[0], b[1], b[2], b[3], a[1], a[2], a[3]});  // The network lost b's head.
+    EXPECT_EQ(wait(), (Losses{{"incomplete", sequence + 1}}));
+  }
+  EXPECT_THAT(heard.notices, ElementsAre(HasSubstr("may hold fragments of both")));
+  const std::vector<Bytes> a = frame(2, "/a");
+  const std::vector<Bytes> b = frame(2, "/b");
+  deliver_all(a);
+  deliver_all(b);
+  deliver_all({a[3], b[3]});  // Mere repeats.
+  EXPECT_EQ(finish(), (Losses{{"incomplete", 2}}));
+}
+
 TEST_F(LcmSharedPort, ASenderAloneMayStillRepeatAndReorder) {
   send({0, 2, 1, 5, 3, 4});
   send_parts(6, {2, 2, 0, 0, 3, 1, 1, 0});
