@@ -81,8 +81,12 @@ void BlackBox::run(const std::function<void()>& closing) {
   handover_.finish(report_, all_closed, cut_short_);
 }
 
+std::uint64_t BlackBox::room_for_snapshot(const store::DiskUse& disk, std::size_t streams) {
+  return std::min(lookout_.space().room_for_file(disk, streams), series_.file_bytes_max().value_or(UINT64_MAX));
+}
+
 void BlackBox::check_room(const store::DiskUse& disk) {
-  const std::uint64_t room = lookout_.space().room_for_file(disk, 0);
+  const std::uint64_t room = room_for_snapshot(disk, 0);
   if (handover_.held_back_bytes() <= room || !log_.first("black box disk")) return;
   log_(LogLevel::warning,
        fmt::format("the disk has room for a snapshot of about {}, and more than that is held, so one "
@@ -245,7 +249,7 @@ void BlackBox::add_lasting_losses(const PartOrder& order, LossList& missing) {
 std::uint64_t BlackBox::fit_to_disk(LossList& missing) {
   std::set<const Stream*> streams;
   for (const Item& item : ring_) streams.insert(item.entry->stream);
-  const std::uint64_t room = lookout_.space().room_for_file(disk_of(series_.name()), streams.size());
+  const std::uint64_t room = room_for_snapshot(disk_of(series_.name()), streams.size());
   // More than once if what is left out makes the repeats grow.
   for (const std::uint64_t first = first_;;) {
     std::uint64_t bytes = 0;

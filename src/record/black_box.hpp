@@ -39,6 +39,8 @@ class BlackBox final : public Output {
   };
   using Publisher = std::pair<const Stream*, std::uint64_t>;
 
+  /// On the disk, and in one file of its file system.
+  [[nodiscard]] std::uint64_t room_for_snapshot(const store::DiskUse& disk, std::size_t streams);
   /// Warns, once, before there is an incident to lose.
   void check_room(const store::DiskUse& disk);
   void hold(std::size_t entries);
