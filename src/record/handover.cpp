@@ -470,6 +470,7 @@ std::optional<Error> Handover::failure() const {
 RecorderStatus Handover::status() const {
   const std::lock_guard lock(mutex_);
   Report report = report_;
+  sequencer_.update_unmet(report.events);
   if (!finished_) {
     for (const auto& [stream, held] : held_) held.add_to(report);
   }

@@ -187,11 +187,6 @@ void Monitor::complete(RecorderStatus& status) {
                                            : "silent"});
     if (!track.alarm.empty()) status.alarms.push_back(track.alarm);
   }
-  const std::vector<RunEvent> in_file = store::standing_unmet(status.report.events);
-  for (const auto& [key, said] : said_) {
-    if (said.stands == (std::ranges::count(in_file, said.event.text, &RunEvent::text) > 0)) continue;
-    status.report.events.push_back(said.stands ? said.event : store::withdrawal_of(said.event.text));
-  }
   status.elapsed = now - started_;
   status.write_bytes_per_s = written_.rate(now, handover_.stored_bytes());
   if (tracks_.empty() && os::to_seconds(status.elapsed) > StreamWatch::start_patience_s) {

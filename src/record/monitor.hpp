@@ -30,7 +30,7 @@ class Monitor {
   void look(os::Time heard_until);
   /// Says what is left to say. Call it once the last row is in.
   void finish();
-  /// Adds the streams, the alarms, the speed, and the `unmet` and `met` events that are not yet in the file.
+  /// Adds the streams, the alarms and the speed.
   void complete(RecorderStatus& status);
 
  private:

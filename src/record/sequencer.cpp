@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "os/units.hpp"
+#include "store/unmet.hpp"
 
 namespace reel::record {
 
@@ -44,7 +45,19 @@ void Sequencer::wait(Waiting waiting) {
 
 void Sequencer::note(RunEvent event) {
   ++orders_;
+  store::follow_unmet(unmet_, event);
   place(std::move(event));
+}
+
+void Sequencer::update_unmet(std::vector<RunEvent>& events) const {
+  const std::vector<RunEvent> written = store::standing_unmet(events);
+  for (const RunEvent& event : written) {
+    if (std::ranges::count(unmet_, event.text, &RunEvent::text) == 0)
+      events.push_back(store::withdrawal_of(event.text));
+  }
+  for (const RunEvent& event : unmet_) {
+    if (std::ranges::count(written, event.text, &RunEvent::text) == 0) events.push_back(event);
+  }
 }
 
 void Sequencer::heard_until(os::Time time) {

@@ -28,6 +28,8 @@ class Sequencer {
   void give(std::shared_ptr<PartOrder> order);
   /// An event that is no order, and comes after the messages numbered so far.
   void note(RunEvent event);
+  /// Brings the `unmet` events among a report's up to date with all that were noted, written or not.
+  void update_unmet(std::vector<RunEvent>& events) const;
   /// How many orders and events the writer has yet to take.
   [[nodiscard]] std::size_t orders() const noexcept { return orders_; }
   [[nodiscard]] const Pauses& pauses() const noexcept { return pauses_; }
@@ -97,6 +99,7 @@ class Sequencer {
   Parked parked_;
   std::deque<Fence> fences_;
   Orders due_;
+  std::vector<RunEvent> unmet_;  ///< Those that stand.
   std::size_t orders_ = 0;
 };
 

@@ -129,6 +129,18 @@ TEST(Unmet, IsInTheStatusOfABlackBoxThatHasWrittenNothing) {
   EXPECT_THAT(standing(session.status().report), ElementsAre(StartsWith("--min-free")));
 }
 
+TEST(Unmet, OfKeepIsInTheStatusOfABlackBoxBeforeItsNextSnapshot) {
+  Running session({.output = output(), .from = {}, .snapshot = 1h, .keep_bytes = 256 * os::kib});
+  for (int i = 0; i < 2; ++i) {
+    append(session, "a", counted(0));
+    session.mark("keep this");
+    const auto order = session.snapshot();
+    ASSERT_TRUE(eventually([&] { return session.handover().result_of(*order).has_value(); }));
+  }
+  ASSERT_TRUE(eventually([&] { return !standing(session.status().report).empty(); }));
+  EXPECT_THAT(standing(session.status().report), ElementsAre(HasSubstr("because marked ones")));
+}
+
 TEST(Unmet, ShowsInTheStatusDuringTheRunUntilItMatches) {
   RecordProcess recorder({"/lidr", "/late"});
   const auto status = [](const char* form) { return run_reel({"status", "--timeout", "60", form}).out; };
