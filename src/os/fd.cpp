@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "os/error.hpp"
+#include "os/kept_free.hpp"
 #include "os/units.hpp"
 
 namespace reel::os {
@@ -88,7 +89,7 @@ std::uint64_t free_space(int fd) { return space_of(fd).free; }
 
 std::uint64_t spare_space(int fd) {
   const Space space = space_of(fd);
-  return space.free - std::min({space.free, space.total / 4, 64 * mib});
+  return space.free - std::min(space.free, kept_free(space.total));
 }
 
 }  // namespace reel::os

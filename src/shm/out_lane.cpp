@@ -45,9 +45,14 @@ OutLane::OutLane(TopicFile& file, SlotPool& pool, const Domain& domain, std::uin
              .free_kib = static_cast<std::uint32_t>(std::min<std::uint64_t>(pool.free_bytes() / os::kib, UINT32_MAX))} {
   std::uint32_t depth = grant_.wanted_depth;
   if (elastic_) {
-    const std::uint64_t share = pool.spare_bytes() / (rule.chosen ? 1 : 2);
-    depth = static_cast<std::uint32_t>(
-        std::min<std::uint64_t>(std::max<std::uint64_t>(pool.depth_within(share), few), depth));
+    const auto depth_with = [&](std::uint64_t more_bytes) {
+      const std::uint64_t share = (pool.spare_bytes() + more_bytes) / (rule.chosen ? 1 : 2);
+      return static_cast<std::uint32_t>(
+          std::min<std::uint64_t>(std::max<std::uint64_t>(pool.depth_within(share), few), grant_.wanted_depth));
+    };
+    depth = depth_with(0);
+    // The depth is for good, so it counts on what the recorders would give up.
+    if (depth < grant_.wanted_depth && !yields_) depth = depth_with(takeable_bytes(domain));
   }
   reserve(file, depth);
   const std::uint64_t bytes =
@@ -120,15 +125,21 @@ bool OutLane::stock() {
   if (os::coarse_now() < grow_after_) return false;
   // Doubling keeps the steps few, and the cap keeps each far below a millisecond unless one slot is larger.
   const std::uint64_t cap = std::max<std::uint64_t>(os::mib / pool_->bytes_per_slot(), 1);
-  const auto step = static_cast<std::uint32_t>(
-      slots_ == 0 ? 1
-                  : std::min<std::uint64_t>(
-                        {slots_, cap, grant_.depth - slots_, affordable(*pool_, slots_, pool_->spare_bytes())}));
-  if (step > 0 && pool_->stock(step)) return true;
-  // Nor may a recorder leave another subscriber with no queue at all.
-  if (slots_ == 0 && !yields_ && make_room(*domain_, {.bytes = pool_->bytes_per_slot(), .patience = {}}) &&
-      pool_->stock(1))
-    return true;
+  const auto wanted =
+      static_cast<std::uint32_t>(std::clamp<std::uint64_t>(std::min(slots_, grant_.depth - slots_), 1, cap));
+  const auto stock_affordable = [&] {
+    const auto step = static_cast<std::uint32_t>(
+        slots_ == 0 ? 1 : std::min<std::uint64_t>(wanted, affordable(*pool_, slots_, pool_->spare_bytes())));
+    return step > 0 && pool_->stock(step);
+  };
+  if (stock_affordable()) return true;
+  if (!yields_) {
+    // A recorder's backlog gives way to the queue of any other subscriber.
+    const std::uint64_t bytes = wanted * pool_->bytes_per_slot();
+    const bool made =
+        slots_ == 0 ? make_room(*domain_, {.bytes = bytes, .patience = {}}) : make_spare_room(*domain_, bytes);
+    if (made && stock_affordable()) return true;
+  }
   grow_after_ = os::coarse_now() + os::tick;
   return false;
 }

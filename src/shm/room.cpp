@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
+#include "os/kept_free.hpp"
 #include "shm/shelves.hpp"
 
 namespace reel::shm {
@@ -31,11 +32,12 @@ class Space {
   [[nodiscard]] std::uint64_t missing_bytes() const {
     return status_.f_blocks == 0 ? 0 : wanted_ - std::min(wanted_, free_bytes());
   }
+  [[nodiscard]] std::uint64_t total_bytes() const { return std::uint64_t{status_.f_blocks} * status_.f_frsize; }
   [[nodiscard]] bool suffices() const { return missing_bytes() == 0 && (status_.f_files == 0 || status_.f_favail > 0); }
   /// Whether so many waiting files leave too little. Once a recorder has opened them their headers and inodes cannot be
   /// taken, so beyond a small share they must leave as much free, for those who start while it works through them.
   [[nodiscard]] bool crowded_by(std::uint64_t files, std::uint64_t bytes) const {
-    const std::uint64_t byte_share = std::min<std::uint64_t>(status_.f_blocks * status_.f_frsize / 8, 32 * os::mib);
+    const std::uint64_t byte_share = std::min<std::uint64_t>(total_bytes() / 8, 32 * os::mib);
     const std::uint64_t file_share = status_.f_files / 8;
     return (status_.f_blocks > 0 && bytes > byte_share && free_bytes() < wanted_ + byte_share) ||
            (files > file_share && status_.f_favail < file_share);
@@ -210,6 +212,8 @@ bool take_once(const Domain& domain, const RoomRequest& request) {
   return true;
 }
 
+bool has_recorder(const Domain& domain) { return !domain.folder().list(Tally::prefix).empty(); }
+
 }  // namespace
 
 bool make_room(const Domain& domain, const RoomRequest& request) noexcept {
@@ -224,6 +228,27 @@ bool make_room(const Domain& domain, const RoomRequest& request) noexcept {
   } catch (const std::exception&) {
     return false;  // The caller meets the shortage, and explains it.
   }
+}
+
+bool make_spare_room(const Domain& domain, std::uint64_t bytes) noexcept {
+  try {
+    return has_recorder(domain) &&
+           make_room(domain, {.bytes = bytes + os::kept_free(Space(domain, 0).total_bytes()), .patience = {}});
+  } catch (const std::exception&) {
+    return false;  // The queue stays as it is, and its subscriber is told of each loss.
+  }
+}
+
+std::uint64_t takeable_bytes(const Domain& domain) noexcept {
+  std::uint64_t bytes = 0;
+  try {
+    if (!has_recorder(domain)) return 0;
+    for (const std::string& name : domain.folder().list(TopicFile::prefix))
+      visit(domain, name, [&](Holder& holder) { bytes += holder.takeable_bytes(); });
+  } catch (const std::exception&) {
+    return bytes;  // Too low a figure only makes a queue shorter.
+  }
+  return bytes;
 }
 
 }  // namespace reel::shm

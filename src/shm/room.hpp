@@ -22,4 +22,11 @@ struct RoomRequest {
 /// that all this could not meet. The recorders learn how many messages they lost. True if there is room now.
 bool make_room(const Domain& domain, const RoomRequest& request) noexcept;
 
+// For another subscriber's elastic queue, which a recorder's backlog must not keep short.
+
+/// Like make_room(), without patience, for `bytes` beyond the memory that is kept free. Only if there is a recorder.
+bool make_spare_room(const Domain& domain, std::uint64_t bytes) noexcept;
+/// About how much that could take now.
+[[nodiscard]] std::uint64_t takeable_bytes(const Domain& domain) noexcept;
+
 }  // namespace reel::shm

@@ -213,6 +213,22 @@ TEST(Room, ASubscribersQueueComesBeforeARecorders) {
   });
 }
 
+// Such are the subscribers of dimos's modules.
+TEST(Room, AnElasticSubscribersQueueGrowsAtTheCostOfARecorders) {
+  with_shared_memory("size=4m", [] {
+    Reader recorder;
+    Publisher other("a", camera);
+    send(other, 0, 100);
+    shm::Interest only_b = elastic();
+    only_b.rules.front().pattern = "b";
+    Reader subscriber{.consumer = shm::Consumer(only_b)};
+    run_once("b", 40);
+    EXPECT_EQ(subscriber.total(), 40);
+    EXPECT_EQ(subscriber.received, 40);
+    EXPECT_EQ(recorder.total(), 140);
+  });
+}
+
 // Such is the recorder of release 0.1.0, which pins nothing.
 TEST(Room, AnElasticConsumerThatDoesNotYieldKeepsItsMessages) {
   with_shared_memory("size=2m", [] {
