@@ -57,7 +57,11 @@ OutLane::OutLane(TopicFile& file, SlotPool& pool, const Domain& domain, std::uin
   reserve(file, depth);
   const std::uint64_t bytes =
       LaneCells::bytes(depth) + (elastic_ ? 0 : Shelf::bytes(depth) + depth * pool.bytes_per_slot());
-  if (grant_.depth == 0 && make_room(domain, {.bytes = bytes, .patience = {}})) reserve(file, depth);
+  // Programs that start together take each other's room, and a lane that gets none now stays without for good.
+  for (int attempt = 0; attempt < 4 && grant_.depth == 0; ++attempt) {
+    if (!make_room(domain, {.bytes = bytes, .patience = yields_ ? os::Duration() : os::tick})) break;
+    reserve(file, depth);
+  }
   // Relaxed: published by the store to `owner`.
   shared_->grant = grant_;
   shared_->dropped_until.store(0, std::memory_order_relaxed);
