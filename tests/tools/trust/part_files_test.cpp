@@ -225,6 +225,19 @@ TEST(FileLimit, AnAppendGoesOnBesideAFullFile) {
   EXPECT_EQ(stored_counters(), range(0, 12));
 }
 
+TEST(FileLimit, ASnapshotSavesItsNewestPart) {
+  constexpr std::uint64_t limit = 2 << 20;
+  const RecorderOptions options{.output = output(), .from = {}, .snapshot = 1h};
+  Session session(options, wired(options, {}, limit));
+  session.start();
+  for (std::uint64_t i = 0; i < 30; ++i) append(session, "/a", counted(i, 100'000));
+  await(session, session.snapshot());
+  const Report report = finish(session);
+  ASSERT_THAT(report.causes, ElementsAre(Pair("no_space", testing::Lt(15))));
+  EXPECT_LT(fs::file_size(part(1)), limit);
+  EXPECT_EQ(stored_counters(), range(report.lost, 30 - report.lost));
+}
+
 std::vector<fs::path> backups() {
   std::vector<fs::path> found;
   for (const fs::directory_entry& entry : fs::directory_iterator(scratch())) {

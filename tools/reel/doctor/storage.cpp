@@ -52,8 +52,9 @@ Finding check_file_system(const std::filesystem::path& folder) {
   const std::string name = os::printable(folder.native());
   if (!store::file_bytes_max(folder)) return {.text = fmt::format("{} takes files of more than 4 GiB", name)};
   return {Level::note,
-          fmt::format("{} is on FAT32, which takes no file of 4 GiB: a run goes on in a new part before that, and a "
-                      "larger snapshot, cut or export fails. FAT32 has no journal, so a power cut can damage it",
+          fmt::format("{} is on FAT32, which takes no file of 4 GiB: a run goes on in a new part before that, a larger "
+                      "snapshot saves only its newest part, and a larger cut or export fails. FAT32 has no journal, so "
+                      "a power cut can damage it",
                       name),
           "format the disk as ext4, if no other system needs to read it"};
 }
