@@ -1,6 +1,7 @@
 #include "os/futex_watch.hpp"
 
 #include <cstdlib>
+#include <mutex>
 #include <system_error>
 #include <thread>
 
@@ -148,7 +149,10 @@ std::string probe_uring() {
 std::string_view to_string(WaitPath path) noexcept { return path == WaitPath::uring ? "uring" : "threads"; }
 
 const std::string& uring_obstacle() {
-  static const std::string obstacle = probe_uring();
+  static std::string obstacle;
+  static std::once_flag
+      once;  // Unlike the guard of a static's initialiser, it starts over in a child forked meanwhile.
+  std::call_once(once, [] { obstacle = probe_uring(); });
   return obstacle;
 }
 
