@@ -55,10 +55,4 @@ reel_test(tools_readme SOURCES readme_test.cpp LIBRARIES reel_test_program reel_
 set_source_files_properties(host_files_test.cpp readme_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-file(GLOB files CONFIGURE_DEPENDS trust/*_test.cpp)
-foreach(file ${files})
-  cmake_path(GET file STEM stem)
-  string(REPLACE _test "" stem ${stem})
-  set_source_files_properties(${file} PROPERTIES COMPILE_DEFINITIONS REEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-  reel_test(trust_${stem} SOURCES ${file} LIBRARIES reel_test_program reel_bench reel_settings reel_test_fault_vfs)
-endforeach()
+add_subdirectory(trust)
