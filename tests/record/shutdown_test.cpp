@@ -202,18 +202,23 @@ TEST(Failure, BrokenSourceEndsTheRunWithItsCause) {
 
 TEST(Failure, RecordingMovedAwayFromItsWalFailsTheRun) {
   Running session({.output = output(), .from = {}});
-  std::filesystem::rename(output(), scratch() / "moved.db");
   ASSERT_EQ(session.try_append("a", counted(0)), Admission::accepted);
+  ASSERT_TRUE(eventually([&] { return session.handover().progress().committed == 1; }));  // It is only in the WAL.
+  std::filesystem::rename(output(), scratch() / "moved.db");
+  // An idle recorder notices the move too, perhaps before this.
+  const bool accepted = session.try_append("a", counted(1)) == Admission::accepted;
   ASSERT_TRUE(eventually([&] { return finished(session); }));
   expect_failure(session, Errc::write_failed, "moved");
-  EXPECT_EQ(Recording(scratch() / "moved.db").report().streams.at(0).count, 1);
+  const StreamReport saved = Recording(scratch() / "moved.db").report().streams.at(0);
+  EXPECT_GE(saved.count, 1);
+  EXPECT_EQ(saved.count + saved.lost, accepted ? 2 : 1);
 }
 
 TEST(Failure, DeletedRecordingFailsTheRun) {
   for (const char* suffix : {"", "-wal"}) {
     Running session({.output = output(), .from = {}, .on_existing = OnExisting::overwrite});
     ASSERT_TRUE(std::filesystem::remove(output() += suffix));
-    ASSERT_EQ(session.try_append("a", counted(0)), Admission::accepted);
+    std::ignore = session.try_append("a", counted(0));  // An idle recorder may have noticed already.
     ASSERT_TRUE(eventually([&] { return finished(session); }));
     expect_failure(session, Errc::write_failed, "was deleted");
   }

@@ -13,7 +13,7 @@ else()
   endif()
 endif()
 
-reel_test(lcm SOURCES lcm_receiver_test.cpp lcm_source_test.cpp LIBRARIES reel_transport)
+reel_test(lcm SOURCES lcm_receiver_test.cpp lcm_shared_port_test.cpp lcm_source_test.cpp LIBRARIES reel_transport)
 # Not through pkg-config: Debian's lcm.pc requires GLib's development files, which the package does not install.
 find_library(liblcm_LIBRARY lcm)
 find_path(liblcm_INCLUDE_DIR lcm/lcm.h)

@@ -12,6 +12,7 @@
 #include "reel/export.hpp"
 #include "reel/recover.hpp"
 #include "store/fixtures.hpp"
+#include "tools/trust/pieces.hpp"
 
 namespace reel::test {
 namespace {
@@ -47,16 +48,6 @@ std::vector<std::string> rows_of(const fs::path& file, const Selection& selectio
       },
       {.select = selection});
   return rows;
-}
-
-fs::path cut_to(const std::string& name, const fs::path& input, const Selection& selection = {}) {
-  std::ignore = cut(input, scratch() / name, {.select = selection, .force = true});
-  return scratch() / name;
-}
-
-fs::path merged(const std::vector<fs::path>& inputs) {
-  std::ignore = merge(inputs, scratch() / "merged.db", {.force = true});
-  return scratch() / "merged.db";
 }
 
 /// Adds a row and a set-aside message to `stream`, both with a pose.

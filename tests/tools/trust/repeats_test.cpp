@@ -10,6 +10,7 @@
 #include "replay/playlist.hpp"
 #include "replay/scenes.hpp"
 #include "tools/operating.hpp"
+#include "tools/trust/pieces.hpp"
 
 namespace reel::test {
 namespace {
@@ -30,16 +31,6 @@ std::vector<std::string> rows_of(const fs::path& file) {
     return true;
   });
   return rows;
-}
-
-fs::path cut_to(const std::string& name, const fs::path& input, const Selection& selection = {}) {
-  std::ignore = cut(input, scratch() / name, {.select = selection, .force = true});
-  return scratch() / name;
-}
-
-fs::path merged(const std::vector<fs::path>& inputs) {
-  std::ignore = merge(inputs, scratch() / "merged.db", {.force = true});
-  return scratch() / "merged.db";
 }
 
 /// "counter@milliseconds" of each message that is played.
