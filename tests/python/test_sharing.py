@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import itertools
 import signal
 import sys
@@ -89,6 +90,7 @@ def test_a_signals_handler_keeps_raising(items):
             armed, interrupted_at = False, count
             raise InterruptedError
 
+    gc.collect()  # Or the handler might raise in a finaliser of an earlier test's garbage.
     usual = signal.signal(signal.SIGALRM, interrupt)
     signal.setitimer(signal.ITIMER_REAL, 2e-4, 2e-4)
     try:

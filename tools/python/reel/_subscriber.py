@@ -153,13 +153,13 @@ class Subscriber(Closing):
 
     def __next__(self) -> Message:
         try:
-            while (message := self.receive()) is None:
-                pass
+            for message in results_of(self.receive):
+                if message is not None:
+                    return message
         except Error as error:
-            if error.code == "stopped":
-                raise StopIteration from None
-            raise
-        return message
+            if error.code != "stopped":
+                raise
+        raise StopIteration
 
     def __aiter__(self) -> Subscriber:
         return self
