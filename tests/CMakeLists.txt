@@ -10,6 +10,9 @@ reel_library(test_support
 target_include_directories(reel_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 reel_library(test_allocations SOURCES support/allocations.cpp PUBLIC reel_test_support)
+if(REEL_SANITIZE MATCHES thread AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  target_link_options(reel_test_allocations INTERFACE -fno-sanitize-link-c++-runtime) # Its operator new is not weak.
+endif()
 
 # reel_test(name SOURCES ... LIBRARIES ...) makes the program <name>_test. Each of its cases is a CTest test that runs
 # in a process of its own.
