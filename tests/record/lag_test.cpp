@@ -14,12 +14,8 @@ INSTANTIATE_TEST_SUITE_P(Lag, BothModes, testing::Values(Storage::shared, Storag
                          [](const auto& test) { return test.param == Storage::shared ? "shared" : "exclusive"; });
 
 TEST(Lag, ExclusiveRowsWaitForTheIntervalUnlessAwaitedShortOfMemoryOrStopped) {
-  Running session({.output = output(),
-                   .from = {},
-                   .storage = Storage::exclusive,
-                   .memory_bytes = 300'000,
-                   .commit_interval = 0s,
-                   .sync_interval = 1h});
+  Running session(
+      {.output = output(), .from = {}, .storage = Storage::exclusive, .memory_bytes = 300'000, .sync_interval = 1h});
   append(session, "a", counted(0));
   ASSERT_TRUE(eventually([&] { return durable(session) == 1; })) << "the first has nothing to wait for";
   append(session, "a", counted(1));

@@ -67,7 +67,7 @@ TEST(LongRun, ThousandsOfPublishersAndLossesLeaveNothingBehind) {
 }
 
 TEST(LongRun, KilledPublishersLeaveNothingBehind) {
-  const std::uint64_t kills = sampled(200);
+  constexpr std::uint64_t kills = 200;
   RecordProcess recorder;
   Publisher steady("topic0", small);
   steady.publish(counted(0));
