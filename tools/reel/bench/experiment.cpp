@@ -96,6 +96,8 @@ RecorderOptions recorder_options(const Experiment& experiment) {
 
 void record_with_reel(const Experiment& experiment, const Parent& parent) {
   RecorderOptions options = recorder_options(experiment);
+  // The parent stops it long before. Without an end, it would warn of a disk that has room for less than half an hour.
+  options.duration = experiment.duration + experiment.fault_duration + std::chrono::minutes(3);
   std::shared_ptr<const StallingCodec> stalling;
   if (experiment.fault == Fault::encoder_stall) {
     std::shared_ptr<const Codec>& codec = options.streams.at("depth").codec;
