@@ -12,7 +12,6 @@
 namespace reel::transport::lcm {
 namespace {
 
-using test::counted;
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
