@@ -10,7 +10,7 @@
 
 #include <benchmark/benchmark.h>
 
-#include "stop_signal.hpp"
+#include "cli/stop_signal.hpp"
 
 namespace reel::bench {
 

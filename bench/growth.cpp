@@ -9,13 +9,13 @@
 #include "bench/profile.hpp"
 #include "bench/workspace.hpp"
 #include "comparison.hpp"
-#include "os/fd.hpp"
+#include "os/file/fd.hpp"
 #include "os/units.hpp"
 #include "reel/codec.hpp"
 #include "reel/error.hpp"
 #include "reel/recording.hpp"
-#include "store/checksum.hpp"
-#include "store/writer.hpp"
+#include "store/format/checksum.hpp"
+#include "store/write/writer.hpp"
 
 namespace reel::bench {
 namespace {

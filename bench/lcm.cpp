@@ -13,13 +13,13 @@
 #include "bench/child.hpp"
 #include "bench/disk.hpp"
 #include "bench/workspace.hpp"
+#include "cli/stop_signal.hpp"
 #include "comparison.hpp"
-#include "msg/lcm_log.hpp"
+#include "formats/lcm_log/lcm_log.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "reel/recording.hpp"
-#include "stop_signal.hpp"
-#include "transport/lcm_sender.hpp"
+#include "transport/lcm/sender.hpp"
 
 namespace reel::bench {
 namespace {

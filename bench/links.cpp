@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "os/error.hpp"
-#include "os/fd.hpp"
-#include "os/futex.hpp"
+#include "os/file/fd.hpp"
+#include "os/wait/futex.hpp"
 
 namespace reel::bench {
 namespace {

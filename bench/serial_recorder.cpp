@@ -5,12 +5,12 @@
 #include <fmt/format.h>
 #include <poll.h>
 
-#include "msg/dimos.hpp"
-#include "msg/stamp.hpp"
+#include "msg/lcm/dimos.hpp"
+#include "msg/sensors/stamp.hpp"
 #include "reel/recorder_options.hpp"
 #include "reel/subscriber.hpp"
-#include "store/sqlite.hpp"
-#include "store/tags.hpp"
+#include "sqlite/database.hpp"
+#include "store/format/tags.hpp"
 
 namespace reel::bench {
 namespace {

@@ -9,12 +9,12 @@
 #include <fmt/format.h>
 
 #include "bench/experiment.hpp"
-#include "command.hpp"
+#include "cli/command.hpp"
+#include "cli/stop_signal.hpp"
+#include "cli/table.hpp"
 #include "os/units.hpp"
-#include "record/catalog.hpp"
+#include "record/admit/catalog.hpp"
 #include "soak/trials.hpp"
-#include "stop_signal.hpp"
-#include "table.hpp"
 
 namespace reel::bench {
 namespace {

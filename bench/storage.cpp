@@ -14,9 +14,9 @@
 #include "os/copy.hpp"
 #include "os/units.hpp"
 #include "reel/recording.hpp"
-#include "store/checksum.hpp"
-#include "store/schema.hpp"
-#include "store/tags.hpp"
+#include "store/format/checksum.hpp"
+#include "store/format/schema.hpp"
+#include "store/format/tags.hpp"
 #include "ways.hpp"
 
 namespace reel::bench {

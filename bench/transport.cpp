@@ -15,8 +15,8 @@
 #include "links.hpp"
 #include "os/clock.hpp"
 #include "os/error.hpp"
-#include "os/futex_watch.hpp"
 #include "os/units.hpp"
+#include "os/wait/futex_watch.hpp"
 
 namespace reel::bench {
 namespace {

@@ -55,6 +55,18 @@ function(reel_library name)
   target_link_libraries(reel_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 
+# reel_folder([WITHOUT pattern] [PUBLIC libraries...] [PRIVATE libraries...]) makes that library of every source under the
+# current folder, and names it after the folder.
+function(reel_folder)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" WITHOUT "")
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(arg_WITHOUT)
+    list(FILTER sources EXCLUDE REGEX "${arg_WITHOUT}")
+  endif()
+  reel_library(${name} SOURCES ${sources} ${arg_UNPARSED_ARGUMENTS})
+endfunction()
+
 # reel_public_target(name libraries...) makes reel::<name>, which is all that a user links.
 function(reel_public_target name)
   add_library(reel_public_${name} INTERFACE)

@@ -6,9 +6,9 @@
 #include <fmt/ranges.h>
 
 #include "bench/footprint.hpp"
+#include "cli/stop_signal.hpp"
+#include "cli/table.hpp"
 #include "os/units.hpp"
-#include "stop_signal.hpp"
-#include "table.hpp"
 #include "trials.hpp"
 #include "watched_recorder.hpp"
 

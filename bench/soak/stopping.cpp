@@ -4,9 +4,9 @@
 #include <fmt/format.h>
 
 #include "bench/experiment.hpp"
+#include "cli/stop_signal.hpp"
+#include "cli/table.hpp"
 #include "os/units.hpp"
-#include "stop_signal.hpp"
-#include "table.hpp"
 #include "trials.hpp"
 
 namespace reel::bench {

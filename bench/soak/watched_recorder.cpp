@@ -7,9 +7,9 @@
 #include <sqlite3.h>
 
 #include "bench/footprint.hpp"
-#include "console.hpp"
-#include "run_recorder.hpp"
-#include "store/shim_vfs.hpp"
+#include "cli/console.hpp"
+#include "record/run_recorder.hpp"
+#include "sqlite/vfs/shim_vfs.hpp"
 
 namespace reel::bench {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "bench/experiment.hpp"
 #include "bench/workspace.hpp"
-#include "record/latency.hpp"
+#include "record/health/latency.hpp"
 #include "shared.hpp"
 
 namespace reel::bench {

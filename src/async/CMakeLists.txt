@@ -1,3 +1,1 @@
-reel_library(async
-  SOURCES async_subscriber.cpp await.cpp pool.cpp
-  PUBLIC reel_shm Boost::headers)
+reel_folder(PUBLIC reel_shm Boost::headers)

@@ -3,8 +3,8 @@
 #include <boost/asio/post.hpp>
 
 #include "async/await.hpp"
-#include "os/futex_watch.hpp"
-#include "shm/inbox.hpp"
+#include "os/wait/futex_watch.hpp"
+#include "shm/subscribe/inbox.hpp"
 
 namespace reel {
 

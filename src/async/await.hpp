@@ -9,7 +9,7 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include "async/signal.hpp"
-#include "os/futex_watch.hpp"
+#include "os/wait/futex_watch.hpp"
 #include "reel/threading.hpp"
 
 namespace reel::async {

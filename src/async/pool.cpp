@@ -7,7 +7,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 
-#include "os/thread.hpp"
+#include "os/wait/thread.hpp"
 
 namespace reel::async {
 

@@ -8,7 +8,7 @@
 
 #include <liburing.h>
 
-#include "os/fd.hpp"
+#include "os/file/fd.hpp"
 
 namespace reel::os {
 

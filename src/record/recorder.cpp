@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "async/await.hpp"
-#include "record/closed_part.hpp"
-#include "record/remote.hpp"
+#include "record/control/closed_part.hpp"
+#include "record/control/remote.hpp"
 #include "record/session.hpp"
 
 namespace reel {

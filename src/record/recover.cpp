@@ -5,17 +5,17 @@
 
 #include <fmt/format.h>
 
-#include "msg/codecs.hpp"
-#include "msg/tf.hpp"
+#include "codec/registry.hpp"
+#include "msg/tf/tf_message.hpp"
 #include "os/error.hpp"
-#include "record/entry.hpp"
-#include "store/claim.hpp"
-#include "store/files.hpp"
-#include "store/part_names.hpp"
-#include "store/parts.hpp"
-#include "store/repair.hpp"
-#include "store/set_aside.hpp"
-#include "store/verify.hpp"
+#include "record/admit/entry.hpp"
+#include "store/edit/repair.hpp"
+#include "store/edit/set_aside.hpp"
+#include "store/files/files.hpp"
+#include "store/files/output_lock.hpp"
+#include "store/files/part_names.hpp"
+#include "store/read/parts.hpp"
+#include "store/read/verify.hpp"
 
 namespace reel {
 namespace record {

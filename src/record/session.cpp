@@ -4,18 +4,18 @@
 
 #include <fmt/format.h>
 
-#include "msg/type_files.hpp"
-#include "os/doorbell.hpp"
+#include "msg/schema/type_files.hpp"
 #include "os/error.hpp"
-#include "os/thread.hpp"
 #include "os/units.hpp"
-#include "record/black_box.hpp"
-#include "record/resume.hpp"
+#include "os/wait/doorbell.hpp"
+#include "os/wait/thread.hpp"
+#include "record/admit/resume.hpp"
 #include "record/settings.hpp"
-#include "record/write_loop.hpp"
-#include "transport/lcm_source.hpp"
-#include "transport/shm_source.hpp"
-#include "transport/zenoh_source.hpp"
+#include "record/write/black_box.hpp"
+#include "record/write/write_loop.hpp"
+#include "transport/lcm/source.hpp"
+#include "transport/shm/source.hpp"
+#include "transport/zenoh/source.hpp"
 
 namespace reel::record {
 namespace {

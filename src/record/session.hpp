@@ -9,9 +9,9 @@
 #include <thread>
 #include <vector>
 
-#include "record/ingest.hpp"
-#include "record/monitor.hpp"
-#include "record/output.hpp"
+#include "record/admit/ingest.hpp"
+#include "record/health/monitor.hpp"
+#include "record/write/output.hpp"
 
 namespace reel::record {
 

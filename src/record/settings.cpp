@@ -5,13 +5,13 @@
 
 #include <fmt/format.h>
 
-#include "msg/tf_tree.hpp"
+#include "msg/tf/tf_tree.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 #include "os/units.hpp"
-#include "shm/layout.hpp"
-#include "store/notes.hpp"
-#include "store/stream_names.hpp"
+#include "shm/files/layout.hpp"
+#include "store/format/notes.hpp"
+#include "store/format/stream_names.hpp"
 
 namespace reel::record {
 namespace {

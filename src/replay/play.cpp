@@ -6,14 +6,14 @@
 
 #include <fmt/format.h>
 
-#include "msg/wire.hpp"
+#include "export/exporting.hpp"
+#include "input/playlist.hpp"
+#include "msg/lcm/wire.hpp"
 #include "os/error.hpp"
 #include "record/log.hpp"
-#include "replay/exporting.hpp"
 #include "replay/pacer.hpp"
-#include "replay/playlist.hpp"
-#include "store/commands.hpp"
-#include "store/parts.hpp"
+#include "store/read/commands.hpp"
+#include "store/read/parts.hpp"
 #include "transport/sink.hpp"
 
 namespace reel {

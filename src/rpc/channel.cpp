@@ -10,7 +10,7 @@
 #include "os/error.hpp"
 #include "os/random.hpp"
 #include "reel/rpc_types.hpp"
-#include "shm/room.hpp"
+#include "shm/files/room.hpp"
 
 namespace reel::rpc {
 namespace {

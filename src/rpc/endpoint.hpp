@@ -5,7 +5,7 @@
 #include <memory>
 #include <optional>
 
-#include "os/doorbell.hpp"
+#include "os/wait/doorbell.hpp"
 
 namespace reel::rpc {
 

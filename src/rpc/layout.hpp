@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "shm/layout.hpp"
+#include "shm/files/layout.hpp"
 
 namespace reel::rpc {
 

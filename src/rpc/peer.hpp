@@ -7,7 +7,7 @@
 #include <string>
 
 #include "rpc/layout.hpp"
-#include "shm/folder.hpp"
+#include "shm/files/folder.hpp"
 
 namespace reel::rpc {
 

@@ -9,7 +9,7 @@
 
 #include "os/error.hpp"
 #include "os/hash.hpp"
-#include "shm/room.hpp"
+#include "shm/files/room.hpp"
 
 namespace reel::rpc {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "rpc/layout.hpp"
-#include "shm/domain.hpp"
+#include "shm/files/domain.hpp"
 
 namespace reel::rpc {
 

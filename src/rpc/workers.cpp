@@ -3,7 +3,7 @@
 #include <chrono>
 #include <system_error>
 
-#include "os/thread.hpp"
+#include "os/wait/thread.hpp"
 
 namespace reel::rpc {
 

@@ -4,9 +4,9 @@
 #include <fnmatch.h>
 
 #include "os/error.hpp"
-#include "os/fd.hpp"
+#include "os/file/fd.hpp"
 #include "os/text.hpp"
-#include "shm/layout.hpp"
+#include "shm/files/layout.hpp"
 
 namespace reel::shm {
 namespace {

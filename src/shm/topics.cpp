@@ -4,7 +4,7 @@
 #include <map>
 #include <thread>
 
-#include "shm/topic_file.hpp"
+#include "shm/files/topic_file.hpp"
 
 namespace reel {
 namespace shm {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "codec/registry.hpp"
 #include "fuzz.hpp"
-#include "msg/codecs.hpp"
-#include "msg/value.hpp"
-#include "msg/wire.hpp"
+#include "msg/lcm/value.hpp"
+#include "msg/lcm/wire.hpp"
 #include "reel/error.hpp"
 
 namespace reel::fuzz {

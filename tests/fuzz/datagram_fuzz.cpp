@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "fuzz.hpp"
-#include "msg/wire.hpp"
-#include "transport/lcm_receiver.hpp"
+#include "msg/lcm/wire.hpp"
+#include "transport/lcm/receiver.hpp"
 
 namespace lcm = reel::transport::lcm;
 

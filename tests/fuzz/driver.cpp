@@ -5,7 +5,7 @@
 #include <fcntl.h>
 
 #include "fuzz.hpp"
-#include "os/fd.hpp"
+#include "os/file/fd.hpp"
 
 #ifdef REEL_LIBFUZZER
 

@@ -4,9 +4,9 @@
 
 #include <sys/mman.h>
 
+#include "formats/lcm_log/lcm_log.hpp"
 #include "fuzz.hpp"
-#include "msg/lcm_log.hpp"
-#include "msg/wire.hpp"
+#include "msg/lcm/wire.hpp"
 #include "reel/error.hpp"
 
 std::vector<reel::Bytes> reel::fuzz::seeds() {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "msg/tf.hpp"
-#include "msg/wire.hpp"
+#include "msg/lcm/wire.hpp"
+#include "msg/tf/tf_message.hpp"
 #include "walk.hpp"
 
 namespace reel::fuzz {

@@ -1,7 +1,7 @@
 // A `.lcm` file up to the first NUL, and after it the fields of a message of the types that it declares.
 
-#include "msg/schema_parser.hpp"
-#include "msg/wire.hpp"
+#include "msg/lcm/schema_parser.hpp"
+#include "msg/lcm/wire.hpp"
 #include "reel/error.hpp"
 #include "walk.hpp"
 

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "fuzz.hpp"
-#include "store/tags.hpp"
+#include "store/format/tags.hpp"
 
 std::vector<reel::Bytes> reel::fuzz::seeds() {
   return {bytes(R"({"a": [1, {"reception_ts": 2}], "b\"": "}", "reception_ts" : 1700000000.25})"),

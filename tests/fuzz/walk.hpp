@@ -1,8 +1,8 @@
 #pragma once
 
 #include "fuzz.hpp"
-#include "msg/stamp.hpp"
-#include "msg/value.hpp"
+#include "msg/lcm/value.hpp"
+#include "msg/sensors/stamp.hpp"
 
 namespace reel::fuzz {
 

@@ -6,8 +6,8 @@
 #include <gmock/gmock.h>
 
 #include "model/checker.hpp"
-#include "os/doorbell.hpp"
-#include "shm/ring.hpp"
+#include "os/wait/doorbell.hpp"
+#include "shm/files/ring.hpp"
 
 namespace reel::model {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "msg/codecs.hpp"
-#include "msg/dimos.hpp"
-#include "msg/lcm_log.hpp"
+#include "codec/registry.hpp"
+#include "formats/lcm_log/lcm_log.hpp"
+#include "msg/lcm/dimos.hpp"
+#include "msg/lcm/value.hpp"
 #include "msg/samples.hpp"
-#include "msg/stamp.hpp"
-#include "msg/tf.hpp"
-#include "msg/value.hpp"
+#include "msg/sensors/stamp.hpp"
+#include "msg/tf/tf_message.hpp"
 #include "support/process.hpp"
 
 namespace reel::test {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "msg/samples.hpp"
-#include "msg/tf.hpp"
-#include "msg/tf_tree.hpp"
+#include "msg/tf/tf_message.hpp"
+#include "msg/tf/tf_tree.hpp"
 
 namespace reel::test {
 

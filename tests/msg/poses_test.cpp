@@ -6,7 +6,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "msg/pose_reader.hpp"
+#include "msg/sensors/pose_reader.hpp"
 
 namespace reel::test {
 namespace {

@@ -3,10 +3,10 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "msg/lcm/value.hpp"
 #include "msg/samples.hpp"
-#include "msg/stamp.hpp"
-#include "msg/tf.hpp"
-#include "msg/value.hpp"
+#include "msg/sensors/stamp.hpp"
+#include "msg/tf/tf_message.hpp"
 
 namespace reel::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "msg/schema.hpp"
-#include "msg/wire.hpp"
+#include "msg/lcm/wire.hpp"
+#include "msg/schema/schema.hpp"
 #include "support/support.hpp"
 
 namespace reel::test {

@@ -1,4 +1,4 @@
-#include "msg/type_files.hpp"
+#include "msg/schema/type_files.hpp"
 
 #include <sys/stat.h>
 

@@ -1,8 +1,8 @@
-#include "os/write_queue.hpp"
+#include "os/file/write_queue.hpp"
 
 #include <fcntl.h>
 
-#include "os/fd.hpp"
+#include "os/file/fd.hpp"
 #include "support/wait_paths.hpp"
 
 namespace reel::test {

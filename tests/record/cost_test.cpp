@@ -3,7 +3,7 @@
 #include <random>
 
 #include "msg/samples.hpp"
-#include "record/arena.hpp"
+#include "record/admit/arena.hpp"
 #include "record/running.hpp"
 #include "reel/publisher.hpp"
 #include "support/allocations.hpp"

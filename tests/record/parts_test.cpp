@@ -5,7 +5,7 @@
 #include "msg/poses.hpp"
 #include "record/running.hpp"
 #include "reel/recorder.hpp"
-#include "store/part_names.hpp"
+#include "store/files/part_names.hpp"
 #include "support/coroutine.hpp"
 
 namespace reel::test {

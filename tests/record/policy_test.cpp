@@ -1,9 +1,9 @@
-#include "record/policy.hpp"
+#include "record/queue/policy.hpp"
 
 #include <rapidcheck.h>
 
-#include "record/backlog.hpp"
-#include "record/latency.hpp"
+#include "record/health/latency.hpp"
+#include "record/queue/backlog.hpp"
 #include "support/support.hpp"
 
 namespace reel::test {

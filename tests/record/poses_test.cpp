@@ -7,7 +7,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "msg/lcm_log.hpp"
+#include "formats/lcm_log/lcm_log.hpp"
 #include "record/running.hpp"
 
 namespace reel::test {

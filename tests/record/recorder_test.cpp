@@ -4,8 +4,8 @@
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 
-#include "msg/schema.hpp"
-#include "msg/wire.hpp"
+#include "msg/lcm/wire.hpp"
+#include "msg/schema/schema.hpp"
 #include "os/clock.hpp"
 #include "record/helpers.hpp"
 #include "support/coroutine.hpp"

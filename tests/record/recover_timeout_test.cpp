@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "msg/codecs.hpp"
+#include "codec/registry.hpp"
 #include "msg/poses.hpp"
 #include "record/running.hpp"
 #include "reel/recover.hpp"

@@ -1,6 +1,6 @@
 // Taking up publishers whose numbers promise less than shared memory's, and the cases that no process can be timed for.
 
-#include "record/resume.hpp"
+#include "record/admit/resume.hpp"
 
 #include "record/running.hpp"
 

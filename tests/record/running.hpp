@@ -5,7 +5,7 @@
 #include <deque>
 #include <map>
 
-#include "os/event_fd.hpp"
+#include "os/wait/event_fd.hpp"
 #include "record/helpers.hpp"
 #include "record/session.hpp"
 #include "support/fault_vfs.hpp"

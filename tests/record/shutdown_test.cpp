@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "os/event_fd.hpp"
+#include "os/wait/event_fd.hpp"
 #include "record/running.hpp"
 #include "support/wait_paths.hpp"
 

@@ -1,6 +1,6 @@
 // When a stream raises its alarm, in simulated time.
 
-#include "record/stream_watch.hpp"
+#include "record/health/stream_watch.hpp"
 
 #include "support/support.hpp"
 

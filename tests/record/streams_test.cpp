@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "msg/lcm/wire.hpp"
 #include "msg/poses.hpp"
-#include "msg/wire.hpp"
 #include "os/error.hpp"
 #include "record/running.hpp"
 #include "record/settings.hpp"

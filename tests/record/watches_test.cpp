@@ -3,12 +3,12 @@
 #include <deque>
 #include <random>
 
-#include "record/clock_watch.hpp"
-#include "record/event_queue.hpp"
-#include "record/lag_alarm.hpp"
-#include "record/policy.hpp"
-#include "record/reader_watch.hpp"
-#include "record/space_watch.hpp"
+#include "record/health/clock_watch.hpp"
+#include "record/health/lag_alarm.hpp"
+#include "record/health/reader_watch.hpp"
+#include "record/health/space_watch.hpp"
+#include "record/queue/policy.hpp"
+#include "record/write/event_queue.hpp"
 #include "support/support.hpp"
 
 namespace reel::test {

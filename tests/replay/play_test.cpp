@@ -4,10 +4,10 @@
 #include <future>
 #include <limits>
 
-#include "msg/image.hpp"
-#include "msg/lcm_log.hpp"
+#include "formats/lcm_log/lcm_log.hpp"
+#include "msg/lcm/wire.hpp"
 #include "msg/samples.hpp"
-#include "msg/wire.hpp"
+#include "msg/sensors/image.hpp"
 #include "os/clock.hpp"
 #include "reel/publisher.hpp"
 #include "reel/subscriber.hpp"

@@ -9,7 +9,7 @@
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
-#include "os/futex_watch.hpp"
+#include "os/wait/futex_watch.hpp"
 #include "reel/rpc_client.hpp"
 #include "reel/rpc_server.hpp"
 #include "support/coroutine.hpp"

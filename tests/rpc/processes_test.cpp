@@ -11,7 +11,7 @@
 
 #include "rpc/helpers.hpp"
 #include "rpc/layout.hpp"
-#include "shm/folder.hpp"
+#include "shm/files/folder.hpp"
 #include "support/process.hpp"
 
 namespace reel::test {

@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "shm/consumer.hpp"
 #include "shm/helpers.hpp"
 #include "shm/probes.hpp"
+#include "shm/subscribe/consumer.hpp"
 
 namespace reel::test {
 namespace {

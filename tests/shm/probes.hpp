@@ -13,8 +13,8 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#include "os/fd.hpp"
-#include "shm/layout.hpp"
+#include "os/file/fd.hpp"
+#include "shm/files/layout.hpp"
 #include "support/process.hpp"
 #include "support/support.hpp"
 

@@ -1,6 +1,6 @@
 // A recorder's backlog never keeps another program from getting shared memory, and all that it gives up is counted.
 
-#include "shm/room.hpp"
+#include "shm/files/room.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,9 +11,9 @@
 #include <random>
 #include <string>
 
-#include "shm/consumer.hpp"
 #include "shm/helpers.hpp"
 #include "shm/probes.hpp"
+#include "shm/subscribe/consumer.hpp"
 
 namespace reel::test {
 namespace {

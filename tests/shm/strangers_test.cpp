@@ -13,9 +13,9 @@
 #include <sys/stat.h>
 
 #include "reel/topics.hpp"
-#include "shm/consumer.hpp"
 #include "shm/helpers.hpp"
 #include "shm/probes.hpp"
+#include "shm/subscribe/consumer.hpp"
 
 namespace reel::test {
 namespace {

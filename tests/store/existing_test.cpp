@@ -1,7 +1,7 @@
 // Runs that find a file at their output: one of ours, or one that dimos wrote.
 
 #include "store/fixtures.hpp"
-#include "store/previous.hpp"
+#include "store/write/existing_file.hpp"
 #include "support/fault_vfs.hpp"
 
 namespace reel::test {

@@ -8,9 +8,9 @@
 #include <fmt/format.h>
 
 #include "reel/recording.hpp"
-#include "store/checksum.hpp"
-#include "store/sqlite.hpp"
-#include "store/writer.hpp"
+#include "sqlite/database.hpp"
+#include "store/format/checksum.hpp"
+#include "store/write/writer.hpp"
 #include "support/support.hpp"
 
 namespace reel::test {

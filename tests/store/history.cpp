@@ -1,7 +1,7 @@
 #include "store/history.hpp"
 
+#include "store/edit/repair.hpp"
 #include "store/fixtures.hpp"
-#include "store/repair.hpp"
 
 namespace reel::test {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "reel/error.hpp"
-#include "store/writer.hpp"
+#include "store/write/writer.hpp"
 #include "support/watched_disk.hpp"
 
 namespace reel::test {

@@ -1,7 +1,7 @@
 #include "os/units.hpp"
-#include "store/claim.hpp"
+#include "store/files/output_lock.hpp"
 #include "store/fixtures.hpp"
-#include "store/verify.hpp"
+#include "store/read/verify.hpp"
 
 namespace reel::test {
 namespace {

@@ -1,7 +1,7 @@
 // Streams that appear together are created by another way than those that come one by one, and must not show it.
 
 #include "store/fixtures.hpp"
-#include "store/schema.hpp"
+#include "store/format/schema.hpp"
 #include "support/fault_vfs.hpp"
 
 namespace reel::test {

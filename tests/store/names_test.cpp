@@ -3,8 +3,8 @@
 #include <rapidcheck.h>
 
 #include "store/fixtures.hpp"
-#include "store/stream_names.hpp"
-#include "store/tags.hpp"
+#include "store/format/stream_names.hpp"
+#include "store/format/tags.hpp"
 
 namespace reel::test {
 namespace {

@@ -1,13 +1,13 @@
 // Recording::read: orders, selections, folders of parts, and following.
 
-#include "store/reader.hpp"
+#include "store/read/reader.hpp"
 
 #include <future>
 #include <random>
 
 #include "store/endings.hpp"
-#include "store/part_names.hpp"
-#include "store/repeats.hpp"
+#include "store/files/part_names.hpp"
+#include "store/format/repeats.hpp"
 
 namespace reel::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "store/timeline.hpp"
+#include "store/format/timeline.hpp"
 
 #include <cmath>
 

@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "store/shim_vfs.hpp"
+#include "sqlite/vfs/shim_vfs.hpp"
 
 namespace reel::test {
 

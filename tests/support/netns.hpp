@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "transport/lcm_network.hpp"
+#include "transport/lcm/network.hpp"
 
 namespace reel::test {
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "os/error.hpp"
-#include "os/fd.hpp"
+#include "os/file/fd.hpp"
 #include "support/support.hpp"
 
 namespace reel::test {

@@ -7,7 +7,7 @@
 
 #include <fcntl.h>
 
-#include "os/fd.hpp"
+#include "os/file/fd.hpp"
 
 namespace reel::test {
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "os/futex_watch.hpp"
+#include "os/wait/futex_watch.hpp"
 #include "support/support.hpp"
 
 namespace reel::test {

@@ -6,7 +6,7 @@
 
 #include <sys/stat.h>
 
-#include "store/shim_vfs.hpp"
+#include "sqlite/vfs/shim_vfs.hpp"
 #include "support/support.hpp"
 
 namespace reel::test {

@@ -3,56 +3,55 @@ target_compile_definitions(reel_test_program PRIVATE REEL_PROGRAM="${program}")
 add_dependencies(reel_test_program reel_program)
 
 reel_test(tools
-  SOURCES bench_test.cpp capacity_test.cpp commands_test.cpp config_test.cpp console_test.cpp container_test.cpp
-          disk_space_test.cpp host_test.cpp lcm_test.cpp live_test.cpp record_test.cpp restart_test.cpp
-          text_file_test.cpp
-  LIBRARIES reel_test_program reel_bench reel_msg reel_settings reel_store reel_transport)
+  SOURCES bench/bench_test.cpp bench/capacity_test.cpp record/commands_test.cpp record/config_test.cpp record/console_test.cpp record/container_test.cpp
+          record/disk_space_test.cpp record/host_test.cpp record/lcm_test.cpp record/live_test.cpp record/record_test.cpp record/restart_test.cpp
+  LIBRARIES reel_test_program reel_bench reel_msg reel_store reel_transport)
 
-set_source_files_properties(config_test.cpp PROPERTIES
+set_source_files_properties(record/config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_EXAMPLES="${PROJECT_SOURCE_DIR}/docs/examples")
 
 # A library to preload, which a static program cannot. It may be called before a sanitizer has started.
 set(stepped_clock "")
 if(NOT REEL_STATIC)
-  add_library(stepped_clock MODULE stepped_clock.cpp)
+  add_library(stepped_clock MODULE record/stepped_clock.cpp)
   set_target_properties(stepped_clock PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
   reel_configure(stepped_clock)
   add_dependencies(tools_test stepped_clock)
   set(stepped_clock $<TARGET_FILE:stepped_clock>)
 endif()
-set_source_files_properties(host_test.cpp PROPERTIES COMPILE_DEFINITIONS STEPPED_CLOCK_LIBRARY="${stepped_clock}")
+set_source_files_properties(record/host_test.cpp PROPERTIES COMPILE_DEFINITIONS STEPPED_CLOCK_LIBRARY="${stepped_clock}")
 
 if(TARGET reel::zenohc)
   # A program of its own, as transport_zenoh_test is.
-  reel_test(tools_zenoh SOURCES zenoh_test.cpp LIBRARIES reel_test_program reel_transport reel::zenohc)
-  endif()
+  reel_test(tools_zenoh SOURCES record/zenoh_test.cpp LIBRARIES reel_test_program reel_transport reel::zenohc)
+endif()
 
 reel_test(tools_dimos
-  SOURCES dimos_launch_test.cpp dimos_test.cpp
-  LIBRARIES reel_test_program reel_msg reel_settings reel_transport)
+  SOURCES dimos/dimos_test.cpp
+  LIBRARIES reel_test_program reel_msg reel_transport)
 
 reel_test(tools_replay
-  SOURCES cat_test.cpp mcap_test.cpp replay_test.cpp
+  SOURCES files/cat_test.cpp files/mcap_test.cpp files/replay_test.cpp
   LIBRARIES reel_test_program reel_replay PkgConfig::reel_png)
-set_source_files_properties(mcap_test.cpp PROPERTIES
+set_source_files_properties(files/mcap_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_CHECK_MCAP="${CMAKE_CURRENT_SOURCE_DIR}/foxglove/check_mcap.cjs")
 
 reel_test(tools_operate
-  SOURCES doctor_test.cpp host_files_test.cpp machine_test.cpp notify_test.cpp split_test.cpp
-          status_test.cpp
+  SOURCES operate/doctor_test.cpp operate/host_files_test.cpp bench/machine_test.cpp operate/notify_test.cpp operate/split_test.cpp
+          operate/status_test.cpp
   LIBRARIES reel_test_program reel_bench reel_transport)
 
-reel_test(long_run SOURCES long_run_test.cpp LIBRARIES reel_test_program reel_bench reel_record reel_test_fault_vfs)
+reel_test(long_run SOURCES record/long_run_test.cpp LIBRARIES reel_test_program reel_bench reel_record reel_test_fault_vfs)
 
 reel_test(tools_files
-  SOURCES bad_files_test.cpp readers_test.cpp
+  SOURCES files/bad_files_test.cpp files/readers_test.cpp
   LIBRARIES reel_test_program reel_store)
 
 # A program of its own, since it enters a mount namespace for good.
-reel_test(tools_power SOURCES power_cut_test.cpp LIBRARIES reel_test_program)
+reel_test(tools_power SOURCES record/power_cut_test.cpp LIBRARIES reel_test_program)
 
 reel_test(tools_readme SOURCES readme_test.cpp LIBRARIES reel_test_program reel_transport)
-set_source_files_properties(host_files_test.cpp readme_test.cpp PROPERTIES
+set_source_files_properties(operate/host_files_test.cpp readme_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 add_subdirectory(trust)

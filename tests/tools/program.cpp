@@ -6,9 +6,9 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include "files/summary.hpp"
 #include "os/error.hpp"
 #include "reel/recording.hpp"
-#include "summary.hpp"
 
 namespace reel::test {
 namespace {

@@ -1,19 +1,19 @@
-reel_test(transport SOURCES shm_source_test.cpp LIBRARIES reel_transport)
+reel_test(transport SOURCES shm/source_test.cpp LIBRARIES reel_transport)
 
-target_sources(transport_test PRIVATE zenoh_queue_test.cpp)
+target_sources(transport_test PRIVATE zenoh/queue_test.cpp)
 if(TARGET reel::zenohc)
   # A program of its own, because Zenoh's threads stay for good, and other tests fork or change their namespace.
-  reel_test(transport_zenoh SOURCES zenoh_source_test.cpp LIBRARIES reel_transport reel::zenohc)
-  reel_test(transport_without_zenoh SOURCES zenoh_absent_test.cpp LIBRARIES reel_zenoh_absent)
+  reel_test(transport_zenoh SOURCES zenoh/source_test.cpp LIBRARIES reel_transport reel::zenohc)
+  reel_test(transport_without_zenoh SOURCES zenoh/absent_test.cpp LIBRARIES reel_zenoh_absent)
 else()
-  target_sources(transport_test PRIVATE zenoh_absent_test.cpp)
+  target_sources(transport_test PRIVATE zenoh/absent_test.cpp)
   if(NOT REEL_SANITIZE MATCHES thread)
     add_test(NAME transport_zenoh.NeedsZenoh COMMAND ${CMAKE_COMMAND} -E echo "this build has no Zenoh")
     set_tests_properties(transport_zenoh.NeedsZenoh PROPERTIES SKIP_REGULAR_EXPRESSION "no Zenoh")
   endif()
 endif()
 
-reel_test(lcm SOURCES lcm_receiver_test.cpp lcm_shared_port_test.cpp lcm_source_test.cpp LIBRARIES reel_transport)
+reel_test(lcm SOURCES lcm/receiver_test.cpp lcm/shared_port_test.cpp lcm/source_test.cpp LIBRARIES reel_transport)
 # Not through pkg-config: Debian's lcm.pc requires GLib's development files, which the package does not install.
 find_library(liblcm_LIBRARY lcm)
 find_path(liblcm_INCLUDE_DIR lcm/lcm.h)

@@ -13,7 +13,7 @@ Python_add_library(reel_python MODULE WITH_SOABI
   native/bridge.cpp native/client.cpp native/module.cpp native/publisher.cpp native/recorder.cpp native/recording.cpp
   native/server.cpp native/subscriber.cpp)
 reel_configure(reel_python)
-target_link_libraries(reel_python PRIVATE reel_settings pybind11::headers)
+target_link_libraries(reel_python PRIVATE reel::reel reel_config pybind11::headers)
 # Another extension in the process may have its own fmt or Asio.
 target_link_options(reel_python PRIVATE LINKER:--exclude-libs,ALL)
 # A RUNPATH would hide the interpreter's own RPATH. In a conda environment we would then load the system's libstdc++ and

@@ -4,9 +4,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "command.hpp"
-#include "console.hpp"
-#include "stop_signal.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/stop_signal.hpp"
 
 namespace {
 

@@ -10,12 +10,12 @@
 
 #include <sys/mount.h>
 
-#include "record/remote_wire.hpp"
+#include "record/control/remote_wire.hpp"
 #include "reel/rpc_client.hpp"
 #include "rpc/server_file.hpp"
 #include "support/netns.hpp"
-#include "tools/operating.hpp"
-#include "transport/lcm_sender.hpp"
+#include "tools/operate/operating.hpp"
+#include "transport/lcm/sender.hpp"
 
 namespace reel::test {
 namespace {

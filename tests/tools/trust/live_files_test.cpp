@@ -6,9 +6,9 @@
 
 #include <fmt/format.h>
 
+#include "store/files/part_names.hpp"
 #include "store/fixtures.hpp"
-#include "store/part_names.hpp"
-#include "tools/operating.hpp"
+#include "tools/operate/operating.hpp"
 
 namespace reel::test {
 namespace {

@@ -11,9 +11,9 @@
 
 #include "os/units.hpp"
 #include "reel/export.hpp"
-#include "store/files.hpp"
-#include "store/part_names.hpp"
-#include "tools/operating.hpp"
+#include "store/files/files.hpp"
+#include "store/files/part_names.hpp"
+#include "tools/operate/operating.hpp"
 
 namespace reel::test {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "msg/poses.hpp"
 #include "record/running.hpp"
-#include "store/part_names.hpp"
+#include "store/files/part_names.hpp"
 
 namespace reel::test {
 namespace {

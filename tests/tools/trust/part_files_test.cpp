@@ -7,12 +7,12 @@
 #include <set>
 
 #include "record/running.hpp"
-#include "store/files.hpp"
-#include "store/ledger.hpp"
-#include "store/part_names.hpp"
-#include "store/removed.hpp"
-#include "store/snapshot.hpp"
-#include "store/unmet.hpp"
+#include "store/files/files.hpp"
+#include "store/files/part_names.hpp"
+#include "store/format/ledger.hpp"
+#include "store/format/removed.hpp"
+#include "store/format/unmet.hpp"
+#include "store/read/file_view.hpp"
 
 namespace reel::test {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "os/clock.hpp"
 #include "replay/scenes.hpp"
-#include "store/notes.hpp"
-#include "store/removed.hpp"
-#include "tools/operating.hpp"
+#include "store/format/notes.hpp"
+#include "store/format/removed.hpp"
+#include "tools/operate/operating.hpp"
 
 namespace reel::test {
 namespace {

@@ -6,10 +6,10 @@
 #include <tuple>
 #include <vector>
 
+#include "input/playlist.hpp"
 #include "reel/publisher.hpp"
-#include "replay/playlist.hpp"
 #include "replay/scenes.hpp"
-#include "tools/operating.hpp"
+#include "tools/operate/operating.hpp"
 #include "tools/trust/pieces.hpp"
 
 namespace reel::test {

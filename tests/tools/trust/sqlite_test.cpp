@@ -1,7 +1,5 @@
 // What reel needs of SQLite, whatever its defaults are and wherever the process comes from.
 
-#include "store/sqlite.hpp"
-
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
@@ -13,6 +11,7 @@
 #include "reel/export.hpp"
 #include "reel/recorder.hpp"
 #include "reel/recording.hpp"
+#include "sqlite/database.hpp"
 #include "tools/program.hpp"
 
 namespace reel::test {

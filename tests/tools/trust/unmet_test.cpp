@@ -1,18 +1,18 @@
 // What was asked for and did not happen is said, and `~` is the home folder.
 
-#include "store/unmet.hpp"
+#include "store/format/unmet.hpp"
 
 #include <cstdlib>
 #include <fstream>
 
 #include <fmt/format.h>
 
-#include "command.hpp"
+#include "cli/command.hpp"
 #include "msg/poses.hpp"
+#include "record/health/wishes.hpp"
 #include "record/running.hpp"
-#include "record/wishes.hpp"
 #include "reel/export.hpp"
-#include "store/part_names.hpp"
+#include "store/files/part_names.hpp"
 #include "tools/program.hpp"
 
 namespace reel::test {

@@ -17,7 +17,7 @@
 #include <pybind11/stl.h>
 
 #include "os/clock.hpp"
-#include "os/lock_file.hpp"
+#include "os/file/lock_file.hpp"
 #include "reel/bytes.hpp"
 #include "reel/error.hpp"
 

@@ -3,9 +3,9 @@
 #include <tuple>
 
 #include "bridge.hpp"
-#include "msg/schema.hpp"
-#include "store/overlay_vfs.hpp"
-#include "store/sqlite_fork.hpp"
+#include "msg/schema/schema.hpp"
+#include "sqlite/fork_guard.hpp"
+#include "sqlite/vfs/overlay_vfs.hpp"
 
 PYBIND11_MODULE(_native, module) {
   using namespace reel::python;

@@ -9,10 +9,10 @@
 #include <fmt/format.h>
 
 #include "bridge.hpp"
-#include "config_file.hpp"
-#include "dimos_launch.hpp"
+#include "config/config_file.hpp"
+#include "config/dimos_launch.hpp"
 #include "queue.hpp"
-#include "store/writer.hpp"
+#include "store/write/writer.hpp"
 #include "values.hpp"
 
 namespace reel::python {

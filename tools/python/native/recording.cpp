@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "bridge.hpp"
-#include "os/thread.hpp"
+#include "os/wait/thread.hpp"
 #include "queue.hpp"
 #include "values.hpp"
 

@@ -2,9 +2,9 @@
 #include <variant>
 
 #include "bridge.hpp"
-#include "os/futex_watch.hpp"
+#include "os/wait/futex_watch.hpp"
 #include "queue.hpp"
-#include "shm/inbox.hpp"
+#include "shm/subscribe/inbox.hpp"
 
 namespace reel::python {
 namespace {

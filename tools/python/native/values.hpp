@@ -8,7 +8,7 @@
 #include <boost/core/demangle.hpp>
 
 #include "bridge.hpp"
-#include "record/fields.hpp"
+#include "record/control/fields.hpp"
 
 namespace reel::python {
 

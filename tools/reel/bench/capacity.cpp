@@ -7,7 +7,7 @@
 
 #include "bench/disk.hpp"
 #include "bench/workspace.hpp"
-#include "json.hpp"
+#include "cli/json.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 

@@ -14,9 +14,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/stop_signal.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "stop_signal.hpp"
 
 namespace reel::bench {
 namespace {

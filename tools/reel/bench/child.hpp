@@ -11,7 +11,7 @@
 
 #include <sys/types.h>
 
-#include "os/fd.hpp"
+#include "os/file/fd.hpp"
 #include "reel/bytes.hpp"
 
 namespace reel::bench {

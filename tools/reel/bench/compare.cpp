@@ -10,7 +10,7 @@
 #include <fmt/format.h>
 
 #include "bench/child.hpp"
-#include "msg/tf.hpp"
+#include "msg/tf/tf_message.hpp"
 #include "reel/codec.hpp"
 #include "reel/recording.hpp"
 

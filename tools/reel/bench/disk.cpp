@@ -15,7 +15,7 @@
 #include "bench/child.hpp"
 #include "bench/workspace.hpp"
 #include "os/error.hpp"
-#include "os/fd.hpp"
+#include "os/file/fd.hpp"
 #include "os/units.hpp"
 
 namespace reel::bench {

@@ -6,11 +6,11 @@
 
 #include "bench/disk.hpp"
 #include "bench/workspace.hpp"
-#include "console.hpp"
+#include "cli/console.hpp"
+#include "cli/stop_signal.hpp"
+#include "files/summary.hpp"
 #include "os/units.hpp"
-#include "run_recorder.hpp"
-#include "stop_signal.hpp"
-#include "summary.hpp"
+#include "record/run_recorder.hpp"
 
 namespace reel::bench {
 namespace {

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include "cli/stop_signal.hpp"
 #include "reel/error.hpp"
-#include "stop_signal.hpp"
 
 namespace reel::bench {
 

@@ -16,9 +16,9 @@
 #include <unistd.h>
 
 #include "os/error.hpp"
-#include "os/fd.hpp"
-#include "os/futex_watch.hpp"
+#include "os/file/fd.hpp"
 #include "os/units.hpp"
+#include "os/wait/futex_watch.hpp"
 
 namespace reel::bench {
 namespace {

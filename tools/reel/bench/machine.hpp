@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "json.hpp"
+#include "cli/json.hpp"
 
 namespace reel::bench {
 

@@ -6,8 +6,8 @@
 #include <random>
 #include <utility>
 
-#include "msg/schema.hpp"
-#include "msg/wire.hpp"
+#include "msg/lcm/wire.hpp"
+#include "msg/schema/schema.hpp"
 
 namespace reel::bench {
 namespace {

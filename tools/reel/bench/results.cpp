@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-#include "json.hpp"
+#include "cli/json.hpp"
+#include "cli/table.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "table.hpp"
 
 namespace reel::bench {
 namespace {

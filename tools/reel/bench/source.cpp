@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
+#include "cli/stop_signal.hpp"
 #include "reel/error.hpp"
-#include "stop_signal.hpp"
 
 namespace reel::bench {
 

@@ -9,7 +9,7 @@
 #include "bench/profile.hpp"
 #include "os/clock.hpp"
 #include "reel/publisher.hpp"
-#include "transport/lcm_sender.hpp"
+#include "transport/lcm/sender.hpp"
 
 namespace reel::bench {
 

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "os/error.hpp"
-#include "os/fd.hpp"
+#include "os/file/fd.hpp"
 #include "os/random.hpp"
 #include "os/units.hpp"
-#include "transport/lcm_network.hpp"
+#include "transport/lcm/network.hpp"
 
 namespace reel::bench {
 namespace {

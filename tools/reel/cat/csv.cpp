@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "cli/payload.hpp"
 #include "os/error.hpp"
-#include "payload.hpp"
 
 namespace reel::cli {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "msg/value.hpp"
+#include "msg/lcm/value.hpp"
 #include "reel/recording.hpp"
 
 namespace reel::cli {

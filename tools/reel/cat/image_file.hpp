@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "msg/image.hpp"
+#include "msg/sensors/image.hpp"
 
 namespace reel::cli {
 

@@ -8,8 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "cli/payload.hpp"
 #include "os/error.hpp"
-#include "payload.hpp"
 
 namespace reel::cli {
 namespace {

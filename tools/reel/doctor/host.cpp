@@ -12,12 +12,12 @@
 #include <sys/timex.h>
 #include <unistd.h>
 
+#include "config/spelling.hpp"
 #include "doctor/checks.hpp"
 #include "os/error.hpp"
-#include "os/futex_watch.hpp"
 #include "os/units.hpp"
-#include "shm/folder.hpp"
-#include "spelling.hpp"
+#include "os/wait/futex_watch.hpp"
+#include "shm/files/folder.hpp"
 
 namespace reel::cli::doctor {
 namespace {

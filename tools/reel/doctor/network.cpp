@@ -4,7 +4,7 @@
 #include "doctor/checks.hpp"
 #include "os/units.hpp"
 #include "reel/recorder_options.hpp"
-#include "transport/lcm_socket.hpp"
+#include "transport/lcm/socket.hpp"
 
 namespace reel::cli::doctor {
 

@@ -8,8 +8,8 @@
 #include "doctor/checks.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "record/lookout.hpp"
-#include "store/files.hpp"
+#include "record/health/host_monitor.hpp"
+#include "store/files/files.hpp"
 
 namespace reel::cli::doctor {
 namespace {

@@ -1,5 +1,5 @@
+#include "files/summary.hpp"
 #include "status/views.hpp"
-#include "summary.hpp"
 
 namespace reel::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "cli/table.hpp"
+#include "files/summary.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "status/views.hpp"
-#include "summary.hpp"
-#include "table.hpp"
 
 namespace reel::cli {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "json.hpp"
-#include "recorders.hpp"
-#include "store/unmet.hpp"
+#include "cli/json.hpp"
+#include "status/recorders.hpp"
+#include "store/format/unmet.hpp"
 
 namespace reel::cli {
 

@@ -1,0 +1,1 @@
+reel_folder(PUBLIC reel_msg PRIVATE PkgConfig::reel_codecs)

@@ -1,0 +1,56 @@
+#include "codec/decoder.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "codec/registry.hpp"
+#include "os/error.hpp"
+
+namespace reel::msg {
+namespace {
+
+/// dimos can put this layer around any of its codecs.
+constexpr std::string_view lz4_layer = "lz4+";
+
+std::string_view innermost(std::string_view codec) {
+  return codec.starts_with(lz4_layer) ? codec.substr(lz4_layer.size()) : codec;
+}
+
+}  // namespace
+
+const Codec* Decoder::find_own(std::string_view codec) const {
+  const auto found = std::ranges::find_if(own_, [&](const auto& one) { return one && one->id() == codec; });
+  return found != own_.end() ? found->get() : nullptr;
+}
+
+bool Decoder::knows(std::string_view codec) const {
+  const std::string_view inner = innermost(codec);
+  return inner == "lcm" || inner == "raw" || inner == "pickle" || inner == "jpeg" || find_own(codec) != nullptr;
+}
+
+ByteView Decoder::peel(std::string_view codec, ByteView stored) {
+  if (const Codec* own = find_own(codec)) return message_ = own->decode(stored);
+  if (codec.starts_with(lz4_layer)) stored = message_ = make_lz4_codec()->decode(stored);
+  if (innermost(codec) == "jpeg" && jpeg_ == Jpeg::expand) stored = message_ = make_codec("jpeg")->decode(stored);
+  return stored;
+}
+
+ByteView Decoder::decode(std::string_view stream, std::string_view codec, ByteView stored) {
+  if (!knows(codec)) {
+    throw Error(Errc::codec_failed, fmt::format("{} has the codec {}, which reel lacks; leave that stream out, or give "
+                                                "the library the codec",
+                                                os::printable(stream), os::printable(codec)));
+  }
+  try {
+    return peel(codec, stored);
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt::format("{}: {}", os::printable(stream), error.what()));
+  } catch (const std::exception& error) {
+    throw Error(Errc::codec_failed,
+                fmt::format("{}: its codec rejects a payload: {}; check the file with `reel verify`",
+                            os::printable(stream), os::printable(error.what())));
+  }
+}
+
+}  // namespace reel::msg

@@ -1,0 +1,210 @@
+// `jpeg`: a sensor_msgs.Image with the source's header and size, the encoding "jpeg", a step of 0 and the JPEG as its
+// data. The JPEG always has three components, subsampled 4:2:2, which makes it dimos's byte for byte.
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <optional>
+#include <string>
+
+#include <fmt/format.h>
+#include <turbojpeg.h>
+
+#include "codec/registry.hpp"
+#include "codec/scratch.hpp"
+#include "msg/lcm/wire.hpp"
+#include "msg/sensors/image.hpp"
+#include "os/error.hpp"
+
+namespace reel {
+namespace msg {
+namespace {
+
+constexpr std::size_t rgb_bytes = 3;
+constexpr int side_max = 65'500;  // Of the JPEG library.
+/// Huffman coding spends at least a bit on each 8 by 8 block, so a header that claims more pixels lies.
+constexpr std::size_t pixels_per_byte_max = 8 * 64;
+
+[[noreturn]] void reject(std::string_view problem) {
+  throw Error(Errc::codec_failed, fmt::format("{}; record this stream with the codec lz4+lcm", problem));
+}
+
+[[noreturn]] void fail_damaged(std::string_view problem) {
+  throw Error(Errc::damaged,
+              fmt::format("the stored payload is no JPEG image ({}); check the file with `reel verify`", problem));
+}
+
+struct Destroy {
+  void operator()(tjhandle handle) const noexcept { tjDestroy(handle); }
+};
+using Handle = std::unique_ptr<void, Destroy>;
+
+/// A handle is made for each image: that is cheap, and a failure leaves no state behind for the next one.
+Handle own(tjhandle handle) {
+  if (handle == nullptr) throw std::bad_alloc();
+  return Handle(handle);
+}
+
+const unsigned char* as_chars(ByteView bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
+unsigned char* as_chars(const Scratch& scratch) { return reinterpret_cast<unsigned char*>(scratch.bytes().data()); }
+
+// Cameras often send JPEGs with stray bytes, which the library warns of and dimos decodes. After a warning, though,
+// tjGetErrorCode() calls a fatal error a warning too. So that is never enough.
+
+/// Sets the size of `image` to that of the JPEG in its data. False if that has no believable header.
+bool measure_jpeg(Image& image) {
+  const Handle handle = own(tjInitDecompress());
+  int subsampling = -1;
+  int colours = -1;
+  image.width = image.height = 0;
+  // An error leaves one of these invalid, and a warning none.
+  tjDecompressHeader3(handle.get(), as_chars(image.data), image.data.size(), &image.width, &image.height, &subsampling,
+                      &colours);
+  return subsampling >= 0 && colours >= 0 && image.width > 0 && image.height > 0 &&
+         image.pixels() <= std::min(image.data.size() * pixels_per_byte_max, decoded_bytes_max / rgb_bytes);
+}
+
+/// The pixels of a measured JPEG.
+Bytes decompress(const Image& image) {
+  Bytes rgb(image.pixels() * rgb_bytes);
+  const auto complaint = [&](int flags) -> std::optional<std::string> {
+    const Handle handle = own(tjInitDecompress());
+    const int result = tjDecompress2(handle.get(), as_chars(image.data), image.data.size(),
+                                     reinterpret_cast<unsigned char*>(rgb.data()), image.width, 0, image.height,
+                                     TJPF_RGB, flags | TJFLAG_LIMITSCANS);
+    if (result == 0) return std::nullopt;
+    if (tjGetErrorCode(handle.get()) == TJERR_FATAL) fail_damaged(tjGetErrorStr2(handle.get()));
+    return tjGetErrorStr2(handle.get());
+  };
+  // The library keeps the text of its first warning, which only an error replaces.
+  if (const std::optional<std::string> first = complaint(TJFLAG_STOPONWARNING)) {
+    const std::optional<std::string> last = complaint(0);
+    if (last && last != first) fail_damaged(*last);
+  }
+  return rgb;
+}
+
+TJPF pixel_format(std::string_view encoding) {
+  constexpr std::array<std::pair<std::string_view, TJPF>, 5> formats{
+      {{"rgb8", TJPF_RGB}, {"bgr8", TJPF_BGR}, {"rgba8", TJPF_RGBX}, {"bgra8", TJPF_BGRX}, {"mono8", TJPF_GRAY}}};
+  for (const auto& [name, format] : formats) {
+    if (name == encoding) return format;
+  }
+  reject(fmt::format("jpeg takes 8-bit pixels (rgb8, bgr8, rgba8, bgra8 or mono8), not `{}`",
+                     os::printable(encoding.substr(0, 32))));
+}
+
+/// The distance between rows, once the size, the step and the data are known to agree.
+int checked_step(const Image& image, TJPF format) {
+  if (std::min(image.width, image.height) < 1 || std::max(image.width, image.height) > side_max ||
+      image.pixels() > decoded_bytes_max / rgb_bytes) {
+    reject(fmt::format("jpeg cannot hold an image of {} by {} pixels", image.width, image.height));
+  }
+  const std::int64_t row = image.width * tjPixelSize[format];
+  const std::int64_t step = image.step != 0 ? image.step : row;  // dimos ignores it, so some senders leave it out.
+  const std::int64_t size = std::ssize(image.data);
+  if (step < row || size < step * (image.height - 1) + row || size > step * image.height) {
+    reject(fmt::format("an image of {} by {} {} pixels with a step of {} cannot have {} bytes", image.width,
+                       image.height, image.encoding, image.step, size));
+  }
+  return static_cast<int>(step);
+}
+
+/// The library makes only one-component JPEGs from grey pixels.
+Bytes grey_to_rgb(const Image& image) {
+  Bytes rgb(image.pixels() * rgb_bytes);
+  std::byte* out = rgb.data();
+  for (std::size_t row = 0; row < static_cast<std::size_t>(image.height); ++row) {
+    for (const std::byte grey : image.data.subspan(row * image.step, image.width)) {
+      out = std::fill_n(out, rgb_bytes, grey);
+    }
+  }
+  return rgb;
+}
+
+class JpegCodec final : public Codec {
+ public:
+  explicit JpegCodec(int quality) : quality_(quality) {}
+
+  [[nodiscard]] std::string id() const override { return "jpeg"; }
+
+  [[nodiscard]] Bytes encode(ByteView message, const std::stop_token& /*stop*/) const override {
+    std::optional<Image> image = read_image(message);
+    if (!image) reject("jpeg takes only whole sensor_msgs.Image messages");
+    if (image->encoding == jpeg_encoding) {
+      if (!measure_jpeg(*image)) reject("the image says that it is a JPEG, but its data is none");
+      return {message.begin(), message.end()};
+    }
+
+    const TJPF format = pixel_format(image->encoding);
+    image->step = checked_step(*image, format);
+    if (format != TJPF_GRAY) return compress(*image, format);
+    const Bytes rgb = grey_to_rgb(*image);
+    image->data = rgb;
+    image->step = image->width * tjPixelSize[TJPF_RGB];
+    return compress(*image, TJPF_RGB);
+  }
+
+  [[nodiscard]] Bytes decode(ByteView stored) const override {
+    std::optional<Image> image = read_image(stored);
+    if (!image || image->encoding != jpeg_encoding) fail_damaged("it lacks the envelope");
+    if (!measure_jpeg(*image)) fail_damaged("its header is wrong");
+
+    const Bytes rgb = decompress(*image);
+    image->encoding = "rgb8";
+    image->step = image->width * tjPixelSize[TJPF_RGB];
+    image->data = rgb;
+    return write_image(*image);
+  }
+
+ private:
+  [[nodiscard]] Bytes compress(Image image, TJPF format) const {
+    const Handle handle = own(tjInitCompress());
+    unsigned long size = tjBufSize(image.width, image.height, TJSAMP_422);
+    const Scratch scratch(size);
+    unsigned char* jpeg = as_chars(scratch);
+    if (tjCompress2(handle.get(), as_chars(image.data), image.width, image.step, image.height, format, &jpeg, &size,
+                    TJSAMP_422, quality_, TJFLAG_NOREALLOC) != 0) {
+      reject(fmt::format("the JPEG encoder failed ({})", tjGetErrorStr2(handle.get())));
+    }
+    image.encoding = jpeg_encoding;
+    image.step = 0;
+    image.data = scratch.bytes().first(size);
+    return write_image(image);
+  }
+
+  int quality_;
+};
+
+/// The first quantisation table of a stored image, which depends on the quality alone. Empty if it has none.
+ByteView quantisation_of(ByteView stored) {
+  constexpr std::array marker{std::byte{0xff}, std::byte{0xdb}, std::byte{0x00}, std::byte{0x43}};
+  constexpr std::size_t segment_bytes = 2 + 0x43;
+  const ByteView data = read_image(stored).value_or(Image{}).data;
+  const ByteView rest(std::ranges::search(data, marker).begin(), data.end());
+  return rest.size() >= segment_bytes ? rest.first(segment_bytes) : ByteView();
+}
+
+}  // namespace
+
+std::optional<int> jpeg_quality_of(ByteView stored) {
+  const ByteView table = quantisation_of(stored);
+  const Bytes header = WireWriter().header(0, 0, 0, "").take();
+  const Bytes pixel(rgb_bytes);
+  const Bytes sample = write_image({.header = header, .height = 1, .width = 1, .encoding = "rgb8", .data = pixel});
+  for (int quality = 1; quality <= 100 && !table.empty(); ++quality) {
+    if (std::ranges::equal(table, quantisation_of(JpegCodec(quality).encode(sample, {})))) return quality;
+  }
+  return std::nullopt;
+}
+
+}  // namespace msg
+
+std::shared_ptr<const Codec> make_jpeg_codec(int quality) {
+  if (quality < 1 || quality > 100) {
+    throw Error(Errc::invalid_argument, fmt::format("there is no JPEG quality {}; use 1 to 100", quality));
+  }
+  return std::make_shared<msg::JpegCodec>(quality);
+}
+
+}  // namespace reel

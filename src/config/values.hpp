@@ -1,0 +1,53 @@
+#pragma once
+
+// Values as people type them, in a flag or in a file.
+
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "os/clock.hpp"
+
+namespace reel::cli {
+
+/// `path` with a leading `~` or `~USER` replaced as by a shell, which leaves it alone in quotes and after `--flag=`.
+/// Throws Error(invalid_argument) if this user has no home folder.
+[[nodiscard]] std::filesystem::path expand_home(const std::filesystem::path& path);
+
+/// Every value passes through here, so that `~` works in whatever is kept as a path.
+template <typename Target, typename Value>
+void assign(Target& target, Value&& value) {
+  if constexpr (std::same_as<Target, std::filesystem::path>) {
+    target = expand_home(std::forward<Value>(value));
+  } else {
+    target = std::forward<Value>(value);
+  }
+}
+
+// Each parser throws Error(invalid_argument).
+[[nodiscard]] std::string parse_text(std::string_view text);
+[[nodiscard]] std::uint64_t parse_count(std::string_view text);
+[[nodiscard]] std::uint64_t parse_positive_count(std::string_view text);
+[[nodiscard]] std::uint64_t parse_positive_size(std::string_view text);
+[[nodiscard]] os::Duration parse_positive_duration(std::string_view text);
+/// A finite number, zero or more.
+[[nodiscard]] double parse_number(std::string_view text);
+/// The position of `text` among `choices`.
+[[nodiscard]] std::size_t parse_choice(std::string_view text, const std::vector<std::string_view>& choices);
+
+/// A parser that accepts the names in `choices`, and returns the value beside the name.
+template <typename Value>
+[[nodiscard]] auto one_of(std::vector<std::pair<std::string_view, Value>> choices) {
+  return [choices = std::move(choices)](std::string_view text) {
+    std::vector<std::string_view> names;
+    names.reserve(choices.size());
+    for (const auto& choice : choices) names.push_back(choice.first);
+    return choices[parse_choice(text, names)].second;
+  };
+}
+
+}  // namespace reel::cli

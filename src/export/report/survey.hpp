@@ -1,0 +1,97 @@
+#pragma once
+
+// All that a report shows of a recording, in memory that does not grow with its length.
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "export/report/thumbnail.hpp"
+#include "reel/export.hpp"
+#include "reel/report.hpp"
+
+namespace reel::replay {
+
+/// Seconds since the recording's first message.
+struct Interval {
+  double begin = 0;
+  double end = 0;
+
+  [[nodiscard]] double length() const { return end - begin; }
+};
+
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
+/// Messages that are lost or set aside for one cause.
+struct Misses {
+  std::string cause;
+  bool set_aside = false;
+  std::uint64_t count = 0;
+  bool uncounted = false;    ///< Some of them are of unknown size.
+  Interval when;             ///< From the first to the last.
+  std::vector<bool> marked;  ///< Which of the time line's columns have any.
+};
+
+/// The time line's resolution.
+inline constexpr std::size_t columns = 300;
+
+struct StreamSurvey {
+  StreamReport totals;
+  std::uint64_t messages = 0;  ///< Without repeats.
+  Interval heard;
+  double listened_s = 0;  ///< The length of that, without pauses.
+  /// Messages in each of so many equal stretches of the recording, which are few for a slow stream.
+  std::vector<std::uint64_t> counts;
+  /// The longest silence that is usual for it. Nothing if it has too few messages, or no rhythm.
+  std::optional<double> silence_max_s;
+  std::vector<Interval> gaps;  ///< The longest ones.
+  std::uint64_t gap_count = 0;
+  std::optional<Interval> initial_silence;
+  std::optional<Interval> final_silence;
+  std::vector<Misses> misses;
+  /// Rows without a pose, if that is most of them although the recording has tf, and their stream needs poses.
+  std::uint64_t poses_lacking = 0;
+  std::vector<Point> skew;  ///< Samples over time of its stamp less its arrival. Empty if it has no stamps.
+  std::vector<Thumbnail> thumbnails;
+
+  [[nodiscard]] std::optional<double> rate_hz() const {
+    if (messages < 2 || !(listened_s > 0)) return std::nullopt;
+    return static_cast<double>(messages - 1) / listened_s;
+  }
+  [[nodiscard]] double median_skew() const;
+};
+
+struct Trajectory {
+  std::string source;  ///< For people.
+  std::vector<Point> points;
+};
+
+struct Survey {
+  std::string name;
+  Report report;
+  std::size_t parts = 1;
+  double start_ts = 0;  ///< By the wall clock as it was at the end.
+  double duration_s = 0;
+  double quiet_end_s = 0;  ///< How long the run went on after the last message, if that is long for its streams.
+  /// Where the time line leaves out an hour or more that no event explains, and how much.
+  std::vector<std::pair<double, double>> jumps;
+  std::uint64_t missing_elsewhere = 0;  ///< Messages of the streams that are not selected.
+  std::vector<StreamSurvey> streams;    ///< The selected ones.
+  std::vector<Misses> unattributed;
+  std::vector<std::pair<double, RunEvent>> events;  ///< With their times.
+  std::optional<Trajectory> trajectory;
+  std::vector<std::string> damage;  ///< In the payloads that were looked at.
+
+  /// The median of the streams' median skews, against which a stream's clock is judged.
+  [[nodiscard]] double usual_skew() const;
+};
+
+/// Reads every row, and a sample of the payloads. Throws Error.
+[[nodiscard]] Survey survey(const std::filesystem::path& input, const ExportOptions& options);
+
+}  // namespace reel::replay

@@ -1,0 +1,217 @@
+#include "formats/mcap/writer.hpp"
+
+#include <algorithm>
+#include <new>
+#include <numeric>
+
+#include <fmt/format.h>
+#include <zstd.h>
+
+#include "os/units.hpp"
+#include "reel/error.hpp"
+
+namespace reel::replay {
+namespace {
+
+constexpr std::string_view magic = "\x89MCAP0\r\n";
+constexpr std::string_view compression = "zstd";
+/// A reader decompresses a whole chunk to seek.
+constexpr std::size_t chunk_bytes = 2 * os::mib;
+/// The format's CRCs are optional, and slow without special instructions. zstd's own checksum guards each chunk.
+constexpr std::uint32_t no_crc = 0;
+
+enum class Op : std::uint8_t {
+  header = 0x01,
+  footer = 0x02,
+  schema = 0x03,
+  channel = 0x04,
+  message = 0x05,
+  chunk = 0x06,
+  message_index = 0x07,
+  chunk_index = 0x08,
+  statistics = 0x0b,
+  metadata = 0x0c,
+  metadata_index = 0x0d,
+  summary_offset = 0x0e,
+  data_end = 0x0f,
+};
+
+/// Appends little-endian fields to a buffer.
+class Fields {
+ public:
+  explicit Fields(Bytes& out) : out_(out) {}
+
+  Fields& u16(std::uint64_t value) { return number(value, 2); }
+  Fields& u32(std::uint64_t value) { return number(value, 4); }
+  Fields& u64(std::uint64_t value) { return number(value, 8); }
+  Fields& op(Op code) { return number(static_cast<std::uint8_t>(code), 1); }
+  Fields& raw(ByteView bytes) {
+    out_.insert(out_.end(), bytes.begin(), bytes.end());
+    return *this;
+  }
+  Fields& sized(ByteView bytes) { return u32(bytes.size()).raw(bytes); }
+  Fields& string(std::string_view text) { return sized(std::as_bytes(std::span(text))); }
+  Fields& properties(const McapWriter::Properties& map) {
+    Bytes entries;
+    for (const auto& [key, value] : map) Fields(entries).string(key).string(value);
+    return sized(entries);
+  }
+
+  /// Appends a record whose fields `fill` appends, and which `following` more bytes will complete.
+  template <typename Fill>
+  void record(Op code, const Fill& fill, std::size_t following = 0) {
+    op(code).u64(0);
+    const std::size_t start = out_.size();
+    fill(*this);
+    put(out_.size() - start + following, &out_[start - 8], 8);
+  }
+
+ private:
+  static void put(std::uint64_t value, std::byte* to, std::size_t size) {
+    for (; size > 0; --size, value >>= 8U) *to++ = static_cast<std::byte>(value);
+  }
+  Fields& number(std::uint64_t value, std::size_t size) {
+    out_.resize(out_.size() + size);
+    put(value, &out_[out_.size() - size], size);
+    return *this;
+  }
+
+  Bytes& out_;
+};
+
+template <typename Fill>
+Bytes make_record(Op code, const Fill& fill, std::size_t following = 0) {
+  Bytes out;
+  Fields(out).record(code, fill, following);
+  return out;
+}
+
+void require_id(std::size_t id) {
+  if (id > UINT16_MAX) throw Error(Errc::limit_exceeded, "MCAP holds at most 65,535 channels; choose fewer streams");
+}
+
+}  // namespace
+
+void McapWriter::FreeContext::operator()(ZSTD_CCtx_s* context) const noexcept { ZSTD_freeCCtx(context); }
+
+McapWriter::McapWriter(os::OutputFile& file, std::string_view profile, std::string_view library)
+    : file_(file), context_(ZSTD_createCCtx()) {
+  if (!context_) throw std::bad_alloc();
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
+  file_.write(std::as_bytes(std::span(magic)));
+  file_.write(make_record(Op::header, [&](Fields& out) { out.string(profile).string(library); }));
+}
+
+McapWriter::~McapWriter() = default;
+
+std::uint16_t McapWriter::add_schema(std::string_view name, std::string_view encoding, std::string_view text) {
+  require_id(schema_count_ + 1U);
+  const std::uint16_t id = ++schema_count_;
+  const Bytes record =
+      make_record(Op::schema, [&](Fields& out) { out.u16(id).string(name).string(encoding).string(text); });
+  for (Bytes* to : {&schemas_, &filling_.records}) Fields(*to).raw(record);
+  return id;
+}
+
+std::uint16_t McapWriter::add_channel(std::uint16_t schema, std::string_view topic, std::string_view encoding,
+                                      const Properties& metadata) {
+  require_id(counts_.size() + 1);
+  counts_.push_back(0);
+  const auto id = static_cast<std::uint16_t>(counts_.size());
+  const Bytes record = make_record(
+      Op::channel, [&](Fields& out) { out.u16(id).u16(schema).string(topic).string(encoding).properties(metadata); });
+  for (Bytes* to : {&channels_, &filling_.records}) Fields(*to).raw(record);
+  return id;
+}
+
+void McapWriter::add_message(std::uint16_t channel, std::uint64_t log_time, std::uint64_t publish_time,
+                             const std::function<void(Bytes&)>& append) {
+  Fields(filling_.indexes[channel]).u64(log_time).u64(filling_.records.size());
+  Fields(filling_.records).record(Op::message, [&](Fields& out) {
+    out.u16(channel).u32(counts_[channel - 1]++).u64(log_time).u64(publish_time);
+    append(filling_.records);
+  });
+  filling_.start_time = std::min(filling_.start_time, log_time);
+  filling_.end_time = std::max(filling_.end_time, log_time);
+  if (filling_.records.size() >= chunk_bytes) send_chunk();
+}
+
+void McapWriter::send_chunk() {
+  if (writing_.valid()) writing_.get();
+  if (filling_.indexes.empty()) return;
+  ++chunk_count_;
+  start_time_ = std::min(start_time_, filling_.start_time);
+  end_time_ = std::max(end_time_, filling_.end_time);
+  std::swap(filling_, leaving_);
+  filling_.records.clear();
+  filling_ = {.records = std::move(filling_.records)};
+  writing_ = std::async(std::launch::async, [this] { write_chunk(); });
+}
+
+void McapWriter::write_chunk() {
+  const Chunk& chunk = leaving_;
+  compressed_.resize(std::max(compressed_.size(), ZSTD_compressBound(chunk.records.size())));
+  const std::size_t size = ZSTD_compress2(context_.get(), compressed_.data(), compressed_.size(), chunk.records.data(),
+                                          chunk.records.size());
+  if (ZSTD_isError(size) != 0) {
+    throw Error(Errc::codec_failed, fmt::format("zstd failed: {}; free some memory", ZSTD_getErrorName(size)));
+  }
+  const std::uint64_t start = file_.size();
+  const auto head = [&](Fields& out) {
+    out.u64(chunk.start_time).u64(chunk.end_time).u64(chunk.records.size()).u32(no_crc).string(compression).u64(size);
+  };
+  file_.write(make_record(Op::chunk, head, size));
+  file_.write(std::span(compressed_).first(size));
+  const std::uint64_t indexes_start = file_.size();
+  Bytes offsets;
+  for (const auto& index : chunk.indexes) {
+    Fields(offsets).u16(index.first).u64(file_.size());
+    file_.write(make_record(Op::message_index, [&](Fields& out) { out.u16(index.first).sized(index.second); }));
+  }
+  Fields(chunk_indexes_).record(Op::chunk_index, [&](Fields& out) {
+    out.u64(chunk.start_time).u64(chunk.end_time).u64(start).u64(indexes_start - start).sized(offsets);
+    out.u64(file_.size() - indexes_start).string(compression).u64(size).u64(chunk.records.size());
+  });
+}
+
+Bytes McapWriter::statistics() const {
+  Bytes by_channel;
+  for (std::size_t i = 0; i < counts_.size(); ++i) Fields(by_channel).u16(i + 1).u64(counts_[i]);
+  return make_record(Op::statistics, [&](Fields& out) {
+    out.u64(std::accumulate(counts_.begin(), counts_.end(), std::uint64_t{0})).u16(schema_count_).u32(counts_.size());
+    out.u32(0).u32(1).u32(chunk_count_);  // Attachments, metadata and chunks.
+    out.u64(std::min(start_time_, end_time_)).u64(end_time_).sized(by_channel);
+  });
+}
+
+void McapWriter::finish(std::string_view metadata_name, const Properties& metadata) {
+  send_chunk();
+  if (writing_.valid()) writing_.get();
+  const Bytes note = make_record(Op::metadata, [&](Fields& out) { out.string(metadata_name).properties(metadata); });
+  const Bytes note_index = make_record(
+      Op::metadata_index, [&](Fields& out) { out.u64(file_.size()).u64(note.size()).string(metadata_name); });
+  file_.write(note);
+  file_.write(make_record(Op::data_end, [](Fields& out) { out.u32(no_crc); }));
+
+  const std::uint64_t summary_start = file_.size();
+  Bytes offsets;
+  const auto write_group = [&](Op code, const Bytes& records) {
+    if (records.empty()) return;
+    Fields(offsets).record(Op::summary_offset,
+                           [&](Fields& out) { out.op(code).u64(file_.size()).u64(records.size()); });
+    file_.write(records);
+  };
+  write_group(Op::schema, schemas_);
+  write_group(Op::channel, channels_);
+  write_group(Op::statistics, statistics());
+  write_group(Op::chunk_index, chunk_indexes_);
+  write_group(Op::metadata_index, note_index);
+  const std::uint64_t offsets_start = file_.size();
+  file_.write(offsets);
+  file_.write(make_record(Op::footer, [&](Fields& out) { out.u64(summary_start).u64(offsets_start).u32(no_crc); }));
+  file_.write(std::as_bytes(std::span(magic)));
+  file_.flush();
+}
+
+}  // namespace reel::replay

@@ -1,0 +1,44 @@
+#include "input/context.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "codec/decoder.hpp"
+#include "msg/sensors/context.hpp"
+
+namespace reel::replay {
+
+std::set<store::RowKey> find_context(store::Archive& archive, const Selection& selection, const std::stop_token& stop) {
+  if (selection.start.count() <= 0) return {};
+  const auto has_keys = [](const store::ArchiveStream& stream) { return msg::is_context_type(stream.about.type); };
+  const std::set<std::size_t> latched = store::latched_places(archive);
+  if (latched.empty() && std::ranges::none_of(archive.streams(), has_keys)) return {};
+
+  std::map<std::pair<std::size_t, std::string>, store::RowKey> latest;
+  msg::Decoder decoder({}, msg::Decoder::Jpeg::keep);
+  store::Reader before(archive, {selection.streams, selection.exclude, {}, selection.start},
+                       {.only_copies = true, .stop = stop});
+  while (const store::Item* item = before.next()) {
+    const std::size_t stream = item->key.stream;
+    if (!has_keys(archive.streams()[stream])) {
+      if (latched.contains(stream)) latest[{stream, ""}] = item->key;
+      continue;
+    }
+    const Row row = before.load();
+    const ByteView message = decoder.knows(row.codec) ? decoder.decode(row.stream, row.codec, row.payload) : ByteView();
+    std::pair key(stream, msg::context_key(row.type, message));
+    if (latest.size() < msg::context_keys_max || latest.contains(key)) latest[std::move(key)] = item->key;
+  }
+  std::set<store::RowKey> rows;
+  for (const auto& [key, row] : latest) rows.insert(row);
+  return rows;
+}
+
+std::optional<double> find_start(store::Archive& archive, const Selection& selection, const std::stop_token& stop) {
+  store::Reader reader(archive, selection, {.set_aside = true, .all_must_match = false, .stop = stop});
+  const store::Item* item = reader.next();
+  while (item != nullptr && item->repeat) item = reader.next();
+  return item != nullptr ? std::optional(item->time) : std::nullopt;
+}
+
+}  // namespace reel::replay

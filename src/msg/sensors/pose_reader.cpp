@@ -1,0 +1,96 @@
+#include "msg/sensors/pose_reader.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "msg/lcm/value.hpp"
+#include "msg/tf/tf_message.hpp"
+
+namespace reel::msg {
+namespace {
+
+using Names = std::array<std::string_view, 2>;
+constexpr Names position_names{"position", "translation"};
+constexpr Names orientation_names{"orientation", "rotation"};
+constexpr std::array<std::string_view, 4> axes{"x", "y", "z", "w"};
+
+const Field* scalar(const Type& type, std::string_view name) {
+  const auto field = std::ranges::find(type.fields, name, &Field::name);
+  return field != type.fields.end() && field->dimensions.empty() ? &*field : nullptr;
+}
+
+bool has_vector(const Type& type, const Names& names, std::size_t size) {
+  const Field* vector = scalar(type, names[0]);
+  if (vector == nullptr) vector = scalar(type, names[1]);
+  if (vector == nullptr || vector->type == nullptr) return false;
+  return std::ranges::all_of(std::span(axes).first(size), [&](std::string_view axis) {
+    const Field* number = scalar(*vector->type, axis);
+    return number != nullptr && (number->kind == Kind::float32 || number->kind == Kind::float64);
+  });
+}
+
+bool read_vector(const Value& pose, const Names& names, std::span<double> into) {
+  Value vector = pose[names[0]];
+  if (!vector || vector.size() > 0) vector = pose[names[1]];
+  for (std::size_t i = 0; i < into.size(); ++i) {
+    const std::optional<double> number = vector[axes[i]].real();
+    if (!number) return false;
+    into[i] = *number;
+  }
+  return true;
+}
+
+std::optional<Pose> read_pose(const Value& pose) {
+  std::array<double, 3> p{};
+  std::array<double, 4> q{};
+  if (!read_vector(pose, position_names, p) || !read_vector(pose, orientation_names, q)) return std::nullopt;
+  return Pose{p[0], p[1], p[2], q[0], q[1], q[2], q[3]};
+}
+
+}  // namespace
+
+std::optional<PoseReader> PoseReader::of(const Type& type) {
+  if (type.name == tf_type) return PoseReader(type, {"transforms", "transform"});
+  std::vector<std::pair<const Type*, std::vector<std::string_view>>> queue{{&type, {}}};
+  std::set<const Type*> seen{&type};
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    const auto [holder, path] = queue[next];
+    if (has_vector(*holder, position_names, 3) && has_vector(*holder, orientation_names, 4)) {
+      return PoseReader(type, path);
+    }
+    for (const bool preferred : {true, false}) {
+      for (const Field& field : holder->fields) {
+        if (field.type == nullptr || !field.dimensions.empty() || (field.name == "pose") != preferred) continue;
+        if (seen.insert(field.type).second) queue.emplace_back(field.type, path).second.emplace_back(field.name);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Pose> PoseReader::read(ByteView message) const noexcept {
+  Value value = Value::of(*type_, message);
+  for (const std::string_view name : path_) {
+    value = value[name];
+    if (value.size() == 1) value = value.pop_front();
+  }
+  return read_pose(value);
+}
+
+void add_transforms(TfTree& tree, const Type& type, ByteView message, double arrival) {
+  Value transforms = Value::of(type, message)["transforms"];
+  while (const Value transform = transforms.pop_front()) {
+    const Value header = transform["header"];
+    const auto sec = header["stamp"]["sec"].integer();
+    const auto nsec = header["stamp"]["nsec"].integer();
+    const auto parent = header["frame_id"].string();
+    const auto child = transform["child_frame_id"].string();
+    const auto pose = read_pose(transform["transform"]);
+    if (!sec || !nsec || !parent || !child || !pose) return;
+    const double ts = static_cast<double>(*sec) + static_cast<double>(*nsec) / 1e9;
+    tree.add({*parent, *child, ts != 0 ? ts : arrival, *pose});
+  }
+}
+
+}  // namespace reel::msg

@@ -1,0 +1,221 @@
+#include "record/admit/admission.hpp"
+
+#include <algorithm>
+#include <map>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "msg/lcm/value.hpp"
+#include "os/error.hpp"
+#include "record/admit/resume.hpp"
+
+namespace reel::record {
+namespace {
+
+unsigned encoder_threads(const RecorderOptions& options) {
+  return options.encoder_threads > 0 ? options.encoder_threads
+                                     : std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
+}
+
+std::optional<store::Origin> to_store(const std::optional<transport::Origin>& origin) {
+  return origin ? std::optional(store::Origin{origin->publisher, origin->sequence}) : std::nullopt;
+}
+
+Entry describe(const Stream* stream, const transport::Sample& sample) {
+  const os::Time now = os::Clock::now();
+  return {.stream = stream,
+          .reception_ts = wall_time_of(sample.time, now),
+          .origin = to_store(sample.origin),
+          .published = std::min(sample.time, now),
+          .latched = sample.latched};
+}
+
+std::string_view advice(std::string_view cause) {
+  static const std::map<std::string_view, std::string_view> by_cause{
+      {"queue_overflow", "; the recorder fell behind, so give it more memory, larger queues or a faster disk"},
+      {"no_memory", "; enlarge /dev/shm"},
+      {"publisher_died", "; its publisher was killed while sending"},
+      {recorder_down, "; they were published between the end of the last run, which was cut short, and this one"},
+      {"too_large", "; a message must fit the recorder's memory budget, so raise that"},
+      {"sequence_gap", "; they never reached this host's socket, so check the network and the sender's own buffers"},
+      {"socket_overflow", "; the socket's buffer was full, so raise it and net.core.rmem_max, or record fewer topics"},
+      {"incomplete", "; fragments went missing, so check the network, or raise the receive buffer"},
+      {"stream_limit", "; there are too many topics, so name the ones to record"}};
+  const auto found = by_cause.find(cause);
+  return found != by_cause.end() ? found->second : "";
+}
+
+}  // namespace
+
+Intake::Intake(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log,
+               std::function<void()> missed)
+    : catalog_(catalog),
+      handover_(handover),
+      log_(log),
+      missed_(std::move(missed)),
+      arena_(std::min<std::size_t>(options.memory_bytes / 8, 64 * os::mib)),
+      pool_("reel-encoder", encoder_threads(options)) {
+  const auto has_function = [](const auto& entry) { return std::holds_alternative<pose::Function>(entry.second.pose); };
+  if (std::ranges::any_of(options.streams, has_function)) function_thread_.emplace("reel-poses", 1);
+}
+
+const Stream* Intake::stream_of(const transport::Sample& sample) {
+  const auto [stream, replaced] = catalog_.find({sample.topic, sample.type}, sample.payload);
+  if (replaced != nullptr) handover_.release_held(*replaced, *stream);
+  return stream;
+}
+
+Admission Intake::append(const transport::Sample& sample) {
+  const Stream* stream = stream_of(sample);
+  if (stream != nullptr) return hear(*stream, sample, Producer::append);
+  throw Error(Errc::limit_exceeded, fmt::format("a recording holds at most {} streams; use fewer topics", streams_max));
+}
+
+bool Intake::receive(const transport::Sample& sample) {
+  const Stream* stream = stream_of(sample);
+  const Admission admission = stream != nullptr ? hear(*stream, sample, Producer::source) : Admission::too_large;
+  if (admission == Admission::full) return handover_.write_off(describe(stream, sample));
+  if (admission != Admission::too_large) return true;
+  Entry loss = describe(stream, sample);
+  loss.loss_cause = stream != nullptr ? "too_large" : "stream_limit";
+  loss.loss_count = 1;
+  return lose(std::move(loss));
+}
+
+bool Intake::receive(const transport::Gap& gap, os::Time time) {
+  time = gap.time.value_or(time);
+  const Stream* stream = gap.topic.empty() ? nullptr : catalog_.find({gap.topic, gap.type}, std::nullopt).stream;
+  const Pulse::Reading pulse = stream != nullptr ? stream->pulse->read() : Pulse::Reading{};
+  const bool follows_last = pulse.count > 0 && gap.first && gap.first->publisher == pulse.publisher;
+  const os::Time now = os::Clock::now();
+  // A queue that overflows during a pause drops only what nobody wants.
+  const bool is_unwanted = follows_last && !pulse.latched && handover_.pauses().covers(pulse.last, now);
+  if (!is_unwanted && !lose({.stream = stream,
+                             .reception_ts = wall_time_of(time, now),
+                             .origin = to_store(gap.first),
+                             .loss_cause = gap.cause,
+                             .loss_count = gap.count,
+                             .published = std::min(time, now)})) {
+    return false;
+  }
+  // Its publisher has been neither silent nor slow.
+  if (pulse.count > 0) stream->pulse->beat(now, pulse.latched, is_unwanted ? pulse.publisher : 0, gap.count);
+  return true;
+}
+
+void Intake::receive(const transport::Alarm& alarm) {
+  const std::string text = os::printable(alarm.text);
+  {
+    const std::lock_guard lock(alarms_mutex_);
+    const bool is_news = alarm.over ? alarms_.erase(alarm.key) > 0 : alarms_.insert_or_assign(alarm.key, text).second;
+    if (!is_news) return;
+  }
+  alarm.over ? log_(LogLevel::info, text) : log_(LogLevel::error, "alarm: " + text);
+  std::ignore = handover_.note({.kind = alarm.over ? "alarm_cleared" : "alarm", .text = text});
+}
+
+std::vector<std::string> Intake::alarms() const {
+  const std::lock_guard lock(alarms_mutex_);
+  std::vector<std::string> texts;
+  texts.reserve(alarms_.size());
+  for (const auto& [key, text] : alarms_) texts.push_back(text);
+  return texts;
+}
+
+Admission Intake::hear(const Stream& stream, const transport::Sample& sample, Producer producer) {
+  // A latched message still holds after the pause, and will not come again.
+  const Admission admission =
+      !sample.latched && handover_.pauses().covers(sample.time) ? Admission::paused : admit(stream, sample, producer);
+  if (admission != Admission::full) {  // Else it is offered again.
+    stream.pulse->beat(sample.time, sample.latched, sample.origin ? sample.origin->publisher : 0);
+  }
+  return admission;
+}
+
+Admission Intake::admit(const Stream& stream, const transport::Sample& sample, Producer producer) {
+  const std::size_t bytes = charge(sample.payload.size());
+  if (bytes > std::min<std::uint64_t>(handover_.budget().limit(), store::payload_bytes_max))
+    return Admission::too_large;
+  if (!handover_.take_room(bytes, producer)) return Admission::full;
+  // Copying frees the publisher's slot at once, so that it is the budget, not the queue, that rides out a stall.
+  const auto entry = arena_.make(describe(&stream, sample));
+  inspect(*entry, sample.payload, arena_);
+  take_in(*entry, sample.payload, arena_);
+  entry->charge = std::max(bytes, footprint(*entry));
+  if (entry->charge > bytes) handover_.budget().take(entry->charge - bytes);
+  check_against_schema(stream, sample.payload);
+  if (const auto* function = std::get_if<pose::Function>(stream.pose); function != nullptr && stream.store) {
+    return push_for_function(entry, *function, producer) ? Admission::accepted : Admission::stopped;
+  }
+  const bool ready = entry->ready();
+  if (!handover_.push(entry, producer)) return Admission::stopped;
+  if (!ready) pool_.post([this, entry] { encode_in_pool(*entry); });
+  return Admission::accepted;
+}
+
+void Intake::check_against_schema(const Stream& stream, ByteView payload) {
+  if (stream.schema == nullptr) return;
+  if (const msg::Value message = msg::Value::of(*stream.schema, payload)) {
+    if (message.bytes() || !log_.first("malformed " + stream.stored.name)) return;
+    return log_(LogLevel::warning,
+                fmt::format("{}: a message is cut short, or its lengths are wrong. Such messages are kept, but "
+                            "dimos cannot decode them; check the publisher",
+                            stream.stored.name));
+  }
+  if (!log_.first("fingerprint " + stream.stored.name)) return;
+  log_(LogLevel::warning,
+       fmt::format("{}: a message lacks the fingerprint of {}. Such messages are kept and timed by arrival, but dimos "
+                   "cannot decode them; if the publisher has another version of the type, name the folder of its .lcm "
+                   "file among the types",
+                   stream.stored.name, stream.schema->name));
+}
+
+bool Intake::push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function, Producer producer) {
+  const std::lock_guard lock(function_order_);
+  if (!handover_.push(entry, producer)) return false;
+  function_thread_->post([this, entry, &function] {
+    if (encoders_stop_.stop_requested()) return;
+    auto result = std::make_shared<const FunctionResult>(call(function, *entry));
+    pool_.post([this, entry, result = std::move(result)] { encode_in_pool(*entry, result); });
+  });
+  return true;
+}
+
+void Intake::encode_in_pool(Entry& entry, std::shared_ptr<const FunctionResult> function) {
+  if (encoders_stop_.stop_requested()) return;
+  Encoding encoding = encode(entry, entry.raw.bytes, encoders_stop_.get_token());
+  if (encoders_stop_.stop_requested()) return;  // The codec may have returned anything.
+  encoding.function = std::move(function);
+  const bool rejected = encoding.rows.empty();
+  const std::string reason = encoding.reason;
+  if (!handover_.finish_encoding(entry, std::move(encoding)) || !rejected) return;
+  missed_();
+  const store::Stream& stored = entry.stream->stored;
+  if (!log_.due("set aside " + stored.name)) return;
+  log_(LogLevel::error, fmt::format("{}: a message was set aside unencoded, because codec {} failed: {}", stored.name,
+                                    os::printable(stored.codec), os::printable(reason)));
+}
+
+bool Intake::lose(Entry loss) {
+  const std::string name = loss.stream != nullptr ? loss.stream->stored.name : "an unknown stream";
+  if (log_.due(loss.loss_cause + " " + name)) {
+    const std::string how_many = loss.loss_count > 0 ? fmt::format("lost {}", loss.loss_count) : "may have lost some";
+    log_(loss.is_clue() ? LogLevel::warning : LogLevel::error,
+         fmt::format("{}: {} messages ({}){}", name, how_many, loss.loss_cause, advice(loss.loss_cause)));
+  }
+  if (loss.is_clue()) return true;  // The file was never to have them.
+  // Stopping for what an earlier run missed would undo every restart.
+  if (loss.loss_cause != recorder_down) missed_();
+  if (loss.stream != nullptr && loss.stream->provisional) {
+    handover_.hold(std::move(loss));
+    return true;
+  }
+  loss.charge = charge(0);
+  if (!handover_.take_room(loss.charge, Producer::source)) return handover_.write_off(loss);
+  // Refused only once shutdown has given up on this source, and has said so in the ledger.
+  std::ignore = handover_.push(std::make_shared<Entry>(std::move(loss)), Producer::source);
+  return true;
+}
+
+}  // namespace reel::record

@@ -1,0 +1,316 @@
+#include "record/admit/catalog.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "codec/registry.hpp"
+#include "msg/lcm/dimos.hpp"
+#include "msg/sensors/image.hpp"
+#include "msg/tf/tf_message.hpp"
+#include "os/error.hpp"
+#include "os/units.hpp"
+#include "record/settings.hpp"
+#include "store/read/commands.hpp"
+
+namespace reel::record {
+namespace {
+
+const PoseRule by_tf = pose::Tf{};
+const PoseRule no_pose = pose::None{};
+
+shm::TopicName topic_of(const Stream& stream) { return {stream.stored.topic, stream.stored.type}; }
+
+bool is_only_declared(const Stream& stream) { return stream.declared && stream.pulse->read().count == 0; }
+
+/// dimos's summary fails on a listed stream whose codec it does not know.
+bool dimos_knows(std::string_view codec) { return !msg::python_class(msg::image_type, codec).empty(); }
+
+}  // namespace
+
+Catalog::Catalog(const RecorderOptions& options, msg::Schemas schemas, Earlier earlier, Log& log)
+    : options_(options), schemas_(std::move(schemas)), log_(log), earlier_(std::move(earlier)) {
+  for (const auto& [key, settings] : options_.streams) {
+    try {
+      if (!settings.topic.empty()) earlier_.names.reserve(key);
+    } catch (const Error& error) {
+      refused_names_[key] = error.what();  // The run has begun, and another name loses nothing.
+    }
+  }
+}
+
+Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payload) {
+  std::unique_lock lock(mutex_);
+  const Stream* before = known(name);
+  if (before != nullptr && (!before->provisional || !payload)) return {before};
+  if (before == nullptr && by_topic_.size() == streams_max) return {};
+  Notes notes;
+  const Stream& stream = streams_.emplace_back(describe(before != nullptr ? topic_of(*before) : name, payload, notes));
+  by_topic_[{stream.stored.topic, stream.stored.type}] = &stream;
+  lock.unlock();
+  if (stream.provisional) return {&stream};
+
+  const store::Stream& stored = stream.stored;
+  log_(LogLevel::info,
+       fmt::format("new stream {}: topic {}, {}, codec {}{}", stored.name, os::printable(stored.topic),
+                   stored.type.empty() ? "untyped" : os::printable(stored.type), os::printable(stored.codec),
+                   !stream.store                 ? " (only for poses, and not stored)"
+                   : stored.python_class.empty() ? " (dimos will not list it)"
+                                                 : ""));
+  for (const std::string& note : notes) {
+    if (log_.first(note)) log_(LogLevel::warning, note);
+  }
+  return {&stream, before};
+}
+
+const Stream* Catalog::known(shm::TopicName name) const {
+  if (const auto found = by_topic_.find({name.topic, name.type}); found != by_topic_.end()) return found->second;
+  // A declared stream has its topic as the settings spell it, which may differ by the leading slash.
+  for (const auto& [key, stream] : by_topic_) {
+    if (stream->declared && key.second == name.type && names_topic(key.first, name)) return stream;
+  }
+  return nullptr;
+}
+
+std::vector<const store::Stream*> Catalog::declare(Moment moment) {
+  for (const auto& [key, settings] : options_.streams) {
+    if (!settings.declared) continue;
+    std::unique_lock lock(mutex_);
+    const bool appeared = settings_used_.contains(key);
+    lock.unlock();
+    // Without a `#` the topic may yet come with any type.
+    if (appeared || (moment == Moment::start && settings.topic.find('#') == std::string::npos)) continue;
+    std::ignore = find(shm::split_channel(settings.topic), std::nullopt);
+  }
+  std::vector<const store::Stream*> declared;
+  const std::lock_guard lock(mutex_);
+  for (const auto& [topic, stream] : by_topic_) {
+    if (stream->declared && stream->store && (!stream->provisional || moment == Moment::close))
+      declared.push_back(&stream->stored);
+  }
+  return declared;
+}
+
+Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, Notes& notes) {
+  Stream stream{.stored = {choose_name(name, notes), std::string(name.topic), std::string(name.type)},
+                .schema = schemas_.find(name.type),
+                .is_tf = name.type == msg::tf_type};
+  const StreamOptions settings = gather_settings(stream);
+  stream.stored.expected_rate_hz = settings.expected_rate_hz;
+  // Commands come only while somebody gives them.
+  stream.sporadic = settings.sporadic || store::is_surely_command({stream.stored.name, name.topic, name.type});
+  if (stream.schema != nullptr) stream.stored.schema = msg::to_text(*stream.schema);
+
+  const bool may_be_jpeg = options_.jpeg_color && name.type == msg::image_type;
+  stream.codec = settings.codec;
+  if (!stream.codec && may_be_jpeg && payload && msg::is_color_image(*payload)) stream.codec = make_codec("jpeg");
+  if (!stream.codec) stream.codec = msg::default_codec(name.type, payload.value_or(ByteView()));
+  stream.stored.codec = stream.codec->id();
+  if (!continue_earlier(stream, settings, notes)) {
+    choose_class(stream.stored, settings.python_class, notes);
+    // dimos's class would refuse the messages of a user's own version of its type.
+    const msg::Type* usual = msg::Schemas::builtin().find(name.type);
+    if (usual != nullptr && usual->fingerprint != stream.schema->fingerprint && settings.python_class.empty())
+      stream.stored.python_class.clear();
+    stream.provisional = !payload && !settings.codec && (name.type.empty() || may_be_jpeg);
+  }
+  if (msg::is_verbatim(*stream.codec) && !std::holds_alternative<pose::Function>(*stream.pose)) stream.codec.reset();
+  if (stream.codec && msg::is_lz4_codec(*stream.codec)) stream.lz4 = std::make_unique<CompressionPause>();
+
+  find_followers(stream);
+  if (stream.schema != nullptr && (std::holds_alternative<pose::Self>(*stream.pose) || !stream.followed_as.empty())) {
+    stream.own_pose = msg::PoseReader::of(*stream.schema);
+  }
+  return stream;
+}
+
+void Catalog::overrule(std::string sentence, Notes& notes) {
+  overruled_.push_back({sentence, sentence});
+  notes.push_back(std::move(sentence));
+}
+
+void Catalog::choose_class(store::Stream& stored, const std::string& wanted, Notes& notes) {
+  stored.python_class = msg::python_class(stored.type, stored.codec);
+  if (wanted.empty()) return;
+  if (dimos_knows(stored.codec)) {
+    stored.python_class = wanted;
+    return;
+  }
+  overrule(fmt::format("{}: its Python class has no effect, because dimos cannot read the codec {}; choose lcm "
+                       "if the class decodes these messages",
+                       stored.name, os::printable(stored.codec)),
+           notes);
+}
+
+std::string Catalog::choose_name(shm::TopicName name, Notes& notes) {
+  for (const auto& [key, settings] : options_.streams) {
+    if (settings.topic.empty() || !names_topic(settings.topic, name)) continue;
+    const auto refused = refused_names_.find(key);
+    std::string given = earlier_.names.assign(name.topic, name.type, refused == refused_names_.end() ? key : "");
+    if (given == key) return given;
+    overrule(
+        fmt::format("{}: {}", given,
+                    refused != refused_names_.end()
+                        ? refused->second
+                        : fmt::format("it cannot be called '{}', because a stream of another type has that name", key)),
+        notes);
+    return given;
+  }
+  std::string given = earlier_.names.assign(name.topic, name.type);
+  if (const std::string plain = store::plain_stream_name(name.topic); given != plain && !earlier_.stream(given)) {
+    notes.push_back(
+        fmt::format("{}: the name {} is taken, or its tables are; choose a name for it in the settings", given, plain));
+  }
+  return given;
+}
+
+StreamOptions Catalog::gather_settings(Stream& stream) {
+  StreamOptions gathered;
+  stream.pose = stream.is_tf ? &no_pose : &by_tf;
+  // Settings keyed by the topic come last, and win: it is more exact than the name.
+  for (const bool by_name : {true, false}) {
+    for (const auto& [key, settings] : options_.streams) {
+      const bool is_name =
+          settings.topic.empty() ? key == stream.stored.name : names_topic(settings.topic, topic_of(stream));
+      const bool is_topic = !is_name && settings.topic.empty() && names_topic(key, topic_of(stream));
+      if (!(by_name ? is_name : is_topic)) continue;
+      settings_used_.insert(key);
+      if (settings.codec) gathered.codec = settings.codec;
+      if (!settings.python_class.empty()) gathered.python_class = settings.python_class;
+      gathered.sporadic = gathered.sporadic || settings.sporadic;
+      stream.declared = stream.declared || settings.declared;
+      stream.store = stream.store && settings.store;
+      stream.pose_optional = stream.pose_optional || settings.pose_optional;
+      if (settings.expected_rate_hz) gathered.expected_rate_hz = settings.expected_rate_hz;
+      if (!std::holds_alternative<pose::Tf>(settings.pose)) stream.pose = &settings.pose;
+    }
+  }
+  return gathered;
+}
+
+bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings, Notes& notes) {
+  store::Stream& stored = stream.stored;
+  const std::optional<store::Stream> earlier = earlier_.stream(stored.name);
+  if (!earlier) return false;
+  const std::string codec = os::printable(earlier->codec);
+  if (earlier->codec != stored.codec) {
+    const auto set_apart = [&](std::string_view why) {
+      stored.name = earlier_.names.assign(fmt::format("{}#{}", stored.topic, earlier->name), stored.type);
+      notes.push_back(fmt::format("{}: it is a stream apart, because the file's {} has the codec {}, which {}",
+                                  stored.name, earlier->name, codec, why));
+      return false;
+    };
+    if (settings.codec && earlier->codec == "jpeg") return set_apart("is lossy");
+    try {
+      stream.codec = make_codec(earlier->codec);
+    } catch (const Error&) {
+      return set_apart("this recorder lacks");
+    }
+    std::string kept = fmt::format(
+        "{}: it keeps the codec {} that it has in the file, instead of {}; to change it, "
+        "replace the stream or record to a new file",
+        stored.name, codec, os::printable(stored.codec));
+    if (settings.codec) {
+      overrule(std::move(kept), notes);
+    } else if (earlier->codec == "jpeg") {
+      notes.push_back(std::move(kept));
+    }
+  }
+  if (!settings.python_class.empty() && settings.python_class != earlier->python_class) {
+    overrule(fmt::format("{}: it keeps the Python class that it has in the file; to change it, replace the "
+                         "stream or record to a new file",
+                         stored.name),
+             notes);
+  }
+  if (!earlier->topic.empty() && earlier->topic != stored.topic) {
+    notes.push_back(
+        fmt::format("{}: it now also holds {}, but the file goes on naming {}; choose another name to keep them apart",
+                    stored.name, os::printable(stored.topic), os::printable(earlier->topic)));
+  }
+  stored.codec = earlier->codec;
+  stored.python_class = earlier->python_class;
+  return true;
+}
+
+void Catalog::find_followers(Stream& stream) {
+  for (const auto& [key, settings] : options_.streams) {
+    const auto* latest = std::get_if<pose::Latest>(&settings.pose);
+    if (latest == nullptr || std::ranges::count(stream.followed_as, latest->stream) > 0) continue;
+    const auto declared = options_.streams.find(latest->stream);
+    const bool has_topic = declared != options_.streams.end() && !declared->second.topic.empty();
+    if (has_topic ? names_topic(declared->second.topic, topic_of(stream))
+                  : latest->stream == stream.stored.name || names_topic(latest->stream, topic_of(stream))) {
+      stream.followed_as.emplace_back(latest->stream);
+      leaders_seen_.insert(latest->stream);
+    }
+  }
+}
+
+bool Catalog::has_appeared(const std::string& key, const StreamOptions& settings) const {
+  if (!settings.declared) return settings_used_.contains(key);
+  return std::ranges::any_of(streams_, [&](const Stream& stream) {
+    return names_topic(settings.topic, topic_of(stream)) && !is_only_declared(stream);
+  });
+}
+
+Catalog::Roll Catalog::roll() {
+  Roll roll;
+  const std::lock_guard lock(mutex_);
+  for (const Stream& stream : streams_) {
+    if (!stream.provisional && !is_only_declared(stream)) roll.streams.push_back(&stream);
+  }
+  for (const auto& [key, settings] : options_.streams) {
+    if (settings.expected_rate_hz && !has_appeared(key, settings)) roll.awaited[key] = *settings.expected_rate_hz;
+  }
+  return roll;
+}
+
+std::vector<Unmet> Catalog::unmet() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Unmet> all = overruled_;
+  for (const auto& [key, settings] : options_.streams) {
+    if (!has_appeared(key, settings)) {
+      all.push_back(
+          {"stream " + key,
+           settings.topic.empty()
+               ? fmt::format("no stream called '{}' appeared, so its settings had no effect; {}", os::printable(key),
+                             advice_on_name(key, "check the name"))
+               : fmt::format("{}: nothing was heard on its topic {}; {}", key, os::printable(settings.topic),
+                             advice_on_name(settings.topic, "check the topic, its publisher and what is excluded"))});
+    }
+    const auto* latest = std::get_if<pose::Latest>(&settings.pose);
+    if (latest == nullptr || leaders_seen_.contains(latest->stream)) continue;
+    all.push_back({leader_key(latest->stream),
+                   fmt::format("{}: its pose is to come from '{}', but no such stream appeared; {}", os::printable(key),
+                               os::printable(latest->stream),
+                               advice_on_name(latest->stream, "check the name, and that the stream is recorded"))});
+  }
+  const TfOptions& tf = options_.tf;
+  const TfOptions usual;
+  if ((tf.world_frame != usual.world_frame || tf.default_frame != usual.default_frame ||
+       tf.tolerance != usual.tolerance) &&
+      std::ranges::none_of(streams_, [](const Stream& stream) { return stream.is_tf && !is_only_declared(stream); })) {
+    all.push_back({"tf settings", "the tf settings had no effect, because no tf was heard; record its topic too"});
+  }
+  return all;
+}
+
+void Catalog::review(os::Duration listened) {
+  Notes notes;
+  std::unique_lock lock(mutex_);
+  for (const auto& [topic, stream] : by_topic_) {
+    const store::Stream& stored = stream->stored;
+    if (!stored.expected_rate_hz) continue;
+    const auto messages = static_cast<double>(stream->pulse->read().count);
+    const double seconds = os::to_seconds(listened);
+    // One more, since a run may end just before a message is due.
+    if (messages + 1 >= *stored.expected_rate_hz * seconds / 2) continue;
+    notes.push_back(fmt::format("{}: heard at {:.4g} Hz over {}, far below the expected {:g} Hz; check its publisher",
+                                stored.name, messages / seconds, os::format_duration(listened),
+                                *stored.expected_rate_hz));
+  }
+  lock.unlock();
+  for (const std::string& note : notes) log_(LogLevel::warning, note);
+}
+
+}  // namespace reel::record

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "record/admit/stream.hpp"
+#include "record/health/wishes.hpp"
+#include "record/log.hpp"
+#include "shm/interest.hpp"
+#include "store/format/stream_names.hpp"
+
+namespace reel::record {
+
+/// Far above any robot, and below where SQLite's schema, at six tables a stream, makes opening the file slow.
+inline constexpr std::size_t streams_max = 1024;
+
+/// Gives each topic its stream. Thread-safe; streams live as long as the catalog.
+class Catalog {
+ public:
+  /// What the file holds from earlier runs.
+  struct Earlier {
+    store::StreamNames names;
+    /// The stream that rows under a name are added to, if any.
+    std::function<std::optional<store::Stream>(std::string_view)> stream;
+  };
+  /// `options`, which were checked, and `log` must outlive it. Nothing is logged yet.
+  Catalog(const RecorderOptions& options, msg::Schemas schemas, Earlier earlier, Log& log);
+
+  struct Found {
+    const Stream* stream = nullptr;    ///< Null once there are `streams_max`.
+    const Stream* replaced = nullptr;  ///< The provisional stream whose place it has taken in this call.
+  };
+  /// The stream, made on first sight with a codec that suits `payload`. A loss has none.
+  [[nodiscard]] Found find(shm::TopicName name, std::optional<ByteView> payload);
+  enum class Moment { start, close };
+  /// The declared streams that the file can have by now. At the close that is all of them.
+  [[nodiscard]] std::vector<const store::Stream*> declare(Moment moment);
+  struct Roll {
+    std::vector<const Stream*> streams;     ///< None is provisional.
+    std::map<std::string, double> awaited;  ///< The keys and rates of streams that are expected and have not appeared.
+  };
+  [[nodiscard]] Roll roll();
+  /// The settings that have had no effect so far. That their stream has not appeared usually means a typo.
+  [[nodiscard]] std::vector<Unmet> unmet();
+  /// Points out the streams that were far below their rate.
+  void review(os::Duration listened);
+
+ private:
+  using Notes = std::vector<std::string>;  ///< Warnings, to be logged without the lock.
+
+  // These need `mutex_`.
+  [[nodiscard]] const Stream* known(shm::TopicName name) const;
+  [[nodiscard]] Stream describe(shm::TopicName name, std::optional<ByteView> payload, Notes& notes);
+  [[nodiscard]] std::string choose_name(shm::TopicName name, Notes& notes);
+  [[nodiscard]] StreamOptions gather_settings(Stream& stream);
+  [[nodiscard]] bool continue_earlier(Stream& stream, const StreamOptions& settings, Notes& notes);
+  [[nodiscard]] bool has_appeared(const std::string& key, const StreamOptions& settings) const;
+  void find_followers(Stream& stream);
+  void choose_class(store::Stream& stored, const std::string& wanted, Notes& notes);
+  /// For a setting that its stream cannot follow.
+  void overrule(std::string sentence, Notes& notes);
+
+  const RecorderOptions& options_;
+  const msg::Schemas schemas_;
+  Log& log_;
+  std::mutex mutex_;  // Guards all below.
+  Earlier earlier_;
+  std::map<std::string_view, std::string> refused_names_;  ///< With the reason, which lies in the file.
+  std::deque<Stream> streams_;
+  std::map<std::pair<std::string_view, std::string_view>, const Stream*> by_topic_;  ///< Views into `streams_`.
+  std::set<std::string_view> settings_used_;
+  std::set<std::string_view> leaders_seen_;  ///< What `latest` rules call them.
+  std::vector<Unmet> overruled_;
+};
+
+}  // namespace reel::record

@@ -1,0 +1,23 @@
+#pragma once
+
+// How a run that adds to a file takes up each publisher where the file left it.
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "store/write/publishers.hpp"
+#include "transport/source.hpp"
+
+namespace reel::record {
+
+/// The cause of what was published between a run that was cut short and the next one.
+inline constexpr std::string_view recorder_down = "recorder_down";
+
+using Sources = std::vector<std::unique_ptr<transport::Source>>;
+
+/// Makes `sources` leave out what the file already accounts for, and report as a gap what it is owed. Without `known`
+/// publishers they are returned as they are, so that a new file pays nothing.
+[[nodiscard]] Sources resume(Sources sources, const store::KnownPublishers& known);
+
+}  // namespace reel::record

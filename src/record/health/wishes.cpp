@@ -1,0 +1,179 @@
+#include "record/health/wishes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "os/error.hpp"
+#include "os/units.hpp"
+#include "store/format/stream_names.hpp"
+
+namespace reel::record {
+namespace {
+
+using Sentences = std::vector<std::string>;
+
+/// Less is most likely a number of MiB or GiB without its unit.
+constexpr std::uint64_t meant_bytes_min = 64 * os::kib;
+/// An empty part takes over half of this.
+constexpr std::uint64_t part_bytes_min = 256 * os::kib;
+
+bool listens_to(const RecorderOptions& options, Transport transport) {
+  return std::ranges::count(options.from, transport) > 0;
+}
+
+void add_small_sizes(const RecorderOptions& options, Sentences& all) {
+  const auto judge = [&](std::string_view setting, std::optional<std::uint64_t> bytes, std::uint64_t least) {
+    if (bytes.value_or(0) == 0 || bytes >= least) return;
+    all.push_back(fmt::format(
+        "{} is only {}, {}; a size without a unit is bytes, so write it like 512MiB", setting,
+        os::format_count(bytes.value_or(0), "byte"),
+        least == part_bytes_min ? "and even an empty part takes over 150 KiB" : "which is too small to be meant"));
+  };
+  judge("--split-size", options.split_bytes, part_bytes_min);
+  judge("--keep", options.keep_bytes, part_bytes_min);
+  judge("--memory", options.memory_bytes, meant_bytes_min);
+  judge("--queue-size", options.queue_bytes, meant_bytes_min);
+  judge("--min-free", options.min_free_bytes, meant_bytes_min);
+  judge("lcm.receive_buffer", options.lcm.receive_buffer_bytes, meant_bytes_min);
+  for (const auto& [key, stream] : options.streams) {
+    judge(os::printable(key) + ": its queue_size", stream.queue_bytes, meant_bytes_min);
+  }
+  if (options.keep_bytes >= part_bytes_min && options.keep_bytes < options.split_bytes) {
+    all.emplace_back("--keep cannot be met, because it is less than one part; raise it, or lower --split-size");
+  }
+}
+
+void add_idle_for_files(const RecorderOptions& options, Sentences& all) {
+  const RecorderOptions usual;
+  if (options.keep_backups && options.on_existing != OnExisting::backup) {
+    all.emplace_back("--keep-backups has no effect, because only --on-existing backup makes backups; leave it out");
+  }
+  if (options.snapshot && options.sync_interval != usual.sync_interval) {
+    all.emplace_back("--sync-interval has no effect, because a black box syncs each snapshot whole; leave it out");
+  }
+  if (!options.snapshot && options.storage == Storage::exclusive && options.commit_interval != usual.commit_interval) {
+    all.emplace_back("commit_interval has no effect under exclusive storage; set sync_interval instead");
+  }
+}
+
+void add_idle_for_sources(const RecorderOptions& options, Sentences& all) {
+  const RecorderOptions usual;
+  const auto needs = [&](bool is_set, std::string_view setting, Transport transport) {
+    if (!is_set || listens_to(options, transport)) return;
+    constexpr std::array names{"shm", "lcm", "zenoh"};
+    all.push_back(fmt::format("{0} no effect without --from {1}; listen to {1} too, or leave that out", setting,
+                              names.at(static_cast<std::size_t>(transport))));
+  };
+  needs(!options.lcm.url.empty() || options.lcm.receive_buffer_bytes != usual.lcm.receive_buffer_bytes,
+        "the lcm settings have", Transport::lcm);
+  const ZenohOptions& zenoh = options.zenoh;
+  needs(!(zenoh.mode.empty() && zenoh.connect.empty() && zenoh.listen.empty() && zenoh.config.empty() &&
+          !zenoh.multicast && !zenoh.gossip && zenoh.interface.empty() && !zenoh.connect_timeout &&
+          zenoh.scout_addr.empty()),
+        "the zenoh settings have", Transport::zenoh);
+  needs(options.queue_messages != usual.queue_messages, "--queue-messages has", Transport::shm);
+  needs(options.queue_bytes != usual.queue_bytes && !listens_to(options, Transport::zenoh), "--queue-size has",
+        Transport::shm);
+  for (const auto& [key, stream] : options.streams) {
+    needs(stream.queue_bytes || stream.queue_messages, os::printable(key) + ": the bounds of its queue have",
+          Transport::shm);
+    if (stream.store || !stream.codec) continue;
+    all.push_back(os::printable(key) + ": its codec has no effect, because it is not stored; leave one of the two out");
+  }
+}
+
+bool looks_like_regex(std::string_view text) {
+  const std::string_view topic = shm::split_channel(text).topic;  // A type has dots of its own.
+  const auto has = [&](std::string_view part) { return topic.find(part) != std::string_view::npos; };
+  return topic.starts_with('^') || text.ends_with('$') ||
+         std::ranges::any_of(std::array{".*", "+", "|", "(", "{", "\\d", "\\w"}, has);
+}
+
+bool matches(const std::string& pattern, shm::TopicName name) {
+  return shm::Interest{.rules = {{pattern, 1}}, .ignore_leading_slash = true}.match(name) != nullptr;
+}
+
+}  // namespace
+
+std::vector<Unmet> idle_settings(const RecorderOptions& options) {
+  Sentences sentences;
+  add_small_sizes(options, sentences);
+  add_idle_for_files(options, sentences);
+  add_idle_for_sources(options, sentences);
+  std::vector<Unmet> all;
+  all.reserve(sentences.size());
+  for (const std::string& sentence : sentences) all.push_back({sentence, sentence});
+  return all;
+}
+
+std::string_view advice_on_name(std::string_view name, std::string_view otherwise) {
+  if (!looks_like_regex(name) && name.find_first_of("*?[") == std::string_view::npos) return otherwise;
+  return "it looks like a glob or a regex, but these settings take one exact name or topic";
+}
+
+Patterns::Patterns(const RecorderOptions& options) {
+  for (const bool excludes : {false, true}) {
+    for (const std::string& text : excludes ? options.exclude : options.include) {
+      // The catalog names a stream whose own topic stays silent.
+      const auto is_its_topic = [&](const auto& entry) { return entry.second.topic == text; };
+      if (!excludes && std::ranges::any_of(options.streams, is_its_topic)) continue;
+      const auto named = options.streams.find(text);
+      idle_.push_back(
+          {.text = text, .excludes = excludes, .meant = named != options.streams.end() ? named->second.topic : ""});
+    }
+  }
+}
+
+void Patterns::note_recorded(shm::TopicName name, std::string_view stream) { note(name, stream, true); }
+
+void Patterns::note_unwanted(shm::TopicName name) { note(name, store::plain_stream_name(name.topic), false); }
+
+void Patterns::note(shm::TopicName name, std::string_view stream, bool wanted) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(idle_, [&](const Pattern& one) { return one.excludes != wanted && matches(one.text, name); });
+  for (Pattern& pattern : idle_) {
+    if (matches(pattern.text, name)) {
+      pattern.only_excluded = !wanted;
+    } else if (matches(pattern.text, {stream, name.type})) {
+      pattern.meant = name.topic;
+    }
+  }
+}
+
+std::string Patterns::advice_on(const Pattern& pattern) {
+  const std::string& text = pattern.text;
+  if (pattern.only_excluded) return "all that it matches is excluded, so check the exclusions";
+  if (!pattern.meant.empty()) {
+    return fmt::format("it looks like a stream's name, but patterns match topics, such as {}",
+                       os::printable(pattern.meant));
+  }
+  if (looks_like_regex(text)) return "it looks like a regex, but patterns are globs, such as '/camera/*'";
+  if (text.find('/') == std::string::npos && shm::split_channel(text).topic.find('_') != std::string::npos) {
+    return "if it is a stream's name, give the topic instead, such as /camera/color for camera_color";
+  }
+  return pattern.excludes ? "check its spelling" : "check its spelling, and the publisher";
+}
+
+std::vector<Unmet> Patterns::unmet() const {
+  std::vector<Unmet> all;
+  const std::lock_guard lock(mutex_);
+  for (const Pattern& pattern : idle_) {
+    std::string subject =
+        fmt::format("the {} '{}'", pattern.excludes ? "exclusion" : "pattern", os::printable(pattern.text));
+    std::string text = fmt::format("{} has matched nothing; {}", subject, advice_on(pattern));
+    all.push_back({std::move(subject), std::move(text)});
+  }
+  return all;
+}
+
+shm::Interest watched(shm::Interest interest, std::shared_ptr<Patterns> patterns) {
+  interest.on_unwanted = [patterns = std::move(patterns)](shm::TopicName name) { patterns->note_unwanted(name); };
+  return interest;
+}
+
+}  // namespace reel::record

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "record/admit/entry.hpp"
+
+namespace reel::record {
+
+/// Keeps the messages that a later part makes no sense without: the last of each latched topic, of each tf edge and of
+/// each camera's info. They are outside the memory budget. Not thread-safe.
+class Context {
+ public:
+  /// Starts with those of an earlier run's `part`. Throws Error.
+  void read(const std::filesystem::path& part);
+  /// Call it for each message in turn, once it is behind the start of the next part.
+  void note(const Entry& entry, const std::optional<Pose>& pose);
+  /// The repeats that a part starts with, numbered from 0 in their order of arrival. Valid until the next note().
+  [[nodiscard]] std::vector<store::NewRow> rows() const;
+
+ private:
+  struct Kept {
+    store::NewRow row;
+    Held payload;
+    std::uint64_t order = 0;
+  };
+
+  /// `row` borrows from `payload`, or from anything if that is empty.
+  void keep(store::NewRow row, Held payload, std::string key);
+
+  std::map<std::pair<std::string_view, std::string>, Kept> kept_;  ///< By the stream's name.
+  std::deque<store::Stream> earlier_streams_;
+  std::uint64_t next_order_ = 0;
+};
+
+}  // namespace reel::record

@@ -1,0 +1,153 @@
+#include "record/parts/retention.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "os/error.hpp"
+#include "os/units.hpp"
+#include "store/files/files.hpp"
+#include "store/files/output_lock.hpp"
+#include "store/format/schema.hpp"
+#include "store/format/unmet.hpp"
+#include "store/read/file_view.hpp"
+
+namespace reel::record {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What the note and the close may still add to a part.
+constexpr std::uint64_t closing_bytes = std::uint64_t{2} * store::page_bytes;
+
+void tell_of_backed_up_parts(const fs::path& name, Handover& handover, Log& log) {
+  constexpr std::size_t named_max = 3;
+  const std::vector<fs::path> folders = store::backed_up_parts(name);
+  if (folders.empty()) return;
+  std::string names;
+  for (std::size_t i = 0; i < std::min(folders.size(), named_max); ++i) {
+    names += (i > 0 ? ", " : "") + os::printable(folders[i].filename().native());
+  }
+  if (folders.size() > named_max) names += fmt::format(" and {} more", folders.size() - named_max);
+  const std::string text = fmt::format(
+      "--keep-backups has no effect on the folders of runs in parts ({}); delete those that you no longer need", names);
+  log(LogLevel::warning, text);
+  std::ignore = handover.note({.kind = store::unmet_event, .text = text});
+}
+
+}  // namespace
+
+Retention::Retention(const RecorderOptions& options, const Series& series, Handover& handover, Log& log)
+    : keep_bytes_(options.keep_bytes),
+      always_has_part_(!options.snapshot),
+      id_(series.id()),
+      handover_(handover),
+      log_(log),
+      removed_(series.removed()) {
+  if (options.keep_backups && options.on_existing == OnExisting::backup) {
+    tell_of_backed_up_parts(series.name(), handover, log);
+  }
+  if (!keep_bytes_) return;
+  for (const fs::path& file : series.earlier()) parts_.push_back({file.filename()});
+}
+
+store::PartNumbers Retention::removed() const {
+  const std::lock_guard lock(removed_mutex_);
+  return removed_;
+}
+
+store::PartNumbers Retention::plan(const store::Writer& writer, bool is_last) {
+  if (!keep_bytes_) return removed();
+  const fs::path file = writer.file();
+  const fs::path folder = file.parent_path();
+  const std::uint64_t own_bytes = writer.database_bytes() + closing_bytes;
+  const std::lock_guard lock(mutex_);
+  // Anew each time, because the user may have moved some away.
+  std::erase_if(parts_, [&](const Part& one) { return !one.is_open && !store::is_present(folder / one.name); });
+  parts_.push_back({.name = file.filename(), .bytes = own_bytes, .is_open = true, .spared = is_last});
+  has_last_ = has_last_ || is_last;
+  std::uint64_t total = 0;
+  for (Part& one : parts_) {
+    if (!one.is_open) one.bytes = store::bytes_held_by(folder / one.name);
+    if (one.number == 0) total += one.bytes;
+  }
+  const std::uint64_t coming = always_has_part_ && !has_last_ ? own_bytes : 0;
+  for (Part& one : parts_) {
+    if (total + coming <= *keep_bytes_) break;
+    if (!one.is_open && !one.spared && one.number == 0 && condemn(one, folder)) total -= one.bytes;
+  }
+  bytes_.store(total, std::memory_order_relaxed);
+  tell_of_overrun(total > *keep_bytes_);
+  return removed();
+}
+
+bool Retention::condemn(Part& part, const fs::path& folder) {
+  const fs::path file = folder / part.name;
+  part.number = 0;
+  try {
+    // The file itself decides, since the name may have come to mean another.
+    const store::Snapshot snapshot(file);
+    const Report ledger = snapshot.ledger();
+    const auto id = ledger.meta.find(store::recording_note);
+    part.spared = id == ledger.meta.end() || id->second != id_ || store::part_number(ledger.meta) == 0 ||
+                  fs::is_symlink(file) || std::ranges::count(ledger.events, "mark", &RunEvent::kind) > 0;
+    if (part.spared || store::is_claimed(file)) return false;
+    store::PartNumbers numbers = store::read_removed(snapshot.database());  // It may be the only one to know of some.
+    // What came before the oldest part of a release that noted nothing was no hole, and must not become one.
+    const bool is_start = &part == &parts_.front() && !store::notes_removed(snapshot.database());
+    part.number = store::part_number(ledger.meta);
+    numbers.add(is_start ? 1 : part.number, part.number);
+    const std::lock_guard lock(removed_mutex_);
+    removed_.add(numbers);
+    return true;
+  } catch (const std::exception& error) {
+    tell_that_it_stays(part, file, error);
+    return false;
+  }
+}
+
+void Retention::closed(const fs::path& was, const fs::path& file, const store::PartNumbers& noted) {
+  const std::lock_guard lock(mutex_);
+  for (auto part = parts_.begin(); part != parts_.end();) {
+    if (part->is_open && part->name == was.filename()) {
+      part->name = file.filename();
+      part->is_open = false;
+    }
+    const fs::path old = file.parent_path() / part->name;
+    try {
+      // Asked again, since a close can take long.
+      if (noted.contains(part->number) && store::is_present(old) && condemn(*part, file.parent_path())) {
+        store::remove_database(old);
+        log_(LogLevel::info, fmt::format("deleted {}, to keep the recording within {}", os::printable(old.native()),
+                                         os::format_size(keep_bytes_.value_or(0))));
+        part = parts_.erase(part);
+        continue;
+      }
+    } catch (const std::exception& error) {
+      part->number = 0;
+      tell_that_it_stays(*part, old, error);
+    }
+    ++part;
+  }
+}
+
+void Retention::tell_of_overrun(bool overruns) {
+  if (std::exchange(overruns_, overruns) == overruns) return;
+  const std::string text = fmt::format(
+      "the parts take more than the {} of --keep, because marked ones and the newest stay; move marked parts away, or "
+      "split sooner",
+      os::format_size(keep_bytes_.value_or(0)));
+  if (overruns && log_.first("keep")) log_(LogLevel::warning, text);
+  const RunEvent event = overruns ? RunEvent{.kind = store::unmet_event, .text = text} : store::withdrawal_of(text);
+  if (!handover_.note(event)) overruns_ = !overruns;  // The next part tries again.
+}
+
+void Retention::tell_that_it_stays(Part& part, const fs::path& file, const std::exception& error) {
+  if (std::exchange(part.told, true)) return;
+  log_(LogLevel::warning, fmt::format("{} stays for now: {}", os::printable(file.native()), error.what()));
+}
+
+}  // namespace reel::record

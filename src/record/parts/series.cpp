@@ -1,0 +1,278 @@
+#include "record/parts/series.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "os/error.hpp"
+#include "os/random.hpp"
+#include "record/settings.hpp"
+#include "sqlite/journal.hpp"
+#include "store/files/files.hpp"
+#include "store/files/output_lock.hpp"
+#include "store/files/part_names.hpp"
+#include "store/format/ledger.hpp"
+#include "store/read/file_view.hpp"
+
+namespace reel::record {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string host_name() {
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
+}
+
+Error in_use(const fs::path& name) {
+  return {Errc::in_use, fmt::format("another recorder is writing {} or its parts; stop it, or choose another output",
+                                    os::printable(name.native()))};
+}
+
+/// What a part says of itself.
+struct Summary {
+  std::string id;
+  std::uint64_t number = 0;
+  bool has_streams = false;
+  bool is_followed = false;  ///< It names the next part.
+  bool is_snapshot = false;
+  bool crashed = false;
+};
+
+/// Unset unless it is a sound recording that has notes.
+std::optional<Summary> summary_of(const fs::path& file) {
+  try {
+    std::error_code ignored;
+    if (!fs::is_regular_file(fs::symlink_status(file, ignored))) return std::nullopt;
+    const store::Snapshot snapshot(file);
+    const Report ledger = snapshot.ledger();
+    if (!ledger.meta.contains(store::recording_note)) return std::nullopt;
+    return Summary{.id = ledger.meta.at(store::recording_note),
+                   .number = store::part_number(ledger.meta),
+                   .has_streams = !ledger.streams.empty(),
+                   .is_followed = store::ends_in_split(snapshot.database()),
+                   .is_snapshot = std::ranges::count(ledger.events, "snapshot", &RunEvent::kind) > 0,
+                   .crashed = ledger.state == State::unclean};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// The files that `overwrite` finds under the names of a recording's parts. Any other database only has such a name.
+struct Sorted {
+  std::vector<fs::path> own;
+  std::vector<fs::path> unreadable;
+};
+
+Sorted sort_out(const std::vector<fs::path>& files, const fs::path& name) {
+  Sorted sorted;
+  std::map<fs::path, std::string> id_of;
+  std::set<std::string> split;  // A recording in one file calls itself part 1 too.
+  for (const fs::path& file : files) {
+    std::optional<store::Notes> notes = file == name ? store::Notes() : store::notes_of(file);
+    const std::uint64_t number = notes ? store::part_number(*notes) : 0;
+    if (!notes) sorted.unreadable.push_back(file);
+    if (file == name) sorted.own.push_back(file);
+    if (number > 0) id_of[file] = (*notes)[store::recording_note];
+    if (number > 1) split.insert(id_of[file]);
+  }
+  for (const auto& [file, id] : id_of) {
+    if (split.empty() ? file == store::part_file(name, 1) : split.contains(id)) sorted.own.push_back(file);
+  }
+  return sorted;
+}
+
+/// For what a commit writes besides its rows, such as the tables of hundreds of new streams.
+constexpr std::uint64_t margin_below(std::uint64_t limit) { return limit / 32; }
+
+}  // namespace
+
+fs::path give_number(const fs::path& file, const fs::path& name) {
+  fs::path numbered = store::part_file(name, 1);
+  // A file with sidecars may be open in another program, which knows them by their names.
+  const bool is_one_file =
+      !store::is_present(store::sidecar(file, "-wal")) && !store::is_present(store::sidecar(file, "-journal"));
+  if (file != name || !is_one_file || store::is_present(numbered)) return file;
+  store::rename_database(file, numbered);
+  return numbered;
+}
+
+Series::Series(const RecorderOptions& options, store::WriterOptions store_options)
+    : options_(options), store_options_(std::move(store_options)), name_(store::resolve(options.output)) {
+  store::Notes& notes = store_options_.notes = options.meta;
+  notes["host"] = host_name();
+  notes["reel_version"] = REEL_VERSION;
+  notes[store::recording_note] = fmt::format("{:016x}", os::random_id());
+  if (!starts_in_parts(options)) first_ = options.output;
+  // Also a run that begins as one file, which may come to be split, and would hide earlier parts from every reader.
+  store::prepare_output(name_);
+  if (::access(name_.parent_path().c_str(), W_OK) != 0) {
+    throw os::system_error("cannot write to the folder of " + os::printable(name_.native()));
+  }
+  if (!store_options_.file_bytes_max) store_options_.file_bytes_max = store::file_bytes_max(name_.parent_path());
+  const fs::path all_parts = store::part_file(name_, 0);
+  if (store::is_claimed(name_) || store::is_claimed(all_parts)) throw in_use(name_);
+  claim_ = store::claim(all_parts);
+  std::vector<fs::path> parts;
+  for (const auto& [number, file] : store::numbered_files(name_)) {
+    if (store::is_claimed(file)) throw in_use(name_);
+    if (store::is_database(file)) parts.push_back(file);  // Any other file only has such a name.
+  }
+  if (first_ && parts.empty() && !(options.on_existing == OnExisting::append && is_full(name_))) return;
+  if (options.on_existing == OnExisting::replace_streams) {
+    throw Error(Errc::invalid_argument,
+                fmt::format("{} is in parts, in which streams cannot be replaced; append to them, or "
+                            "have them backed up or overwritten",
+                            os::printable(name_.native())));
+  }
+  // The name itself too, since a reader would take that file for the recording.
+  if (store::is_present(name_)) parts.insert(parts.begin(), name_);
+  if (parts.empty()) return;
+  options.on_existing == OnExisting::append ? take_up(std::move(parts)) : clear_the_way(parts);
+}
+
+void Series::clear_the_way(const std::vector<fs::path>& parts) {
+  if (options_.on_existing == OnExisting::error) {
+    throw Error(Errc::exists, fmt::format("{} exists; choose another output, or have it backed up or overwritten",
+                                          os::printable(parts.front().native())));
+  }
+  if (options_.on_existing == OnExisting::backup) {
+    const bool is_one_file = parts == std::vector{name_};
+    backups_.push_back(is_one_file ? store::back_up(name_).value_or(name_) : store::back_up_parts(name_, parts));
+    if (is_one_file && options_.keep_backups) store::prune_backups(name_, backups_.back(), *options_.keep_backups);
+    return;
+  }
+  const Sorted sorted = sort_out(parts, name_);
+  for (const fs::path& part : sorted.own) store::remove_database(part);
+  // Nobody can tell whose these are, and where they lie they would keep the new recording from being read.
+  if (!sorted.unreadable.empty()) backups_.push_back(store::back_up_parts(name_, sorted.unreadable));
+}
+
+std::optional<std::uint64_t> Series::file_bytes_max() const {
+  const std::optional<std::uint64_t>& limit = store_options_.file_bytes_max;
+  return limit ? std::optional(*limit - margin_below(*limit)) : std::nullopt;
+}
+
+/// Whether it might not even take a run's start and end, and its own WAL.
+bool Series::is_full(const fs::path& file) const {
+  const std::optional<std::uint64_t>& limit = store_options_.file_bytes_max;
+  std::uint64_t bytes = 0;
+  for (const fs::path& one : {file, store::sidecar(file, "-wal")}) {
+    std::error_code absent;
+    const std::uint64_t size = fs::file_size(one, absent);
+    if (!absent) bytes += size;
+  }
+  return limit && bytes > *limit - margin_below(*limit) / 2;
+}
+
+void Series::take_up(std::vector<fs::path> parts) {
+  // Nothing is added to a part that cannot be read, nor to one before it.
+  std::size_t readable = parts.size();
+  std::optional<Summary> found;
+  while (readable > 0 && !(found = summary_of(parts[readable - 1])) && parts[readable - 1] != name_) --readable;
+  const std::size_t unreadable = parts.size() - readable;
+  const Summary last = found.value_or(Summary{.id = id(), .number = readable > 0 ? 1U : 0U});
+  store_options_.notes[store::recording_note] = last.id;
+  // A part that has gone keeps its number, so that readers still miss it.
+  part_ = last.number + std::max<std::uint64_t>(unreadable, last.is_followed ? 1 : 0);
+  const fs::path next = store::part_file(name_, last.number + 1);
+  const bool next_is_unreadable = unreadable > 0 || store::is_present(next);
+  // A power cut on FAT can leave one, which would keep the recording from being read.
+  if ((last.is_followed || last.crashed) && store::is_empty_file(next)) store::remove_database(next);
+
+  // Adding to the last part takes up each publisher where that left it. A black box has no place to take up.
+  const bool adds = !options_.snapshot && unreadable == 0 && !last.is_followed && !is_full(parts.back());
+  // A crash has kept it from being renamed, or it is about to be followed by a new part.
+  if (!adds || parts.size() > 1) parts.front() = give_number(parts.front(), name_);
+  if (found) read_history(std::span(parts).first(readable), next_is_unreadable);
+  first_.reset();
+  if (adds) {
+    first_ = parts.back();
+    parts.pop_back();
+    part_ -= std::min<std::uint64_t>(part_, 1);
+    if (!found || last.has_streams) {
+      taken_up_ = first_;
+      carried_.reset();
+    }
+  } else if (found && !last.is_followed && !last.is_snapshot && !last.crashed) {
+    unlinked_ = parts[readable - 1].filename();
+  }
+  earlier_ = std::move(parts);
+}
+
+void Series::read_history(std::span<const fs::path> parts, bool goes_on) {
+  // One more than the last, which may have been begun by a run that had not yet heard every publisher.
+  std::size_t first = parts.size() - 1;
+  for (std::optional<Summary> later = summary_of(parts[first]); later && first > 0;) {
+    const std::optional<Summary> before = summary_of(parts[first - 1]);
+    if (!before || before->id != later->id || before->number + 1 != later->number) break;
+    --first;
+    later = before->has_streams ? std::nullopt : before;
+  }
+  for (const fs::path& part : parts.subspan(first)) {
+    try {
+      const store::Snapshot snapshot(part);
+      removed_.add(store::read_removed(snapshot.database()));
+      store::KnownPublishers& known = store_options_.earlier_publishers;
+      known = store::read_publishers(snapshot, known, goes_on || part != parts.back());
+      if (snapshot.streams().empty()) continue;
+      carried_ = store::read_streams(snapshot, false);
+      taken_up_ = part;
+    } catch (const Error&) {
+      store_options_.earlier_publishers.clear();  // It may hold what they have published since.
+    }
+  }
+}
+
+void Series::link_from_earlier_part() {
+  const std::optional<fs::path> name = std::exchange(unlinked_, std::nullopt);
+  if (!name || store::has_pending_sidecar(name_.parent_path() / *name)) return;
+  try {
+    const store::Database database(name_.parent_path() / *name,
+                                   {.access = store::Access::write, .vfs = store_options_.vfs});
+    sqlite3_busy_timeout(database.get(), store::close_patience.count());
+    database.execute("PRAGMA synchronous = EXTRA");
+    store::add_split(database, file_);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a part that is read or read-only must not stop the run.
+  }
+}
+
+void Series::follow_folder() {
+  name_ = store::follow_folder(claim_, name_);
+  if (!file_.empty()) file_ = name_.parent_path() / file_.filename();
+}
+
+fs::path Series::next_name() {
+  if (!last_number_) {
+    const auto taken = store::numbered_files(name_);
+    last_number_ = std::max(part_, taken.empty() ? 0 : taken.rbegin()->first);
+  }
+  for (;;) {
+    fs::path file = store::part_file(name_, ++*last_number_);
+    if (!store::is_present(file) && !store::has_pending_sidecar(file)) return file;
+  }
+}
+
+std::unique_ptr<store::Writer> Series::open_next() {
+  follow_folder();
+  store::WriterOptions options = store_options_;
+  store_options_.earlier_publishers.clear();
+  taken_up_.reset();
+  options.notes[store::part_note] = std::to_string(part_ + 1);
+  if (!first_) options.on_existing = OnExisting::error;
+  const fs::path file = first_ ? *std::exchange(first_, std::nullopt) : next_name();
+  auto writer = std::make_unique<store::Writer>(file, options);
+  if (writer->backup()) backups_.push_back(*writer->backup());
+  ++part_;
+  file_ = store::resolve(file);
+  link_from_earlier_part();
+  return writer;
+}
+
+}  // namespace reel::record

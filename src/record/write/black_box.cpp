@@ -1,0 +1,315 @@
+#include "record/write/black_box.hpp"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <thread>
+
+#include <fmt/format.h>
+
+#include "os/error.hpp"
+#include "os/units.hpp"
+#include "store/format/schema.hpp"
+#include "transport/lcm/numbering.hpp"
+
+namespace reel::record {
+namespace {
+
+Report without_misses(Report report) {
+  report.lost = report.lost_unattributed = report.set_aside = 0;
+  report.causes.clear();
+  for (StreamReport& stream : report.streams) {
+    stream.lost = stream.set_aside = 0;
+    stream.causes.clear();
+  }
+  return report;
+}
+
+std::pair<const Stream*, std::uint64_t> publisher_of(const Entry& entry) {
+  return {entry.stream, entry.origin ? entry.origin->publisher : 0};
+}
+
+/// At most, since nothing written can be taken back: rows share a page only whole, and a long one begins in one.
+std::uint64_t bytes_in_file(std::size_t payload_bytes) {
+  constexpr std::uint64_t page = store::page_bytes;
+  const std::uint64_t row = payload_bytes + row_bytes;
+  return 2 * row_bytes + (row > page ? row + page / 2 : page / (page / row));
+}
+
+std::uint64_t bytes_in_file(const Entry& entry) {
+  if (entry.is_loss()) return bytes_in_file(0);
+  if (entry.is_clue()) return 0;
+  std::uint64_t bytes = entry.is_miss() ? bytes_in_file(entry.raw.bytes.size()) : 0;
+  for (const EncodedRow& row : entry.encoding->rows) bytes += bytes_in_file(row.payload.bytes.size());
+  return bytes;
+}
+
+}  // namespace
+
+BlackBox::BlackBox(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover,
+                   Log& log, std::function<void()> stop)
+    : Output(options, store_options, handover, log, std::move(stop)),
+      cadence_(options.commit_interval, options.sync_interval),
+      report_{.loss_exact = store_options.loss_exact, .parts = 0} {
+  handover_.show(report_);
+}
+
+void BlackBox::run(const std::function<void()>& closing) {
+  std::vector<const Entry*> batch;
+  for (Handover::Job job{}; job != Handover::Job::close;) {
+    job = handover_.next_job(cadence_, {.look_at = lookout_.next_look()}, batch);
+    try {
+      const store::DiskUse disk = disk_of(series_.name());
+      look(disk, report_);
+      check_room(disk);
+      if (job == Handover::Job::commit) hold(batch.size());
+      trim();
+      if (!handover_.progress().rows_abandoned) write_if_ordered();
+      if (open_ && (job == Handover::Job::close || os::Clock::now() >= open_->until)) close_snapshot();
+    } catch (const std::exception& error) {
+      fail(error);
+    }
+  }
+  poser_.finish();
+  closing();
+  const bool all_closed = closer_.finish();
+  const std::optional<Error> failure = handover_.failure();
+  handover_.unrecorded().add_to(report_);
+  report_.state = failure ? State::failed : State::closed;
+  report_.error = failure ? failure->what() : cut_short_ ? cut_short_->what() : "";
+  report_.duration_s = os::to_seconds(os::Clock::now() - started_);
+  handover_.finish(report_, all_closed, cut_short_);
+}
+
+std::uint64_t BlackBox::room_for_snapshot(const store::DiskUse& disk, std::size_t streams) {
+  return std::min(lookout_.space().room_for_file(disk, streams), series_.file_bytes_max().value_or(UINT64_MAX));
+}
+
+void BlackBox::check_room(const store::DiskUse& disk) {
+  const std::uint64_t room = room_for_snapshot(disk, 0);
+  if (handover_.held_back_bytes() <= room || !log_.first("black box disk")) return;
+  log_(LogLevel::warning,
+       fmt::format("the disk has room for a snapshot of about {}, and more than that is held, so one "
+                   "may lack its oldest part; free some space there, or lower --min-free",
+                   os::format_size(room)));
+}
+
+void BlackBox::hold(std::size_t entries) {
+  const os::Time now = os::Clock::now();
+  bool missed = false;
+  std::size_t late_bytes = 0;
+  for (std::shared_ptr<Entry>& entry : handover_.hold_back(entries)) {
+    if (entry->is_miss()) {
+      count_miss(*entry, report_);
+      missed = true;
+    }
+    const os::Time time = entry->published != os::Time() ? entry->published : now;  // A loss that was held has none.
+    if (entry->is_loss() && open_ && time < open_->moment) {
+      open_->late.add(*entry, {});
+      late_bytes += entry->charge;
+      continue;
+    }
+    Poser::Placement placement;
+    if (!entry->is_loss()) {
+      placement = poser_.place(*entry);
+      newest_ = std::max(newest_, time);
+      // A loss that was dated when it was noticed must not keep older messages in the ring.
+      for (auto last = ring_.rbegin(); last != ring_.rend() && last->entry->is_loss(); ++last)
+        last->time = std::min(last->time, time);
+    }
+    ring_.push_back({std::move(entry), placement, time, now});
+  }
+  if (late_bytes > 0) handover_.let_go(late_bytes, ring_.empty() ? os::Time::max() : ring_.front().time);
+  poser_.committed();
+  cadence_.committed(now);
+  cadence_.synced(now, now);
+  if (missed) handover_.show(report_);
+}
+
+os::Time BlackBox::window_end() {
+  using namespace std::chrono_literals;
+  const os::Time now = os::Clock::now();
+  if (now - std::exchange(looked_, now) > 1s) steady_from_ = now + 5s;
+  if (!orders_.empty()) return orders_.front()->time;
+  // No order comes before a message that is in. The clock only ages the ring through a silence.
+  return std::min(handover_.next_part(), now >= steady_from_ ? std::max(newest_, now - 1s) : newest_);
+}
+
+void BlackBox::trim() {
+  // The rest of the budget is for the encoders, and for what arrives while a snapshot is written.
+  const std::size_t budget = handover_.budget().limit();
+  const std::size_t bytes_max = budget - std::max(budget / 4, std::min(handover_.room_wanted_max(), budget));
+  const os::Time now = window_end();
+  std::size_t count = 0;
+  for (std::size_t bytes = handover_.held_back_bytes(); count < ring_.size(); bytes -= ring_[count++].entry->charge) {
+    if (now - ring_[count].time > *options_.snapshot) continue;
+    if (bytes <= bytes_max) break;
+    crowded_out_ = ring_[count].time;
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    const Entry& entry = *ring_[i].entry;
+    entry.is_loss() ? void(lasting_[publisher_of(entry)] = ring_[i]) : void(lasting_.erase(publisher_of(entry)));
+  }
+  std::erase_if(lasting_, [&](const auto& loss) { return now - loss.second.held > *options_.snapshot; });
+  pass(count);
+  lookout_.events().drop_before(first_);
+  if (crowded_out_ == os::Time() || !log_.first("black box")) return;
+  log_(LogLevel::warning,
+       fmt::format("the memory budget of {} holds only about {} of the {} wanted; raise it, or record less",
+                   os::format_size(budget), os::format_duration(now - crowded_out_),
+                   os::format_duration(*options_.snapshot)));
+}
+
+void BlackBox::pass(std::size_t count) {
+  std::size_t bytes = 0;
+  for (; count > 0; --count, ring_.pop_front()) {
+    const Entry& entry = *ring_.front().entry;
+    bytes += entry.charge;
+    if (!entry.is_numbered()) continue;
+    context_.note(entry, ring_.front().placement.pose);
+    first_ = entry.arrival + 1;
+  }
+  handover_.let_go(bytes, ring_.empty() ? os::Time::max() : ring_.front().time);
+}
+
+void BlackBox::write_if_ordered() {
+  PartOrders orders = take_orders_up_to(handover_.progress().committed);
+  if (!orders.empty()) write(std::move(orders));
+}
+
+void BlackBox::write(PartOrders orders) {
+  if (open_) close_snapshot();
+  const os::Time time = orders.front()->time;
+  LossList missing;
+  add_lasting_losses(*orders.front(), missing);
+  const std::uint64_t left_out = fit_to_disk(missing);
+  const os::Duration span = ring_.empty() ? os::Duration() : time - std::min(time, ring_.front().time);
+  std::string text = "a snapshot of the last " + os::format_duration(span);
+  if (left_out > 0) {
+    text += fmt::format("; the disk had no room for the {} before", os::format_count(left_out, "message"));
+    log_(LogLevel::error, text + ". Free some space there, record to another disk, or lower --min-free");
+    if (options_.on_loss == OnLoss::stop) stop_();
+  } else if (crowded_out_ != os::Time() && time - crowded_out_ <= *options_.snapshot) {
+    text += ", which is all that the memory budget held";
+  }
+  lookout_.events().add({.kind = "snapshot",
+                         .text = std::move(text),
+                         .ts = wall_time_of(time, os::Clock::now()),
+                         .arrival = std::max(orders.front()->arrival, first_),
+                         .value = os::to_seconds(span)});
+  lookout_.start_part(first_);
+  batch_.start_part(first_, 0, context_.rows());
+  std::unique_ptr<store::Writer> writer;
+  try {
+    writer = series_.open_next();
+    handover_.show_file(series_.file());
+    do {
+      std::size_t count = 0;
+      for (std::size_t bytes = 0; count < ring_.size() && bytes < batch_bytes_max;)
+        bytes += ring_[count++].entry->charge;
+      commit(*writer, missing, count, os::to_seconds(span));
+      missing = {};
+      pass(count);  // Batch by batch, so that memory comes free for what is arriving.
+      writer->maintain();
+    } while (!ring_.empty());
+    writer->sync();
+  } catch (const Error& error) {
+    give_up(writer.get(), error, std::move(missing));
+    throw;
+  }
+
+  batch_.add_to(report_, without_misses(writer->report()));
+  handover_.show(report_);
+  // LCM counts a message as lost only when it has stayed away for a while.
+  const bool has_lcm = std::ranges::count(options_.from, Transport::lcm) > 0;
+  open_ = Open{.part = {.writer = std::move(writer), .file = series_.file(), .orders = std::move(orders)},
+               .moment = time,
+               .until = has_lcm ? os::Clock::now() + transport::lcm::patience + 5 * os::tick : os::Time(),
+               .duration_s = os::to_seconds(span)};
+}
+
+void BlackBox::close_snapshot() {
+  Open open = *std::exchange(open_, std::nullopt);
+  if (!open.late.entries().empty()) {
+    PartBatch late;
+    for (const Entry& loss : open.late.entries()) late.add(loss, {});
+    commit(*open.part.writer, late.finish({}, open.duration_s, 0));
+  }
+  closer_.close(std::move(open.part));
+}
+
+void BlackBox::add_lasting_losses(const PartOrder& order, LossList& missing) {
+  for (const auto& [publisher, loss] : std::exchange(lasting_, {})) missing.add(*loss.entry, {});
+  const double ts = wall_time_of(order.time, os::Clock::now());
+  for (const std::string& alarm : order.alarms)
+    lookout_.events().add({.kind = "alarm", .text = alarm, .ts = ts, .arrival = order.arrival});
+  if (!order.alarms.empty()) missing.add({.reception_ts = ts, .loss_cause = "source_failed"}, {});
+}
+
+std::uint64_t BlackBox::fit_to_disk(LossList& missing) {
+  std::set<const Stream*> streams;
+  for (const Item& item : ring_) streams.insert(item.entry->stream);
+  const std::uint64_t room = room_for_snapshot(disk_of(series_.name()), streams.size());
+  // More than once if what is left out makes the repeats grow.
+  for (const std::uint64_t first = first_;;) {
+    std::uint64_t bytes = 0;
+    for (const store::NewRow& row : context_.rows()) bytes += bytes_in_file(row.payload.size());
+    std::size_t count = ring_.size();
+    for (; count > 0; --count) {
+      bytes += bytes_in_file(*ring_[count - 1].entry);
+      if (bytes > room) break;
+    }
+    if (count == 0) return first_ - first;
+    write_off(count, "no_space", missing);
+    pass(count);
+  }
+}
+
+void BlackBox::write_off(std::size_t count, std::string_view cause, LossList& losses) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const Entry& entry = *ring_[i].entry;
+    losses.add(entry, cause);
+    const bool is_counted = entry.is_miss() || entry.is_clue();
+    if (!is_counted) count_miss({.stream = entry.stream, .loss_cause = std::string(cause), .loss_count = 1}, report_);
+  }
+}
+
+void BlackBox::give_up(store::Writer* writer, const Error& error, LossList losses) {
+  write_off(ring_.size(), "write_failed", losses);
+  if (writer == nullptr) return;
+  batch_.add_to(report_, without_misses(writer->report()));
+  PartBatch last;
+  for (const Entry& loss : losses.entries()) last.add(loss, {});
+  try {
+    std::ignore = writer->close(last.finish({}, 0, 0), error.what(), {}, error.code());
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the run fails with the first cause.
+  }
+}
+
+void BlackBox::commit(store::Writer& writer, const LossList& missing, std::size_t count, double duration_s) {
+  batch_.begin();
+  for (const Entry& loss : missing.entries()) batch_.add(loss, {});
+  std::uint64_t end = first_;
+  for (std::size_t i = 0; i < count; ++i) {
+    batch_.add(*ring_[i].entry, ring_[i].placement);
+    if (ring_[i].entry->is_numbered()) end = ring_[i].entry->arrival + 1;
+  }
+  const std::span<const RunEvent> events =
+      count == ring_.size() ? lookout_.events().last(end) : lookout_.events().up_to(end);
+  commit(writer, batch_.finish(events, duration_s, 0));
+  lookout_.events().written(events.size());
+  batch_.committed();
+}
+
+void BlackBox::commit(store::Writer& writer, const store::Batch& batch) {
+  while (writer.commit(batch) == store::Commit::locked) {
+    if (handover_.progress().rows_abandoned) {
+      throw Error(Errc::in_use,
+                  fmt::format("another connection's write lock kept the snapshot out of {}; close that program",
+                              os::printable(series_.file().native())));
+    }
+    std::this_thread::sleep_for(Cadence::lock_retry);
+  }
+}
+
+}  // namespace reel::record

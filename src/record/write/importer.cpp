@@ -1,0 +1,57 @@
+#include "record/write/importer.hpp"
+
+#include <fmt/format.h>
+
+#include "msg/schema/type_files.hpp"
+#include "os/units.hpp"
+#include "record/write/rows.hpp"
+
+namespace reel::record {
+namespace {
+
+constexpr std::size_t batch_bytes = 32 * os::mib;
+
+}  // namespace
+
+// A log does not say what its logger missed.
+Importer::Importer(RecorderOptions options)
+    : options_(std::move(options)),
+      log_(options_.on_log),
+      writer_(options_.output, {.on_existing = OnExisting::error, .loss_exact = false, .storage = Storage::exclusive}),
+      catalog_(options_, msg::load_types(options_.types),
+               {writer_.names(), [](std::string_view) { return std::nullopt; }}, log_),
+      poser_(options_.tf, log_),
+      arena_(batch_bytes) {}
+
+void Importer::add(shm::TopicName name, ByteView message, double reception_ts, os::Duration elapsed) {
+  const Stream* stream = catalog_.find(name, message).stream;
+  if (stream == nullptr) {
+    throw Error(Errc::limit_exceeded, fmt::format("a recording holds at most {} streams; choose fewer", streams_max));
+  }
+  Entry& entry = pending_.emplace_back(
+      Entry{.stream = stream, .reception_ts = reception_ts, .arrival = arrivals_++, .published = os::Time(elapsed)});
+  inspect(entry, message, arena_);
+  take_in(entry, message, arena_);
+  if (!entry.ready()) entry.encoding = encode(entry, message, {});
+  duration_s_ = os::to_seconds(elapsed);
+  pending_bytes_ += message.size() + entry_overhead_bytes;
+  if (pending_bytes_ >= batch_bytes) commit();
+}
+
+void Importer::commit() {
+  std::vector<store::NewRow> rows;
+  for (const Entry& entry : pending_) add_rows(entry, poser_.place(entry), 0, rows);
+  std::ignore = writer_.commit({.rows = rows, .duration_s = duration_s_});  // Exclusive, so never locked out.
+  poser_.committed();
+  pending_.clear();
+  pending_bytes_ = 0;
+}
+
+Report Importer::close() {
+  commit();
+  poser_.finish();
+  std::ignore = writer_.close({.duration_s = duration_s_}, "");
+  return writer_.report();
+}
+
+}  // namespace reel::record

@@ -1,0 +1,57 @@
+#include "record/write/output.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "os/error.hpp"
+
+namespace reel::record {
+
+Output::Output(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log,
+               std::function<void()> stop)
+    : options_(options),
+      handover_(handover),
+      log_(log),
+      stop_(std::move(stop)),
+      lookout_(options, handover, log),
+      series_(options, store_options),
+      poser_(options.tf, log),
+      closer_(options, series_, handover, log, [this](const std::exception& error) { fail(error); }) {}
+
+Catalog::Earlier Output::earlier() {
+  return {.stream = [](std::string_view /*name*/) { return std::optional<store::Stream>(); }};
+}
+
+void Output::announce() const {
+  for (const std::filesystem::path& backup : series_.backups()) {
+    log_(LogLevel::info, fmt::format("the existing file is now {}", os::printable(backup.string())));
+  }
+}
+
+void Output::look(const store::DiskUse& disk, const Report& report) {
+  lookout_.check_clock();
+  lookout_.take_orders(orders_);
+  std::optional<Error> reason = lookout_.check_space(disk, report, closer_.kept_bytes());
+  if (!reason) return;
+  cut_short_ = std::move(reason);
+  stop_();
+}
+
+PartOrders Output::take_orders_up_to(std::uint64_t arrival) {
+  const auto later = std::ranges::find_if(orders_, [&](const auto& order) { return order->arrival > arrival; });
+  PartOrders taken(orders_.begin(), later);
+  orders_.erase(orders_.begin(), later);
+  return taken;
+}
+
+void Output::fail(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  handover_.fail(ours != nullptr ? *ours
+                                 : Error(Errc::write_failed,
+                                         fmt::format("cannot write {}: {}", options_.output.string(), error.what())));
+  handover_.abandon_rows("write_failed");
+  stop_();
+}
+
+}  // namespace reel::record

@@ -1,0 +1,321 @@
+#include "record/write/write_loop.hpp"
+
+#include <thread>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "os/error.hpp"
+#include "os/units.hpp"
+#include "record/settings.hpp"
+#include "store/files/files.hpp"
+#include "store/format/ledger.hpp"
+#include "store/format/unmet.hpp"
+#include "store/read/file_view.hpp"
+
+namespace reel::record {
+namespace {
+
+/// The first of `entries` that together hold no more than `bytes`.
+std::span<const Entry* const> fitting(std::span<const Entry* const> entries, std::uint64_t bytes) {
+  std::size_t count = 0;
+  while (count < entries.size() && entries[count]->charge <= bytes) bytes -= entries[count++]->charge;
+  return entries.first(count);
+}
+
+}  // namespace
+
+WriteLoop::WriteLoop(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover,
+                     Log& log, std::function<void()> stop)
+    : Output(options, store_options, handover, log, std::move(stop)),
+      writer_(open_first()),
+      limits_(options),
+      cadence_(options.commit_interval, options.sync_interval, options.storage) {
+  batch_.start_part(0, writer_->first_arrival(), series_.carried() ? context_.rows() : std::vector<store::NewRow>());
+  carry_removed();
+  if (writer_->first_arrival() > 0) limits_.start_part(store::bytes_held_by(series_.file()));
+  handover_.show(report());
+  handover_.show_file(series_.file());
+}
+
+std::unique_ptr<store::Writer> WriteLoop::open_first() {
+  // Before the writer may lock it. Not for a run in one file, whose tf may take long to read, and is seldom needed.
+  const std::optional<std::filesystem::path> part = series_.taken_up();
+  Positions::Streams streams;
+  try {
+    if (part && (starts_in_parts(options_) || *part != series_.name())) {
+      context_.read(*part);
+      streams = store::read_streams(store::Snapshot(*part), false).continued;
+    }
+  } catch (const Error&) {
+    if (!series_.carried()) throw;  // Damage in a part that gets no rows must not keep the run from starting.
+  }
+  std::unique_ptr<store::Writer> writer = series_.open_next();
+  positions_.take_up(std::move(streams), writer->publishers());
+  return writer;
+}
+
+Catalog::Earlier WriteLoop::earlier() {
+  if (const std::optional<store::Previous>& carried = series_.carried()) {
+    return {carried->names, [&streams = carried->continued](std::string_view name) {
+              const auto found = streams.find(name);
+              return found != streams.end() ? std::optional(found->second) : std::nullopt;
+            }};
+  }
+  const auto stream = [this](std::string_view name) {
+    const std::lock_guard lock(writer_mutex_);
+    const store::Stream* found = writer_ ? writer_->existing(name) : nullptr;
+    return found != nullptr ? std::optional(*found) : std::nullopt;
+  };
+  return {writer_->names(), stream};
+}
+
+void WriteLoop::run(const std::function<void()>& closing) {
+  std::vector<const Entry*> batch;
+  for (Handover::Job job{}; (job = handover_.next_job(cadence_, agenda(), batch)) != Handover::Job::close;) {
+    try {
+      job == Handover::Job::sync ? sync() : look(writer_->disk_use(), report());
+      job == Handover::Job::commit ? store(batch) : check_files();
+      checkpoint_if_due(job == Handover::Job::look);
+    } catch (const std::exception& error) {
+      fail(error);
+    }
+  }
+  poser_.finish();
+  closing();
+  const store::PartNumbers removed = plan_last();
+  lookout_.take_orders(orders_);
+  // If it was the closing transaction itself that failed, the file may still take the cause and the losses.
+  const bool closed = close(removed) || (writer_->report().state == State::recording && !file_locked() && close({}));
+  if (writer_->report().state != State::recording) batch_.committed();
+  update_report();
+  Report last = report();
+  last.loss_exact = last.loss_exact && !writer_->is_damaged();
+  if (last.state == State::recording) {
+    const std::span<const RunEvent> unwritten = lookout_.events().last(arrival_after({}));
+    last.events.insert(last.events.end(), unwritten.begin(), unwritten.end());
+  }
+  series_.follow_folder();
+  if (closed) warn_of_sidecars(*writer_, series_.file(), log_);
+  std::unique_lock lock(writer_mutex_);
+  std::unique_ptr<store::Writer> writer = std::move(writer_);
+  lock.unlock();
+  writer.reset();
+  const bool all_closed = closer_.finish() && closed;
+  if (closed && !handover_.failure()) closer_.retention().closed(series_.file(), series_.file(), removed);
+  if (last.state == State::closed && all_closed) handover_.fulfil(orders_, series_.file());
+  handover_.finish(last, all_closed, cut_short_);
+}
+
+Handover::Agenda WriteLoop::agenda() {
+  const std::uint64_t committed = arrival_after({});
+  // An order is met by a commit, which need have no rows.
+  const bool is_ordered = !orders_.empty() && !cut_short_ && !split_held_up_;
+  return {.has_events = !lookout_.events().up_to(committed).empty() || batch_.has_start() ||
+                        (!orders_.empty() && !cut_short_ && orders_.front()->arrival <= committed),
+          .pressing = is_ordered,
+          .look_at = std::min(lookout_.next_look(), file_locked() ? os::Time::max() : lookout_.reader().retry_at())};
+}
+
+void WriteLoop::store(std::span<const Entry* const> entries) {
+  if (cut_short_ && !entries.empty()) {
+    entries = fitting(entries, lookout_.space().batch_bytes_allowed());
+    if (entries.empty()) return handover_.abandon_rows("no_space");
+  }
+  const std::uint64_t ordered_end = orders_.empty() ? UINT64_MAX : orders_.front()->arrival;
+  const std::size_t count = limits_.fitting(entries, ordered_end, room());
+  if (series_.file_bytes_max() && count < limits_.fitting(entries, ordered_end) && log_.first("file limit")) {
+    log_(LogLevel::info, fmt::format("the file system takes no file much larger than {}, so the run goes on in parts",
+                                     os::format_size(series_.file_bytes_max().value_or(0))));
+  }
+  const bool ends_part = (count < entries.size() || arrival_after(entries) >= ordered_end) && may_split();
+  if (commit(ends_part ? entries.first(count) : entries) && ends_part) split();
+}
+
+bool WriteLoop::commit(std::span<const Entry* const> entries) {
+  const os::Time started = os::Clock::now();
+  const std::span<const RunEvent> events = lookout_.events().up_to(arrival_after(entries));
+  const store::Commit result = writer_->commit(to_batch(entries, events));
+  note_lock(result);
+  if (result == store::Commit::locked) {
+    cadence_.found_locked(os::Clock::now());
+    return false;
+  }
+  batch_.committed();
+  for (const Entry* entry : entries) {
+    positions_.note(*entry);
+    if (!entry->is_numbered()) continue;
+    limits_.add(*entry);
+    context_.note(*entry, poser_.place(*entry).pose);
+  }
+  if (std::ranges::count(events, "resume", &RunEvent::kind) > 0) positions_.forget();
+  lookout_.events().written(events.size());
+  poser_.committed();
+  update_report();
+  cadence_.committed(started, handover_.committed(entries.size(), report()));
+  return true;
+}
+
+std::uint64_t WriteLoop::room() const {
+  const std::optional<std::uint64_t> limit = series_.file_bytes_max();
+  if (!limit) return UINT64_MAX;
+  return *limit - std::min(*limit, std::max(writer_->database_bytes(), writer_->journal_bytes()));
+}
+
+bool WriteLoop::may_split() {
+  if (cut_short_) return false;  // Another file would only take more of the disk.
+  if (room() == 0) return true;  // It cannot wait for the earlier parts.
+  const bool was_held_up = std::exchange(split_held_up_, !closer_.wait_for_room());
+  if (split_held_up_ && !was_held_up && log_.due("split")) {
+    log_(LogLevel::warning,
+         fmt::format("earlier parts are slow to close, so {} grows until one has; if another program "
+                     "has locked them, close it",
+                     os::printable(series_.file().native())));
+  }
+  return !split_held_up_;
+}
+
+void WriteLoop::split() {
+  sync();  // No power cut may leave rows in the next part and take some from this one.
+  const std::uint64_t end = arrival_after({});
+  Closer::Part part{.file = series_.file()};
+  // Before this one is closed, so that a reader who follows finds the run going on.
+  part.writer = series_.open_next();
+  {
+    const std::lock_guard lock(writer_mutex_);
+    std::swap(part.writer, writer_);
+  }
+  part.last_events = {store::split_event(series_.file(), batch_.in_file(end))};
+  part.orders = take_orders_up_to(end);
+  if (!earlier_parts_) earlier_parts_ = Report{.parts = 0};
+  batch_.add_to(*earlier_parts_, part.writer->report());
+  batch_.start_part(end, 0, context_.rows(), positions_.all());
+  limits_.start_part();
+  lookout_.start_part(end);
+  cadence_ = {options_.commit_interval, options_.sync_interval, options_.storage};
+  // The parts' durations add up to the run's.
+  started_ += std::chrono::duration_cast<os::Duration>(std::chrono::duration<double>(part.writer->report().duration_s));
+  update_report();
+  handover_.show(report());
+  handover_.show_file(series_.file());
+  closer_.close(std::move(part));
+  carry_removed();
+}
+
+void WriteLoop::carry_removed() {
+  std::ignore = writer_->note_removed(closer_.retention().removed());  // If it is locked, its close notes them.
+}
+
+void WriteLoop::check_files() {
+  writer_->check_files();
+  series_.follow_folder();
+  if (series_.name().parent_path() == folder_) return;
+  const std::filesystem::path was = std::exchange(folder_, series_.name().parent_path());
+  const std::string text = fmt::format("the folder {} was renamed during the run; look for the recording in {}",
+                                       os::printable(was.native()), os::printable(folder_.native()));
+  log_(LogLevel::warning, text);
+  std::ignore = handover_.note({.kind = store::unmet_event, .text = text});
+  handover_.show_file(series_.file());
+}
+
+store::PartNumbers WriteLoop::plan_last() {
+  try {
+    check_files();
+    return closer_.plan_last(*writer_);
+  } catch (const std::exception& error) {
+    fail(error);
+    return {};
+  }
+}
+
+void WriteLoop::update_report() {
+  if (!earlier_parts_) return;
+  all_parts_ = *earlier_parts_;
+  batch_.add_to(all_parts_, writer_->report());
+}
+
+void WriteLoop::sync() {
+  const os::Time started = os::Clock::now();
+  writer_->sync();
+  cadence_.synced(started, os::Clock::now());
+  lookout_.synced(handover_.synced());
+}
+
+void WriteLoop::checkpoint_if_due(bool idle) {
+  const ReaderWatch& reader = lookout_.reader();
+  const bool retry_due = os::Clock::now() >= reader.retry_at();
+  // What a reader has left behind is copied between commits, and ahead of them only as the WAL grows further.
+  const bool due = reader.stuck() ? retry_due : writer_->checkpoint_due() || (idle && retry_due);
+  if (!due || file_locked()) return;
+  if (cadence_.unsynced()) sync();  // A checkpoint starts with one anyway, and its rows need not wait for the rest.
+  const os::Time started = os::Clock::now();
+  const store::DiskUse before = writer_->disk_use();
+  writer_->maintain(true);
+  lookout_.checkpointed(started, before, writer_->disk_use());
+}
+
+bool WriteLoop::close(const store::PartNumbers& removed) {
+  try {
+    lookout_.check_clock();
+    if (cadence_.unsynced()) sync();  // First, so that the file gets to know the last lag.
+  } catch (const std::exception& error) {
+    fail(error);
+  }
+  try {
+    for (;; std::this_thread::sleep_for(Cadence::lock_retry)) {
+      const bool last_try = handover_.progress().rows_abandoned;
+      const LossList unrecorded = handover_.unrecorded();
+      std::vector<const Entry*> entries;
+      for (const Entry& loss : unrecorded.entries()) entries.push_back(&loss);
+      const std::optional<Error> failure = handover_.failure();
+      // A drain timeout after a stop for lack of space does not make that a stop on purpose.
+      const std::optional<Error>& cause = cut_short_ ? cut_short_ : failure;
+      const store::Commit result =
+          writer_->note_removed(removed) == store::Commit::locked
+              ? store::Commit::locked
+              : writer_->close(to_batch(entries, lookout_.events().last(arrival_after({}))),
+                               failure ? failure->what() : "", cut_short_ ? cut_short_->what() : "",
+                               cause ? cause->code() : Errc::write_failed);
+      note_lock(result);
+      if (result == store::Commit::done) return true;
+      if (last_try) return false;
+    }
+  } catch (const std::exception& error) {
+    fail(error);
+    return false;
+  }
+}
+
+std::uint64_t WriteLoop::arrival_after(std::span<const Entry* const> entries) const {
+  const auto last =
+      std::find_if(entries.rbegin(), entries.rend(), [](const Entry* entry) { return entry->is_numbered(); });
+  return last != entries.rend() ? (*last)->arrival + 1 : handover_.progress().committed;
+}
+
+store::Batch WriteLoop::to_batch(std::span<const Entry* const> entries, std::span<const RunEvent> events) {
+  batch_.begin();
+  for (const Entry* entry : entries) batch_.add(*entry, entry->is_loss() ? Poser::Placement() : poser_.place(*entry));
+  return batch_.finish(events, os::to_seconds(os::Clock::now() - started_), handover_.sync_lag_max_s());
+}
+
+void WriteLoop::note_lock(store::Commit result) {
+  const os::Time now = os::Clock::now();
+  locked_out_.store(result == store::Commit::locked, std::memory_order_relaxed);
+  if (result == store::Commit::done) {
+    if (std::exchange(told_of_lock_, false)) {
+      log_(LogLevel::info,
+           fmt::format("the write lock is free again after {}", os::format_duration(now - *locked_since_)));
+    }
+    locked_since_.reset();
+    return;
+  }
+  if (!locked_since_) locked_since_ = now;
+  if (now - *locked_since_ < os::tick || std::exchange(told_of_lock_, true)) return;
+  log_(
+      LogLevel::warning,
+      fmt::format("another connection holds the write lock of {}; messages wait in memory until it lets go. Write to a "
+                  "live recording only with SQLite 3.51.3 or later on both sides: earlier ones can corrupt it",
+                  os::printable(series_.file().string())));
+}
+
+}  // namespace reel::record

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "record/parts/part_limits.hpp"
+#include "record/parts/positions.hpp"
+#include "record/write/output.hpp"
+
+namespace reel::record {
+
+/// Commits and syncs every message, goes on in a new part when that is due, and finally closes.
+class WriteLoop final : public Output {
+ public:
+  /// Creates the file.
+  WriteLoop(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log,
+            std::function<void()> stop);
+
+  [[nodiscard]] Catalog::Earlier earlier() override;
+  [[nodiscard]] store::KnownPublishers publishers() const override { return writer_->publishers(); }
+  void run(const std::function<void()>& closing) override;
+  [[nodiscard]] bool locked_out() const noexcept override { return file_locked() || Output::locked_out(); }
+
+ private:
+  [[nodiscard]] bool file_locked() const noexcept { return locked_out_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::unique_ptr<store::Writer> open_first();
+  [[nodiscard]] Handover::Agenda agenda();
+  /// Those of `entries` that the disk and the part have room for, and then the split if that is due.
+  void store(std::span<const Entry* const> entries);
+  /// False if the file is locked.
+  [[nodiscard]] bool commit(std::span<const Entry* const> entries);
+  /// By how much the part's files may grow before the file system's limit.
+  [[nodiscard]] std::uint64_t room() const;
+  [[nodiscard]] bool may_split();
+  void split();
+  void sync();
+  /// Has the part note what has been deleted so far, for when it is all that a crash leaves.
+  void carry_removed();
+  /// Fails if another program has harmed the files, and follows their folder.
+  void check_files();
+  /// Lets the last part decide which go. None if that fails.
+  [[nodiscard]] store::PartNumbers plan_last();
+  void checkpoint_if_due(bool idle);
+  /// False if the file could not be closed.
+  [[nodiscard]] bool close(const store::PartNumbers& removed);
+  /// Brings report() up to the last commit.
+  void update_report();
+  /// Of the whole run.
+  [[nodiscard]] const Report& report() const { return earlier_parts_ ? all_parts_ : writer_->report(); }
+  /// The number of the first message after `entries`, which are the next to be committed.
+  [[nodiscard]] std::uint64_t arrival_after(std::span<const Entry* const> entries) const;
+  /// The result stays valid until the next call, and no longer than `entries`.
+  [[nodiscard]] store::Batch to_batch(std::span<const Entry* const> entries, std::span<const RunEvent> events);
+  void note_lock(store::Commit result);
+
+  Positions positions_;      // Before the writer, since open_first() fills it.
+  std::mutex writer_mutex_;  // Guards the pointer against the one use from other threads, in earlier().
+  std::unique_ptr<store::Writer> writer_;
+  std::filesystem::path folder_ = series_.name().parent_path();  ///< As the user last heard of it.
+  PartLimits limits_;
+  Cadence cadence_;
+  os::Time started_ = os::Clock::now();  ///< This part.
+  std::optional<Report> earlier_parts_;
+  Report all_parts_;
+  bool split_held_up_ = false;
+  std::optional<os::Time> locked_since_;
+  bool told_of_lock_ = false;
+  std::atomic<bool> locked_out_{false};
+};
+
+}  // namespace reel::record

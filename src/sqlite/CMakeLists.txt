@@ -1,0 +1,1 @@
+reel_folder(PUBLIC reel_os PRIVATE PkgConfig::reel_sqlite)

@@ -1,0 +1,44 @@
+#include "sqlite/read_mark.hpp"
+
+#include <tuple>
+
+namespace reel::store {
+namespace {
+
+constexpr int region_bytes = 32768;
+constexpr int first_mark_word = 100 / 4;
+constexpr int first_read_lock = 3;
+/// Place 0 is for readers that ignore the WAL.
+constexpr int last_place = 4;
+
+}  // namespace
+
+ReadMark::ReadMark(const std::filesystem::path& file, std::uint32_t frame) {
+  try {
+    database_.emplace(file, OpenOptions{});
+    database_->execute("PRAGMA schema_version");  // Opens the index.
+  } catch (const SqliteError&) {
+    return;
+  }
+  sqlite3_file* handle = database_->main_file();
+  volatile void* index = nullptr;
+  if (handle->pMethods->xShmMap(handle, 0, region_bytes, 0, &index) != SQLITE_OK || index == nullptr) return;
+  for (int place = last_place; place > 0 && place_ == 0; --place) {
+    if (!lock(place, SQLITE_SHM_LOCK | SQLITE_SHM_EXCLUSIVE)) continue;
+    // Relaxed, as in SQLite: the locks order it. A reader that shares a mark below its snapshot is only safer.
+    __atomic_store_n(static_cast<volatile std::uint32_t*>(index) + first_mark_word + place, frame, __ATOMIC_RELAXED);
+    std::ignore = lock(place, SQLITE_SHM_UNLOCK | SQLITE_SHM_EXCLUSIVE);
+    if (lock(place, SQLITE_SHM_LOCK | SQLITE_SHM_SHARED)) place_ = place;
+  }
+}
+
+ReadMark::~ReadMark() {
+  if (place_ > 0) std::ignore = lock(place_, SQLITE_SHM_UNLOCK | SQLITE_SHM_SHARED);
+}
+
+bool ReadMark::lock(int place, int flags) const {
+  sqlite3_file* handle = database_->main_file();
+  return handle->pMethods->xShmLock(handle, first_read_lock + place, 1, flags) == SQLITE_OK;
+}
+
+}  // namespace reel::store

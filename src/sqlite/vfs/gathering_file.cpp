@@ -1,0 +1,81 @@
+#include "sqlite/vfs/gathering_file.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <fcntl.h>
+
+#include "sqlite/database.hpp"
+
+namespace reel::store {
+namespace {
+
+/// The largest power of two that the stock VFS writes in one call.
+constexpr std::size_t stock_bytes_max = 64 << 10;
+
+}  // namespace
+
+int GatheringFile::read(std::span<std::byte> buffer, sqlite3_int64 offset) {
+  const int result = settle(offset, buffer.size());
+  return result != SQLITE_OK ? result : ShimFile::read(buffer, offset);
+}
+
+int GatheringFile::truncate(sqlite3_int64 size) {
+  const int result = flush();
+  return result != SQLITE_OK ? result : ShimFile::truncate(size);
+}
+
+int GatheringFile::sync(int flags) {
+  const int result = flush();
+  return result != SQLITE_OK ? result : ShimFile::sync(flags);
+}
+
+int GatheringFile::size(sqlite3_int64* bytes) {
+  const int result = flush();
+  return result != SQLITE_OK ? result : ShimFile::size(bytes);
+}
+
+void GatheringFile::discard() noexcept {
+  if (behind_) behind_->discard();
+}
+
+int GatheringFile::hold(ByteView bytes, sqlite3_int64 offset) noexcept {
+  try {
+    if (!behind_) {
+      behind_.emplace(shape_, descriptor() >= 0 ? make_queue_(descriptor()) : nullptr,
+                      [this](ByteView part, std::int64_t at) { return write_now(part, at); });
+    }
+  } catch (const std::exception&) {
+    return write_now(bytes, offset);  // Short of memory or threads, recording goes on, only slower.
+  }
+  return behind_->write(bytes, offset);
+}
+
+int GatheringFile::settle(sqlite3_int64 offset, std::size_t size) noexcept {
+  return behind_ ? behind_->settle(offset, size) : SQLITE_OK;
+}
+
+int GatheringFile::flush() noexcept { return behind_ ? behind_->flush() : SQLITE_OK; }
+
+int GatheringFile::write_now(ByteView bytes, sqlite3_int64 offset) noexcept {
+  int result = SQLITE_OK;
+  for (std::size_t done = 0; done < bytes.size() && result == SQLITE_OK; done += stock_bytes_max) {
+    result = ShimFile::write(bytes.subspan(done, std::min(stock_bytes_max, bytes.size() - done)),
+                             offset + static_cast<sqlite3_int64>(done));
+  }
+  return result;
+}
+
+int GatheringFile::descriptor() noexcept {
+  if (!descriptor_) descriptor_ = ShimVfs::innermost(real()) == real() ? descriptor_of(real(), path_) : -1;
+  return *descriptor_;
+}
+
+void GatheringFile::uncache_new_pages(sqlite3_int64 begin) noexcept {
+  sqlite3_int64 end = 0;
+  if (descriptor() < 0 || size(&end) != SQLITE_OK) return;
+  begin = std::max(begin, std::exchange(uncached_until_, end));
+  if (begin < end) ::posix_fadvise(descriptor(), begin, 0, POSIX_FADV_DONTNEED);
+}
+
+}  // namespace reel::store

@@ -1,0 +1,167 @@
+#include "store/edit/assembler.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "os/error.hpp"
+#include "sqlite/vfs/exclusive_file.hpp"
+#include "store/format/schema.hpp"
+#include "store/format/stream_names.hpp"
+#include "store/format/totals.hpp"
+#include "store/read/parts.hpp"
+
+namespace reel::store {
+namespace {
+
+constexpr const char* count_causes = R"(
+DELETE FROM _reel_causes;
+INSERT INTO _reel_causes (stream, cause, lost, uncounted, set_aside)
+  SELECT stream, cause, sum(lost), sum(uncounted), sum(set_aside) FROM (
+    SELECT stream, cause, coalesce(count, 0) AS lost, count IS NULL AS uncounted, 0 AS set_aside FROM _reel_losses
+    UNION ALL SELECT stream, cause, 0, 0, 1 FROM _reel_set_aside)
+  GROUP BY stream, cause;
+)";
+
+}  // namespace
+
+Assembler::Assembler(const Draft& draft)
+    : vfs_("", write_exclusively(draft.path())),
+      database_(draft.path(), {.access = Access::create, .vfs = vfs_.name(), .shown_as = draft.output()}) {
+  database_.execute(
+      fmt::format("PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA locking_mode = EXCLUSIVE; "
+                  "PRAGMA secure_delete = OFF; PRAGMA cache_size = -16384; BEGIN",
+                  page_bytes));
+  create_schema(database_);
+}
+
+std::string Assembler::free_name(const std::string& wanted) {
+  const std::string plain = plain_stream_name(wanted);
+  for (int copy = 1;; ++copy) {
+    std::string name = copy == 1 ? plain : fmt::format("{}_{}", plain, copy);
+    const std::vector<std::string> tables = tables_of(name);
+    if (std::ranges::any_of(tables, [&](const std::string& table) { return tables_.contains(table); })) continue;
+    tables_.insert(tables.begin(), tables.end());
+    return name;
+  }
+}
+
+std::vector<std::string> Assembler::add_streams(Archive& archive, const Chooser& chooser) {
+  std::vector<std::string> notices;
+  std::deque<Stream> fresh;
+  for (const ArchiveStream& stream : archive.streams()) {
+    if (target_of_.contains(&stream) || !chooser.takes(stream.label())) continue;
+    const StreamReport& about = stream.about;
+    const std::string shown = fmt::format("{} of {}", os::printable(about.name), archive.name());
+    if (stream.has_embeddings) notices.push_back(fmt::format("the embeddings of {} are not carried over", shown));
+    const auto same = std::ranges::find_if(targets_, [&](const Target& target) {
+      const StreamReport& here = target.totals;
+      return target.python_class == stream.python_class &&
+             is_same_stream({target.source_name, here.topic, here.type, here.codec}, about);
+    });
+    if (same != targets_.end()) {
+      target_of_[&stream] = &*same;
+      if (same->totals.topic.empty()) same->totals.topic = about.topic;
+      continue;
+    }
+    const std::string name = free_name(about.name);
+    if (name != about.name) {
+      notices.push_back(fmt::format(
+          "{} is now called {}, because a stream of another topic, type or codec has its name", shown, name));
+    }
+    Statement(database_,
+              "INSERT INTO _reel_streams (name, topic, type, codec, python_class, expected_rate_hz) "
+              "VALUES (?, '', ?, ?, ?, ?)")
+        .run(name, about.type, about.codec, stream.python_class, about.expected_rate_hz);
+    target_of_[&stream] = &targets_.emplace_back(Target{.id = sqlite3_last_insert_rowid(database_.get()),
+                                                        .totals = {name, about.topic, about.type, about.codec},
+                                                        .source_name = about.name,
+                                                        .python_class = stream.python_class});
+    if (!stream.config.empty()) Statement(database_, "INSERT INTO _streams VALUES (?, ?)").run(name, stream.config);
+    fresh.push_back({.name = name});
+  }
+  std::vector<const Stream*> streams;
+  streams.reserve(fresh.size());
+  for (const Stream& stream : fresh) streams.push_back(&stream);
+  create_stream_tables(database_, streams);
+  for (const std::size_t place : latched_places(archive)) {
+    if (const std::optional<std::int64_t> id = id_of(archive, place)) mark_latched(database_, *id);
+  }
+  return notices;
+}
+
+std::optional<std::int64_t> Assembler::id_of(const Archive& archive, std::size_t place) const {
+  const auto found = target_of_.find(&archive.streams()[place]);
+  return found != target_of_.end() ? std::optional(found->second->id) : std::nullopt;
+}
+
+void Assembler::add(const Archive& archive, const Item& item, const Row& row) {
+  Target& target = *target_of_.at(&archive.streams()[item.key.stream]);
+  // A row keeps the checksums that it has, so that damage is not made to look sound.
+  const Original original = item.cursor->original();
+  if (item.repeat && holds(target, original)) return;
+  if (item.starts_message) ++messages_;
+  item.key.set_aside ? add_set_aside(target, *item.cursor, row, original.checksum)
+                     : add_row(target, item, row, original);
+}
+
+bool Assembler::holds(const Target& target, const Original& original) const {
+  const std::string sql =
+      fmt::format("SELECT 1 FROM {} WHERE ts = ? AND reel_checksum = ?", identifier(target.totals.name));
+  return Statement(database_, sql).with(original.ts, original.checksum).next();
+}
+
+void Assembler::add_row(Target& target, const Item& item, const Row& row, const Original& original) {
+  if (!target.insert_row) {
+    const auto insert_into = [&](const char* suffix, const char* values) {
+      return Statement(database_, fmt::format("INSERT OR FAIL INTO {} VALUES ({})",
+                                              identifier(target.totals.name + suffix), values));
+    };
+    target.insert_row = insert_into("", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?");
+    target.insert_blob = insert_into("_blob", "?, ?");
+    target.insert_box = insert_into("_rtree", "?1, ?2, ?2, ?3, ?3, ?4, ?4");
+  }
+  const Statement& from = item.cursor->columns();
+  const auto pose = [&](int part) { return from.value(Cursor::pose + part); };
+  const std::uint64_t id = target.totals.count + 1;
+  const std::uint64_t bytes = item.cursor->is_scalar() ? 0 : row.payload.size();
+  target.insert_row->run(id, original.ts, from.value(Cursor::value), pose(0), pose(1), pose(2), pose(3), pose(4),
+                         pose(5), pose(6), from.value(Cursor::tags), messages_ - 1, original.checksum,
+                         item.cursor->pose_checksum());
+  if (!item.cursor->is_scalar()) target.insert_blob->run(id, row.payload);
+  if (!from.is_null(Cursor::pose)) target.insert_box->run(id, pose(0), pose(1), pose(2));
+  if (!row.pose) ++target.unposed;
+  store::add_row(target.totals, original.ts, bytes, item.starts_message);
+  if (item.repeat) mark_repeat(database_, messages_ - 1, {target.id, bytes, original});
+  restamper_.note(messages_ - 1, original.ts, item.repeat);
+}
+
+void Assembler::add_set_aside(const Target& target, const Cursor& cursor, const Row& row, std::uint64_t checksum) {
+  const Statement& from = cursor.columns();
+  const auto pose = [&](int part) { return from.value(Cursor::pose + part); };
+  Statement(database_,
+            "INSERT INTO _reel_set_aside (arrival, stream, ts, reception_ts, cause, reason, publisher, sequence, "
+            "checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, pose_missing, pose_checksum, data) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+      .run(messages_ - 1, target.id, row.ts, row.reception_ts, row.set_aside, from.value(Cursor::reason),
+           from.value(Cursor::publisher), from.value(Cursor::sequence), checksum, pose(0), pose(1), pose(2), pose(3),
+           pose(4), pose(5), pose(6), from.value(Cursor::pose_missing), cursor.pose_checksum(), row.payload);
+}
+
+void Assembler::finish() {
+  // No row says whether it should have had a pose. But in a stream that lacks any, those without one are they.
+  Statement update(
+      database_,
+      "UPDATE _reel_streams SET topic = ?, count = ?2, last_id = ?2, messages = ?, bytes = ?, first_ts = ?, "
+      "last_ts = ?, poses_missing = min(poses_missing, ?) WHERE id = ?");
+  for (const Target& target : targets_) {
+    const StreamReport& totals = target.totals;
+    update.run(totals.topic, totals.count, totals.messages, totals.bytes, totals.first_ts, totals.last_ts,
+               target.unposed, target.id);
+  }
+  restamper_.write(database_);
+  database_.execute(count_causes);
+  database_.execute("COMMIT");
+}
+
+}  // namespace reel::store

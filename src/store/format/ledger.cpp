@@ -1,0 +1,128 @@
+#include "store/format/ledger.hpp"
+
+#include <fmt/format.h>
+
+#include "os/clock.hpp"
+#include "os/error.hpp"
+#include "store/format/schema.hpp"
+
+namespace reel::store {
+namespace {
+
+/// The file's state and error are its last run's, so an earlier run's early end becomes a loss of unknown size, which
+/// every report shows. It is dated by the wall clock, which the duration does not follow.
+constexpr const char* enter_early_end = R"(
+INSERT INTO _reel_losses (run, stream, cause, first_ts, last_ts)
+  SELECT id, 0, iif(state IN ('closed', 'failed'), 'run_failed', 'recorder_died'), end_ts, end_ts FROM (
+    SELECT id, state, start_ts + duration_s +
+      (SELECT total(value) FROM _reel_events WHERE run = _reel_runs.id AND kind IN ('clock_step', 'suspend')) AS end_ts
+    FROM _reel_runs WHERE NOT {0} AND id = (SELECT max(id) FROM _reel_runs));
+INSERT INTO _reel_causes (stream, cause, lost, uncounted, set_aside)
+  SELECT 0, iif(state IN ('closed', 'failed'), 'run_failed', 'recorder_died'), 0, 1, 0
+  FROM _reel_runs WHERE NOT {0} AND id = (SELECT max(id) FROM _reel_runs)
+  ON CONFLICT DO UPDATE SET uncounted = uncounted + 1;
+UPDATE _reel_runs SET state = 'unclean', loss_exact = 0 WHERE state = 'recording';
+)";
+
+std::optional<StreamEntry> find_entry(const Database& database, const std::string& name) {
+  Statement entry(database, "SELECT id, last_id FROM _reel_streams WHERE name = ?");
+  if (!entry.with(name).next()) return std::nullopt;
+  return StreamEntry{.id = entry.integer(0), .last_id = entry.integer(1)};
+}
+
+void remove_entry(const Database& database, std::int64_t run, std::int64_t id) {
+  Statement(database,
+            "UPDATE _reel_runs SET removed = removed + (SELECT messages - adopted FROM _reel_streams WHERE id = ?1) + "
+            "(SELECT count(*) FROM _reel_set_aside WHERE stream = ?1) WHERE id = ?2")
+      .run(id, run);
+  for (const char* table : {"_reel_causes", "_reel_latched", "_reel_losses", "_reel_publishers", "_reel_repeats",
+                            "_reel_schemas", "_reel_set_aside"}) {
+    if (database.has_table(table)) Statement(database, fmt::format("DELETE FROM {} WHERE stream = ?", table)).run(id);
+  }
+  Statement(database, "DELETE FROM _reel_streams WHERE id = ?").run(id);
+}
+
+StreamEntry add_entry(const Database& database, const Stream& stream) {
+  Statement(database, "INSERT INTO _reel_streams (name, topic, type, codec, python_class) VALUES (?, ?, ?, ?, ?)")
+      .run(stream.name, stream.topic, stream.type, stream.codec, stream.python_class);
+  return {.id = sqlite3_last_insert_rowid(database.get())};
+}
+
+void describe(const Database& database, std::int64_t run, std::int64_t id, const Stream& stream) {
+  Statement(database, "UPDATE _reel_streams SET expected_rate_hz = coalesce(?, expected_rate_hz) WHERE id = ?")
+      .run(stream.expected_rate_hz, id);
+  if (stream.schema.empty()) return;
+  Statement(database,
+            "INSERT INTO _reel_schemas (stream, run, text) SELECT ?1, ?2, ?3 "
+            "WHERE ?3 IS NOT (SELECT text FROM _reel_schemas WHERE stream = ?1 ORDER BY run DESC LIMIT 1)")
+      .run(id, run, stream.schema);
+}
+
+StreamEntry enter_stream(const Database& database, std::int64_t run, const Stream& stream, const Previous& previous) {
+  const auto before = previous.continued.find(stream.name);
+  const bool continued = before != previous.continued.end();
+  if (continued && before->second.codec != stream.codec) {
+    throw Error(
+        Errc::invalid_argument,
+        fmt::format("the stream {} of {} has the codec {}, and cannot take {}; keep its codec, or replace it",
+                    stream.name, database.name(), os::printable(before->second.codec), os::printable(stream.codec)));
+  }
+  std::optional<StreamEntry> entry = find_entry(database, stream.name);
+  // An entry also outlives its rows where dimos has dropped the stream, or made it anew without our columns.
+  if (entry && !(continued && database.has_column(stream.name, "reel_arrival"))) {
+    remove_entry(database, run, entry->id);
+    entry.reset();
+  }
+  if (!entry) entry = add_entry(database, stream);
+  describe(database, run, entry->id, stream);
+  return *entry;
+}
+
+}  // namespace
+
+void mark_early_end(const Database& database) { database.execute(fmt::format(enter_early_end, stopped_on_purpose)); }
+
+std::int64_t start_run(const Database& database, std::uint64_t first_arrival, bool loss_exact) {
+  if (!database.has_table("_reel_meta")) create_schema(database);
+  mark_early_end(database);
+  Statement(database, "INSERT INTO _reel_runs (reel_version, start_ts, end_arrival, loss_exact) VALUES (?, ?, ?, ?)")
+      .run(std::string_view(REEL_VERSION), os::wall_now(), first_arrival, std::int64_t{loss_exact});
+  return sqlite3_last_insert_rowid(database.get());
+}
+
+RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival) {
+  return {.kind = "split",
+          .text = "the run goes on in " + next.filename().native(),
+          .ts = os::wall_now(),
+          .arrival = arrival};
+}
+
+bool ends_in_split(const Database& database) {
+  return Statement(database,
+                   "SELECT 1 FROM _reel_events WHERE kind = 'split' AND run = (SELECT max(id) FROM _reel_runs)")
+      .next();
+}
+
+void add_split(const Database& database, const std::filesystem::path& next) {
+  const RunEvent event = split_event(next, 0);
+  Statement(database,
+            "INSERT INTO _reel_events (run, arrival, ts, kind, text) "
+            "SELECT max(id), max(end_arrival), ?, ?, ? FROM _reel_runs")
+      .run(event.ts, event.kind, event.text);
+}
+
+std::vector<StreamEntry> open_streams(const Database& database, std::int64_t run,
+                                      std::span<const Stream* const> streams, const Previous& previous) {
+  std::vector<StreamEntry> entries;
+  std::vector<const Stream*> fresh;
+  for (const Stream* stream : streams) {
+    entries.push_back(enter_stream(database, run, *stream, previous));
+    if (previous.replacing) drop_stream_tables(database, stream->name);
+    previous.continued.contains(stream->name) ? complete_stream_tables(database, stream->name)
+                                              : fresh.push_back(stream);
+  }
+  create_stream_tables(database, fresh);
+  return entries;
+}
+
+}  // namespace reel::store

@@ -1,0 +1,44 @@
+#pragma once
+
+// The ledger's entries for a run and for a stream. Each call belongs inside a write transaction.
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "reel/report.hpp"
+#include "sqlite/database.hpp"
+#include "store/format/stream.hpp"
+#include "store/write/existing_file.hpp"
+
+namespace reel::store {
+
+/// SQL that is true for a row of `_reel_runs` whose run was asked to stop and accounted for all that it had accepted,
+/// as one does also at a drain timeout. Any other run ended early, and what was published after it is a loss.
+inline constexpr const char* stopped_on_purpose =
+    "((state = 'closed' AND error_code = '') OR (state = 'failed' AND error_code = 'drain_timeout'))";
+
+/// If the last run ended early, enters that as a loss of unknown size.
+void mark_early_end(const Database& database);
+
+/// Enters a new run and returns its id. Creates the ledger if there is none, and marks a run that ended early.
+std::int64_t start_run(const Database& database, std::uint64_t first_arrival, bool loss_exact);
+
+/// The event that ends a part which is followed by the file `next`.
+[[nodiscard]] RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival);
+/// Whether the last run ends with one. This alone needs no write transaction.
+[[nodiscard]] bool ends_in_split(const Database& database);
+/// Has the last run end with one.
+void add_split(const Database& database, const std::filesystem::path& next);
+
+struct StreamEntry {
+  std::int64_t id = 0;
+  std::int64_t last_id = 0;  ///< Of the last row that the entry counts.
+};
+
+/// Readies the tables and the entries of `streams` for the first rows of `run`: creates, continues or replaces them.
+[[nodiscard]] std::vector<StreamEntry> open_streams(const Database& database, std::int64_t run,
+                                                    std::span<const Stream* const> streams, const Previous& previous);
+
+}  // namespace reel::store

@@ -1,0 +1,61 @@
+#include "store/read/commands.hpp"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+namespace reel::store {
+namespace {
+
+/// In lower case, parted at all that is no letter.
+std::vector<std::string> words_of(std::string_view text) {
+  std::vector<std::string> words(1);
+  for (const char c : text) {
+    const bool is_upper = c >= 'A' && c <= 'Z';
+    if (is_upper || (c >= 'a' && c <= 'z')) {
+      words.back() += is_upper ? static_cast<char>(c - 'A' + 'a') : c;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  return words;
+}
+
+bool has_word_starting(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(words_of(text), [&](const std::string& word) {
+    return std::ranges::any_of(starts, [&](std::string_view start) { return word.starts_with(start); });
+  });
+}
+
+bool speaks_of_commands(std::string_view text) {
+  // Also within a word, as in `lowcmd` and `JointCommand`.
+  constexpr std::array<std::string_view, 5> parts{"cmd", "command", "setpoint", "teleop", "request"};
+  const std::vector<std::string> words = words_of(text);
+  return std::ranges::any_of(words, [&](const std::string& word) {
+    const bool is_rpc = word == "req" || (word == "rpc" && words.back() != "res");
+    return is_rpc || std::ranges::any_of(parts, [&](auto part) { return word.find(part) != std::string::npos; });
+  });
+}
+
+}  // namespace
+
+bool is_surely_command(const StreamLabel& stream) {
+  const std::string_view type = stream.type;
+  const bool drives = type == "geometry_msgs.Twist" || type == "sensor_msgs.Joy" ||
+                      type.starts_with("ackermann_msgs.") ||
+                      (type.starts_with("trajectory_msgs.") && !type.ends_with("Status"));
+  return drives || speaks_of_commands(stream.name) || speaks_of_commands(stream.topic) || speaks_of_commands(type);
+}
+
+bool looks_like_command(const StreamLabel& stream) {
+  const std::string_view type = stream.type;
+  const std::string name = std::string(stream.name) + ' ' + std::string(stream.topic);
+  // These are as often measurements, which then say so. Holding one back costs a flag; playing a command may cost more.
+  const bool may_drive =
+      type == "geometry_msgs.TwistStamped" || has_word_starting(name, {"action", "actuat", "control", "ctrl", "estop",
+                                                                       "joy", "steer", "target", "throttle", "torque"});
+  const bool measures = has_word_starting(name, {"feedback", "measur", "odom", "sensor", "state", "status"});
+  return is_surely_command(stream) || (may_drive && !measures);
+}
+
+}  // namespace reel::store

@@ -1,0 +1,172 @@
+#include "store/read/cursor.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "store/format/tags.hpp"
+
+namespace reel::store {
+namespace {
+
+constexpr const char* select_set_aside =
+    "SELECT arrival, ts, NULL, NULL, arrival, checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, "
+    "{}, reception_ts, cause, reason, publisher, sequence, pose_missing FROM _reel_set_aside "
+    "WHERE stream = {} AND arrival BETWEEN ? AND ? ORDER BY {}arrival";
+
+std::string select_rows(const Snapshot& snapshot, const StoredStream& stream, const Stretch& stretch) {
+  const char* by_time = stretch.by_time ? "ts, " : "";
+  if (stretch.set_aside) {
+    const char* sum = snapshot.database().has_column("_reel_set_aside", "pose_checksum") ? "pose_checksum" : "NULL";
+    return fmt::format(fmt::runtime(select_set_aside), sum, stream.id.value_or(0), by_time);
+  }
+  const std::string& table = stream.totals.name;
+  const std::vector<std::string> columns = snapshot.database().columns(table);
+  std::string list = "id, ts";
+  // dimos writes none of our columns, its oldest files have no `value`, and release 0.1.0 wrote one checksum.
+  for (const char* name : {"value", "tags", "reel_arrival", "reel_checksum", "pose_x", "pose_y", "pose_z", "pose_qx",
+                           "pose_qy", "pose_qz", "pose_qw", "reel_pose_checksum"}) {
+    list += fmt::format(", {}", std::ranges::count(columns, name) > 0 ? name : "NULL");
+  }
+  return fmt::format("SELECT {} FROM {} WHERE {}id BETWEEN ? AND ? ORDER BY {}id", list, identifier(table),
+                     // The plus has SQLite walk the index on `ts`, where there is one, instead of sorting.
+                     stretch.by_time ? "+" : "", by_time);
+}
+
+}  // namespace
+
+PoseColumns pose_columns(const Statement& row, int first) {
+  PoseColumns columns{};
+  for (int i = 0; i < std::ssize(columns); ++i) {
+    columns[i] = row.optional_real(first + i).value_or(std::numeric_limits<double>::quiet_NaN());
+  }
+  return columns;
+}
+
+std::optional<Pose> pose_of(const PoseColumns& columns) {
+  if (std::ranges::any_of(columns, [](double part) { return std::isnan(part); })) return std::nullopt;
+  return Pose{columns[0], columns[1], columns[2], columns[3], columns[4], columns[5], columns[6]};
+}
+
+Cursor::Cursor(const Snapshot& snapshot, const StoredStream& stream, const Stretch& stretch)
+    : stream_(&stream),
+      set_aside_(stretch.set_aside),
+      rows_(snapshot.database(), select_rows(snapshot, stream, stretch)) {
+  rows_.with(stretch.first_id, stretch.last_id);
+  if (!set_aside_ && stream.id) repeats_ = read_repeats(snapshot.database(), stream.id);
+  if (set_aside_) {
+    blob_.emplace(snapshot.database(), "SELECT data FROM _reel_set_aside WHERE arrival = ?");
+  } else if (const std::string blobs = stream.totals.name + "_blob"; snapshot.database().has_table(blobs)) {
+    blob_.emplace(snapshot.database(), fmt::format("SELECT data FROM {} WHERE id = ?", identifier(blobs)));
+  }
+}
+
+bool Cursor::next() {
+  if (blob_) blob_->reset();
+  if (!rows_.next()) return false;
+  pose_ = pose_columns(rows_, pose);
+  // Reading the tags as bytes leaves their type as it is, which a copy of the row keeps.
+  const std::optional<double> reception = set_aside_ ? rows_.real(reception_ts) : reception_ts_of(rows_.text(tags));
+  knows_reception_ = reception.has_value();
+  row_ = {.stream = stream_->totals.name,
+          .topic = stream_->totals.topic,
+          .type = stream_->totals.type,
+          .codec = set_aside_ ? std::string_view("raw") : stream_->totals.codec,
+          .arrival = rows_.optional_number(4),
+          .ts = rows_.real(1),
+          .pose = pose_of(pose_),
+          .set_aside = set_aside_ ? rows_.text(cause) : ""};
+  if (row_.arrival) place_ = row_.arrival;
+  const auto repeat = row_.arrival ? repeats_.find(*row_.arrival) : repeats_.end();
+  row_.repeat = repeat != repeats_.end();
+  original_ = row_.repeat ? repeat->second.original : std::nullopt;
+  row_.reception_ts = reception.value_or(original_ts());
+  return true;
+}
+
+// SQLite stores NaN as NULL. All that gives such a row of dimos's away is that its stream holds numbers, or no blobs.
+bool Cursor::is_nan() const {
+  if (row_.arrival) return checksum() == store::checksum(row_.ts, std::as_bytes(std::span(std::string_view("nan"))));
+  return stream_->python_class == "builtins.float" || (!blob_ && stream_->totals.codec == "pickle");
+}
+
+bool Cursor::load_payload() {
+  is_scalar_ = !rows_.is_null(value);
+  if (!is_scalar_ && blob_ && blob_->with(id()).next()) {
+    row_.payload = blob_->blob(0);
+    return true;
+  }
+  is_scalar_ = is_scalar_ || is_nan();
+  if (!is_scalar_) return false;
+  // SQLite's own text for a real has only 15 digits.
+  scalar_ = rows_.is_null(value)                  ? "nan"
+            : rows_.type(value) == SQLITE_FLOAT   ? fmt::format("{}", rows_.real(value))
+            : rows_.type(value) == SQLITE_INTEGER ? fmt::format("{}", rows_.integer(value))
+                                                  : std::string(rows_.text(value));
+  row_.codec = "raw";
+  row_.is_number = rows_.type(value) != SQLITE_TEXT && rows_.type(value) != SQLITE_BLOB;
+  row_.payload = std::as_bytes(std::span(scalar_));
+  return true;
+}
+
+void Cursor::compare_checksum() {
+  row_.damaged = !matches_checksum() || !matches_original() || !matches_pose_checksum();
+}
+
+bool Cursor::matches_checksum() const { return !checksum() || checksum() == store::checksum(row_.ts, row_.payload); }
+
+bool Cursor::matches_original() const {
+  return !original_ || original_->checksum == store::checksum(original_->ts, row_.payload);
+}
+
+bool Cursor::matches_pose_checksum() const {
+  return rows_.is_null(pose_sum) || rows_.number(pose_sum) == compute_pose_checksum();
+}
+
+std::uint64_t Cursor::pose_checksum() const {
+  return rows_.is_null(pose_sum) ? compute_pose_checksum() : rows_.number(pose_sum);
+}
+
+std::uint64_t Cursor::compute_pose_checksum() const {
+  if (set_aside_) return store::pose_checksum(pose_, TagsText(row_.reception_ts).view());
+  return store::pose_checksum(pose_, rows_.text(tags));
+}
+
+Original Cursor::original() const {
+  if (original_) return *original_;
+  const std::optional<std::uint64_t> stored = checksum();
+  return {row_.ts, stored ? *stored : store::checksum(row_.ts, row_.payload)};
+}
+
+ArrivalMerge::ArrivalMerge(std::span<Cursor> cursors, std::vector<double> delays)
+    : cursors_(cursors), delays_(std::move(delays)) {
+  delays_.resize(cursors.size());
+}
+
+double ArrivalMerge::time_of(const Cursor& cursor) const {
+  return cursor.row().reception_ts + (cursor.knows_reception() ? 0 : delays_[&cursor - cursors_.data()]);
+}
+
+Cursor* ArrivalMerge::next() {
+  const auto key = [this](const Cursor* cursor) { return std::tuple(cursor->place(), time_of(*cursor), cursor); };
+  if (!std::exchange(started_, true)) {
+    for (Cursor& cursor : cursors_) {
+      if (cursor.next()) heap_.push_back(&cursor);
+    }
+    std::ranges::make_heap(heap_, std::greater(), key);
+  } else if (!heap_.empty() && heap_.back()->next()) {
+    std::ranges::push_heap(heap_, std::greater(), key);
+  } else if (!heap_.empty()) {
+    heap_.pop_back();
+  }
+  if (heap_.empty()) return nullptr;
+  std::ranges::pop_heap(heap_, std::greater(), key);
+  return heap_.back();
+}
+
+}  // namespace reel::store

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "store/read/file_view.hpp"
+#include "store/read/selection_filter.hpp"
+
+namespace reel::store {
+
+/// A stream over all the parts that have it.
+struct ArchiveStream {
+  StreamReport about;  ///< Only the description: the totals are those of one part.
+  std::string python_class;
+  std::string schema;
+  std::string config;  ///< Its row in `_streams`; empty if dimos does not list it.
+  bool has_embeddings = false;
+  std::uint64_t rows = 0;  ///< About so many, when the archive was opened.
+
+  [[nodiscard]] StreamLabel label() const { return {about.name, about.topic, about.type}; }
+};
+
+/// The files and the streams of a recording, which is one file or a folder of parts. It keeps none open.
+/// Failures throw Error.
+class Archive {
+ public:
+  explicit Archive(const std::filesystem::path& path);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// Fit for a message.
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::vector<std::filesystem::path>& parts() const { return parts_; }
+  /// Takes in the parts that have appeared after the last.
+  void find_new_parts();
+
+  /// It grows, without moving any, when a recording that is being written shows a new one.
+  [[nodiscard]] const std::deque<ArchiveStream>& streams() const { return streams_; }
+  [[nodiscard]] std::vector<StreamLabel> labels() const;
+  /// The place among streams() of a stream of one of the parts.
+  [[nodiscard]] std::size_t place_of(const Snapshot& part, const StoredStream& stream);
+  /// Throws Error(not_found) if a pattern matches no stream.
+  void require_matches(const Chooser& chooser) const;
+
+ private:
+  std::filesystem::path path_;
+  std::string name_;
+  std::vector<std::filesystem::path> parts_;
+  std::deque<ArchiveStream> streams_;
+};
+
+}  // namespace reel::store

@@ -1,0 +1,254 @@
+#include "store/read/reader.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "os/error.hpp"
+#include "os/wait/sleep.hpp"
+#include "store/format/repeats.hpp"
+#include "store/read/estimates.hpp"
+
+namespace reel::store {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+/// A snapshot holds up the recorder's checkpoints, so a follower takes a new one after this long.
+constexpr std::chrono::seconds snapshot_age_max{1};
+
+}  // namespace
+
+void require_payload(const Snapshot& snapshot, Cursor& cursor) {
+  snapshot.undisturbed([&] {
+    if (cursor.load_payload()) return cursor.compare_checksum();
+    if (!cursor.stream().blobs_elsewhere) {
+      throw snapshot.damaged(fmt::format("row {} of {} has no payload", cursor.id(), cursor.row().stream));
+    }
+    throw Error(Errc::not_found, fmt::format("dimos keeps the payloads of {} outside {}; leave that stream out",
+                                             os::printable(cursor.row().stream), snapshot.database().name()));
+  });
+}
+
+std::set<std::size_t> latched_places(Archive& archive) {
+  std::set<std::size_t> places;
+  for (const std::filesystem::path& part : archive.parts()) {
+    const Snapshot snapshot(part);
+    snapshot.undisturbed([&] {
+      const std::set<std::int64_t> latched = read_latched(snapshot.database());
+      for (const StoredStream& stream : snapshot.streams()) {
+        if (stream.id && latched.contains(*stream.id)) places.insert(archive.place_of(snapshot, stream));
+      }
+    });
+  }
+  return places;
+}
+
+struct Reader::Part {
+  /// What a cursor walks.
+  struct Lane {
+    std::size_t stream = 0;
+    bool set_aside = false;
+    bool taken = false;
+  };
+
+  explicit Part(Reader& reader) : snapshot(reader.archive_.parts()[reader.part_index_]) {
+    snapshot.undisturbed([&] { open(reader); });
+  }
+
+  void open(Reader& reader) {
+    const Report ledger = snapshot.ledger();
+    is_live = ledger.state == State::recording || (!snapshot.has_ledger() && ledger.state == State::unclean);
+    end_arrival = snapshot.end_arrival();
+    for (const RunEvent& event : ledger.events) {
+      if (event.kind == "clock_step") clock_steps[event.arrival] += event.value.value_or(0);
+    }
+    estimates = estimate_arrivals(snapshot);
+    std::vector<double> cursor_delays;
+    for (std::size_t i = 0; i < snapshot.streams().size(); ++i) {
+      const StoredStream& stream = snapshot.streams()[i];
+      const std::size_t place = reader.archive_.place_of(snapshot, stream);
+      const bool wanted = reader.chooser_.takes(reader.archive_.streams()[place].label());
+      for (const bool set_aside : {false, true}) {
+        const bool taken = wanted && (!set_aside || reader.options_.set_aside);
+        // All streams make up the time line, so that a window is the same whichever are taken.
+        if ((set_aside && ledger.streams[i].set_aside == 0) || (!taken && !reader.chooser_.has_window())) continue;
+        const auto last = reader.last_ids_.find({place, set_aside});
+        const bool resumes = last != reader.last_ids_.end();
+        if (resumes && last->second == INT64_MAX) continue;
+        cursors.emplace_back(snapshot, stream, Stretch{set_aside, resumes ? last->second + 1 : INT64_MIN});
+        lanes.push_back({place, set_aside, taken});
+        cursor_delays.push_back(estimates.delays[&stream]);
+      }
+    }
+    merge.emplace(cursors, std::move(cursor_delays));
+  }
+
+  [[nodiscard]] const Lane& lane_of(const Cursor& cursor) const { return lanes[&cursor - cursors.data()]; }
+
+  Snapshot snapshot;
+  os::Time opened = os::Clock::now();
+  bool is_live = false;
+  std::uint64_t end_arrival = 0;
+  std::map<std::uint64_t, double> clock_steps;  ///< By the arrival number after them.
+  Estimates estimates;
+  std::vector<Cursor> cursors;
+  std::vector<Lane> lanes;
+  std::optional<ArrivalMerge> merge;
+};
+
+Reader::Reader(Archive& archive, const Selection& selection, ReaderOptions options)
+    : archive_(archive),
+      chooser_(selection),
+      options_(std::move(options)),
+      extent_{.time_min = -infinity, .time_max = -infinity} {
+  if (options_.all_must_match && !options_.follow) archive.require_matches(chooser_);
+  for (const ArchiveStream& stream : archive.streams()) {
+    if (chooser_.has_window() || chooser_.takes(stream.label())) rows_ += stream.rows;
+  }
+}
+
+Reader::~Reader() = default;
+
+const Item* Reader::next() {
+  while (!ended_ && step()) {
+    report_progress();
+    if (admit()) return &item_;
+  }
+  if (part_) part_->snapshot.require_undisturbed();
+  part_.reset();
+  ended_ = true;
+  return nullptr;
+}
+
+bool Reader::step() {
+  if (part_ && options_.follow && part_->is_live && os::coarse_now() - part_->opened > snapshot_age_max) part_.reset();
+  while (!options_.stop.stop_requested()) {
+    if (!part_) part_ = std::make_unique<Part>(*this);
+    try {
+      cursor_ = part_->merge->next();
+    } catch (const Error&) {
+      part_->snapshot.require_undisturbed();
+      throw;
+    }
+    if (cursor_ != nullptr) {
+      describe(*cursor_);
+      return true;
+    }
+    if (!leave_part()) break;
+  }
+  return false;
+}
+
+bool Reader::leave_part() {
+  part_->snapshot.require_undisturbed();
+  const bool waits = options_.follow && part_->is_live;
+  const std::uint64_t end_arrival = part_->end_arrival;
+  part_.reset();
+  // SQLite tells no other process of a commit.
+  if (waits) return os::sleep_until(os::Clock::now() + os::tick, options_.stop);
+
+  if (options_.follow) archive_.find_new_parts();
+  extent_.end_part = part_index_ + 1;
+  if (part_index_ + 1 == archive_.parts().size()) {
+    extent_.time_max = infinity;
+    if (options_.follow) archive_.require_matches(chooser_);
+    return false;
+  }
+  ++part_index_;
+  first_arrival_ += end_arrival;
+  times_before_part_ = latest_times_;
+  last_ids_.clear();
+  stepped_to_ = 0;
+  last_arrival_.reset();
+  return true;
+}
+
+void Reader::describe(const Cursor& cursor) {
+  const Part::Lane& lane = part_->lane_of(cursor);
+  const std::optional<std::uint64_t> arrival = cursor.row().arrival;
+  double time = part_->merge->time_of(cursor);
+  if (const std::optional<double> earliest = part_->estimates.earliest; earliest && !cursor.knows_reception()) {
+    // A stamp may be old, as that of a transform that never changes. It must not take the time line back.
+    time = std::max({time, *earliest, item_.time});
+  }
+  if (options_.only_copies) {
+    double& latest = latest_times_.try_emplace(lane.stream, time).first->second;
+    latest = std::max(latest, time);
+  }
+  if (options_.follow) last_ids_[{lane.stream, lane.set_aside}] = cursor.id();
+  item_ = {.key = {part_index_, lane.stream, lane.set_aside, cursor.id()},
+           .cursor = &cursor,
+           .first_arrival = first_arrival_,
+           .time = time,
+           .elapsed = item_.elapsed,
+           .starts_message = !arrival || std::exchange(last_arrival_, arrival) != arrival,
+           .repeat = cursor.row().repeat};
+  if (item_.repeat) return;  // It keeps the arrival time of its original, however long ago that was.
+  for (auto step = part_->clock_steps.lower_bound(stepped_to_);
+       arrival && step != part_->clock_steps.end() && step->first <= *arrival; ++step) {
+    timeline_.note_step(to_microseconds(step->second));
+    stepped_to_ = step->first + 1;
+  }
+  extent_.reached = item_.elapsed = timeline_.advance(to_microseconds(item_.time));
+}
+
+bool Reader::admit() {
+  if (item_.repeat && part_index_ > 0) {
+    return options_.context.contains(item_.key) || (options_.only_copies && stands_for_original());
+  }
+  if (chooser_.is_early(item_.elapsed)) {
+    extent_.time_min = extent_.last_before[item_.key.stream] = item_.time;
+    extent_.first_part = part_index_;
+    item_.repeat = item_.starts_message = true;
+    return options_.context.contains(item_.key);
+  }
+  if (!item_.repeat) {
+    extent_.time_min = std::min(extent_.time_min, item_.time);
+    extent_.time_max = std::max(extent_.time_max, item_.time);
+  }
+  ended_ = chooser_.is_late(item_.elapsed);
+  if (ended_) {
+    for (const Cursor* cursor : part_->merge->waiting()) {
+      const double time = part_->merge->time_of(*cursor);
+      double& first = extent_.first_after.try_emplace(part_->lane_of(*cursor).stream, time).first->second;
+      first = std::min(first, time);
+    }
+    return false;
+  }
+  extent_.length = item_.elapsed - chooser_.start();
+  return part_->lane_of(*cursor_).taken;
+}
+
+bool Reader::stands_for_original() const {
+  const auto before = times_before_part_.find(item_.key.stream);
+  if (!part_->lane_of(*cursor_).taken || (before != times_before_part_.end() && item_.time <= before->second)) {
+    return false;
+  }
+  const os::Duration elapsed = Timeline(timeline_).advance(to_microseconds(item_.time));
+  return !chooser_.is_early(elapsed) && !chooser_.is_late(elapsed);
+}
+
+void Reader::report_progress() {
+  if (chooser_.is_early(item_.elapsed)) {
+    rows_ -= std::min<std::uint64_t>(rows_, 1);
+  } else {
+    ++walked_;
+  }
+  if (!options_.progress || os::coarse_now() < progress_due_) return;
+  progress_due_ = os::coarse_now() + os::tick;
+  const double of_rows = static_cast<double>(walked_) / static_cast<double>(std::max(rows_, walked_ + 1));
+  options_.progress(std::max(of_rows, chooser_.share_before(item_.elapsed)));
+}
+
+Row Reader::load() {
+  require_payload(part_->snapshot, *cursor_);
+  Row row = cursor_->row();
+  if (row.arrival) *row.arrival += first_arrival_;
+  row.repeat = item_.repeat;
+  return row;
+}
+
+}  // namespace reel::store

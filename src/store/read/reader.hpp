@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <stop_token>
+#include <utility>
+
+#include "store/format/timeline.hpp"
+#include "store/read/cursor.hpp"
+#include "store/read/part_set.hpp"
+
+namespace reel::store {
+
+/// Tells a row from all others of an archive.
+struct RowKey {
+  std::size_t part = 0;
+  std::size_t stream = 0;  ///< Its place in the archive.
+  bool set_aside = false;
+  std::int64_t id = 0;
+
+  auto operator<=>(const RowKey&) const = default;
+};
+
+/// Where a reader stands. It is valid until the reader moves.
+struct Item {
+  RowKey key;
+  const Cursor* cursor = nullptr;
+  std::uint64_t first_arrival = 0;  ///< Of its part, among all of the archive.
+  double time = 0;                  ///< Of its arrival, in Unix seconds; an estimate where the row does not say.
+  os::Duration elapsed{0};          ///< On the time line of a Selection.
+  bool starts_message = true;       ///< False for the further transforms of a tf message.
+  bool repeat = false;
+};
+
+/// What a reader's window turned out to cover.
+struct Extent {
+  /// The wall clock's range from the last message before the window to the first after it. Infinite where there is
+  /// none.
+  double time_min = 0;
+  double time_max = 0;
+  /// The same for each stream, by its place, as far as it is known.
+  std::map<std::size_t, double> last_before;
+  std::map<std::size_t, double> first_after;
+  std::size_t first_part = 0;
+  std::size_t end_part = 0;  ///< The window holds the ends of the parts from the first up to this one.
+  os::Duration length{0};
+  os::Duration reached{0};  ///< How far into the recording the reader got.
+};
+
+struct ReaderOptions {
+  bool set_aside = false;
+  bool follow = false;
+  bool all_must_match = true;  ///< Whether a pattern that selects none of this archive's streams is an error.
+  /// Whether to give the repeats of later parts whose originals are in no earlier one, as after a missing part or
+  /// between the snapshots of a black box.
+  bool only_copies = false;
+  /// Rows before the window that are given anyway, as repeats.
+  std::set<RowKey> context;
+  std::stop_token stop;
+  /// If set, is called now and then with the fraction done.
+  std::function<void(double)> progress;
+};
+
+/// Loads the payload of the row of `cursor`, which belongs to `snapshot`. Throws Error if that cannot be trusted.
+void require_payload(const Snapshot& snapshot, Cursor& cursor);
+
+/// The places of the streams that any part lists as latched.
+[[nodiscard]] std::set<std::size_t> latched_places(Archive& archive);
+
+/// Walks a selection of an archive in arrival order, with one part open at a time. Repeats are left out of all parts
+/// but the first. Use from one thread at a time. Failures throw Error.
+class Reader {
+ public:
+  /// `archive` must outlive it.
+  Reader(Archive& archive, const Selection& selection, ReaderOptions options = {});
+  ~Reader();
+
+  /// The next row, without its payload. Null at the end, and after a stop request.
+  [[nodiscard]] const Item* next();
+  /// The current row with its payload, and with its arrival number among all of the archive.
+  [[nodiscard]] Row load();
+  /// Once next() has given null.
+  [[nodiscard]] const Extent& extent() const { return extent_; }
+
+ private:
+  struct Part;
+
+  /// Moves to the next row of any stream that is walked.
+  [[nodiscard]] bool step();
+  /// Whether there is another part, or more of this one, to open.
+  [[nodiscard]] bool leave_part();
+  void describe(const Cursor& cursor);
+  [[nodiscard]] bool admit();
+  /// Of a later part's repeat: whether it is the only copy of a message that arrived within the window.
+  [[nodiscard]] bool stands_for_original() const;
+  void report_progress();
+
+  Archive& archive_;
+  Chooser chooser_;
+  ReaderOptions options_;
+
+  std::unique_ptr<Part> part_;
+  std::size_t part_index_ = 0;
+  std::uint64_t first_arrival_ = 0;
+  std::map<std::pair<std::size_t, bool>, std::int64_t> last_ids_;  ///< In this part, for following it.
+  std::uint64_t stepped_to_ = 0;  ///< The clock's steps before this arrival number of the part are noted.
+  /// The latest arrival time of each stream, by its place: so far, and before this part.
+  std::map<std::size_t, double> latest_times_;
+  std::map<std::size_t, double> times_before_part_;
+  Cursor* cursor_ = nullptr;
+  Item item_;
+  std::optional<std::uint64_t> last_arrival_;
+  Timeline timeline_;
+  Extent extent_;
+  bool ended_ = false;
+
+  std::uint64_t rows_ = 0;  ///< From the window's start to the recording's end.
+  std::uint64_t walked_ = 0;
+  os::Time progress_due_;
+};
+
+}  // namespace reel::store

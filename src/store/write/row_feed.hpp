@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "sqlite/database.hpp"
+#include "store/write/writer.hpp"
+
+namespace reel::store {
+
+/// Shows rows in memory to SQL as the table `_reel_feed`, so that one statement inserts them all. Starting a statement,
+/// binding its values and finding the table's end cost more than storing a small row does.
+///
+/// Its columns are `id`, `ts`, `tags`, `arrival`, `checksum`, `pose_checksum`, `x`, `y`, `z`, `qx`, `qy`, `qz`, `qw`
+/// and `data`. It is part of the connection only, never of the file.
+class RowFeed {
+ public:
+  /// `database` must outlive it, and it must outlive the statements that use the table.
+  explicit RowFeed(const Database& database);
+  RowFeed(const RowFeed&) = delete;
+  RowFeed& operator=(const RowFeed&) = delete;
+  ~RowFeed();
+
+  /// Runs `statement` while the table holds `rows`, whose ids count up from `first_id`.
+  void run(Statement& statement, std::span<const NewRow* const> rows, std::int64_t first_id);
+
+  struct Content {
+    std::span<const NewRow* const> rows;
+    std::int64_t first_id = 0;
+  };
+
+ private:
+  const Database& database_;
+  Content content_;
+};
+
+}  // namespace reel::store

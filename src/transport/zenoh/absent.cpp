@@ -1,0 +1,26 @@
+// Takes the place of zenoh_source.cpp and zenoh_sink.cpp in a build without zenoh-c.
+
+#include "reel/error.hpp"
+#include "transport/sink.hpp"
+#include "transport/zenoh/source.hpp"
+
+namespace reel::transport {
+namespace {
+
+[[noreturn]] void refuse() {
+  throw Error(Errc::not_found,
+              "this build of reel has no Zenoh; put micromamba, mamba or conda on the PATH, run tools/setup, which "
+              "installs libzenohc, and build again, or point CMake at your own zenoh-c with -Dzenohc_ROOT=PREFIX");
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps it.
+std::unique_ptr<Source> make_zenoh_source(const ZenohOptions& /*options*/, shm::Interest /*wanted*/,
+                                          std::size_t /*queue_bytes*/, const std::function<void()>& /*pause*/) {
+  refuse();
+}
+
+std::unique_ptr<Sink> make_zenoh_sink(const ZenohOptions& /*options*/) { refuse(); }
+
+}  // namespace reel::transport

@@ -1,0 +1,88 @@
+#include "transport/zenoh/keys.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+#include "os/text.hpp"
+
+namespace reel::transport {
+namespace {
+
+constexpr std::string_view dimos_prefix = "dimos/";
+constexpr auto none = std::string_view::npos;
+/// A glob's own signs, and the two others that a key cannot hold.
+constexpr std::string_view not_literal = "*?[]\\$#";
+/// In a key expression `$*` is any text without a slash, and `**` any number of whole chunks.
+constexpr std::string_view any_type = "$*.$*";
+
+bool is_type_name(std::string_view chunk) {
+  bool word_start = true;
+  for (const unsigned char c : chunk) {
+    const bool legal = std::isalpha(c) != 0 || c == '_' || (!word_start && (std::isdigit(c) != 0 || c == '.'));
+    if (!legal) return false;
+    word_start = c == '.';
+  }
+  return !word_start && chunk.find('.') != none;
+}
+
+/// Covers the names that `glob` matches. Its `*` crosses slashes, so only the text around all wildcards narrows it.
+std::vector<std::string> names_matching(std::string_view glob) {
+  const std::size_t first = glob.find_first_of(not_literal);
+  if (first == none) return {std::string(glob)};
+  const std::string head(glob.substr(0, first));
+  const std::string tail(glob.substr(glob.find_last_of(not_literal) + 1));
+  if (tail.empty()) return {head + "$*/**"};
+  std::vector<std::string> names{head + "$*" + tail, head + "$*/**/$*" + tail};
+  // The wildcard may stand for nothing before a topic's leading slash.
+  if (head.empty() && tail.starts_with('/')) names.push_back(tail.substr(1));
+  return names;
+}
+
+void add_expressions(std::string_view pattern, std::vector<std::string>& expressions) {
+  const bool plain_start = !pattern.starts_with('/') && pattern.find_first_of(not_literal) != 0;
+  const bool outside = plain_start && !pattern.starts_with(dimos_prefix);
+  pattern = os::without_slash(pattern);
+  auto [glob, type] = shm::split_channel(pattern);
+  // The `#` might be one of a set of characters, and no separator.
+  if (glob.find('[') != none && type.find(']') != none) glob = glob.substr(0, glob.find('[') + 1);
+  const bool one_type = is_type_name(type);
+
+  for (const std::string& name : names_matching(glob)) {
+    // No key has an empty chunk, so such a name matches nothing.
+    if (name.empty() || name.starts_with('/') || name.ends_with('/') || name.find("//") != none) continue;
+    const auto add = [&](std::string_view suffix) {
+      expressions.push_back(std::string(dimos_prefix).append(name).append(suffix));
+      if (outside) expressions.push_back(std::string(name).append(suffix));
+    };
+    if (!one_type) add("");
+    if (one_type || !name.ends_with("**")) add(std::string("/").append(one_type ? type : any_type));
+  }
+}
+
+}  // namespace
+
+ZenohTopic topic_of_key(std::string_view key) {
+  if (key.starts_with(dimos_prefix)) key.remove_prefix(dimos_prefix.size() - 1);
+  const std::size_t slash = key.rfind('/');
+  if (slash == none || slash == 0 || !is_type_name(key.substr(slash + 1))) return {std::string(key), ""};
+  return {std::string(key.substr(0, slash)), std::string(key.substr(slash + 1))};
+}
+
+std::string key_of_topic(shm::TopicName name) {
+  std::string key(name.topic.starts_with('/') ? dimos_prefix.substr(0, dimos_prefix.size() - 1) : "");
+  return key.append(name.topic).append(name.type.empty() ? "" : "/").append(name.type);
+}
+
+std::vector<std::string> key_expressions(const shm::Interest& wanted) {
+  std::vector<std::string> expressions;
+  std::vector<std::string_view> seen;
+  for (const shm::Rule& rule : wanted.rules) {
+    // Only the first rule with a pattern can decide. A key expression cannot say "all but".
+    if (rule.queue_messages > 0 && std::ranges::count(seen, rule.pattern) == 0)
+      add_expressions(rule.pattern, expressions);
+    seen.emplace_back(rule.pattern);
+  }
+  return expressions;
+}
+
+}  // namespace reel::transport

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "os/wait/event_fd.hpp"
+#include "transport/source.hpp"
+#include "transport/zenoh/keys.hpp"
+
+namespace reel::transport {
+
+/// Carries messages from Zenoh's threads to one reader, and counts those that it has no room for or that a publisher's
+/// numbering shows to be missing. Needs no Zenoh. push() never waits for the reader, and any thread may call it.
+class ZenohQueue {
+ public:
+  /// Well above the streams of a recording. Losses on further topics are unattributed.
+  static constexpr std::size_t topics_max = 16384;
+
+  /// A sample's source info, which only some publishers send. The sequence wraps.
+  struct Numbering {
+    std::uint64_t publisher = 0;
+    std::uint32_t sequence = 0;
+  };
+
+  /// A single message may be larger than `bytes_max`, if no other is waiting.
+  explicit ZenohQueue(std::size_t bytes_max) : bytes_max_(bytes_max) {}
+
+  void push(const ZenohTopic& name, Bytes payload, std::optional<Numbering> numbering);
+  /// Later pushes are ignored.
+  void seal();
+
+  // As in Source.
+  [[nodiscard]] Event poll();
+  [[nodiscard]] bool prepare_wait();
+  [[nodiscard]] int fd() const noexcept { return readable_.fd(); }
+
+ private:
+  struct Item;
+  struct Topic {
+    ZenohTopic name;
+    /// By cause, the gaps queued since the topic's last message. Further losses extend them, which bounds their number.
+    std::map<std::string_view, Item*> open_gaps;
+  };
+  struct Item {
+    Topic* topic = nullptr;
+    Bytes payload;
+    os::Time time;
+    std::optional<Origin> origin;
+    std::string_view cause;  ///< Empty for a message.
+    std::uint64_t lost = 0;
+  };
+  struct Publisher {
+    const Topic* topic = nullptr;  ///< Null once it has used two, because a gap might then be on one that we ignore.
+    std::uint64_t last = 0;
+  };
+
+  Topic* find(const ZenohTopic& name);
+  Origin follow(Topic& topic, Numbering numbering);
+  void lose(Topic& topic, std::string_view cause, std::uint64_t count, std::optional<Origin> first);
+
+  const std::size_t bytes_max_;
+  const os::EventFd readable_;
+  Item current_;  ///< The reader's own.
+
+  std::mutex mutex_;  ///< Guards all below.
+  std::deque<Item> items_;
+  std::size_t bytes_ = 0;
+  std::map<std::pair<std::string_view, std::string_view>, std::unique_ptr<Topic>> topics_;
+  Topic unknown_;
+  std::map<std::uint64_t, Publisher> publishers_;
+  bool reader_waits_ = false;
+  bool sealed_ = false;
+};
+
+}  // namespace reel::transport

@@ -1,0 +1,1 @@
+reel_test(config SOURCES dimos_launch_test.cpp text_file_test.cpp LIBRARIES reel_config)

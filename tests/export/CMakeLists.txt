@@ -1,0 +1,1 @@
+reel_test(export SOURCES convert_test.cpp cut_test.cpp report_test.cpp LIBRARIES reel_replay PkgConfig::reel_sqlite)

@@ -1,0 +1,1 @@
+reel_test(formats SOURCES lcm_log_test.cpp LIBRARIES reel_formats)

@@ -1,0 +1,13 @@
+#include "support/support.hpp"
+#include "transport/zenoh/source.hpp"
+
+namespace reel::test {
+namespace {
+
+TEST(WithoutZenoh, TheSourceSaysHowToGetIt) {
+  EXPECT_THAT([] { std::ignore = transport::make_zenoh_source({}, {}, 1); },
+              FailsWith(Errc::not_found, "run tools/setup"));
+}
+
+}  // namespace
+}  // namespace reel::test

@@ -1,0 +1,128 @@
+// The only file that includes CLI11.
+
+#include <algorithm>
+#include <sstream>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/version.hpp"
+#include "reel/error.hpp"
+
+namespace reel::cli {
+namespace {
+
+constexpr const char* overview = R"(Examples:
+  reel record -o run.db                    record every topic until Ctrl-C
+  reel pub /hello --count 100 --rate 50    in another terminal, give it something to record
+  reel info run.db                         what is in the file, and what is missing
+  reel report run.db                       one page that shows how the run went
+  reel recover run.db                      after a crash, make it one closed file
+  reel bench                               can this machine record the production profile?
+
+Sizes and times take units (512MiB, 250ms); a bare time is seconds.
+Exit status: 0 complete, 1 failed, 2 wrong usage, 3 finished but with messages lost or set aside.
+Environment: REEL_DOMAIN names the set of topics to join; REEL_IO=uring|threads forces a way of waiting.)";
+
+/// CLI11 reads "[a,b]" as a list, which would take apart a glob such as "[lr]*[01]". A trailing NUL, which no real
+/// argument has, prevents that.
+std::string shield(std::string argument) {
+  if (argument.starts_with('[') && argument.ends_with(']')) argument += '\0';
+  return argument;
+}
+
+void set_value(const Option& option, std::string_view text) {
+  if (text.ends_with('\0')) text.remove_suffix(1);
+  try {
+    // An unset variable in a script makes the next flag look like the value.
+    if (!option.value.empty() && option.value != "TEXT" && (text == "-" || text.starts_with("--"))) {
+      throw Error(Errc::invalid_argument,
+                  fmt::format("its value is missing; for a file called '{0}', write ./{0}", text));
+    }
+    option.set(text);
+  } catch (const Error& error) {
+    throw CLI::ValidationError(option.names.substr(option.names.rfind(',') + 1), error.what());
+  }
+}
+
+void declare(CLI::App& app, const Option& option) {
+  const bool positional = !option.names.starts_with('-');
+  if (!positional && option.value.empty()) {
+    app.add_flag_callback(option.names, [&option] { set_value(option, ""); }, option.help);
+    return;
+  }
+  const CLI::callback_t take = [&option](const CLI::results_t& texts) {
+    for (const std::string& text : texts) set_value(option, text);
+    return true;
+  };
+  CLI::Option* added = app.add_option(option.names, take, option.help);
+  added->type_name(option.value)->required(option.occurs == Occurs::once);
+  if (option.occurs == Occurs::any_number) {
+    added->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (positional) added->expected(1, -1)->allow_extra_args();
+  } else if (!positional) {
+    // The last one wins, so that a script's defaults can be overridden.
+    added->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+}
+
+Exit wrong_usage(const CLI::App& app, const std::string& problem) {
+  const auto chosen = app.get_subcommands();
+  const std::string command = chosen.empty() ? "reel" : "reel " + chosen.front()->get_name();
+  log(LogLevel::error, problem + " (see `" + command + " --help`)");
+  return Exit::usage;
+}
+
+}  // namespace
+
+std::string_view program_version() { return REEL_VERSION; }
+
+Exit dispatch(const std::vector<Command>& commands, std::span<char*> arguments) {
+  CLI::App app("Records a robot's sensor streams into SQLite, and says exactly what it lost.", "reel");
+  app.set_version_flag("--version", "reel " REEL_VERSION, "Print the version and exit");
+  app.footer(overview);
+  app.require_subcommand(0, 1);
+  for (const Command& command : commands) {
+    CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
+    subcommand->footer("Examples:\n" + command.examples);
+    for (const Option& option : command.options) declare(*subcommand, option);
+  }
+
+  // CLI11 takes them last first, without the program's name.
+  std::vector<std::string> reversed;
+  for (std::size_t i = arguments.size(); i > 1; --i) reversed.push_back(shield(arguments[i - 1]));
+  const auto claimant = std::ranges::find_if(commands, [&](const Command& command) {
+    return command.claims && !arguments.empty() && command.claims(arguments.subspan(1));
+  });
+  if (claimant != commands.end()) reversed = {claimant->name};
+  const bool unknown = !reversed.empty() && !reversed.back().starts_with('-') &&
+                       std::ranges::count(commands, reversed.back(), &Command::name) == 0;
+  try {
+    try {
+      if (!unknown) app.parse(reversed);
+    } catch (const CLI::Success& request) {
+      std::ostringstream help;
+      app.exit(request, help, help);
+      print_result(help.str());
+      return Exit::complete;
+    }
+    std::string names;
+    for (const Command& command : commands) {
+      if (app.got_subcommand(command.name)) return command.run();
+      names += (names.empty() ? "" : ", ") + command.name;
+    }
+    return wrong_usage(app, (unknown ? "'" + reversed.back() + "' is unknown; " : "") + "name a command: " + names);
+  } catch (const CLI::ParseError& error) {
+    return wrong_usage(app, error.what());
+  } catch (const Error& error) {
+    if (error.code() == Errc::invalid_argument) return wrong_usage(app, error.what());
+    log(LogLevel::error, error.what());
+  } catch (const std::exception& error) {
+    log(LogLevel::error, error.what());
+  }
+  return Exit::failed;
+}
+
+}  // namespace reel::cli

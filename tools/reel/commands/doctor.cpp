@@ -1,0 +1,99 @@
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/json.hpp"
+#include "doctor/checks.hpp"
+#include "os/error.hpp"
+
+namespace reel::cli {
+namespace {
+
+using doctor::Finding;
+using doctor::Level;
+
+struct Arguments {
+  std::filesystem::path output = ".";
+  std::string lcm_url;
+  bool json = false;
+};
+
+/// A check that fails must not hide the others.
+Finding run_check(const std::function<Finding()>& check) {
+  try {
+    return check();
+  } catch (const Error& error) {
+    const std::string_view what = error.what();
+    const std::size_t advice = what.rfind("; ");
+    if (advice == std::string_view::npos) return {Level::problem, std::string(what), "see to that, and check again"};
+    return {Level::problem, std::string(what.substr(0, advice)), std::string(what.substr(advice + 2))};
+  }
+}
+
+/// A disk that is not mounted must not pass for the one below it.
+Finding check_place(const std::filesystem::path& output, const std::filesystem::path& folder) {
+  Finding finding = doctor::check_free_space(folder);
+  const std::filesystem::path wanted =
+      output.extension() == ".db" ? std::filesystem::absolute(output).parent_path() : output;
+  std::error_code ignored;
+  if (finding.level != Level::ok || std::filesystem::exists(wanted, ignored)) return finding;
+  return {Level::warning, fmt::format("{} does not exist; {}", wanted.native(), finding.text),
+          "check the path, and that its disk is mounted; `record` would create the folder"};
+}
+
+Exit examine(const Arguments& arguments) {
+  const std::filesystem::path folder = doctor::existing_folder(arguments.output);
+  const std::vector<std::pair<const char*, std::function<Finding()>>> checks{
+      {"shared_memory", doctor::check_shared_memory},
+      {"remove_ipc", doctor::check_remove_ipc},
+      {"io_uring", doctor::check_io_uring},
+      {"socket_buffer", doctor::check_socket_buffer},
+      {"multicast_route", [&] { return doctor::check_multicast_route(arguments.lcm_url); }},
+      {"free_space", [&] { return check_place(arguments.output, folder); }},
+      {"file_system", [&] { return doctor::check_file_system(folder); }},
+      {"disk_speed", [&] { return doctor::check_disk_speed(folder); }},
+      {"sqlite", doctor::check_sqlite},
+      {"clock", doctor::check_clock}};
+  constexpr std::array words{"ok", "note", "warning", "problem"};
+  Level worst = Level::ok;
+  std::vector<Json> items;
+  std::string text;
+  for (const auto& [name, check] : checks) {
+    show_status(fmt::format("checking {}", name));
+    const Finding finding = run_check(check);
+    const char* word = words.at(static_cast<std::size_t>(finding.level));
+    worst = std::max(worst, finding.level);
+    items.push_back(Json::object({{"name", name}, {"level", word}, {"text", finding.text}, {"fix", finding.fix}}));
+    text += fmt::format("{:8}{:16}{}\n", word, name, os::printable(finding.text));
+    if (!finding.fix.empty()) text += fmt::format("{:24}fix: {}\n", "", os::printable(finding.fix));
+  }
+  text += worst == Level::problem   ? "\nA run cannot work until the problems are fixed.\n"
+          : worst == Level::warning ? "\nA run can work, but see the warnings.\n"
+                                    : "\nReady to record.\n";
+  print_result(arguments.json ? Json::object({{"ok", worst != Level::problem}, {"checks", Json::array(items)}}).line()
+                              : text);
+  return worst == Level::problem ? Exit::failed : Exit::complete;
+}
+
+}  // namespace
+
+Command doctor_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "doctor",
+      .summary = "Check this host before a run, and print the fix for each finding",
+      .examples = "  reel doctor /mnt/ssd\n\nIt changes nothing. Exit status: 1 if a run cannot work, else 0.",
+      .options = {{"PATH", "", "Where you will record (default: the current folder)",
+                   store(arguments->output, parse_text)},
+                  {"-o,--output", "PATH", "The same, as `record` spells it", store(arguments->output, parse_text)},
+                  {"--lcm-url", "URL", "The LCM bus (default LCM_DEFAULT_URL, else LCM's own)",
+                   store(arguments->lcm_url, parse_text)},
+                  json_option(arguments->json)},
+      .run = [arguments] { return examine(*arguments); },
+  };
+}
+
+}  // namespace reel::cli

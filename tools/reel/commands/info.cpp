@@ -1,0 +1,62 @@
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "files/sidecars.hpp"
+#include "files/summary.hpp"
+#include "reel/recording.hpp"
+#include "store/files/part_names.hpp"
+#include "store/read/verify.hpp"
+
+namespace reel::cli {
+namespace {
+
+struct Arguments {
+  std::filesystem::path file;
+  bool json = false;
+};
+
+bool is_small(const std::filesystem::path& file) {
+  std::error_code error;
+  std::uint64_t bytes = 0;
+  for (const std::filesystem::path& part : store::list_parts(file)) {
+    for (const char* suffix : {"", "-wal"}) {
+      const std::uint64_t size = std::filesystem::file_size(part.native() + suffix, error);
+      bytes += error ? 0 : size;
+    }
+  }
+  return bytes <= store::instant_verify_bytes_max;
+}
+
+Exit info(const Arguments& arguments) {
+  const Recording recording(arguments.file);
+  const Report report = recording.report();
+  print_result(arguments.json ? Json::object(summary_json(arguments.file, report)).line()
+                              : summary_text(arguments.file, report));
+  warn_of_sidecars(arguments.file, report);
+  if (report.state == State::recording || !is_small(arguments.file)) return Exit::complete;
+  const std::vector<std::string> problems = recording.verify().problems;
+  if (problems.empty()) return Exit::complete;
+  log(LogLevel::error, fmt::format("{} is damaged ({}); `reel verify` lists all the damage", arguments.file.string(),
+                                   problems.front().substr(0, 200)));
+  return Exit::failed;
+}
+
+}  // namespace
+
+Command info_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "info",
+      .summary = "Show what a recording holds and what it lacks",
+      .examples =
+          "  reel info run.db\n"
+          "  reel info run.db --json | jq '.streams[] | {name, count, lost}'",
+      .options = {{"FILE", "", "A recording, finished or not, or a folder of its parts",
+                   store(arguments->file, parse_text), Occurs::once},
+                  json_option(arguments->json)},
+      .run = [arguments] { return info(*arguments); },
+  };
+}
+
+}  // namespace reel::cli

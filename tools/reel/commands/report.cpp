@@ -1,0 +1,79 @@
+#include <fstream>
+
+#include <fmt/format.h>
+
+#include "cli/console.hpp"
+#include "cli/json.hpp"
+#include "files/file_work.hpp"
+#include "os/error.hpp"
+
+namespace reel::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Arguments {
+  fs::path input;
+  ExportFlags flags;
+};
+
+/// In the current folder, since the recording's may be read-only, or somebody's archive.
+fs::path default_output(const fs::path& input) {
+  std::error_code ignored;
+  const fs::path path = fs::weakly_canonical(input, ignored);
+  return (fs::is_directory(path, ignored) ? path.filename() : input.stem()) += ".html";
+}
+
+/// Such a page can always be made again, so it needs no --force.
+bool is_earlier_report(const fs::path& file) {
+  std::error_code ignored;
+  if (file.extension() != ".html" || !fs::is_regular_file(file, ignored)) return false;
+  std::string start(256, '\0');
+  std::ifstream(file).read(start.data(), std::ssize(start));
+  return start.find(R"(<meta name="generator" content="reel">)") != std::string::npos;
+}
+
+Exit report(Arguments& arguments) {
+  ExportFlags& flags = arguments.flags;
+  if (flags.output.empty()) flags.output = default_output(arguments.input);
+  flags.force = flags.force || is_earlier_report(flags.output);
+  Assessment assessment;
+  flags.run([&](const ExportOptions& options) { assessment = write_report(arguments.input, flags.output, options); });
+
+  const Verdict verdict = assessment.verdict;
+  const char* word = verdict == Verdict::good ? "good" : verdict == Verdict::bad ? "bad" : "doubtful";
+  const std::vector<std::string>& findings = assessment.findings;
+  std::string text = fmt::format("Wrote {}. The run is {}.\n", os::printable(flags.output.string()), word);
+  for (const std::string& finding : findings) text += fmt::format("  {}\n", finding);
+  const std::vector<std::string>& notes = assessment.notes;
+  for (const std::string& note : notes) text += fmt::format("Note: {}\n", note);
+  print_result(flags.json ? Json::object({{"file", flags.output.string()},
+                                          {"verdict", word},
+                                          {"findings", Json::array({findings.begin(), findings.end()})},
+                                          {"notes", Json::array({notes.begin(), notes.end()})}})
+                                .line()
+                          : text);
+  return Exit::complete;
+}
+
+}  // namespace
+
+Command report_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  ExportFlags& flags = arguments->flags;
+  return {
+      .name = "report",
+      .summary = "Write one HTML page that shows how the run went",
+      .examples = "  reel report run.db && xdg-open run.html",
+      .options = join(
+          {{{"FILE", "", "A recording, or a folder of its parts", store(arguments->input, parse_text), Occurs::once},
+            {"-o,--output", "FILE", "The page (default NAME.html in the current folder)",
+             store(flags.output, parse_text)},
+            types_option(flags.types)},
+           flags.selection.stream_options(),
+           flags.options()}),
+      .run = [arguments] { return report(*arguments); },
+  };
+}
+
+}  // namespace reel::cli

@@ -1,0 +1,74 @@
+#include "reel/topics.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/domain.hpp"
+#include "cli/json.hpp"
+#include "cli/table.hpp"
+#include "os/error.hpp"
+#include "os/units.hpp"
+
+namespace reel::cli {
+namespace {
+
+struct Arguments {
+  os::Duration window = std::chrono::seconds(1);
+  bool json = false;
+};
+
+std::string as_json(const std::vector<TopicStatus>& topics) {
+  std::vector<Json> items;
+  items.reserve(topics.size());
+  for (const TopicStatus& status : topics) {
+    items.push_back(Json::object({{"topic", status.topic},
+                                  {"type", status.type},
+                                  {"rate_hz", status.rate_hz},
+                                  {"publishers", std::uint64_t{status.publishers}},
+                                  {"subscribers", std::uint64_t{status.subscribers}},
+                                  {"drops", status.drops}}));
+  }
+  return Json::object({{"topics", Json::array(items)}}).line();
+}
+
+std::string as_text(const std::vector<TopicStatus>& topics) {
+  if (topics.empty())
+    return fmt::format("Nothing is published in {}. REEL_DOMAIN chooses another.\n", os::printable(describe_domain()));
+  std::vector<TableRow> rows{{"topic", "type", "rate", "publishers", "subscribers", "drops"}};
+  for (const TopicStatus& status : topics) {
+    rows.push_back({status.topic, status.type.empty() ? "-" : status.type, fmt::format("{:.1f} Hz", status.rate_hz),
+                    os::format_count(status.publishers), os::format_count(status.subscribers),
+                    os::format_count(status.drops)});
+  }
+  return format_table(std::move(rows), 2);
+}
+
+Exit topics(const Arguments& arguments) {
+  Exit status = Exit::complete;
+  const std::vector<TopicStatus> found = list_topics(arguments.window, [&](const Error& error) {
+    log(LogLevel::error, error.what());
+    status = Exit::failed;
+  });
+  print_result(arguments.json ? as_json(found) : as_text(found));
+  return status;
+}
+
+}  // namespace
+
+Command topics_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "topics",
+      .summary = "List the published topics, with their rates, subscribers and drops",
+      .examples =
+          "  reel topics\n"
+          "  reel topics --window 10s --json | jq '.topics[] | select(.drops > 0)'",
+      .options = {{"--window", "TIME", "How long to measure the rates (default 1s)",
+                   store(arguments->window, parse_positive_duration)},
+                  json_option(arguments->json)},
+      .run = [arguments] { return topics(*arguments); },
+  };
+}
+
+}  // namespace reel::cli

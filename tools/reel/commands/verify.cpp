@@ -1,0 +1,75 @@
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "files/sidecars.hpp"
+#include "files/summary.hpp"
+#include "os/error.hpp"
+#include "os/units.hpp"
+#include "reel/recording.hpp"
+#include "store/format/notes.hpp"
+#include "store/read/seams.hpp"
+
+namespace reel::cli {
+namespace {
+
+struct Arguments {
+  std::filesystem::path file;
+  bool json = false;
+};
+
+std::string as_json(const std::filesystem::path& file, const Verification& result) {
+  Json::Members members = summary_json(file, result.report);
+  members.emplace_back("rows_checked", result.rows_checked);
+  members.emplace_back("problems", Json::array({result.problems.begin(), result.problems.end()}));
+  return Json::object(members).line();
+}
+
+std::string as_text(const std::filesystem::path& file, const Verification& result) {
+  std::string text = summary_text(file, result.report);
+  text += fmt::format("Compared {} and found {}\n", os::format_count(result.rows_checked, "checksum"),
+                      result.problems.empty() ? "no problem." : "damage:");
+  for (const std::string& problem : result.problems) text += fmt::format("  {}\n", os::printable(problem));
+  return text;
+}
+
+Exit verify(const Arguments& arguments) {
+  const Verification result =
+      Recording(arguments.file).verify([](double done) { show_status(fmt::format("verifying {:.0f}%", done * 100)); });
+  print_result(arguments.json ? as_json(arguments.file, result) : as_text(arguments.file, result));
+  warn_of_sidecars(arguments.file, result.report);
+  if (!result.problems.empty()) {
+    log(LogLevel::error, fmt::format("{} is damaged; use another copy if there is one", arguments.file.string()));
+  }
+  // Scripts archive what passes, and neither of these is a recording to keep.
+  const bool live = result.report.state == State::recording;
+  if (live) log(LogLevel::error, "it is still being recorded, so a copy would lack rows; verify it after the run");
+  // A later part may well be empty, as after a split just before the stop.
+  const bool empty =
+      totals(result.report).rows == 0 && result.report.causes.empty() && store::part_number(result.report.meta) <= 1;
+  if (empty && !live) log(LogLevel::error, "it holds no message; the recorder heard nothing");
+  if (result.report.causes.contains(std::string(store::parts_missing))) {
+    log(LogLevel::warning, "parts of the run are missing; put them back beside the others, if they still exist");
+  }
+  return result.problems.empty() && !live && !empty ? exit_status(result.report) : Exit::failed;
+}
+
+}  // namespace
+
+Command verify_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "verify",
+      .summary = "Read a whole recording and check its checksums, order and ledger",
+      .examples =
+          "  reel verify run.db && cp run.db /mnt/archive/\n\n"
+          "Exit status: 0 sound and complete, 1 damaged, empty or from a run that has not ended well, 3 sound but "
+          "lossy, or with parts missing.",
+      .options = {{"FILE", "", "A recording, finished or not, or a folder of its parts",
+                   store(arguments->file, parse_text), Occurs::once},
+                  json_option(arguments->json)},
+      .run = [arguments] { return verify(*arguments); },
+  };
+}
+
+}  // namespace reel::cli

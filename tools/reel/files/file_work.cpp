@@ -1,0 +1,72 @@
+#include "files/file_work.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/console.hpp"
+#include "cli/json.hpp"
+#include "cli/stop_signal.hpp"
+#include "os/error.hpp"
+#include "os/units.hpp"
+
+namespace reel::cli {
+
+std::vector<Option> SelectionFlags::stream_options() {
+  return {{"-s,--stream", "STREAM", "Only this stream, by name, topic or glob; repeatable", add_to(given.streams),
+           Occurs::any_number},
+          {"--exclude", "STREAM", "Not this one; repeatable", add_to(given.exclude), Occurs::any_number}};
+}
+
+std::vector<Option> SelectionFlags::window_options() {
+  return {{"--start", "TIME", "From this long after the first message arrived", store(given.start, os::parse_duration)},
+          {"--duration", "TIME", "For this long", store(given.duration, parse_positive_duration)},
+          {"--end", "TIME", "Or until this long after the first message", store(end, parse_positive_duration)}};
+}
+
+Selection SelectionFlags::get() const {
+  Selection selection = given;
+  if (!end) return selection;
+  if (given.duration) throw Error(Errc::invalid_argument, "give --duration or --end, not both");
+  if (*end <= given.start) throw Error(Errc::invalid_argument, "--end must be after --start");
+  selection.duration = *end - given.start;
+  return selection;
+}
+
+std::vector<Option> ExportFlags::options() {
+  return {{"--force", "", "Overwrite the output if it exists", enable(force)}, json_option(json)};
+}
+
+void ExportFlags::run(const std::function<void(const ExportOptions&)>& work) const {
+  const StopRelay relay;
+  const auto progress = [this](double done) {
+    show_status(fmt::format("writing {}: {:.0f}%", output.string(), done * 100));
+  };
+  work({.select = selection.get(), .force = force, .types = types, .progress = progress, .stop = relay.token()});
+}
+
+Exit ExportFlags::run_and_print(const std::function<ExportReport(const ExportOptions&)>& work) const {
+  ExportReport report;
+  run([&](const ExportOptions& options) { report = work(options); });
+  for (const std::string& notice : report.notices) log(LogLevel::warning, notice);
+  print_result(json ? Json::object({{"file", output.string()},
+                                    {"messages", report.messages},
+                                    {"bytes", report.bytes},
+                                    {"left_out", report.left_out},
+                                    {"notices", Json::array({report.notices.begin(), report.notices.end()})}})
+                          .line()
+                    : fmt::format("Wrote {} to {} ({}).\n", os::format_count(report.messages, "message"),
+                                  os::printable(output.string()), os::format_size(report.bytes)));
+  return report.left_out > 0 ? Exit::lossy : Exit::complete;
+}
+
+Option types_option(std::vector<std::filesystem::path>& types) {
+  return {"--types", "DIR", "A folder of .lcm files with types that the file does not describe; repeatable",
+          add_to(types), Occurs::any_number};
+}
+
+std::vector<Option> join(std::initializer_list<std::vector<Option>> groups) {
+  std::vector<Option> options;
+  for (const std::vector<Option>& group : groups) options.insert(options.end(), group.begin(), group.end());
+  return options;
+}
+
+}  // namespace reel::cli

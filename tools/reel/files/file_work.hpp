@@ -1,0 +1,48 @@
+#pragma once
+
+// What the commands that read a recording's messages have in common.
+
+#include <filesystem>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "reel/export.hpp"
+
+namespace reel::cli {
+
+/// A Selection as flags give it.
+struct SelectionFlags {
+  /// `--stream` and `--exclude`.
+  [[nodiscard]] std::vector<Option> stream_options();
+  /// `--start`, `--duration` and `--end`.
+  [[nodiscard]] std::vector<Option> window_options();
+  /// Throws Error(invalid_argument) if they contradict each other.
+  [[nodiscard]] Selection get() const;
+
+  Selection given;
+  std::optional<os::Duration> end;
+};
+
+/// The flags of a command that makes a file.
+struct ExportFlags {
+  /// `--force` and `--json`.
+  [[nodiscard]] std::vector<Option> options();
+  /// Calls `work` with options that show progress, and that stop it on a signal.
+  void run(const std::function<void(const ExportOptions&)>& work) const;
+  /// The same for work that makes `output` of messages, whose result it prints.
+  [[nodiscard]] Exit run_and_print(const std::function<ExportReport(const ExportOptions&)>& work) const;
+
+  std::filesystem::path output;
+  SelectionFlags selection;
+  std::vector<std::filesystem::path> types;
+  bool force = false;
+  bool json = false;
+};
+
+[[nodiscard]] Option types_option(std::vector<std::filesystem::path>& types);
+[[nodiscard]] std::vector<Option> join(std::initializer_list<std::vector<Option>> groups);
+
+}  // namespace reel::cli

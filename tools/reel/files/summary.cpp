@@ -1,0 +1,209 @@
+#include "files/summary.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "cli/table.hpp"
+#include "os/error.hpp"
+#include "os/units.hpp"
+#include "store/format/unmet.hpp"
+#include "store/read/seams.hpp"
+
+namespace reel::cli {
+namespace {
+
+Json stream_json(const StreamReport& stream) {
+  Json::Members members{{"name", stream.name},
+                        {"topic", stream.topic},
+                        {"type", stream.type},
+                        {"codec", stream.codec},
+                        {"count", stream.count},
+                        {"messages", stream.messages},
+                        {"bytes", stream.bytes},
+                        {"set_aside", stream.set_aside},
+                        {"lost", stream.lost},
+                        {"causes", causes_json(stream.causes)},
+                        {"first_ts", stream.first_ts},
+                        {"last_ts", stream.last_ts},
+                        {"poses_missing", stream.poses_missing}};
+  if (stream.expected_rate_hz) members.emplace_back("expected_rate_hz", *stream.expected_rate_hz);
+  if (stream.rate_hz) members.emplace_back("rate_hz", *stream.rate_hz);
+  return Json::object(members);
+}
+
+Json event_json(const RunEvent& event) {
+  Json::Members members{{"kind", event.kind}, {"ts", event.ts}, {"arrival", event.arrival}, {"text", event.text}};
+  if (event.value) members.emplace_back("value", *event.value);
+  return Json::object(members);
+}
+
+std::string seconds_text(double seconds) {
+  // It comes from the file, which may hold anything.
+  return os::format_seconds(seconds > 0 ? std::min(seconds, 1e9) : 0);
+}
+
+std::string streams_table(const Report& report) {
+  std::vector<TableRow> rows{{"STREAM", "TYPE", "CODEC", "ROWS", "HZ", "SIZE", "SET ASIDE", "LOST"}};
+  for (const StreamReport& stream : report.streams) {
+    rows.push_back({stream.name, stream.type.empty() ? "-" : stream.type, stream.codec, os::format_count(stream.count),
+                    stream.rate_hz ? fmt::format("{:.1f}", *stream.rate_hz) : "-", os::format_size(stream.bytes),
+                    os::format_count(stream.set_aside), os::format_count(stream.lost)});
+  }
+  // These appear only if some stream has something to say in them.
+  const auto add_column = [&](const char* title, const auto& has_value, const auto& value) {
+    if (std::ranges::none_of(report.streams, has_value)) return;
+    auto row = rows.begin();
+    row->emplace_back(title);
+    for (const StreamReport& stream : report.streams) (++row)->push_back(has_value(stream) ? value(stream) : "-");
+  };
+  add_column(
+      "NO POSE", [](const StreamReport& stream) { return stream.poses_missing > 0; },
+      [](const StreamReport& stream) { return os::format_count(stream.poses_missing); });
+  add_column(
+      "EXPECTED HZ", [](const StreamReport& stream) { return stream.expected_rate_hz.has_value(); },
+      [](const StreamReport& stream) { return fmt::format("{:g}", *stream.expected_rate_hz); });
+  return format_table(std::move(rows), 3);
+}
+
+std::string losses_text(const Report& report) {
+  std::string text;
+  if (report.lost + report.set_aside > 0) {
+    text = fmt::format("{} lost and {} set aside.\n", os::format_count(report.lost, "message"),
+                       os::format_count(report.set_aside));
+  }
+  const auto add_line = [&](std::string_view stream, const std::string& cause, std::uint64_t count) {
+    text += fmt::format("  {}: {} by {}\n", os::printable(stream),
+                        count > 0 ? os::format_count(count) : "an unknown number", os::printable(cause));
+  };
+  auto unattributed = report.causes;
+  for (const StreamReport& stream : report.streams) {
+    for (const auto& [cause, count] : stream.causes) {
+      add_line(stream.name, cause, count);
+      unattributed[cause] -= count;
+      if (unattributed[cause] == 0) unattributed.erase(cause);
+    }
+  }
+  for (const auto& [cause, count] : unattributed) add_line("unknown streams", cause, count);
+  if (report.state == State::failed) text += fmt::format("The run failed: {}\n", os::printable(report.error));
+  const bool lacks_parts = store::lacks_last_parts(report);
+  if (lacks_parts) text += "The run goes on in parts that are not here, so its end is missing.\n";
+  const bool vanished = report.state == State::unclean && !lacks_parts;
+  if (vanished) text += "The recorder vanished, so the end of the run is missing.\n";
+  if (report.state == State::failed || vanished) {
+    text += "`reel recover` makes it one closed file; until then, keep any -wal or -journal file with it.\n";
+  }
+  const bool live = report.state == State::recording;
+  if (totals(report).rows == 0 && report.causes.empty())
+    text += live ? "No message so far.\n" : "No message was recorded.\n";
+  if (!report.loss_exact) text += "More may be missing than the file can tell.\n";
+  if (!text.empty()) return text;
+  if (!report.error.empty()) return "The run was cut short, so it lacks what came after.\n";
+  return live ? "Nothing lost so far.\n" : "Nothing lost.\n";
+}
+
+/// The first few of each kind, so that a frequent one does not hide a rare one.
+std::string events_text(const Report& report) {
+  constexpr int shown_of_kind = 3;
+  constexpr std::size_t shown_max = 20;
+  std::string text;
+  std::map<std::string_view, int> counts;
+  std::size_t shown = 0;
+  std::size_t hidden = 0;
+  for (const RunEvent& event : report.events) {
+    if (event.kind == store::unmet_event || event.kind == store::met_event) continue;
+    const int count = ++counts[event.kind];
+    const bool is_mark = event.kind == "mark";
+    if ((shown >= shown_max && !store::is_seam(event)) || (count > shown_of_kind && !is_mark)) {
+      ++hidden;
+      continue;
+    }
+    ++shown;
+    text += fmt::format("After {}: {}{}\n", os::format_count(event.arrival, "message"), is_mark ? "mark: " : "",
+                        os::printable(event.text));
+  }
+  if (hidden > 0) text += fmt::format("And {}, which --json lists.\n", os::format_count(hidden, "more event"));
+  for (const RunEvent& event : store::standing_unmet(report.events)) {
+    text += fmt::format("Warning: {}\n", os::printable(event.text));
+  }
+  return text;
+}
+
+std::string notes_text(const Report& report) {
+  std::string text;
+  for (const auto& [key, value] : report.meta) {
+    if (key == "recording" || (key == "part" && value == "1")) continue;
+    text += fmt::format("{}{}={}", text.empty() ? "" : "  ", os::printable(key), os::printable(value));
+  }
+  return text.empty() ? text : text + '\n';
+}
+
+std::string lag_text(const Report& report) {
+  if (!(report.sync_lag_max_s > 0)) return "";
+  return fmt::format("The worst lag from arrival to the device was {}{}.\n",
+                     report.state == State::unclean ? "at least " : "", seconds_text(report.sync_lag_max_s));
+}
+
+}  // namespace
+
+Json causes_json(const std::map<std::string, std::uint64_t>& causes) {
+  return Json::object({causes.begin(), causes.end()});
+}
+
+Totals totals(const Report& report) {
+  Totals sum;
+  for (const StreamReport& stream : report.streams) {
+    sum.rows += stream.count;
+    sum.messages += stream.messages;
+    sum.bytes += stream.bytes;
+  }
+  return sum;
+}
+
+Json::Members summary_json(const std::filesystem::path& file, const Report& report) {
+  std::vector<Json> streams;
+  streams.reserve(report.streams.size());
+  for (const StreamReport& stream : report.streams) streams.push_back(stream_json(stream));
+  std::vector<Json> events;
+  events.reserve(report.events.size());
+  for (const RunEvent& event : report.events) events.push_back(event_json(event));
+  return {{"file", file.string()},
+          {"state", to_string(report.state)},
+          {"error", report.error},
+          {"duration_s", report.duration_s},
+          {"lost", report.lost},
+          {"lost_unattributed", report.lost_unattributed},
+          {"set_aside", report.set_aside},
+          {"loss_exact", report.loss_exact},
+          {"causes", causes_json(report.causes)},
+          {"sync_lag_max_s", report.sync_lag_max_s},
+          {"parts", report.parts},
+          {"meta", Json::object({report.meta.begin(), report.meta.end()})},
+          {"events", Json::array(events)},
+          {"streams", Json::array(streams)}};
+}
+
+std::string summary_text(const std::filesystem::path& file, const Report& report) {
+  const Totals sum = totals(report);
+  std::string text = fmt::format("{}: {}, {}, {} in {}, {}{}\n", os::printable(file.string()), to_string(report.state),
+                                 seconds_text(report.duration_s), os::format_count(sum.rows, "row"),
+                                 os::format_count(report.streams.size(), "stream"), os::format_size(sum.bytes),
+                                 report.parts != 1 ? ", " + os::format_count(report.parts, "part") : "");
+  text += notes_text(report);
+  if (!report.streams.empty()) text += fmt::format("\n{}\n", streams_table(report));
+  return text + events_text(report) + lag_text(report) + losses_text(report);
+}
+
+bool heard_anything(const RecorderStatus& status) {
+  // A declared stream is in the report although nothing was heard of it.
+  const auto has_news = [](const StreamReport& stream) { return stream.count > 0 || !stream.causes.empty(); };
+  return status.accepted > 0 || status.report.lost > 0 || std::ranges::any_of(status.report.streams, has_news) ||
+         std::ranges::any_of(status.streams, &StreamStatus::heard);
+}
+
+Exit exit_status(const Report& report) {
+  if (report.state == State::failed || report.state == State::unclean) return Exit::failed;
+  return report.causes.empty() ? Exit::complete : Exit::lossy;
+}
+
+}  // namespace reel::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+
+#include "cli/command.hpp"
+#include "cli/json.hpp"
+#include "reel/recorder_status.hpp"
+
+// A Report as `record`, `info` and `verify` show it.
+
+namespace reel::cli {
+
+struct Totals {
+  std::uint64_t rows = 0;
+  std::uint64_t messages = 0;
+  std::uint64_t bytes = 0;
+};
+[[nodiscard]] Totals totals(const Report& report);
+
+[[nodiscard]] Json causes_json(const std::map<std::string, std::uint64_t>& causes);
+/// The members of the JSON object that the three commands share.
+[[nodiscard]] Json::Members summary_json(const std::filesystem::path& file, const Report& report);
+/// A headline, a table of streams, and what is missing.
+[[nodiscard]] std::string summary_text(const std::filesystem::path& file, const Report& report);
+/// A run that has not fails.
+[[nodiscard]] bool heard_anything(const RecorderStatus& status);
+/// `failed` for a run that failed or vanished, else `lossy` if the ledger admits any loss.
+[[nodiscard]] Exit exit_status(const Report& report);
+
+}  // namespace reel::cli

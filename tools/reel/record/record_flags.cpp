@@ -1,0 +1,83 @@
+#include "record/record_flags.hpp"
+
+#include <fmt/format.h>
+
+#include "config/config_file.hpp"
+#include "os/error.hpp"
+#include "os/text.hpp"
+#include "store/format/stream_names.hpp"
+
+namespace reel::cli {
+namespace {
+
+bool is_topic(std::string_view word) { return word.find('/') != std::string_view::npos; }
+
+/// The settings of the stream that a flag calls `word`, which a file may know by its name or by its topic.
+StreamSettings& find_stream(RecordSettings& settings, const std::string& word) {
+  if (settings.streams.contains(word)) return settings.streams[word];
+  for (auto& [key, stream] : settings.streams) {
+    const std::string& topic = stream.options.topic.empty() ? key : stream.options.topic;
+    if (os::without_slash(topic) == os::without_slash(word)) return stream;
+  }
+  for (auto& [key, stream] : settings.streams) {
+    // Two topics stay apart, even if they would get the same name.
+    if (!stream.options.topic.empty() || is_topic(key) == is_topic(word)) continue;
+    if (store::plain_stream_name(key) == store::plain_stream_name(word)) return stream;
+  }
+  return settings.streams[word];
+}
+
+}  // namespace
+
+std::vector<Option> RecordFlags::options() {
+  std::vector<Option> options{
+      {"--config", "FILE", "A TOML file of settings, which flags override", store(config_, parse_text)}};
+  const auto add = [&](const auto& setting, bool repeats) {
+    if (setting.flag.empty()) return;
+    options.push_back({setting.flag, setting.value, setting.help,
+                       [this, &setting](std::string_view text) { take(setting, text); },
+                       repeats ? Occurs::any_number : Occurs::at_most_once});
+  };
+  for (const auto& setting : stream_settings()) add(setting, true);
+  for (const auto& setting : record_settings()) add(setting, static_cast<bool>(setting.clear));
+  return options;
+}
+
+void RecordFlags::keep(Change change) {
+  // Tried at once, so that a wrong value is reported with its flag.
+  RecordSettings trial;
+  change(trial);
+  changes_.push_back(std::move(change));
+}
+
+void RecordFlags::take(const Setting<RecordSettings>& setting, std::string_view text) {
+  if (setting.clear && lists_begun_.insert(setting.key).second) keep(setting.clear);
+  keep([&setting, value = std::string(setting.kind == Kind::boolean ? "true" : text)](RecordSettings& settings) {
+    setting.set(settings, value);
+  });
+}
+
+void RecordFlags::take(const Setting<StreamSettings>& setting, std::string_view text) {
+  const std::size_t equals = text.rfind('=');
+  if (equals == 0 || equals == std::string_view::npos) {
+    throw Error(Errc::invalid_argument, fmt::format("'{}' is not {}; put a stream's name or topic and '=' before it",
+                                                    os::printable(text), setting.value));
+  }
+  keep([&setting, word = std::string(text.substr(0, equals)), value = std::string(text.substr(equals + 1))](
+           RecordSettings& settings) { setting.set(find_stream(settings, word), value); });
+}
+
+RecordSettings RecordFlags::settings() const {
+  RecordSettings settings = config_.empty() ? RecordSettings{} : read_config(config_);
+  for (const Change& change : changes_) change(settings);
+  if (settings.recorder.output.empty()) {
+    throw Error(Errc::invalid_argument, "name the file to write, with --output or with `output` in a config file");
+  }
+  if (settings.recorder.from.empty()) {
+    throw Error(Errc::invalid_argument,
+                fmt::format("{}: `from` is empty; name shm, lcm or zenoh in it", os::printable(config_.string())));
+  }
+  return settings;
+}
+
+}  // namespace reel::cli
