@@ -58,8 +58,8 @@ std::uint64_t count_rows(const fs::path& file) {
 
 std::uint64_t count_events(const fs::path& file) {
   std::uint64_t count = 0;
-  msg::LcmLogReader log(file);
-  while (const std::optional<msg::LcmEvent> event = log.next()) count += event->channel == channel ? 1 : 0;
+  formats::LcmLogReader log(file);
+  while (const std::optional<formats::LcmEvent> event = log.next()) count += event->channel == channel ? 1 : 0;
   return count;
 }
 

@@ -15,8 +15,8 @@
 namespace reel::bench {
 namespace {
 
-using store::Database;
-using store::Statement;
+using sqlite::Database;
+using sqlite::Statement;
 
 constexpr const char* settings = R"(
 PRAGMA page_size = 4096;
@@ -41,7 +41,7 @@ INSERT INTO _streams VALUES ('{0}', json_object('payload_module', '{1}', 'codec_
 class SerialWriter {
  public:
   explicit SerialWriter(const std::filesystem::path& file)
-      : database_(std::filesystem::absolute(file), {.access = store::Access::create}),
+      : database_(std::filesystem::absolute(file), {.access = sqlite::Access::create}),
         begin_(database_, "BEGIN"),
         commit_(database_, "COMMIT") {
     database_.execute(settings);

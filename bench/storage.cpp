@@ -116,16 +116,16 @@ void large_payloads(benchmark::State& state) {
 double plain_loop(std::uint32_t count) {
   constexpr std::uint32_t rows_per_commit = 10'000;
   const TemporaryFolder folder(folder_on_disk());
-  const store::Database database(std::filesystem::absolute(folder.path() / "plain.db"),
-                                 {.access = store::Access::create});
+  const sqlite::Database database(std::filesystem::absolute(folder.path() / "plain.db"),
+                                  {.access = sqlite::Access::create});
   database.execute(
       "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF; "
       "PRAGMA cache_size = -8192");
   store::create_schema(database);
   const store::Stream stream{.name = "imu"};
   store::create_stream_tables(database, std::array{&stream});
-  store::Statement insert_row(database, "INSERT INTO imu (ts, tags, reel_arrival, reel_checksum) VALUES (?, ?, ?, ?)");
-  store::Statement insert_blob(database, "INSERT INTO imu_blob (id, data) VALUES (last_insert_rowid(), ?)");
+  sqlite::Statement insert_row(database, "INSERT INTO imu (ts, tags, reel_arrival, reel_checksum) VALUES (?, ?, ?, ?)");
+  sqlite::Statement insert_blob(database, "INSERT INTO imu_blob (id, data) VALUES (last_insert_rowid(), ?)");
   const Bytes payload = Generator().make(nth(Sensor::imu, 0));
 
   const os::Time start = os::Clock::now();

@@ -14,7 +14,7 @@
 namespace reel::bench {
 namespace {
 
-class SlowFile final : public store::ShimFile {
+class SlowFile final : public sqlite::ShimFile {
  public:
   SlowFile(sqlite3_file* real, Stall& stall) : ShimFile(real), stall_(stall) {}
 
@@ -60,7 +60,7 @@ WatchedRecorder::Gauges* WatchedRecorder::current() const {
 }
 
 void WatchedRecorder::record(const Experiment& experiment, const Parent& parent) const {
-  const store::ShimVfs disk(
+  const sqlite::ShimVfs disk(
       "", [this](sqlite3_file* real, int /*flags*/) { return std::make_unique<SlowFile>(real, controls().disk); });
   sqlite3_vfs_register(sqlite3_vfs_find(disk.name().c_str()), 1);
   time_transactions([this](os::Duration took) {

@@ -7,7 +7,7 @@
 #include "codec/registry.hpp"
 #include "os/error.hpp"
 
-namespace reel::msg {
+namespace reel::codec {
 namespace {
 
 /// dimos can put this layer around any of its codecs.
@@ -53,4 +53,4 @@ ByteView Decoder::decode(std::string_view stream, std::string_view codec, ByteVi
   }
 }
 
-}  // namespace reel::msg
+}  // namespace reel::codec

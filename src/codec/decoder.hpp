@@ -6,7 +6,7 @@
 
 #include "reel/codec.hpp"
 
-namespace reel::msg {
+namespace reel::codec {
 
 /// Turns stored payloads back into messages, by the names of their codecs. Use from one thread at a time.
 class Decoder {
@@ -32,4 +32,4 @@ class Decoder {
   Bytes message_;
 };
 
-}  // namespace reel::msg
+}  // namespace reel::codec

@@ -17,8 +17,10 @@
 #include "os/error.hpp"
 
 namespace reel {
-namespace msg {
+namespace codec {
 namespace {
+
+using msg::Image;
 
 constexpr std::size_t rgb_bytes = 3;
 constexpr int side_max = 65'500;  // Of the JPEG library.
@@ -129,9 +131,9 @@ class JpegCodec final : public Codec {
   [[nodiscard]] std::string id() const override { return "jpeg"; }
 
   [[nodiscard]] Bytes encode(ByteView message, const std::stop_token& /*stop*/) const override {
-    std::optional<Image> image = read_image(message);
+    std::optional<Image> image = msg::read_image(message);
     if (!image) reject("jpeg takes only whole sensor_msgs.Image messages");
-    if (image->encoding == jpeg_encoding) {
+    if (image->encoding == msg::jpeg_encoding) {
       if (!measure_jpeg(*image)) reject("the image says that it is a JPEG, but its data is none");
       return {message.begin(), message.end()};
     }
@@ -146,15 +148,15 @@ class JpegCodec final : public Codec {
   }
 
   [[nodiscard]] Bytes decode(ByteView stored) const override {
-    std::optional<Image> image = read_image(stored);
-    if (!image || image->encoding != jpeg_encoding) fail_damaged("it lacks the envelope");
+    std::optional<Image> image = msg::read_image(stored);
+    if (!image || image->encoding != msg::jpeg_encoding) fail_damaged("it lacks the envelope");
     if (!measure_jpeg(*image)) fail_damaged("its header is wrong");
 
     const Bytes rgb = decompress(*image);
     image->encoding = "rgb8";
     image->step = image->width * tjPixelSize[TJPF_RGB];
     image->data = rgb;
-    return write_image(*image);
+    return msg::write_image(*image);
   }
 
  private:
@@ -167,10 +169,10 @@ class JpegCodec final : public Codec {
                     TJSAMP_422, quality_, TJFLAG_NOREALLOC) != 0) {
       reject(fmt::format("the JPEG encoder failed ({})", tjGetErrorStr2(handle.get())));
     }
-    image.encoding = jpeg_encoding;
+    image.encoding = msg::jpeg_encoding;
     image.step = 0;
     image.data = scratch.bytes().first(size);
-    return write_image(image);
+    return msg::write_image(image);
   }
 
   int quality_;
@@ -180,7 +182,7 @@ class JpegCodec final : public Codec {
 ByteView quantisation_of(ByteView stored) {
   constexpr std::array marker{std::byte{0xff}, std::byte{0xdb}, std::byte{0x00}, std::byte{0x43}};
   constexpr std::size_t segment_bytes = 2 + 0x43;
-  const ByteView data = read_image(stored).value_or(Image{}).data;
+  const ByteView data = msg::read_image(stored).value_or(Image{}).data;
   const ByteView rest(std::ranges::search(data, marker).begin(), data.end());
   return rest.size() >= segment_bytes ? rest.first(segment_bytes) : ByteView();
 }
@@ -189,22 +191,22 @@ ByteView quantisation_of(ByteView stored) {
 
 std::optional<int> jpeg_quality_of(ByteView stored) {
   const ByteView table = quantisation_of(stored);
-  const Bytes header = WireWriter().header(0, 0, 0, "").take();
+  const Bytes header = msg::WireWriter().header(0, 0, 0, "").take();
   const Bytes pixel(rgb_bytes);
-  const Bytes sample = write_image({.header = header, .height = 1, .width = 1, .encoding = "rgb8", .data = pixel});
+  const Bytes sample = msg::write_image({.header = header, .height = 1, .width = 1, .encoding = "rgb8", .data = pixel});
   for (int quality = 1; quality <= 100 && !table.empty(); ++quality) {
     if (std::ranges::equal(table, quantisation_of(JpegCodec(quality).encode(sample, {})))) return quality;
   }
   return std::nullopt;
 }
 
-}  // namespace msg
+}  // namespace codec
 
 std::shared_ptr<const Codec> make_jpeg_codec(int quality) {
   if (quality < 1 || quality > 100) {
     throw Error(Errc::invalid_argument, fmt::format("there is no JPEG quality {}; use 1 to 100", quality));
   }
-  return std::make_shared<msg::JpegCodec>(quality);
+  return std::make_shared<codec::JpegCodec>(quality);
 }
 
 }  // namespace reel

@@ -13,7 +13,7 @@
 #include "os/copy.hpp"
 #include "reel/error.hpp"
 
-namespace reel::msg {
+namespace reel::codec {
 namespace {
 
 // From the "LZ4 Frame Format Description".
@@ -118,4 +118,4 @@ void write_plain_lz4_frame(ByteView message, std::span<std::byte> out) noexcept 
   put_little_endian(next, 0, 4);
 }
 
-}  // namespace reel::msg
+}  // namespace reel::codec

@@ -29,13 +29,13 @@ class PickleCodec final : public Codec {
  public:
   [[nodiscard]] std::string id() const override { return "pickle"; }
   [[nodiscard]] Bytes encode(ByteView message, const std::stop_token& /*stop*/) const override {
-    if (!msg::is_pickle(message)) {
+    if (!codec::is_pickle(message)) {
       throw Error(Errc::codec_failed, "the message is not framed as a pickle; record this stream with the codec raw");
     }
     return {message.begin(), message.end()};
   }
   [[nodiscard]] Bytes decode(ByteView stored) const override {
-    if (!msg::is_pickle(stored)) {
+    if (!codec::is_pickle(stored)) {
       throw Error(Errc::damaged, "the stored payload is not framed as a pickle; check the file with `reel verify`");
     }
     return {stored.begin(), stored.end()};
@@ -49,17 +49,17 @@ Codec::~Codec() = default;
 std::shared_ptr<const Codec> make_codec(std::string_view id) {
   if (id == "lcm" || id == "raw") return std::make_shared<VerbatimCodec>(id);
   if (id == "pickle") return std::make_shared<PickleCodec>();
-  if (id == "lz4+lcm") return msg::make_lz4_codec();
+  if (id == "lz4+lcm") return codec::make_lz4_codec();
   if (id == "jpeg") return make_jpeg_codec(dimos_jpeg_quality);
   throw Error(Errc::invalid_argument,
               fmt::format("there is no codec `{}`; use lcm, lz4+lcm, jpeg, pickle or raw", os::printable(id)));
 }
 
-namespace msg {
+namespace codec {
 
 std::shared_ptr<const Codec> default_codec(std::string_view type, ByteView first_payload) {
   if (type.empty()) return make_codec(is_pickle(first_payload) ? "pickle" : "raw");
-  return make_codec(type == image_type ? "lz4+lcm" : "lcm");
+  return make_codec(type == msg::image_type ? "lz4+lcm" : "lcm");
 }
 
 bool is_pickle(ByteView payload) noexcept {
@@ -83,5 +83,5 @@ bool is_pickle_codec(const Codec& codec) noexcept { return dynamic_cast<const Pi
 
 bool is_verbatim(const Codec& codec) noexcept { return dynamic_cast<const VerbatimCodec*>(&codec) != nullptr; }
 
-}  // namespace msg
+}  // namespace codec
 }  // namespace reel

@@ -10,7 +10,7 @@
 #include "reel/bytes.hpp"
 #include "reel/codec.hpp"
 
-namespace reel::msg {
+namespace reel::codec {
 
 /// The largest message that `lz4+lcm` and `jpeg` take or give back. LCM's lengths are 32-bit and signed.
 inline constexpr std::size_t decoded_bytes_max = 0x7fff'ffff;
@@ -39,4 +39,4 @@ inline constexpr std::size_t decoded_bytes_max = 0x7fff'ffff;
 /// Writes that frame, which is what the codec makes of noise, for the price of one copy. `out` has its size.
 void write_plain_lz4_frame(ByteView message, std::span<std::byte> out) noexcept;
 
-}  // namespace reel::msg
+}  // namespace reel::codec

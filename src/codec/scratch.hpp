@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-namespace reel::msg {
+namespace reel::codec {
 
 /// Uninitialised room for a compressor's worst case. An encoder copies its result out, at its exact size.
 /// A thread's next Scratch reuses the memory, which spares it the page faults.
@@ -40,4 +40,4 @@ class Scratch {
   std::size_t size_;
 };
 
-}  // namespace reel::msg
+}  // namespace reel::codec

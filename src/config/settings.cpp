@@ -128,7 +128,7 @@ void add_what_to_record(std::vector<Setting<Record>>& all) {
         "Where to listen: shm (default), lcm or zenoh; repeatable"},
        {"exclude", Kind::text, [](Record& s, Text t) { s.recorder.exclude.push_back(parse_text(t)); },
         [](Record& s) { s.recorder.exclude.clear(); }, "--exclude", "PATTERN", "Topics to leave out; repeatable"},
-       {"types", Kind::path, [](Record& s, Text t) { add_to(s.recorder.types)(t); },
+       {"types", Kind::path, [](Record& s, Text t) { assign(s.recorder.types.emplace_back(), parse_text(t)); },
         [](Record& s) { s.recorder.types.clear(); }, "--types", "DIR",
         "A folder of .lcm files with your own types; repeatable"},
        {"duration", Kind::number, [](Record& s, Text t) { s.recorder.duration = parse_positive_duration(t); }, nullptr,

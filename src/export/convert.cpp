@@ -23,7 +23,7 @@ using replay::Track;
 
 class LcmFormat final : public replay::Format {
  public:
-  explicit LcmFormat(const store::Draft& draft) : file_(draft.path(), draft.output()) {}
+  explicit LcmFormat(const store::AtomicOutput& draft) : file_(draft.path(), draft.output()) {}
 
   void add(const Track& track, const Cue& cue, ByteView message, ExportReport& report) override {
     if (!track.unknown_codec.empty()) {
@@ -33,7 +33,7 @@ class LcmFormat final : public replay::Format {
                                                   os::printable(track.name), os::printable(track.unknown_codec)));
     }
     const std::string channel = transport::channel_of({track.topic, track.type});
-    file_.write(msg::lcm_event_head(report.messages++, cue.time.count(), channel, message.size()));
+    file_.write(formats::lcm_event_head(report.messages++, cue.time.count(), channel, message.size()));
     file_.write(message);
   }
 
@@ -46,7 +46,7 @@ class LcmFormat final : public replay::Format {
 
 class RecordingFormat final : public replay::Format {
  public:
-  RecordingFormat(const store::Draft& draft, const ExportOptions& options)
+  RecordingFormat(const store::AtomicOutput& draft, const ExportOptions& options)
       : importer_(
             {.output = draft.path(), .types = options.types, .on_log = [this](LogLevel level, std::string_view text) {
                if (level != LogLevel::info) warnings_.emplace_back(text);
@@ -82,7 +82,7 @@ Extension format_of(const fs::path& output) {
                                                   os::printable(output.native())));
 }
 
-std::unique_ptr<replay::Format> make_format(Extension extension, const store::Draft& draft,
+std::unique_ptr<replay::Format> make_format(Extension extension, const store::AtomicOutput& draft,
                                             const ExportOptions& options) {
   if (extension == Extension::mcap) return replay::make_mcap_format(draft, options);
   if (extension == Extension::lcm) return std::make_unique<LcmFormat>(draft);
@@ -96,7 +96,7 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
   const bool from_log = replay::is_lcm_log(input);
   if (!from_log && extension == Extension::recording) return cut(input, output, options);
 
-  store::Draft draft(output, {&input, 1}, options.force);
+  store::AtomicOutput draft(output, {&input, 1}, options.force);
   // Before the rows, since a run that closes meanwhile has more of them than the output.
   const std::optional<Report> source = from_log ? std::nullopt : std::optional(store::report_of(input));
   const auto playlist = replay::open_playlist(
@@ -111,7 +111,7 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
     replay::require_unstopped(options, output);
     if (!any) throw replay::nothing_selected(input, options.select, playlist->reached());
     format->finish(source, report);
-    std::ranges::move(store::Chooser(options.select).idle_excludes(playlist->labels()),
+    std::ranges::move(store::SelectionFilter(options.select).idle_excludes(playlist->labels()),
                       std::back_inserter(report.notices));
     if (const auto notice = source ? replay::shortfall_notice(input, *source) : std::nullopt) {
       report.notices.push_back(fmt::format("{}, which {} does not show", *notice, os::printable(output.native())));

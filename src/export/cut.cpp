@@ -21,12 +21,12 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Input {
-  Input(const fs::path& path, const store::Assembler& assembler) : archive(path), ledger(archive, assembler) {}
+  Input(const fs::path& path, const store::Assembler& assembler) : part_set(path), ledger(part_set, assembler) {}
 
   /// A repeat keeps the time of its original, but belongs to the start of its recording.
   [[nodiscard]] double time() const { return item->repeat ? std::max(item->time, start_time) : item->time; }
 
-  store::Archive archive;
+  store::PartSet part_set;
   store::LedgerCopy ledger;
   std::optional<store::Reader> reader;
   const store::Item* item = nullptr;
@@ -37,16 +37,16 @@ struct Input {
 
 class Splicer {
  public:
-  Splicer(std::span<const fs::path> paths, const store::Draft& draft, const ExportOptions& options)
-      : options_(options), chooser_(options.select), assembler_(draft) {
+  Splicer(std::span<const fs::path> paths, const store::AtomicOutput& draft, const ExportOptions& options)
+      : options_(options), filter_(options.select), assembler_(draft) {
     std::vector<store::StreamLabel> labels;
     for (const fs::path& path : paths) {
       replay::require_recording(path);
-      for (const auto& stream : inputs_.emplace_back(path, assembler_).archive.streams())
+      for (const auto& stream : inputs_.emplace_back(path, assembler_).part_set.streams())
         labels.push_back(stream.label());
     }
-    chooser_.require_matches(labels, paths.size() == 1 ? inputs_.front().archive.name() : "the whole of the inputs");
-    notices_ = chooser_.idle_excludes(labels);
+    filter_.require_matches(labels, paths.size() == 1 ? inputs_.front().part_set.name() : "the whole of the inputs");
+    notices_ = filter_.idle_excludes(labels);
     for (Input& input : inputs_) start(input);
   }
 
@@ -60,19 +60,19 @@ class Splicer {
       input->ledger.note(*input->item);
       const Row row = input->reader->load();
       damaged += row.damaged ? 1 : 0;
-      assembler_.add(input->archive, *input->item, row);
+      assembler_.add(input->part_set, *input->item, row);
       advance(*input);
     }
     replay::require_unstopped(options_, output);
     const Input& first = inputs_.front();
-    if (!any) throw replay::nothing_selected(first.archive.path(), options_.select, first.reader->extent().reached);
+    if (!any) throw replay::nothing_selected(first.part_set.path(), options_.select, first.reader->extent().reached);
     if (damaged > 0) {
       notices_.push_back(fmt::format("{} did not match the checksum, and went in unchanged; `reel verify` says which",
                                      os::format_count(damaged, "row")));
     }
     std::vector<store::LedgerCopy*> ledgers;
     for (Input& input : inputs_) ledgers.push_back(&input.ledger);
-    store::LedgerCopy::write(ledgers, chooser_.has_window());
+    store::LedgerCopy::write(ledgers, filter_.has_window());
     assembler_.finish();
     return {.messages = assembler_.messages(), .notices = std::move(notices_)};
   }
@@ -80,7 +80,7 @@ class Splicer {
  private:
   void start(Input& input) {
     add_streams(input);
-    if (inputs_.size() > 1) input.start_time = replay::find_start(input.archive, {}, options_.stop).value_or(0);
+    if (inputs_.size() > 1) input.start_time = replay::find_start(input.part_set, {}, options_.stop).value_or(0);
     const auto progress = [this, &input](double done) {
       input.done = done;
       double sum = 0;
@@ -88,19 +88,19 @@ class Splicer {
       if (options_.progress) options_.progress(sum / static_cast<double>(inputs_.size()));
     };
     input.reader.emplace(
-        input.archive, options_.select,
+        input.part_set, options_.select,
         store::ReaderOptions{.set_aside = true,
                              .all_must_match = false,
                              .only_copies = true,
-                             .context = replay::find_context(input.archive, options_.select, options_.stop),
+                             .context = replay::find_context(input.part_set, options_.select, options_.stop),
                              .stop = options_.stop,
                              .progress = progress});
     advance(input);
   }
 
   void add_streams(Input& input) {
-    if (std::exchange(input.streams_added, input.archive.streams().size()) == input.archive.streams().size()) return;
-    for (std::string& notice : assembler_.add_streams(input.archive, chooser_)) notices_.push_back(std::move(notice));
+    if (std::exchange(input.streams_added, input.part_set.streams().size()) == input.part_set.streams().size()) return;
+    for (std::string& notice : assembler_.add_streams(input.part_set, filter_)) notices_.push_back(std::move(notice));
   }
 
   static void advance(Input& input) {
@@ -120,7 +120,7 @@ class Splicer {
   }
 
   const ExportOptions& options_;
-  store::Chooser chooser_;
+  store::SelectionFilter filter_;
   store::Assembler assembler_;
   std::list<Input> inputs_;
   std::vector<std::string> notices_;
@@ -133,7 +133,7 @@ ExportReport splice(std::span<const fs::path> inputs, const fs::path& output, co
                             "or use `reel convert`",
                             os::printable(output.native())));
   }
-  store::Draft draft(output, inputs, options.force);
+  store::AtomicOutput draft(output, inputs, options.force);
   ExportReport report = Splicer(inputs, draft, options).run(output);
   if (const auto shortfall = replay::describe_shortfall(store::ledger_of(draft.path()))) {
     report.notices.push_back(fmt::format("{} {}; its ledger says so", os::printable(output.native()), *shortfall));

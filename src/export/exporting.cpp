@@ -33,7 +33,7 @@ void require_unstopped(const ExportOptions& options, const std::filesystem::path
 }
 
 void require_no_window(const ExportOptions& options, std::string_view work) {
-  if (!store::Chooser(options.select).has_window()) return;
+  if (!store::SelectionFilter(options.select).has_window()) return;
   throw Error(Errc::invalid_argument, fmt::format("{} takes no window; cut the recording first", work));
 }
 

@@ -22,6 +22,6 @@ class Format {
 };
 
 /// With the standard types as ROS 2 has them. `draft` must outlive it.
-[[nodiscard]] std::unique_ptr<Format> make_mcap_format(const store::Draft& draft, const ExportOptions& options);
+[[nodiscard]] std::unique_ptr<Format> make_mcap_format(const store::AtomicOutput& draft, const ExportOptions& options);
 
 }  // namespace reel::replay

@@ -38,7 +38,7 @@ std::string ros_topic(std::string_view topic) {
 
 class McapFormat final : public Format {
  public:
-  McapFormat(const store::Draft& draft, const ExportOptions& options)
+  McapFormat(const store::AtomicOutput& draft, const ExportOptions& options)
       : types_(options.types), file_(draft.path(), draft.output()), writer_(file_, "ros2", "reel " REEL_VERSION) {}
 
   void add(const Track& track, const Cue& cue, ByteView message, ExportReport& report) override {
@@ -65,7 +65,7 @@ class McapFormat final : public Format {
   }
 
   void finish(const std::optional<Report>& source, ExportReport& /*report*/) override {
-    McapWriter::Properties ledger{{"loss_exact", "false"}};
+    formats::McapWriter::Properties ledger{{"loss_exact", "false"}};
     if (source) {
       const bool ended_well = source->state == State::closed && source->error.empty();
       ledger = {{"state", std::string(to_string(source->state))},
@@ -128,7 +128,7 @@ class McapFormat final : public Format {
   std::uint16_t add_raw_channel(const Track& track, const Outlet& outlet, ByteView first, ExportReport& report) {
     const std::string topic = free_topic(ros_topic(track.topic) + (outlet.ros ? "/raw" : ""), "raw");
     const std::string type = os::printable(track.type);
-    std::string encoding = !type.empty() ? "lcm" : msg::is_pickle(first) ? "pickle" : "raw";
+    std::string encoding = !type.empty() ? "lcm" : codec::is_pickle(first) ? "pickle" : "raw";
     std::string why = type.empty() ? "it has no type" : fmt::format("ROS 2 has no type {}", type);
     if (outlet.ros) why = fmt::format("they do not fit the standard {}", type);
     if (!track.unknown_codec.empty()) {
@@ -155,12 +155,12 @@ class McapFormat final : public Format {
   std::map<std::string, std::uint16_t> schemas_;
   std::set<std::string> topics_;
   os::OutputFile file_;
-  McapWriter writer_;
+  formats::McapWriter writer_;
 };
 
 }  // namespace
 
-std::unique_ptr<Format> make_mcap_format(const store::Draft& draft, const ExportOptions& options) {
+std::unique_ptr<Format> make_mcap_format(const store::AtomicOutput& draft, const ExportOptions& options) {
   return std::make_unique<McapFormat>(draft, options);
 }
 

@@ -8,19 +8,20 @@
 
 namespace reel::replay {
 
-std::set<store::RowKey> find_context(store::Archive& archive, const Selection& selection, const std::stop_token& stop) {
+std::set<store::RowKey> find_context(store::PartSet& part_set, const Selection& selection,
+                                     const std::stop_token& stop) {
   if (selection.start.count() <= 0) return {};
-  const auto has_keys = [](const store::ArchiveStream& stream) { return msg::is_context_type(stream.about.type); };
-  const std::set<std::size_t> latched = store::latched_places(archive);
-  if (latched.empty() && std::ranges::none_of(archive.streams(), has_keys)) return {};
+  const auto has_keys = [](const store::PartSetStream& stream) { return msg::is_context_type(stream.about.type); };
+  const std::set<std::size_t> latched = store::latched_places(part_set);
+  if (latched.empty() && std::ranges::none_of(part_set.streams(), has_keys)) return {};
 
   std::map<std::pair<std::size_t, std::string>, store::RowKey> latest;
-  msg::Decoder decoder({}, msg::Decoder::Jpeg::keep);
-  store::Reader before(archive, {selection.streams, selection.exclude, {}, selection.start},
+  codec::Decoder decoder({}, codec::Decoder::Jpeg::keep);
+  store::Reader before(part_set, {selection.streams, selection.exclude, {}, selection.start},
                        {.only_copies = true, .stop = stop});
   while (const store::Item* item = before.next()) {
     const std::size_t stream = item->key.stream;
-    if (!has_keys(archive.streams()[stream])) {
+    if (!has_keys(part_set.streams()[stream])) {
       if (latched.contains(stream)) latest[{stream, ""}] = item->key;
       continue;
     }
@@ -34,8 +35,8 @@ std::set<store::RowKey> find_context(store::Archive& archive, const Selection& s
   return rows;
 }
 
-std::optional<double> find_start(store::Archive& archive, const Selection& selection, const std::stop_token& stop) {
-  store::Reader reader(archive, selection, {.set_aside = true, .all_must_match = false, .stop = stop});
+std::optional<double> find_start(store::PartSet& part_set, const Selection& selection, const std::stop_token& stop) {
+  store::Reader reader(part_set, selection, {.set_aside = true, .all_must_match = false, .stop = stop});
   const store::Item* item = reader.next();
   while (item != nullptr && item->repeat) item = reader.next();
   return item != nullptr ? std::optional(item->time) : std::nullopt;

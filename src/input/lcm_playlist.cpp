@@ -27,7 +27,7 @@ Track track_for(const std::string& channel) {
 class LcmPlaylist final : public Playlist {
  public:
   LcmPlaylist(const std::filesystem::path& file, PlaylistOptions options)
-      : name_(os::printable(file.string())), options_(std::move(options)), chooser_(options_.select), log_(file) {
+      : name_(os::printable(file.string())), options_(std::move(options)), filter_(options_.select), log_(file) {
     try {
       for (auto event = log_.next(); event && !options_.stop.stop_requested(); event = log_.next()) count(*event);
     } catch (const Error& error) {
@@ -37,8 +37,8 @@ class LcmPlaylist final : public Playlist {
     if (options_.stop.stop_requested()) return;
     if (events_ == 0)
       throw Error(Errc::damaged, name_ + " is empty; name a recording, or a file that lcm-logger wrote");
-    for (Track& track : tracks_) track.selected = chooser_.takes(track.label());
-    chooser_.require_matches(labels(), name_);
+    for (Track& track : tracks_) track.selected = filter_.takes(track.label());
+    filter_.require_matches(labels(), name_);
     log_.rewind();
   }
 
@@ -47,19 +47,19 @@ class LcmPlaylist final : public Playlist {
   [[nodiscard]] std::optional<Cue> next() override {
     while (given_ < events_ && !options_.stop.stop_requested()) {
       ++given_;
-      current_ = log_.next().value_or(msg::LcmEvent{});
+      current_ = log_.next().value_or(formats::LcmEvent{});
       const auto track = track_of_.find(current_.channel);
       if (track == track_of_.end()) {
         throw Error(Errc::damaged, name_ + " changed while it was being read; try again once nothing writes to it");
       }
       const std::chrono::microseconds time(current_.time_us);
       reached_ = timeline_.advance(time);
-      if (chooser_.is_late(reached_)) return std::nullopt;
+      if (filter_.is_late(reached_)) return std::nullopt;
       if (options_.progress && given_ % 256 == 0) {
         options_.progress(
-            std::max(static_cast<double>(given_) / static_cast<double>(events_), chooser_.share_before(reached_)));
+            std::max(static_cast<double>(given_) / static_cast<double>(events_), filter_.share_before(reached_)));
       }
-      if (!chooser_.is_early(reached_) && tracks_[track->second].selected) return Cue{track->second, time, reached_};
+      if (!filter_.is_early(reached_) && tracks_[track->second].selected) return Cue{track->second, time, reached_};
     }
     if (damage_ && given_ == events_) std::rethrow_exception(damage_);
     return std::nullopt;
@@ -80,7 +80,7 @@ class LcmPlaylist final : public Playlist {
   [[nodiscard]] os::Duration reached() const override { return reached_; }
 
  private:
-  void count(const msg::LcmEvent& event) {
+  void count(const formats::LcmEvent& event) {
     const auto [entry, is_new] = track_of_.try_emplace(event.channel, tracks_.size());
     if (is_new) tracks_.push_back(track_for(event.channel));
     if (tracks_.size() > channels_max) {
@@ -94,8 +94,8 @@ class LcmPlaylist final : public Playlist {
 
   std::string name_;
   PlaylistOptions options_;
-  store::Chooser chooser_;
-  msg::LcmLogReader log_;
+  store::SelectionFilter filter_;
+  formats::LcmLogReader log_;
   std::deque<Track> tracks_;
   std::map<std::string, std::size_t> track_of_;
   std::uint64_t events_ = 0;
@@ -104,7 +104,7 @@ class LcmPlaylist final : public Playlist {
   std::uint64_t given_ = 0;
   store::Timeline timeline_;
   os::Duration reached_{0};
-  msg::LcmEvent current_;
+  formats::LcmEvent current_;
   Bytes payload_;
 };
 

@@ -17,7 +17,7 @@ std::vector<store::StreamLabel> Playlist::labels() const {
 
 bool is_lcm_log(const std::filesystem::path& file) {
   // lcm-logger's own names have no extension to go by.
-  return !store::has_part_name(file) && !store::is_database(file) && !store::stands_for_parts(file);
+  return !store::has_part_name(file) && !sqlite::is_database(file) && !store::stands_for_parts(file);
 }
 
 std::unique_ptr<Playlist> open_playlist(const std::filesystem::path& file, PlaylistOptions options) {

@@ -20,7 +20,7 @@ struct Recording::Impl {
 Recording::Recording(const std::filesystem::path& file) : impl_(std::make_unique<Impl>()) {
   const std::vector<std::filesystem::path> parts = store::list_parts(file);
   impl_->path = store::stands_for_parts(file) ? std::filesystem::absolute(file) : parts.front();
-  const store::Snapshot is_readable(parts.front());
+  const store::FileView is_readable(parts.front());
 }
 
 Recording::Recording(Recording&& other) noexcept = default;
@@ -30,13 +30,13 @@ Recording::~Recording() = default;
 Report Recording::report() const { return store::report_of(impl_->path); }
 
 std::string Recording::schema(std::string_view stream) const {
-  const store::Archive archive(impl_->path);
-  const store::Chooser chooser({.streams = {std::string(stream)}});
-  archive.require_matches(chooser);
-  const auto& streams = archive.streams();
+  const store::PartSet part_set(impl_->path);
+  const store::SelectionFilter filter({.streams = {std::string(stream)}});
+  part_set.require_matches(filter);
+  const auto& streams = part_set.streams();
   const auto named = std::ranges::find_if(streams, [&](const auto& one) { return one.about.name == stream; });
   if (named != streams.end()) return named->schema;
-  return std::ranges::find_if(streams, [&](const auto& one) { return chooser.takes(one.label()); })->schema;
+  return std::ranges::find_if(streams, [&](const auto& one) { return filter.takes(one.label()); })->schema;
 }
 
 void Recording::read(const std::function<bool(const Row&)>& visit, const ReadOptions& options) const {
@@ -44,16 +44,16 @@ void Recording::read(const std::function<bool(const Row&)>& visit, const ReadOpt
     throw Error(Errc::invalid_argument,
                 "a recording can be followed only in arrival order, since an earlier time may be still to come");
   }
-  store::Archive archive(impl_->path);
-  msg::Decoder decoder(options.codecs, msg::Decoder::Jpeg::expand);
+  store::PartSet part_set(impl_->path);
+  codec::Decoder decoder(options.codecs, codec::Decoder::Jpeg::expand);
   const auto give = [&](Row& row) {
     if (options.decode) row.message = decoder.decode(row.stream, row.codec, row.payload);
     return visit(row);
   };
-  if (options.order == Order::time) return store::read_by_time(archive, options, give);
+  if (options.order == Order::time) return store::read_by_time(part_set, options, give);
 
   store::Reader reader(
-      archive, options.select,
+      part_set, options.select,
       {.set_aside = options.set_aside, .follow = options.follow, .stop = options.stop, .progress = options.progress});
   while (const store::Item* item = reader.next()) {
     if (!store::is_in_range(options, item->cursor->row().ts)) continue;
@@ -63,7 +63,7 @@ void Recording::read(const std::function<bool(const Row&)>& visit, const ReadOpt
 
 Verification Recording::verify(const std::function<void(double)>& progress) const {
   Verification whole;
-  const auto check = [&](const store::Snapshot& part, const std::filesystem::path& file, std::size_t done,
+  const auto check = [&](const store::FileView& part, const std::filesystem::path& file, std::size_t done,
                          std::size_t count) {
     Verification result = store::verify(part, [&](double share) {
       if (progress) progress((static_cast<double>(done) + share) / static_cast<double>(count));

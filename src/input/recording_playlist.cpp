@@ -25,10 +25,10 @@ class RecordingPlaylist final : public Playlist {
  public:
   RecordingPlaylist(const std::filesystem::path& file, PlaylistOptions options)
       : options_(std::move(options)),
-        chooser_(options_.select),
-        archive_(file),
-        decoder_(options_.codecs, options_.decode_jpeg ? msg::Decoder::Jpeg::expand : msg::Decoder::Jpeg::keep),
-        context_(find_context(archive_, options_.select, options_.stop)) {
+        filter_(options_.select),
+        part_set_(file),
+        decoder_(options_.codecs, options_.decode_jpeg ? codec::Decoder::Jpeg::expand : codec::Decoder::Jpeg::keep),
+        context_(find_context(part_set_, options_.select, options_.stop)) {
     add_tracks();
     measure_tracks();
     start_reader();
@@ -39,14 +39,14 @@ class RecordingPlaylist final : public Playlist {
   [[nodiscard]] std::optional<Cue> next() override {
     if (!std::exchange(is_ahead_, false)) item_ = reader_->next();
     if (item_ != nullptr && item_->repeat && !start_time_) {
-      start_time_ = find_start(archive_, options_.select, options_.stop);
+      start_time_ = find_start(part_set_, options_.select, options_.stop);
       // Context is nothing without what it is the context of.
       while (!start_time_ && item_ != nullptr) item_ = reader_->next();
     }
     if (item_ == nullptr) return std::nullopt;
     add_tracks();
     const Cue cue{item_->key.stream, store::to_microseconds(time_of(*item_)),
-                  std::max(item_->elapsed, chooser_.start())};
+                  std::max(item_->elapsed, filter_.start())};
     if (tracks_[cue.track].type == msg::tf_type && tracks_[cue.track].unknown_codec.empty()) join_transforms();
     return cue;
   }
@@ -59,7 +59,7 @@ class RecordingPlaylist final : public Playlist {
 
  private:
   void start_reader() {
-    reader_.emplace(archive_, options_.select,
+    reader_.emplace(part_set_, options_.select,
                     store::ReaderOptions{.set_aside = true,
                                          .only_copies = true,
                                          .context = context_,
@@ -76,15 +76,15 @@ class RecordingPlaylist final : public Playlist {
   }
 
   void add_tracks() {
-    while (tracks_.size() < archive_.streams().size()) {
-      const store::ArchiveStream& stream = archive_.streams()[tracks_.size()];
+    while (tracks_.size() < part_set_.streams().size()) {
+      const store::PartSetStream& stream = part_set_.streams()[tracks_.size()];
       const StreamReport& about = stream.about;
       tracks_.push_back({.name = about.name,
                          .topic = about.topic.empty() ? "/" + about.name : about.topic,  // As dimos names a port's.
                          .type = about.type,
                          .schema = stream.schema,
                          .unknown_codec = decoder_.knows(about.codec) ? "" : about.codec,
-                         .selected = chooser_.takes(stream.label())});
+                         .selected = filter_.takes(stream.label())});
     }
   }
 
@@ -92,15 +92,15 @@ class RecordingPlaylist final : public Playlist {
   void measure_tracks() {
     constexpr std::size_t slack_bytes = 1024;
     const auto is_unmeasured = [](const Track& track) { return track.selected && track.message_bytes == 0; };
-    for (const std::filesystem::path& part : archive_.parts()) {
+    for (const std::filesystem::path& part : part_set_.parts()) {
       if (std::ranges::none_of(tracks_, is_unmeasured) || options_.stop.stop_requested()) return;
-      const store::Snapshot snapshot(part);
-      for (const store::StoredStream& stream : snapshot.streams()) {
-        const std::size_t place = archive_.place_of(snapshot, stream);
+      const store::FileView view(part);
+      for (const store::StoredStream& stream : view.streams()) {
+        const std::size_t place = part_set_.place_of(view, stream);
         if (place >= tracks_.size() || !is_unmeasured(tracks_[place])) continue;
         std::size_t bytes = stream.totals.bytes / std::max<std::uint64_t>(stream.totals.messages, 1);
         try {
-          store::Cursor cursor(snapshot, stream);
+          store::Cursor cursor(view, stream);
           if (!cursor.next() || !cursor.load_payload()) continue;
           bytes = std::max(std::min<std::size_t>(bytes, 64 * cursor.row().payload.size()),
                            decoder_.decode("", cursor.row().codec, cursor.row().payload).size());
@@ -129,7 +129,7 @@ class RecordingPlaylist final : public Playlist {
     if (row.damaged) {
       throw Error(Errc::damaged, fmt::format("row {} of {} in {} does not match its checksum; `reel verify` lists all "
                                              "the damage, which a window or a choice of streams can leave out",
-                                             cursor.id(), os::printable(row.stream), archive_.name()));
+                                             cursor.id(), os::printable(row.stream), part_set_.name()));
     }
     if (cursor.is_scalar())
       return number_ = pickle_number(row.payload, cursor.stream().python_class == "builtins.float");
@@ -137,9 +137,9 @@ class RecordingPlaylist final : public Playlist {
   }
 
   PlaylistOptions options_;
-  store::Chooser chooser_;
-  store::Archive archive_;
-  msg::Decoder decoder_;
+  store::SelectionFilter filter_;
+  store::PartSet part_set_;
+  codec::Decoder decoder_;
   std::set<store::RowKey> context_;
   std::deque<Track> tracks_;  ///< One for each of the archive's streams.
   std::optional<store::Reader> reader_;

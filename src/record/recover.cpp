@@ -51,14 +51,14 @@ os::LockFile claim(const fs::path& file) {
 }
 
 /// Null if we lack it.
-std::shared_ptr<const Codec> codec_of(const store::Database& database, const store::StoredStream& stream,
+std::shared_ptr<const Codec> codec_of(const sqlite::Database& database, const store::StoredStream& stream,
                                       const RecoverOptions& options) {
   for (const auto& codec : options.codecs) {
     if (codec && codec->id() == stream.totals.codec) return codec;
   }
   if (stream.totals.codec == "jpeg") {
     // The file does not name the quality, but a picture of the same run shows it.
-    const std::optional<int> quality = msg::jpeg_quality_of(store::neighbour_payload(database, stream, timed_out));
+    const std::optional<int> quality = codec::jpeg_quality_of(store::neighbour_payload(database, stream, timed_out));
     if (quality) return make_jpeg_codec(*quality);
   }
   try {
@@ -69,32 +69,32 @@ std::shared_ptr<const Codec> codec_of(const store::Database& database, const sto
 }
 
 Plan make_plan(const fs::path& file, const RecoverOptions& options) {
-  const store::Snapshot snapshot(file, store::Snapshot::Claim::ours);
-  Verification verification = store::verify(snapshot, options.progress);
+  const store::FileView view(file, store::FileView::Claim::ours);
+  Verification verification = store::verify(view, options.progress);
   if (!verification.problems.empty()) {
     throw Error(Errc::damaged,
                 fmt::format("cannot recover {}: it is damaged ({}), so it is left as it is; `reel verify` lists all "
                             "the damage. Use another copy if there is one",
-                            snapshot.database().name(), verification.problems.front().substr(0, 200)));
+                            view.database().name(), verification.problems.front().substr(0, 200)));
   }
-  const auto has = [&](std::string_view suffix) { return store::is_present(store::sidecar(file, suffix)); };
+  const auto has = [&](std::string_view suffix) { return sqlite::is_present(sqlite::sidecar(file, suffix)); };
   // dimos closes its own files in WAL mode.
-  Plan plan{.report = std::move(verification.report),
-            .is_one_file = !has("-wal") && !has("-shm") && !has("-journal") &&
-                           !(snapshot.has_ledger() && snapshot.is_in_wal_mode())};
-  for (std::size_t i = 0; i < snapshot.streams().size(); ++i) {
-    const store::StoredStream& stream = snapshot.streams()[i];
+  Plan plan{
+      .report = std::move(verification.report),
+      .is_one_file = !has("-wal") && !has("-shm") && !has("-journal") && !(view.has_ledger() && view.is_in_wal_mode())};
+  for (std::size_t i = 0; i < view.streams().size(); ++i) {
+    const store::StoredStream& stream = view.streams()[i];
     if (plan.report.streams[i].set_aside == 0) continue;
-    const std::uint64_t count = store::count_set_aside(snapshot.database(), stream, timed_out);
+    const std::uint64_t count = store::count_set_aside(view.database(), stream, timed_out);
     if (count == 0) continue;
     const auto keep_aside = [&](const std::string& why) {
       plan.warnings.push_back(os::printable(
           fmt::format("{}: {} set aside by a drain timeout cannot be encoded, {}", stream.totals.name, count, why)));
     };
-    std::shared_ptr<const Codec> codec = codec_of(snapshot.database(), stream, options);
+    std::shared_ptr<const Codec> codec = codec_of(view.database(), stream, options);
     if (!codec) {
       keep_aside(fmt::format("as the codec {} is not built in; pass it to reel::recover()", stream.totals.codec));
-    } else if (store::is_pinned(snapshot.database(), stream, timed_out)) {
+    } else if (store::is_pinned(view.database(), stream, timed_out)) {
       keep_aside("as that would renumber rows that have embeddings; drop those in dimos first");
     } else {
       plan.jobs.push_back({stream, std::move(codec)});
@@ -104,7 +104,7 @@ Plan make_plan(const fs::path& file, const RecoverOptions& options) {
 }
 
 /// Returns how many messages became rows. Their encodings fit in memory, as the messages once did in the recorder's.
-std::uint64_t encode_set_aside(const store::Database& database, const Job& job) {
+std::uint64_t encode_set_aside(const sqlite::Database& database, const Job& job) {
   const std::string& type = job.stream.totals.type;
   // Only the transforms of a tf message are stamped anew, and only the built-in type is split.
   const Stream stream{.schema = msg::Schemas::builtin().find(type), .codec = job.codec, .is_tf = type == msg::tf_type};
@@ -163,7 +163,7 @@ Recovery recover(const fs::path& path, const RecoverOptions& options, const std:
   if (result.changed) {
     try {
       result.encoded = carry_out(file, plan, vfs);
-    } catch (const store::SqliteError& error) {
+    } catch (const sqlite::SqliteError& error) {
       // The advice after the last semicolon is a recorder's.
       const std::string_view what = error.what();
       throw Error(error.code(), fmt::format("{}; it has lost nothing, so {}, keep any -wal or -journal file with it, "
@@ -171,7 +171,7 @@ Recovery recover(const fs::path& path, const RecoverOptions& options, const std:
                                             what.substr(0, what.rfind(';')),
                                             error.code() == Errc::no_space ? "free some space" : "check the disk"));
     }
-    result.report = store::Snapshot(file, store::Snapshot::Claim::ours).report();
+    result.report = store::FileView(file, store::FileView::Claim::ours).report();
   }
   for (const StreamReport& stream : result.report.streams) {
     const auto rejected = stream.causes.find("codec_failed");
@@ -192,9 +192,9 @@ Recovery recover(const std::filesystem::path& file, const RecoverOptions& option
   for (const std::filesystem::path& part : store::list_parts(file)) {
     try {
       // Verifying days of parts would take hours, and few of them need anything.
-      const Report ledger = store::Snapshot(part).ledger();
+      const Report ledger = store::FileView(part).ledger();
       const bool has_work = ledger.set_aside > 0 && ledger.causes.contains("drain_timeout");
-      if (ledger.state == State::closed && !store::has_pending_sidecar(part) && !has_work) continue;
+      if (ledger.state == State::closed && !sqlite::has_pending_sidecar(part) && !has_work) continue;
       Recovery one = record::recover(part, options, "");
       whole.changed = whole.changed || one.changed;
       whole.encoded += one.encoded;

@@ -66,13 +66,13 @@ Session::Session(RecorderOptions options, Wiring wiring)
       gate_([this] { handover_.seal(); }),
       output_(make_output(options_, wiring.store, blind_spots_.empty(), handover_, log_, [this] { stop(); })),
       catalog_(options_, std::move(wiring.schemas), output_->earlier(), log_),
-      intake_(options_, catalog_, handover_, log_,
-              [this] {
-                if (options_.on_loss == OnLoss::stop) stop();
-              }),
+      admission_(options_, catalog_, handover_, log_,
+                 [this] {
+                   if (options_.on_loss == OnLoss::stop) stop();
+                 }),
       monitor_(options_, catalog_, handover_, log_, std::move(wiring.patterns)),
-      ingest_(record::resume(std::move(wiring.sources), output_->publishers()), intake_, handover_, log_, gate_.enter(),
-              [this](const Error& error) {
+      ingest_(record::resume(std::move(wiring.sources), output_->publishers()), admission_, handover_, log_,
+              gate_.enter(), [this](const Error& error) {
                 handover_.fail(error);
                 stop();
               }) {}
@@ -112,11 +112,11 @@ Admission Session::try_append(std::string_view channel, ByteView payload) {
   if (!type.empty()) shm::check_name("type", type);
   const async::Gate::Pass pass = gate_.enter();
   if (!pass) return Admission::stopped;
-  return intake_.append({.topic = topic, .type = type, .payload = payload, .time = os::Clock::now()});
+  return admission_.append({.topic = topic, .type = type, .payload = payload, .time = os::Clock::now()});
 }
 
 bool Session::may_append(std::size_t payload_bytes) {
-  return gate_.closed() || handover_.has_room(Intake::charge(payload_bytes), Producer::append);
+  return gate_.closed() || handover_.has_room(AdmissionControl::charge(payload_bytes), Producer::append);
 }
 
 void Session::check_in_time(os::Time given) const {
@@ -138,7 +138,7 @@ void Session::mark(std::string_view text, os::Time given) {
 std::shared_ptr<PartOrder> Session::order_part(os::Time given) {
   check_in_time(given);
   std::shared_ptr<PartOrder> order =
-      handover_.give({.time = given, .is_snapshot = options_.snapshot.has_value(), .alarms = intake_.alarms()});
+      handover_.give({.time = given, .is_snapshot = options_.snapshot.has_value(), .alarms = admission_.alarms()});
   ingest_.wake();
   return order;
 }
@@ -156,7 +156,7 @@ std::shared_ptr<PartOrder> Session::snapshot(os::Time given) {
 
 RecorderStatus Session::status() {
   RecorderStatus status = handover_.status();
-  status.alarms = intake_.alarms();
+  status.alarms = admission_.alarms();
   monitor_.complete(status);
   status.paused = handover_.pauses().length(os::Clock::now()).has_value();
   status.stopping = gate_.closed();
@@ -189,7 +189,7 @@ void Session::supervise() {
   stop();
   ingest_.stop();
   drain();
-  intake_.stop_encoders();
+  admission_.stop_encoders();
 }
 
 void Session::drain() {
@@ -208,7 +208,7 @@ void Session::drain() {
 
   handover_.fail(timeout_error());
   handover_.abandon_encoders();
-  intake_.stop_encoders();
+  admission_.stop_encoders();
   if (wait_until(plan.abandon_rows(), finished)) return;
   handover_.abandon_rows("drain_timeout");
   if (!wait_until(plan.abandon_sources(), [this] { return handover_.progress().sealed; })) {

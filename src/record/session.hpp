@@ -80,7 +80,7 @@ class Session {
   async::Gate gate_;
   std::unique_ptr<Output> output_;
   Catalog catalog_;
-  Intake intake_;
+  AdmissionControl admission_;
   Monitor monitor_;
   os::Time started_ = os::Clock::now();
   std::atomic<os::Time> stopped_;  ///< Stored before the gate closes, and read only after that.

@@ -151,11 +151,11 @@ class Player {
 void warn_of_selection(const std::filesystem::path& file, std::span<const store::StreamLabel> labels,
                        const PlayOptions& options) {
   const record::Log log(options.on_log);
-  const store::Chooser chooser(options.select);
-  for (const std::string& notice : chooser.idle_excludes(labels)) log(LogLevel::warning, notice);
+  const store::SelectionFilter filter(options.select);
+  for (const std::string& notice : filter.idle_excludes(labels)) log(LogLevel::warning, notice);
   for (const std::string& name : options.allow) {
     const auto is_freed = [&](const store::StreamLabel& label) {
-      return store::names_stream(name, label) && chooser.takes(label) && store::looks_like_command(label);
+      return store::names_stream(name, label) && filter.takes(label) && store::looks_like_command(label);
     };
     if (std::ranges::any_of(labels, is_freed)) continue;
     log(LogLevel::warning,
@@ -179,7 +179,7 @@ PlayReport play(const std::filesystem::path& file, const PlayOptions& options) {
       {.select = options.select, .decode_jpeg = options.decode_jpeg, .codecs = options.codecs, .stop = options.stop});
   if (options.stop.stop_requested()) return {.stopped = true};
   const std::vector<store::StreamLabel> labels = playlist->labels();
-  store::Chooser({.streams = options.allow}).require_matches(labels, os::printable(file.native()));
+  store::SelectionFilter({.streams = options.allow}).require_matches(labels, os::printable(file.native()));
   for (const std::string& name : options.allow) {
     if (std::ranges::any_of(labels, [&](const auto& label) { return store::names_stream(name, label); })) continue;
     throw Error(

@@ -13,7 +13,7 @@
 #include "sqlite/fork_guard.hpp"
 #include "sqlite/vfs/shim_vfs.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 std::string uri(const std::filesystem::path& file) {
@@ -235,4 +235,4 @@ void Statement::bind(int index, ByteView value) {
   database_->check(sqlite3_bind_blob64(get(), index, data, value.size(), SQLITE_STATIC));
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

@@ -13,7 +13,7 @@
 #include "reel/bytes.hpp"
 #include "reel/error.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// An Error that keeps SQLite's extended result code.
 class SqliteError : public Error {
@@ -149,4 +149,4 @@ class Statement {
   std::unique_ptr<sqlite3_stmt, Finalize> handle_;
 };
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

@@ -10,7 +10,7 @@
 
 #include "reel/error.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 /// SQLite's global mutexes, in an order that agrees with each way in which it nests them. fork() holds them all, so
@@ -79,4 +79,4 @@ void guard_sqlite_against_forks() {
       "does");
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

@@ -5,7 +5,7 @@
 #include "os/units.hpp"
 #include "sqlite/sidecars.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 void write_over_itself(const Database& database, sqlite3_file* file) {
@@ -39,4 +39,4 @@ void cut_after_last_page(const Database& database) {
   database.check(file->pMethods->xSync(file, SQLITE_SYNC_NORMAL));
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

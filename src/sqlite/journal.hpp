@@ -7,7 +7,7 @@
 
 #include "sqlite/database.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// How one connection keeps its transactions whole and gets them onto the device: all that the storage modes differ in.
 /// The database must outlive it. Failures throw SqliteError.
@@ -64,4 +64,4 @@ void enter_wal(const Database& database);
 /// Copies any WAL into the database, deletes it, and removes that mark. False if another connection stays open.
 [[nodiscard]] bool leave_wal(const Database& database, std::chrono::milliseconds patience);
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 constexpr int region_bytes = 32768;
@@ -41,4 +41,4 @@ bool ReadMark::lock(int place, int flags) const {
   return handle->pMethods->xShmLock(handle, first_read_lock + place, 1, flags) == SQLITE_OK;
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

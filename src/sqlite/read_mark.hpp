@@ -6,7 +6,7 @@
 
 #include "sqlite/database.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// While it lives, no checkpoint copies the WAL beyond `frame`. SQLite has no call to bound a checkpoint, but never
 /// passes a reader, so this takes a reader's place in the WAL's index, by the protocol in SQLite's "WAL-mode File
@@ -25,4 +25,4 @@ class ReadMark {
   int place_ = 0;
 };
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

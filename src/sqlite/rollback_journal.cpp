@@ -2,7 +2,7 @@
 
 #include "sqlite/journal.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 class RollbackJournal final : public Journal {
@@ -36,4 +36,4 @@ std::unique_ptr<Journal> use_rollback_journal(const Database& database) {
   return std::make_unique<RollbackJournal>(database);
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

@@ -6,7 +6,7 @@
 #include "os/error.hpp"
 #include "os/file/fd.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 namespace fs = std::filesystem;
@@ -52,4 +52,4 @@ bool remove_if_present(const fs::path& path) {
   return true;
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

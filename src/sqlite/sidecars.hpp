@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <string_view>
 
-namespace reel::store {
+namespace reel::sqlite {
 
 [[nodiscard]] std::filesystem::path sidecar(const std::filesystem::path& file, std::string_view suffix);
 /// Whether anything has that name.
@@ -23,4 +23,4 @@ void remove_idle_journal(const std::filesystem::path& file);
 /// False if nothing has that name.
 bool remove_if_present(const std::filesystem::path& path);
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

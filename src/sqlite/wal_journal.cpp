@@ -10,7 +10,7 @@
 #include "sqlite/read_mark.hpp"
 #include "sqlite/sidecars.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 /// What the WAL shrinks to after a long reader has made it grow.
@@ -152,4 +152,4 @@ std::unique_ptr<Journal> use_wal(const Database& database, std::uint64_t checkpo
   return std::make_unique<WalJournal>(database, checkpoint_bytes);
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

@@ -43,7 +43,7 @@ constexpr auto framed_pickle = "\x80\x04\x95\x06\0\0\0\0\0\0\0\x8c\x02hi\x94."sv
 TEST(Codecs, AreFoundByName) {
   for (const std::string_view id : {"lcm", "raw", "pickle", "lz4+lcm", "jpeg"}) {
     EXPECT_EQ(make_codec(id)->id(), id);
-    EXPECT_EQ(msg::is_verbatim(*make_codec(id)), id == "lcm" || id == "raw");
+    EXPECT_EQ(codec::is_verbatim(*make_codec(id)), id == "lcm" || id == "raw");
   }
   EXPECT_THAT([] { return make_codec("lz4"); }, FailsWith(Errc::invalid_argument, "lz4+lcm"));
   EXPECT_THAT([] { return make_jpeg_codec(0); }, FailsWith(Errc::invalid_argument, "1 to 100"));
@@ -51,17 +51,17 @@ TEST(Codecs, AreFoundByName) {
 }
 
 TEST(Codecs, DefaultsAreBitExact) {
-  EXPECT_EQ(msg::default_codec("sensor_msgs.Image", {})->id(), "lz4+lcm");
-  EXPECT_EQ(msg::default_codec("my.Type", bytes(framed_pickle))->id(), "lcm");
-  EXPECT_EQ(msg::default_codec("", bytes(framed_pickle))->id(), "pickle");
-  EXPECT_EQ(msg::default_codec("", counted(0))->id(), "raw");
+  EXPECT_EQ(codec::default_codec("sensor_msgs.Image", {})->id(), "lz4+lcm");
+  EXPECT_EQ(codec::default_codec("my.Type", bytes(framed_pickle))->id(), "lcm");
+  EXPECT_EQ(codec::default_codec("", bytes(framed_pickle))->id(), "pickle");
+  EXPECT_EQ(codec::default_codec("", counted(0))->id(), "raw");
 }
 
 TEST(Codecs, APlainLz4FrameIsWhatTheLibraryMakesOfNoise) {
   for (const std::size_t size : {1, 65'536, 65'537, 262'145, 1'048'576, 1'048'577, 4'194'304, 4'200'000}) {
     const Bytes message = noise(size);
-    Bytes frame(msg::plain_lz4_frame_size(size));
-    msg::write_plain_lz4_frame(message, frame);
+    Bytes frame(codec::plain_lz4_frame_size(size));
+    codec::write_plain_lz4_frame(message, frame);
     EXPECT_TRUE(frame == encode("lz4+lcm", message)) << size;
   }
 }

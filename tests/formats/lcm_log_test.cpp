@@ -9,15 +9,15 @@ namespace {
 
 auto reading(std::filesystem::path path) {
   return [path = std::move(path)] {
-    msg::LcmLogReader log(path);
+    formats::LcmLogReader log(path);
     while (log.next()) continue;
   };
 }
 
 TEST(LcmLog, GivesItsEventsInOrder) {
-  msg::LcmLogReader log(log_file(lcm_log({{"/a#p.T", counted(1, 5000), 70}, {"b", {}, -3}})));
-  const msg::LcmEvent first = log.next().value();
-  const msg::LcmEvent second = log.next().value();
+  formats::LcmLogReader log(log_file(lcm_log({{"/a#p.T", counted(1, 5000), 70}, {"b", {}, -3}})));
+  const formats::LcmEvent first = log.next().value();
+  const formats::LcmEvent second = log.next().value();
   EXPECT_FALSE(log.next());
   EXPECT_EQ(first.channel, "/a#p.T");
   EXPECT_EQ(first.time_us, 70);
@@ -29,7 +29,7 @@ TEST(LcmLog, GivesItsEventsInOrder) {
   EXPECT_EQ(log.next().value().channel, "/a#p.T");
 }
 
-TEST(LcmLog, AnEmptyFileHasNoEvents) { EXPECT_FALSE(msg::LcmLogReader(log_file({})).next()); }
+TEST(LcmLog, AnEmptyFileHasNoEvents) { EXPECT_FALSE(formats::LcmLogReader(log_file({})).next()); }
 
 TEST(LcmLog, ACutAnywhereSaysHowMuchIsGood) {
   const Bytes log = lcm_log({{"ab", counted(0)}, {"ab", counted(1)}, {"ab", counted(2)}});
@@ -58,8 +58,8 @@ TEST(LcmLog, RefusesWhatIsNoLog) {
 
 TEST(LcmLog, NoticesThatTheFileShrank) {
   const auto path = log_file(lcm_log({{"a", counted(0, 100)}}));
-  msg::LcmLogReader log(path);
-  const msg::LcmEvent event = log.next().value();
+  formats::LcmLogReader log(path);
+  const formats::LcmEvent event = log.next().value();
   std::filesystem::resize_file(path, 50);
   EXPECT_THAT([&] { return log.read(event); }, FailsWith(Errc::damaged, "shrank"));
 }

@@ -21,10 +21,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const ByteView input = fuzz::view(data, size);
   const os::Fd file(::memfd_create("log", MFD_CLOEXEC));
   os::write_at(file.get(), input, 0);
-  msg::LcmLogReader reader("/proc/self/fd/" + std::to_string(file.get()));
+  formats::LcmLogReader reader("/proc/self/fd/" + std::to_string(file.get()));
   std::uint64_t end = 0;
   try {
-    while (const std::optional<msg::LcmEvent> event = reader.next()) {
+    while (const std::optional<formats::LcmEvent> event = reader.next()) {
       fuzz::require(event->offset > end && event->offset + event->size <= size, "events follow each other in the file");
       end = event->offset + event->size;
       fuzz::require(std::ranges::equal(reader.read(*event), input.subspan(event->offset, event->size)),

@@ -37,7 +37,7 @@ std::vector<std::string> sha256(const std::vector<Bytes>& payloads) {
 /// The payloads that were sent on `channel` while recording.db was recorded.
 std::vector<Bytes> traffic(std::string_view channel) {
   std::vector<Bytes> payloads;
-  msg::LcmLogReader log(dimos_file("lcm/traffic.lcm"));
+  formats::LcmLogReader log(dimos_file("lcm/traffic.lcm"));
   while (const auto event = log.next()) {
     if (event->channel == channel) payloads.push_back(log.read(*event));
   }
@@ -136,7 +136,7 @@ TEST(DimosFiles, JpegGivesTheSameBytesBothWays) {
 TEST(DimosFiles, PicklesAreRecognised) {
   REEL_NEEDS_DIMOS_FILES();
   for (const char* channel : {"/status", "/battery"}) {
-    EXPECT_THAT(traffic(channel), testing::AllOf(testing::SizeIs(4), testing::Each(testing::Truly(msg::is_pickle))));
+    EXPECT_THAT(traffic(channel), testing::AllOf(testing::SizeIs(4), testing::Each(testing::Truly(codec::is_pickle))));
   }
 }
 

@@ -36,7 +36,7 @@ TEST(Poses, OfRealTrafficAreThoseThatDimosRecorded) {
   REEL_NEEDS_DIMOS_FILES();
   LogBook log;
   Running session({.output = output(), .from = {}, .on_log = log.sink()});
-  msg::LcmLogReader traffic(dimos_file("lcm/traffic.lcm"));
+  formats::LcmLogReader traffic(dimos_file("lcm/traffic.lcm"));
   while (const auto event = traffic.next()) append(session, event->channel, traffic.read(*event));
   const Report report = finish(session);
 

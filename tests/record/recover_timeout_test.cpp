@@ -109,10 +109,10 @@ TEST(RecoverTimeout, NeedsACustomCodecToBeGiven) {
 TEST(RecoverTimeout, APictureShowsItsJpegQuality) {
   const Bytes picture = image(16, 16, "mono8", 16, counted(1, 256));
   for (int quality = 1; quality <= 100; ++quality) {
-    EXPECT_EQ(msg::jpeg_quality_of(make_jpeg_codec(quality)->encode(picture, {})), quality);
+    EXPECT_EQ(codec::jpeg_quality_of(make_jpeg_codec(quality)->encode(picture, {})), quality);
   }
-  EXPECT_FALSE(msg::jpeg_quality_of(picture));
-  EXPECT_FALSE(msg::jpeg_quality_of({}));
+  EXPECT_FALSE(codec::jpeg_quality_of(picture));
+  EXPECT_FALSE(codec::jpeg_quality_of({}));
 }
 
 }  // namespace

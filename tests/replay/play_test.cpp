@@ -330,7 +330,7 @@ TEST(Play, DeliversRealTrafficUnchanged) {
   Subscriber subscriber = everything();
   EXPECT_EQ(play(file, {.speed = 0, .allow = {"cmd_vel"}}).published, 330);
 
-  msg::LcmLogReader log(file);
+  formats::LcmLogReader log(file);
   while (const auto event = log.next()) {
     if (event->channel == msg::lcm_self_test_channel) continue;
     const Message message = subscriber.receive(0s).value();

@@ -16,7 +16,7 @@ constexpr int page_bytes = 1024;
 /// A connection through the gathering shims, whose cache is so small that any transaction here spills.
 struct Gathered {
   explicit Gathered(const std::filesystem::path& path = output())
-      : file(path), database(path, {.access = store::Access::create, .vfs = vfs.name()}) {
+      : file(path), database(path, {.access = sqlite::Access::create, .vfs = vfs.name()}) {
     database.execute(
         fmt::format("PRAGMA page_size = {}; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; "
                     "CREATE TABLE t (id INTEGER PRIMARY KEY, data); PRAGMA synchronous = NORMAL; "
@@ -29,14 +29,14 @@ struct Gathered {
     int frames = 0;
     int copied = 0;
     const int result = sqlite3_wal_checkpoint_v2(database.get(), "main", SQLITE_CHECKPOINT_FULL, &frames, &copied);
-    if (!store::is_busy(result)) database.check(result);
+    if (!sqlite::is_busy(result)) database.check(result);
     return copied == frames;
   }
 
   std::filesystem::path file;
   FaultVfs disk;
-  store::ShimVfs vfs{disk.name(), store::gather_writes(file)};
-  store::Database database;
+  sqlite::ShimVfs vfs{disk.name(), sqlite::gather_writes(file)};
+  sqlite::Database database;
 };
 
 /// SQL that adds rows of about a page, filled with `letter`.

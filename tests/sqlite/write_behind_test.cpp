@@ -10,7 +10,7 @@
 namespace reel::test {
 namespace {
 
-using store::WriteBehind;
+using sqlite::WriteBehind;
 
 constexpr WriteBehind::Shape shape{.chunk_bytes = 256, .gathering = 3, .chunks = 6};
 constexpr std::size_t file_bytes = 16 * shape.chunk_bytes;

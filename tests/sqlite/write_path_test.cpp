@@ -144,7 +144,7 @@ TEST_P(WritePath, AKillAmidWritesLeavesWholeCommitsToAReaderThatWaitsForTheLock)
     });
     ASSERT_TRUE(recorder.prints("locked"));
     Process reader([] {
-      const store::Database database(output(), {.access = store::Access::write});
+      const sqlite::Database database(output(), {.access = sqlite::Access::write});
       while (!database.try_execute("PRAGMA schema_version")) continue;  // It rolls back the moment that it can.
       return 0;
     });
@@ -158,12 +158,12 @@ TEST_P(WritePath, AKillAmidWritesLeavesWholeCommitsToAReaderThatWaitsForTheLock)
 }
 
 TEST_P(WritePath, RoomThatIsAllocatedAheadCountsAsFree) {
-  const store::ShimVfs vfs("", store::write_exclusively(output()));
-  const store::Database database(output(), {.access = store::Access::create, .vfs = vfs.name()});
+  const sqlite::ShimVfs vfs("", sqlite::write_exclusively(output()));
+  const sqlite::Database database(output(), {.access = sqlite::Access::create, .vfs = vfs.name()});
   database.execute("PRAGMA locking_mode = EXCLUSIVE; CREATE TABLE t AS SELECT zeroblob(3000000)");
   EXPECT_EQ(fs::file_size(output()),
             std::stoull(database.pragma("page_count")) * std::stoull(database.pragma("page_size")) +
-                store::allocated_ahead(database));
+                sqlite::allocated_ahead(database));
 }
 
 // The kernel refuses a write that is already under way, at each of several places in a transaction.

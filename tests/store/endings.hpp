@@ -74,7 +74,7 @@ inline std::vector<Ending> endings() {
       {"held_by_reader", State::closed,
        [](Path file) {
          store::Writer writer(file, {});
-         const store::Database reader(file, {});
+         const sqlite::Database reader(file, {});
          reader.execute("BEGIN; SELECT * FROM _streams");
          Feed feed;
          for (int i = 0; i < ending_rows; ++i) feed.add(imu);

@@ -23,7 +23,7 @@ TEST(Exclusive, LocksOthersOutAndLeavesOneFile) {
   feed_sample(feed);
   feed.commit(writer);
   EXPECT_THAT(files_in(), ElementsAre("run.db", "run.db-journal"));
-  EXPECT_FALSE(store::has_pending_sidecar(output()));
+  EXPECT_FALSE(sqlite::has_pending_sidecar(output()));
   EXPECT_FALSE(writer.maintain());
   feed.close(writer);
 
@@ -76,7 +76,7 @@ void record_and_end(const fs::path& file, Storage storage, Ending ending) {
     return 0;
   });
   EXPECT_EQ(child.wait() == 0, ending == Ending::closed);
-  EXPECT_EQ(store::has_hot_journal(file), storage == Storage::exclusive && ending == Ending::killed_in_commit);
+  EXPECT_EQ(sqlite::has_hot_journal(file), storage == Storage::exclusive && ending == Ending::killed_in_commit);
 }
 
 TEST(Exclusive, EitherModeAppendsToEitherHoweverItEnded) {

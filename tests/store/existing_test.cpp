@@ -145,7 +145,7 @@ TEST(Append, RefusesWhatIsNoSoundRecordingAndLeavesItAsItWas) {
     for (int i = 0; i < 4; ++i) large[31 - i] = static_cast<std::byte>(pages >> (8 * i));
     write_file(output(), large);
     fs::resize_file(output(), pages * page);
-    const auto read = [] { (void)store::read_previous(output(), false); };
+    const auto read = [] { (void)store::read_existing(output(), false); };
     EXPECT_EQ(testing::Value(read, FailsWith(Errc::damaged)), content != sound);
   }
   for (const auto& [change, code, reason] :

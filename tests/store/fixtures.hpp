@@ -71,7 +71,7 @@ class Feed {
 /// Another program's connection, which cleans up after itself as a stock one does.
 class Foreign {
  public:
-  explicit Foreign(const std::filesystem::path& file = output()) : database_(file, {.access = store::Access::create}) {
+  explicit Foreign(const std::filesystem::path& file = output()) : database_(file, {.access = sqlite::Access::create}) {
     sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, nullptr);
   }
   void execute(const std::string& sql) const { database_.execute(sql); }
@@ -90,7 +90,7 @@ class Foreign {
   }
 
  private:
-  store::Database database_;
+  sqlite::Database database_;
 };
 
 /// Every field of `report`, to compare and to print.

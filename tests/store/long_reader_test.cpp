@@ -112,9 +112,9 @@ TEST(LateWriter, StopsAReadBeforeItsNextRow) {
 
 TEST(LateWriter, IsNotTakenForDamage) {
   record_as_closed_by_dimos();
-  const store::Snapshot snapshot(store::resolve(output()));
+  const store::FileView view(store::resolve(output()));
   change_every_page();
-  EXPECT_THAT([&] { return store::verify(snapshot, {}); }, FailsWith(Errc::in_use, "try again"));
+  EXPECT_THAT([&] { return store::verify(view, {}); }, FailsWith(Errc::in_use, "try again"));
 }
 
 }  // namespace

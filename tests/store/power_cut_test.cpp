@@ -56,7 +56,7 @@ class PowerCut : public testing::TestWithParam<Storage> {
   void earlier(Storage storage, Ending ending) {
     EXPECT_EQ(history.run({.storage = storage, .ending = ending, .commits = 3}).error.has_value(),
               ending == Ending::crash_in_commit);
-    EXPECT_EQ(store::has_hot_journal(history.output()),
+    EXPECT_EQ(sqlite::has_hot_journal(history.output()),
               storage == Storage::exclusive && ending == Ending::crash_in_commit);
   }
 

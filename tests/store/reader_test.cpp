@@ -162,7 +162,7 @@ TEST(Parts, AnEarlierCrashIsALossOfTheWhole) {
 TEST(Parts, RepeatsCountOnlyInAPartThatIsReadAlone) {
   record(part(0), 2);
   record(part(1), 3);
-  store::mark_repeat(store::Database(part(1), {.access = store::Access::create}), 0, {.stream = 1, .bytes = 8});
+  store::mark_repeat(sqlite::Database(part(1), {.access = sqlite::Access::create}), 0, {.stream = 1, .bytes = 8});
   for (const Order order : {Order::arrival, Order::time}) {
     EXPECT_THAT(arrivals(folder(), {.order = order}), testing::UnorderedElementsAre(0, 1, 3, 4));
   }
@@ -179,9 +179,9 @@ fs::path record_split_run() {
   return store::part_file(output(), 1);
 }
 
-std::vector<std::uint64_t> arrivals(store::Archive& archive, bool follow) {
+std::vector<std::uint64_t> arrivals(store::PartSet& part_set, bool follow) {
   std::vector<std::uint64_t> result;
-  for (store::Reader reader(archive, {}, {.follow = follow}); reader.next() != nullptr;) {
+  for (store::Reader reader(part_set, {}, {.follow = follow}); reader.next() != nullptr;) {
     result.push_back(reader.load().arrival.value());
   }
   return result;
@@ -189,16 +189,16 @@ std::vector<std::uint64_t> arrivals(store::Archive& archive, bool follow) {
 
 TEST(Parts, TheFirstIsReadOnceIfItGetsItsNumberAfterTheyWereListed) {
   const fs::path numbered = record_split_run();
-  store::Archive archive(output());
+  store::PartSet part_set(output());
   fs::rename(output(), numbered);
-  for (const bool follow : {false, true}) EXPECT_THAT(arrivals(archive, follow), ElementsAre(0, 1, 2));
+  for (const bool follow : {false, true}) EXPECT_THAT(arrivals(part_set, follow), ElementsAre(0, 1, 2));
 }
 
 TEST(Parts, TheFirstIsNotFollowedAsANewPartUnderItsNumber) {
   record(output(), 2);
   record(scratch() / "run2.db", 1);  // It sorts between the two names.
-  store::Archive by_name(output());
-  store::Archive by_folder(scratch());
+  store::PartSet by_name(output());
+  store::PartSet by_folder(scratch());
   record(store::part_file(output(), 2), 1);
   fs::rename(output(), store::part_file(output(), 1));
   EXPECT_THAT(arrivals(by_name, true), ElementsAre(0, 1, 2));
@@ -211,8 +211,8 @@ TEST(Parts, TheFirstOnesOldNameLeadsToAllThroughALink) {
   fs::create_symlink(output(), link);
   const Recording opened_before(link);
   fs::rename(output(), numbered);
-  store::Archive archive(link);
-  EXPECT_THAT(arrivals(archive, false), ElementsAre(0, 1, 2));
+  store::PartSet part_set(link);
+  EXPECT_THAT(arrivals(part_set, false), ElementsAre(0, 1, 2));
   EXPECT_EQ(opened_before.verify().rows_checked, 3);
 }
 

@@ -9,7 +9,7 @@ namespace reel::test {
 using Kind = FileOperation::Kind;
 
 struct FaultVfs::Impl {
-  class File final : public store::ShimFile {
+  class File final : public sqlite::ShimFile {
    public:
     File(sqlite3_file* real, int flags, Impl& owner) : ShimFile(real), owner_(owner) {
       if ((flags & SQLITE_OPEN_MAIN_DB) != 0) role_ = FileOperation::File::database;
@@ -43,7 +43,7 @@ struct FaultVfs::Impl {
 
   std::mutex mutex;
   std::shared_ptr<const Hook> hook;  // Guarded by mutex.
-  store::ShimVfs vfs{"", [this](sqlite3_file* real, int flags) { return std::make_unique<File>(real, flags, *this); }};
+  sqlite::ShimVfs vfs{"", [this](sqlite3_file* real, int flags) { return std::make_unique<File>(real, flags, *this); }};
 };
 
 FaultVfs::FaultVfs() : impl_(std::make_unique<Impl>()) {}

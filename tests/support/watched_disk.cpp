@@ -23,7 +23,7 @@ thread_local bool inside_a_call = false;
 }  // namespace
 
 struct WatchedDisk::Impl {
-  class File final : public store::ShimFile {
+  class File final : public sqlite::ShimFile {
    public:
     File(sqlite3_file* real, Impl& disk) : ShimFile(real), real_(real), disk_(disk) {}
 
@@ -154,7 +154,7 @@ struct WatchedDisk::Impl {
   fs::path folder;
   sqlite3_vfs* stock = sqlite3_vfs_find(nullptr);
   sqlite3_vfs naming = *stock;
-  std::optional<store::ShimVfs> vfs;
+  std::optional<sqlite::ShimVfs> vfs;
 
   std::mutex mutex;  // Guards all below, and is held across each call so that the log has their true order.
   Hook hook;

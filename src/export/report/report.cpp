@@ -3,6 +3,7 @@
 #include "os/error.hpp"
 #include "os/file/output_file.hpp"
 #include "reel/export.hpp"
+#include "store/files/atomic_output.hpp"
 
 namespace reel {
 
@@ -10,7 +11,7 @@ Assessment write_report(const std::filesystem::path& input, const std::filesyste
                         const ExportOptions& options) {
   replay::require_no_window(options, "a report");
   replay::require_recording(input);
-  store::Draft draft(output, {&input, 1}, options.force);
+  store::AtomicOutput draft(output, {&input, 1}, options.force);
   const replay::Survey survey = replay::survey(input, options);
   replay::require_unstopped(options, output);
   const std::vector<replay::Finding> findings = replay::find_faults(survey);

@@ -95,18 +95,18 @@ class Surveyor {
  public:
   Surveyor(const std::filesystem::path& input, const ExportOptions& options)
       : options_(options),
-        chooser_(options.select),
-        archive_(input),
+        filter_(options.select),
+        part_set_(input),
         types_(options.types),
-        decoder_(options.codecs, msg::Decoder::Jpeg::keep),
-        survey_{.name = store::resolve(input).filename(), .parts = archive_.parts().size()} {
-    archive_.require_matches(chooser_);
+        decoder_(options.codecs, codec::Decoder::Jpeg::keep),
+        survey_{.name = store::resolve(input).filename(), .parts = part_set_.parts().size()} {
+    part_set_.require_matches(filter_);
   }
 
   Survey run() && {
     walk(0, [this](store::Reader&, const store::Item& item) { count(item); });
-    survey_.report = store::report_of(archive_.path());
-    for (std::size_t i = 0; i < works_.size(); ++i) prepare(works_[i], archive_.streams()[i]);
+    survey_.report = store::report_of(part_set_.path());
+    for (std::size_t i = 0; i < works_.size(); ++i) prepare(works_[i], part_set_.streams()[i]);
     for (const RunEvent& event : survey_.report.events) {
       // Those are findings, and have no place in time.
       if (event.kind == store::unmet_event || event.kind == store::met_event) continue;
@@ -116,12 +116,12 @@ class Surveyor {
       if (event.kind == "resume" || event.kind == "pause") ends_paused_ = place_of(event.ts) >= survey_.duration_s;
     }
     walk(0.5, [this](store::Reader& reader, const store::Item& item) { sample(reader, item); });
-    for (const std::filesystem::path& part : archive_.parts()) read_losses(store::Snapshot(part));
+    for (const std::filesystem::path& part : part_set_.parts()) read_losses(store::FileView(part));
     choose_trajectory();
     for (std::size_t i = 0; i < works_.size(); ++i) {
       const StreamReport& totals = works_[i].result.totals;
       if (totals.topic == msg::lcm_self_test_channel) continue;
-      chooser_.takes(archive_.streams()[i].label()) ? survey_.streams.push_back(conclude(works_[i]))
+      filter_.takes(part_set_.streams()[i].label()) ? survey_.streams.push_back(conclude(works_[i]))
                                                     : void(survey_.missing_elsewhere += totals.lost + totals.set_aside);
     }
     find_silences();
@@ -134,15 +134,15 @@ class Surveyor {
     const auto progress = [&](double share) {
       if (options_.progress) options_.progress(done + share / 2);
     };
-    store::Reader reader(archive_, {}, {.set_aside = true, .stop = options_.stop, .progress = progress});
+    store::Reader reader(part_set_, {}, {.set_aside = true, .stop = options_.stop, .progress = progress});
     while (const store::Item* item = reader.next()) {
       if (item->starts_message && !item->repeat) visit(reader, *item);
     }
-    if (done == 0) works_.resize(archive_.streams().size());
+    if (done == 0) works_.resize(part_set_.streams().size());
   }
 
   void count(const store::Item& item) {
-    works_.resize(archive_.streams().size());
+    works_.resize(part_set_.streams().size());
     Work& work = works_[item.key.stream];
     const double now = os::to_seconds(item.elapsed);
     Interval& heard = work.result.heard;
@@ -156,7 +156,7 @@ class Surveyor {
     clocks_.back().valid.end = now;
   }
 
-  void prepare(Work& work, const store::ArchiveStream& stream) {
+  void prepare(Work& work, const store::PartSetStream& stream) {
     const auto& reported = survey_.report.streams;
     const auto same =
         std::ranges::find_if(reported, [&](const auto& one) { return store::is_same_stream(one, stream.about); });
@@ -172,7 +172,7 @@ class Surveyor {
     constexpr std::uint64_t per_stretch = 10;  // Fewer would show rounding as a wavering rate.
     const bool is_sparse = result.messages < 4 * per_stretch;
     result.counts.resize(is_sparse ? columns : std::min<std::uint64_t>(result.messages / per_stretch, columns));
-    if (!chooser_.takes(stream.label()) || !decoder_.knows(stream.about.codec)) return;
+    if (!filter_.takes(stream.label()) || !decoder_.knows(stream.about.codec)) return;
     work.type = types_.find(stream.about.type, stream.schema);
     if (work.type != nullptr && !store::looks_like_command(stream.label()))
       work.own_pose = msg::PoseReader::of(*work.type);
@@ -277,14 +277,14 @@ class Surveyor {
     return place;
   }
 
-  void read_losses(const store::Snapshot& snapshot) {
-    if (!snapshot.has_ledger()) return;
+  void read_losses(const store::FileView& view) {
+    if (!view.has_ledger()) return;
     std::map<std::int64_t, std::vector<Misses>*> targets{{0, &survey_.unattributed}};
-    for (const store::StoredStream& stream : snapshot.streams()) {
-      const std::size_t place = archive_.place_of(snapshot, stream);
+    for (const store::StoredStream& stream : view.streams()) {
+      const std::size_t place = part_set_.place_of(view, stream);
       if (stream.id && place < works_.size()) targets[*stream.id] = &works_[place].result.misses;
     }
-    snapshot.each_loss([&](const store::StoredLoss& loss) {
+    view.each_loss([&](const store::StoredLoss& loss) {
       const auto target = targets.find(loss.stream);
       if (target == targets.end()) return;
       const auto [begin, end] = std::minmax({place_of(loss.first_ts), place_of(loss.last_ts)});
@@ -303,7 +303,7 @@ class Surveyor {
         // A few poses in messages are more likely goals or detections than the robot's way, and tf mixes its edges.
         if (path.size() < (own && !is_odometry ? 10U : 2U) || (own && about.type.ends_with("TFMessage"))) continue;
         const std::pair rank(is_odometry, extent_of(path));
-        if (!chooser_.takes(archive_.streams()[i].label()) || !std::isfinite(rank.second) || rank <= best) continue;
+        if (!filter_.takes(part_set_.streams()[i].label()) || !std::isfinite(rank.second) || rank <= best) continue;
         best = rank;
         survey_.trajectory = {fmt::format("the poses {} {}", own ? "in the messages of" : "stored with", about.name),
                               path};
@@ -349,9 +349,9 @@ class Surveyor {
         survey_.jumps.emplace_back(clocks_[i].valid.begin, jump);
       }
     }
-    const store::Snapshot last(archive_.parts().back());
+    const store::FileView last(part_set_.parts().back());
     if (!last.has_ledger() || ends_paused_) return;
-    store::Statement end(last.database(), "SELECT start_ts + duration_s FROM _reel_runs ORDER BY id DESC");
+    sqlite::Statement end(last.database(), "SELECT start_ts + duration_s FROM _reel_runs ORDER BY id DESC");
     if (!end.next()) return;
     // The monotonic clock bounds what a step of the wall clock can make of it.
     const double quiet_s = std::min(end.real(0) - survey_.start_ts, survey_.report.duration_s) - survey_.duration_s;
@@ -366,10 +366,10 @@ class Surveyor {
   };
 
   const ExportOptions& options_;
-  store::Chooser chooser_;
-  store::Archive archive_;
+  store::SelectionFilter filter_;
+  store::PartSet part_set_;
   msg::TypeBook types_;
-  msg::Decoder decoder_;
+  codec::Decoder decoder_;
   Survey survey_;
   std::deque<Work> works_;  ///< One for each of the archive's streams.
   std::vector<Clock> clocks_;

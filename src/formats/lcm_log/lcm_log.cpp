@@ -14,7 +14,7 @@
 #include "msg/lcm/wire.hpp"
 #include "os/error.hpp"
 
-namespace reel::msg {
+namespace reel::formats {
 namespace {
 
 constexpr std::array magic{std::byte{0xed}, std::byte{0xa1}, std::byte{0xda}, std::byte{0x01}};
@@ -33,7 +33,7 @@ Bytes lcm_event_head(std::uint64_t number, std::int64_t time_us, std::string_vie
                 fmt::format("an LCM log holds names of up to {} bytes and messages under 2 GiB; leave out '{}'",
                             channel_bytes_max, os::printable(channel)));
   }
-  WireWriter head(header_bytes + channel.size());
+  msg::WireWriter head(header_bytes + channel.size());
   head.raw(magic).u64(number).i64(time_us).u32(static_cast<std::uint32_t>(channel.size()));
   return head.u32(static_cast<std::uint32_t>(payload_bytes)).raw(std::as_bytes(std::span(channel))).take();
 }
@@ -61,11 +61,11 @@ std::optional<LcmEvent> LcmLogReader::next() {
     fail("is damaged");
   }
   if (got < header_bytes) fail("is cut short");
-  const std::size_t channel_bytes = load_big_endian<std::uint32_t>(&head[channel_length_at]);
-  const auto payload_bytes = load_big_endian<std::int32_t>(&head[payload_length_at]);
+  const std::size_t channel_bytes = msg::load_big_endian<std::uint32_t>(&head[channel_length_at]);
+  const auto payload_bytes = msg::load_big_endian<std::int32_t>(&head[payload_length_at]);
   if (channel_bytes == 0 || channel_bytes > channel_bytes_max || payload_bytes < 0) fail("is damaged");
 
-  LcmEvent event{.time_us = load_big_endian<std::int64_t>(&head[time_at]),
+  LcmEvent event{.time_us = msg::load_big_endian<std::int64_t>(&head[time_at]),
                  .channel = {reinterpret_cast<const char*>(&head[header_bytes]), channel_bytes},
                  .size = static_cast<std::size_t>(payload_bytes),
                  .offset = offset_ + header_bytes + channel_bytes};
@@ -94,4 +94,4 @@ void LcmLogReader::fail(std::string_view problem) const {
                                          name_, problem, events_, events_ == 1 ? "" : "s", offset_));
 }
 
-}  // namespace reel::msg
+}  // namespace reel::formats

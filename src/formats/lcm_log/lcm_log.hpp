@@ -11,7 +11,7 @@
 #include "os/file/fd.hpp"
 #include "reel/bytes.hpp"
 
-namespace reel::msg {
+namespace reel::formats {
 
 /// An event of an LCM log, without its payload.
 struct LcmEvent {
@@ -51,4 +51,4 @@ class LcmLogReader {
   std::uint64_t events_ = 0;
 };
 
-}  // namespace reel::msg
+}  // namespace reel::formats

@@ -10,7 +10,7 @@
 #include "os/units.hpp"
 #include "reel/error.hpp"
 
-namespace reel::replay {
+namespace reel::formats {
 namespace {
 
 constexpr std::string_view magic = "\x89MCAP0\r\n";
@@ -214,4 +214,4 @@ void McapWriter::finish(std::string_view metadata_name, const Properties& metada
   file_.flush();
 }
 
-}  // namespace reel::replay
+}  // namespace reel::formats

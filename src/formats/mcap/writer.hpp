@@ -13,7 +13,7 @@
 
 struct ZSTD_CCtx_s;
 
-namespace reel::replay {
+namespace reel::formats {
 
 /// Writes MCAP (https://mcap.dev/spec) with zstd chunks, message indexes and a summary. Each chunk is compressed and
 /// written on another thread while the next fills. Use from one thread at a time. Failures throw Error.
@@ -68,4 +68,4 @@ class McapWriter {
   std::future<void> writing_;  // Last, so that it is joined first.
 };
 
-}  // namespace reel::replay
+}  // namespace reel::formats

@@ -48,8 +48,8 @@ std::string_view advice(std::string_view cause) {
 
 }  // namespace
 
-Intake::Intake(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log,
-               std::function<void()> missed)
+AdmissionControl::AdmissionControl(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log,
+                                   std::function<void()> missed)
     : catalog_(catalog),
       handover_(handover),
       log_(log),
@@ -60,19 +60,19 @@ Intake::Intake(const RecorderOptions& options, Catalog& catalog, Handover& hando
   if (std::ranges::any_of(options.streams, has_function)) function_thread_.emplace("reel-poses", 1);
 }
 
-const Stream* Intake::stream_of(const transport::Sample& sample) {
+const Stream* AdmissionControl::stream_of(const transport::Sample& sample) {
   const auto [stream, replaced] = catalog_.find({sample.topic, sample.type}, sample.payload);
   if (replaced != nullptr) handover_.release_held(*replaced, *stream);
   return stream;
 }
 
-Admission Intake::append(const transport::Sample& sample) {
+Admission AdmissionControl::append(const transport::Sample& sample) {
   const Stream* stream = stream_of(sample);
   if (stream != nullptr) return hear(*stream, sample, Producer::append);
   throw Error(Errc::limit_exceeded, fmt::format("a recording holds at most {} streams; use fewer topics", streams_max));
 }
 
-bool Intake::receive(const transport::Sample& sample) {
+bool AdmissionControl::receive(const transport::Sample& sample) {
   const Stream* stream = stream_of(sample);
   const Admission admission = stream != nullptr ? hear(*stream, sample, Producer::source) : Admission::too_large;
   if (admission == Admission::full) return handover_.write_off(describe(stream, sample));
@@ -83,7 +83,7 @@ bool Intake::receive(const transport::Sample& sample) {
   return lose(std::move(loss));
 }
 
-bool Intake::receive(const transport::Gap& gap, os::Time time) {
+bool AdmissionControl::receive(const transport::Gap& gap, os::Time time) {
   time = gap.time.value_or(time);
   const Stream* stream = gap.topic.empty() ? nullptr : catalog_.find({gap.topic, gap.type}, std::nullopt).stream;
   const Pulse::Reading pulse = stream != nullptr ? stream->pulse->read() : Pulse::Reading{};
@@ -104,7 +104,7 @@ bool Intake::receive(const transport::Gap& gap, os::Time time) {
   return true;
 }
 
-void Intake::receive(const transport::Alarm& alarm) {
+void AdmissionControl::receive(const transport::Alarm& alarm) {
   const std::string text = os::printable(alarm.text);
   {
     const std::lock_guard lock(alarms_mutex_);
@@ -115,7 +115,7 @@ void Intake::receive(const transport::Alarm& alarm) {
   std::ignore = handover_.note({.kind = alarm.over ? "alarm_cleared" : "alarm", .text = text});
 }
 
-std::vector<std::string> Intake::alarms() const {
+std::vector<std::string> AdmissionControl::alarms() const {
   const std::lock_guard lock(alarms_mutex_);
   std::vector<std::string> texts;
   texts.reserve(alarms_.size());
@@ -123,7 +123,7 @@ std::vector<std::string> Intake::alarms() const {
   return texts;
 }
 
-Admission Intake::hear(const Stream& stream, const transport::Sample& sample, Producer producer) {
+Admission AdmissionControl::hear(const Stream& stream, const transport::Sample& sample, Producer producer) {
   // A latched message still holds after the pause, and will not come again.
   const Admission admission =
       !sample.latched && handover_.pauses().covers(sample.time) ? Admission::paused : admit(stream, sample, producer);
@@ -133,7 +133,7 @@ Admission Intake::hear(const Stream& stream, const transport::Sample& sample, Pr
   return admission;
 }
 
-Admission Intake::admit(const Stream& stream, const transport::Sample& sample, Producer producer) {
+Admission AdmissionControl::admit(const Stream& stream, const transport::Sample& sample, Producer producer) {
   const std::size_t bytes = charge(sample.payload.size());
   if (bytes > std::min<std::uint64_t>(handover_.budget().limit(), store::payload_bytes_max))
     return Admission::too_large;
@@ -154,7 +154,7 @@ Admission Intake::admit(const Stream& stream, const transport::Sample& sample, P
   return Admission::accepted;
 }
 
-void Intake::check_against_schema(const Stream& stream, ByteView payload) {
+void AdmissionControl::check_against_schema(const Stream& stream, ByteView payload) {
   if (stream.schema == nullptr) return;
   if (const msg::Value message = msg::Value::of(*stream.schema, payload)) {
     if (message.bytes() || !log_.first("malformed " + stream.stored.name)) return;
@@ -171,7 +171,8 @@ void Intake::check_against_schema(const Stream& stream, ByteView payload) {
                    stream.stored.name, stream.schema->name));
 }
 
-bool Intake::push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function, Producer producer) {
+bool AdmissionControl::push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function,
+                                         Producer producer) {
   const std::lock_guard lock(function_order_);
   if (!handover_.push(entry, producer)) return false;
   function_thread_->post([this, entry, &function] {
@@ -182,7 +183,7 @@ bool Intake::push_for_function(const std::shared_ptr<Entry>& entry, const pose::
   return true;
 }
 
-void Intake::encode_in_pool(Entry& entry, std::shared_ptr<const FunctionResult> function) {
+void AdmissionControl::encode_in_pool(Entry& entry, std::shared_ptr<const FunctionResult> function) {
   if (encoders_stop_.stop_requested()) return;
   Encoding encoding = encode(entry, entry.raw.bytes, encoders_stop_.get_token());
   if (encoders_stop_.stop_requested()) return;  // The codec may have returned anything.
@@ -197,7 +198,7 @@ void Intake::encode_in_pool(Entry& entry, std::shared_ptr<const FunctionResult> 
                                     os::printable(stored.codec), os::printable(reason)));
 }
 
-bool Intake::lose(Entry loss) {
+bool AdmissionControl::lose(Entry loss) {
   const std::string name = loss.stream != nullptr ? loss.stream->stored.name : "an unknown stream";
   if (log_.due(loss.loss_cause + " " + name)) {
     const std::string how_many = loss.loss_count > 0 ? fmt::format("lost {}", loss.loss_count) : "may have lost some";

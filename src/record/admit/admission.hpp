@@ -17,10 +17,11 @@
 namespace reel::record {
 
 /// Admits messages and losses: charges, copies and numbers them, and has them encoded. Thread-safe; it never waits.
-class Intake {
+class AdmissionControl {
  public:
   /// The references must outlive it. `missed` is called after each loss of this run and each message set aside.
-  Intake(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log, std::function<void()> missed);
+  AdmissionControl(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log,
+                   std::function<void()> missed);
 
   /// What must be free of the memory budget for a payload of this size.
   [[nodiscard]] static std::size_t charge(std::size_t payload_bytes) noexcept {

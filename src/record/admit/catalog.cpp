@@ -104,7 +104,7 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, N
   const bool may_be_jpeg = options_.jpeg_color && name.type == msg::image_type;
   stream.codec = settings.codec;
   if (!stream.codec && may_be_jpeg && payload && msg::is_color_image(*payload)) stream.codec = make_codec("jpeg");
-  if (!stream.codec) stream.codec = msg::default_codec(name.type, payload.value_or(ByteView()));
+  if (!stream.codec) stream.codec = codec::default_codec(name.type, payload.value_or(ByteView()));
   stream.stored.codec = stream.codec->id();
   if (!continue_earlier(stream, settings, notes)) {
     choose_class(stream.stored, settings.python_class, notes);
@@ -114,8 +114,8 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, N
       stream.stored.python_class.clear();
     stream.provisional = !payload && !settings.codec && (name.type.empty() || may_be_jpeg);
   }
-  if (msg::is_verbatim(*stream.codec) && !std::holds_alternative<pose::Function>(*stream.pose)) stream.codec.reset();
-  if (stream.codec && msg::is_lz4_codec(*stream.codec)) stream.lz4 = std::make_unique<CompressionPause>();
+  if (codec::is_verbatim(*stream.codec) && !std::holds_alternative<pose::Function>(*stream.pose)) stream.codec.reset();
+  if (stream.codec && codec::is_lz4_codec(*stream.codec)) stream.lz4 = std::make_unique<CompressionPause>();
 
   find_followers(stream);
   if (stream.schema != nullptr && (std::holds_alternative<pose::Self>(*stream.pose) || !stream.followed_as.empty())) {

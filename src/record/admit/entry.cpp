@@ -25,13 +25,13 @@ EncodedRow make_row(double ts, Held payload) { return {ts, store::checksum(ts, p
 /// The message's one row, if that is the message itself, bare or in a frame.
 std::optional<Held> plain_payload(const Stream& stream, ByteView message, Arena& arena) {
   if (stream.is_tf) return std::nullopt;
-  if (!stream.codec || (msg::is_pickle_codec(*stream.codec) && msg::is_pickle(message))) {
+  if (!stream.codec || (codec::is_pickle_codec(*stream.codec) && codec::is_pickle(message))) {
     return copy_into(arena.take(message.size()), message);
   }
-  const std::size_t framed = msg::plain_lz4_frame_size(message.size());
+  const std::size_t framed = codec::plain_lz4_frame_size(message.size());
   if (!stream.lz4 || message.empty() || framed > store::payload_bytes_max || !stream.lz4->skips()) return std::nullopt;
   Held frame = arena.take(framed);
-  msg::write_plain_lz4_frame(message, frame.bytes);
+  codec::write_plain_lz4_frame(message, frame.bytes);
   return frame;
 }
 

@@ -47,14 +47,14 @@ struct Ingest::Impl {
       if (turn.over() || (std::exchange(just_woken, false) && feeds.size() > 1))
         co_await asio::post(context, asio::use_awaitable);
       if (sample != nullptr) {
-        while (!holds_oldest(feed) || !handover.lets_pass(sample->time) || !intake.receive(*sample))
+        while (!holds_oldest(feed) || !handover.lets_pass(sample->time) || !admission.receive(*sample))
           co_await chance_for(feed, sample->payload.size());
       } else if (const auto* gap = std::get_if<transport::Gap>(&event)) {
-        while (!intake.receive(*gap, feed.holding)) co_await room_for(0);
+        while (!admission.receive(*gap, feed.holding)) co_await room_for(0);
       } else if (const auto* notice = std::get_if<transport::Notice>(&event)) {
         log(notice->error ? LogLevel::error : LogLevel::warning, notice->text);
       } else if (const auto* alarm = std::get_if<transport::Alarm>(&event)) {
-        intake.receive(*alarm);
+        admission.receive(*alarm);
       } else if (closed) {
         co_return;
       } else if (!stopping && order == handover.next_order() && feed.source->prepare_wait()) {
@@ -119,8 +119,8 @@ struct Ingest::Impl {
                       os::format_size(handover.budget().limit())));
     }
     // A message larger than the whole budget waits only for room to note its loss.
-    const std::size_t wanted = Intake::charge(payload_bytes);
-    const std::size_t charge = wanted <= handover.budget().limit() ? wanted : Intake::charge(0);
+    const std::size_t wanted = AdmissionControl::charge(payload_bytes);
+    const std::size_t charge = wanted <= handover.budget().limit() ? wanted : AdmissionControl::charge(0);
     return async::wait_until(handover.changed(),
                              [this, charge] { return handover.has_room(charge, Producer::source); });
   }
@@ -163,7 +163,7 @@ struct Ingest::Impl {
     pass.reset();
   }
 
-  Intake& intake;
+  AdmissionControl& admission;
   Handover& handover;
   Log& log;
   async::Gate::Pass pass;
@@ -179,9 +179,9 @@ struct Ingest::Impl {
   std::jthread thread;
 };
 
-Ingest::Ingest(std::vector<std::unique_ptr<transport::Source>> sources, Intake& intake, Handover& handover, Log& log,
-               async::Gate::Pass pass, std::function<void(const Error&)> failed)
-    : impl_(new Impl{intake, handover, log, std::move(pass), std::move(failed)}) {
+Ingest::Ingest(std::vector<std::unique_ptr<transport::Source>> sources, AdmissionControl& admission, Handover& handover,
+               Log& log, async::Gate::Pass pass, std::function<void(const Error&)> failed)
+    : impl_(new Impl{admission, handover, log, std::move(pass), std::move(failed)}) {
   for (auto& source : sources) impl_->feeds.emplace_back(impl_->context, std::move(source));
   if (!sources.empty()) handover.await_sources();
 }

@@ -15,8 +15,8 @@ class Ingest {
  public:
   /// The references must outlive it. It holds `pass` until every source has been emptied.
   /// `failed` is called, on the ingest thread, if a source cannot go on.
-  Ingest(std::vector<std::unique_ptr<transport::Source>> sources, Intake& intake, Handover& handover, Log& log,
-         async::Gate::Pass pass, std::function<void(const Error&)> failed);
+  Ingest(std::vector<std::unique_ptr<transport::Source>> sources, AdmissionControl& admission, Handover& handover,
+         Log& log, async::Gate::Pass pass, std::function<void(const Error&)> failed);
   /// Stops and joins.
   ~Ingest();
 

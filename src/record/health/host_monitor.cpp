@@ -27,7 +27,7 @@ store::DiskUse disk_of(const std::filesystem::path& file) {
           .total_bytes = std::uint64_t{disk.f_blocks} * disk.f_frsize};
 }
 
-Lookout::Lookout(const RecorderOptions& options, Handover& handover, Log& log)
+HostMonitor::HostMonitor(const RecorderOptions& options, Handover& handover, Log& log)
     : file_(os::printable(options.output.native())),
       handover_(handover),
       log_(log),
@@ -52,18 +52,18 @@ Lookout::Lookout(const RecorderOptions& options, Handover& handover, Log& log)
           os::format_size(space_.min_free(disk))));
 }
 
-void Lookout::start_part(std::uint64_t arrival) {
+void HostMonitor::start_part(std::uint64_t arrival) {
   reader_ = {};
   events_.start_part(arrival);
 }
 
-void Lookout::take_orders(PartOrders& parts) {
+void HostMonitor::take_orders(PartOrders& parts) {
   Orders orders = handover_.take_orders();
   for (RunEvent& event : orders.events) events_.add(std::move(event));
   parts.insert(parts.end(), orders.parts.begin(), orders.parts.end());
 }
 
-void Lookout::check_clock() {
+void HostMonitor::check_clock() {
   const std::optional<ClockWatch::Jump> jump = clock_.look(ClockLeads::read());
   if (!jump) return;
   last_jump_ = std::max(
@@ -87,7 +87,8 @@ void Lookout::check_clock() {
   }
 }
 
-std::optional<Error> Lookout::check_space(const store::DiskUse& disk, const Report& report, std::uint64_t kept_bytes) {
+std::optional<Error> HostMonitor::check_space(const store::DiskUse& disk, const Report& report,
+                                              std::uint64_t kept_bytes) {
   const os::Time now = os::Clock::now();
   next_look_ = now + look_interval;
   SpaceWatch::Reading reading{
@@ -116,7 +117,7 @@ std::optional<Error> Lookout::check_space(const store::DiskUse& disk, const Repo
                                                : "free some space there"));
 }
 
-void Lookout::synced(os::Duration lag) {
+void HostMonitor::synced(os::Duration lag) {
   if (!lag_.rings(os::Clock::now(), lag)) return;
   tell(LogLevel::warning,
        {.kind = "sync_lag",
@@ -126,7 +127,7 @@ void Lookout::synced(os::Duration lag) {
        "a power cut would have cost that much. If nothing else held the recorder up, use a faster disk or record less");
 }
 
-void Lookout::checkpointed(os::Time started, const store::DiskUse& before, const store::DiskUse& after) {
+void HostMonitor::checkpointed(os::Time started, const store::DiskUse& before, const store::DiskUse& after) {
   const ReaderWatch::News news = reader_.checkpointed(started, os::Clock::now(), before.wal_bytes, after.wal_bytes);
   if (news == ReaderWatch::News::holding) {
     tell(
@@ -144,7 +145,7 @@ void Lookout::checkpointed(os::Time started, const store::DiskUse& before, const
   }
 }
 
-void Lookout::tell(LogLevel level, RunEvent event, std::string_view advice, std::optional<std::uint64_t> arrival) {
+void HostMonitor::tell(LogLevel level, RunEvent event, std::string_view advice, std::optional<std::uint64_t> arrival) {
   event.ts = os::wall_now();
   event.arrival = arrival.value_or(handover_.progress().accepted);
   log_(level, advice.empty() ? event.text : fmt::format("{}; {}", event.text, advice));

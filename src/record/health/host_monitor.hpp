@@ -20,10 +20,10 @@ namespace reel::record {
 
 /// Shows the watches what the host is doing, and puts their findings into words: a line in the log, and an event for
 /// the file. For the writer's thread only. Arrival numbers count from the start of the run.
-class Lookout {
+class HostMonitor {
  public:
   /// Throws Error(no_space) if the disk is too full to start on. It touches no file. The references must outlive it.
-  Lookout(const RecorderOptions& options, Handover& handover, Log& log);
+  HostMonitor(const RecorderOptions& options, Handover& handover, Log& log);
 
   /// Call it when the writer goes on in another file, with the message `arrival`.
   void start_part(std::uint64_t arrival);

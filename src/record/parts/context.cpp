@@ -12,18 +12,18 @@
 namespace reel::record {
 
 void Context::read(const std::filesystem::path& part) {
-  const store::Snapshot snapshot(part);
-  const std::set<std::int64_t> latched = store::read_latched(snapshot.database());
-  msg::Decoder decoder({}, msg::Decoder::Jpeg::keep);
-  for (const store::StoredStream& stream : snapshot.streams()) {
+  const store::FileView view(part);
+  const std::set<std::int64_t> latched = store::read_latched(view.database());
+  codec::Decoder decoder({}, codec::Decoder::Jpeg::keep);
+  for (const store::StoredStream& stream : view.streams()) {
     const StreamReport& about = stream.totals;
     const bool has_keys = msg::is_context_type(about.type) && decoder.knows(about.codec);
     const bool is_latched = stream.id && latched.contains(*stream.id);
     if (!stream.id || !(has_keys || is_latched)) continue;
-    const store::Stream& stored = earlier_streams_.emplace_back(
-        store::Stream{about.name, about.topic, about.type, about.codec, stream.python_class, snapshot.schema(stream),
-                      about.expected_rate_hz});
-    for (store::Cursor cursor(snapshot, stream, {.first_id = has_keys ? INT64_MIN : stream.last_id}); cursor.next();) {
+    const store::Stream& stored =
+        earlier_streams_.emplace_back(store::Stream{about.name, about.topic, about.type, about.codec,
+                                                    stream.python_class, view.schema(stream), about.expected_rate_hz});
+    for (store::Cursor cursor(view, stream, {.first_id = has_keys ? INT64_MIN : stream.last_id}); cursor.next();) {
       if (!cursor.checksum() || !cursor.load_payload()) continue;
       const Row& row = cursor.row();
       store::Original original = cursor.original();

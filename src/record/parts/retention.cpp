@@ -66,7 +66,7 @@ store::PartNumbers Retention::plan(const store::Writer& writer, bool is_last) {
   const std::uint64_t own_bytes = writer.database_bytes() + closing_bytes;
   const std::lock_guard lock(mutex_);
   // Anew each time, because the user may have moved some away.
-  std::erase_if(parts_, [&](const Part& one) { return !one.is_open && !store::is_present(folder / one.name); });
+  std::erase_if(parts_, [&](const Part& one) { return !one.is_open && !sqlite::is_present(folder / one.name); });
   parts_.push_back({.name = file.filename(), .bytes = own_bytes, .is_open = true, .spared = is_last});
   has_last_ = has_last_ || is_last;
   std::uint64_t total = 0;
@@ -89,15 +89,15 @@ bool Retention::condemn(Part& part, const fs::path& folder) {
   part.number = 0;
   try {
     // The file itself decides, since the name may have come to mean another.
-    const store::Snapshot snapshot(file);
-    const Report ledger = snapshot.ledger();
+    const store::FileView view(file);
+    const Report ledger = view.ledger();
     const auto id = ledger.meta.find(store::recording_note);
     part.spared = id == ledger.meta.end() || id->second != id_ || store::part_number(ledger.meta) == 0 ||
                   fs::is_symlink(file) || std::ranges::count(ledger.events, "mark", &RunEvent::kind) > 0;
     if (part.spared || store::is_claimed(file)) return false;
-    store::PartNumbers numbers = store::read_removed(snapshot.database());  // It may be the only one to know of some.
+    store::PartNumbers numbers = store::read_removed(view.database());  // It may be the only one to know of some.
     // What came before the oldest part of a release that noted nothing was no hole, and must not become one.
-    const bool is_start = &part == &parts_.front() && !store::notes_removed(snapshot.database());
+    const bool is_start = &part == &parts_.front() && !store::notes_removed(view.database());
     part.number = store::part_number(ledger.meta);
     numbers.add(is_start ? 1 : part.number, part.number);
     const std::lock_guard lock(removed_mutex_);
@@ -119,7 +119,7 @@ void Retention::closed(const fs::path& was, const fs::path& file, const store::P
     const fs::path old = file.parent_path() / part->name;
     try {
       // Asked again, since a close can take long.
-      if (noted.contains(part->number) && store::is_present(old) && condemn(*part, file.parent_path())) {
+      if (noted.contains(part->number) && sqlite::is_present(old) && condemn(*part, file.parent_path())) {
         store::remove_database(old);
         log_(LogLevel::info, fmt::format("deleted {}, to keep the recording within {}", os::printable(old.native()),
                                          os::format_size(keep_bytes_.value_or(0))));

@@ -50,13 +50,13 @@ std::optional<Summary> summary_of(const fs::path& file) {
   try {
     std::error_code ignored;
     if (!fs::is_regular_file(fs::symlink_status(file, ignored))) return std::nullopt;
-    const store::Snapshot snapshot(file);
-    const Report ledger = snapshot.ledger();
+    const store::FileView view(file);
+    const Report ledger = view.ledger();
     if (!ledger.meta.contains(store::recording_note)) return std::nullopt;
     return Summary{.id = ledger.meta.at(store::recording_note),
                    .number = store::part_number(ledger.meta),
                    .has_streams = !ledger.streams.empty(),
-                   .is_followed = store::ends_in_split(snapshot.database()),
+                   .is_followed = store::ends_in_split(view.database()),
                    .is_snapshot = std::ranges::count(ledger.events, "snapshot", &RunEvent::kind) > 0,
                    .crashed = ledger.state == State::unclean};
   } catch (const Error&) {
@@ -97,8 +97,8 @@ fs::path give_number(const fs::path& file, const fs::path& name) {
   fs::path numbered = store::part_file(name, 1);
   // A file with sidecars may be open in another program, which knows them by their names.
   const bool is_one_file =
-      !store::is_present(store::sidecar(file, "-wal")) && !store::is_present(store::sidecar(file, "-journal"));
-  if (file != name || !is_one_file || store::is_present(numbered)) return file;
+      !sqlite::is_present(sqlite::sidecar(file, "-wal")) && !sqlite::is_present(sqlite::sidecar(file, "-journal"));
+  if (file != name || !is_one_file || sqlite::is_present(numbered)) return file;
   store::rename_database(file, numbered);
   return numbered;
 }
@@ -122,7 +122,7 @@ Series::Series(const RecorderOptions& options, store::WriterOptions store_option
   std::vector<fs::path> parts;
   for (const auto& [number, file] : store::numbered_files(name_)) {
     if (store::is_claimed(file)) throw in_use(name_);
-    if (store::is_database(file)) parts.push_back(file);  // Any other file only has such a name.
+    if (sqlite::is_database(file)) parts.push_back(file);  // Any other file only has such a name.
   }
   if (first_ && parts.empty() && !(options.on_existing == OnExisting::append && is_full(name_))) return;
   if (options.on_existing == OnExisting::replace_streams) {
@@ -132,7 +132,7 @@ Series::Series(const RecorderOptions& options, store::WriterOptions store_option
                             os::printable(name_.native())));
   }
   // The name itself too, since a reader would take that file for the recording.
-  if (store::is_present(name_)) parts.insert(parts.begin(), name_);
+  if (sqlite::is_present(name_)) parts.insert(parts.begin(), name_);
   if (parts.empty()) return;
   options.on_existing == OnExisting::append ? take_up(std::move(parts)) : clear_the_way(parts);
 }
@@ -163,7 +163,7 @@ std::optional<std::uint64_t> Series::file_bytes_max() const {
 bool Series::is_full(const fs::path& file) const {
   const std::optional<std::uint64_t>& limit = store_options_.file_bytes_max;
   std::uint64_t bytes = 0;
-  for (const fs::path& one : {file, store::sidecar(file, "-wal")}) {
+  for (const fs::path& one : {file, sqlite::sidecar(file, "-wal")}) {
     std::error_code absent;
     const std::uint64_t size = fs::file_size(one, absent);
     if (!absent) bytes += size;
@@ -182,9 +182,9 @@ void Series::take_up(std::vector<fs::path> parts) {
   // A part that has gone keeps its number, so that readers still miss it.
   part_ = last.number + std::max<std::uint64_t>(unreadable, last.is_followed ? 1 : 0);
   const fs::path next = store::part_file(name_, last.number + 1);
-  const bool next_is_unreadable = unreadable > 0 || store::is_present(next);
+  const bool next_is_unreadable = unreadable > 0 || sqlite::is_present(next);
   // A power cut on FAT can leave one, which would keep the recording from being read.
-  if ((last.is_followed || last.crashed) && store::is_empty_file(next)) store::remove_database(next);
+  if ((last.is_followed || last.crashed) && sqlite::is_empty_file(next)) store::remove_database(next);
 
   // Adding to the last part takes up each publisher where that left it. A black box has no place to take up.
   const bool adds = !options_.snapshot && unreadable == 0 && !last.is_followed && !is_full(parts.back());
@@ -217,12 +217,12 @@ void Series::read_history(std::span<const fs::path> parts, bool goes_on) {
   }
   for (const fs::path& part : parts.subspan(first)) {
     try {
-      const store::Snapshot snapshot(part);
-      removed_.add(store::read_removed(snapshot.database()));
+      const store::FileView view(part);
+      removed_.add(store::read_removed(view.database()));
       store::KnownPublishers& known = store_options_.earlier_publishers;
-      known = store::read_publishers(snapshot, known, goes_on || part != parts.back());
-      if (snapshot.streams().empty()) continue;
-      carried_ = store::read_streams(snapshot, false);
+      known = store::read_publishers(view, known, goes_on || part != parts.back());
+      if (view.streams().empty()) continue;
+      carried_ = store::read_streams(view, false);
       taken_up_ = part;
     } catch (const Error&) {
       store_options_.earlier_publishers.clear();  // It may hold what they have published since.
@@ -232,11 +232,11 @@ void Series::read_history(std::span<const fs::path> parts, bool goes_on) {
 
 void Series::link_from_earlier_part() {
   const std::optional<fs::path> name = std::exchange(unlinked_, std::nullopt);
-  if (!name || store::has_pending_sidecar(name_.parent_path() / *name)) return;
+  if (!name || sqlite::has_pending_sidecar(name_.parent_path() / *name)) return;
   try {
-    const store::Database database(name_.parent_path() / *name,
-                                   {.access = store::Access::write, .vfs = store_options_.vfs});
-    sqlite3_busy_timeout(database.get(), store::close_patience.count());
+    const sqlite::Database database(name_.parent_path() / *name,
+                                    {.access = sqlite::Access::write, .vfs = store_options_.vfs});
+    sqlite3_busy_timeout(database.get(), sqlite::close_patience.count());
     database.execute("PRAGMA synchronous = EXTRA");
     store::add_split(database, file_);
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a part that is read or read-only must not stop the run.
@@ -255,7 +255,7 @@ fs::path Series::next_name() {
   }
   for (;;) {
     fs::path file = store::part_file(name_, ++*last_number_);
-    if (!store::is_present(file) && !store::has_pending_sidecar(file)) return file;
+    if (!sqlite::is_present(file) && !sqlite::has_pending_sidecar(file)) return file;
   }
 }
 

@@ -40,7 +40,7 @@ class Series {
   /// The earlier runs' last part that has any stream, until the first file is opened.
   [[nodiscard]] const std::optional<std::filesystem::path>& taken_up() const { return taken_up_; }
   /// Its streams, if the first file is another, which then has to start as any part does. It never changes.
-  [[nodiscard]] const std::optional<store::Previous>& carried() const { return carried_; }
+  [[nodiscard]] const std::optional<store::ExistingFile>& carried() const { return carried_; }
   /// The parts that earlier runs deleted.
   [[nodiscard]] const store::PartNumbers& removed() const { return removed_; }
   /// The size that a file is to stay below, if the file system has a limit. It leaves a margin.
@@ -65,7 +65,7 @@ class Series {
   os::LockFile claim_;
   std::optional<std::filesystem::path> first_;  ///< Until it is opened, if it is not a new numbered part.
   std::optional<std::filesystem::path> taken_up_;
-  std::optional<store::Previous> carried_;
+  std::optional<store::ExistingFile> carried_;
   store::PartNumbers removed_;
   std::optional<std::filesystem::path> unlinked_;  ///< The name of an earlier run's last part, until it tells of ours.
   std::filesystem::path file_;

@@ -57,7 +57,7 @@ BlackBox::BlackBox(const RecorderOptions& options, const store::WriterOptions& s
 void BlackBox::run(const std::function<void()>& closing) {
   std::vector<const Entry*> batch;
   for (Handover::Job job{}; job != Handover::Job::close;) {
-    job = handover_.next_job(cadence_, {.look_at = lookout_.next_look()}, batch);
+    job = handover_.next_job(cadence_, {.look_at = host_monitor_.next_look()}, batch);
     try {
       const store::DiskUse disk = disk_of(series_.name());
       look(disk, report_);
@@ -70,7 +70,7 @@ void BlackBox::run(const std::function<void()>& closing) {
       fail(error);
     }
   }
-  poser_.finish();
+  pose_resolver_.finish();
   closing();
   const bool all_closed = closer_.finish();
   const std::optional<Error> failure = handover_.failure();
@@ -82,7 +82,7 @@ void BlackBox::run(const std::function<void()>& closing) {
 }
 
 std::uint64_t BlackBox::room_for_snapshot(const store::DiskUse& disk, std::size_t streams) {
-  return std::min(lookout_.space().room_for_file(disk, streams), series_.file_bytes_max().value_or(UINT64_MAX));
+  return std::min(host_monitor_.space().room_for_file(disk, streams), series_.file_bytes_max().value_or(UINT64_MAX));
 }
 
 void BlackBox::check_room(const store::DiskUse& disk) {
@@ -109,9 +109,9 @@ void BlackBox::hold(std::size_t entries) {
       late_bytes += entry->charge;
       continue;
     }
-    Poser::Placement placement;
+    PoseResolver::Placement placement;
     if (!entry->is_loss()) {
-      placement = poser_.place(*entry);
+      placement = pose_resolver_.place(*entry);
       newest_ = std::max(newest_, time);
       // A loss that was dated when it was noticed must not keep older messages in the ring.
       for (auto last = ring_.rbegin(); last != ring_.rend() && last->entry->is_loss(); ++last)
@@ -120,7 +120,7 @@ void BlackBox::hold(std::size_t entries) {
     ring_.push_back({std::move(entry), placement, time, now});
   }
   if (late_bytes > 0) handover_.let_go(late_bytes, ring_.empty() ? os::Time::max() : ring_.front().time);
-  poser_.committed();
+  pose_resolver_.committed();
   cadence_.committed(now);
   cadence_.synced(now, now);
   if (missed) handover_.show(report_);
@@ -152,7 +152,7 @@ void BlackBox::trim() {
   }
   std::erase_if(lasting_, [&](const auto& loss) { return now - loss.second.held > *options_.snapshot; });
   pass(count);
-  lookout_.events().drop_before(first_);
+  host_monitor_.events().drop_before(first_);
   if (crowded_out_ == os::Time() || !log_.first("black box")) return;
   log_(LogLevel::warning,
        fmt::format("the memory budget of {} holds only about {} of the {} wanted; raise it, or record less",
@@ -192,12 +192,12 @@ void BlackBox::write(PartOrders orders) {
   } else if (crowded_out_ != os::Time() && time - crowded_out_ <= *options_.snapshot) {
     text += ", which is all that the memory budget held";
   }
-  lookout_.events().add({.kind = "snapshot",
-                         .text = std::move(text),
-                         .ts = wall_time_of(time, os::Clock::now()),
-                         .arrival = std::max(orders.front()->arrival, first_),
-                         .value = os::to_seconds(span)});
-  lookout_.start_part(first_);
+  host_monitor_.events().add({.kind = "snapshot",
+                              .text = std::move(text),
+                              .ts = wall_time_of(time, os::Clock::now()),
+                              .arrival = std::max(orders.front()->arrival, first_),
+                              .value = os::to_seconds(span)});
+  host_monitor_.start_part(first_);
   batch_.start_part(first_, 0, context_.rows());
   std::unique_ptr<store::Writer> writer;
   try {
@@ -242,7 +242,7 @@ void BlackBox::add_lasting_losses(const PartOrder& order, LossList& missing) {
   for (const auto& [publisher, loss] : std::exchange(lasting_, {})) missing.add(*loss.entry, {});
   const double ts = wall_time_of(order.time, os::Clock::now());
   for (const std::string& alarm : order.alarms)
-    lookout_.events().add({.kind = "alarm", .text = alarm, .ts = ts, .arrival = order.arrival});
+    host_monitor_.events().add({.kind = "alarm", .text = alarm, .ts = ts, .arrival = order.arrival});
   if (!order.alarms.empty()) missing.add({.reception_ts = ts, .loss_cause = "source_failed"}, {});
 }
 
@@ -295,9 +295,9 @@ void BlackBox::commit(store::Writer& writer, const LossList& missing, std::size_
     if (ring_[i].entry->is_numbered()) end = ring_[i].entry->arrival + 1;
   }
   const std::span<const RunEvent> events =
-      count == ring_.size() ? lookout_.events().last(end) : lookout_.events().up_to(end);
+      count == ring_.size() ? host_monitor_.events().last(end) : host_monitor_.events().up_to(end);
   commit(writer, batch_.finish(events, duration_s, 0));
-  lookout_.events().written(events.size());
+  host_monitor_.events().written(events.size());
   batch_.committed();
 }
 

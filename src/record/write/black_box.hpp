@@ -24,7 +24,7 @@ class BlackBox final : public Output {
  private:
   struct Item {
     std::shared_ptr<Entry> entry;
-    Poser::Placement placement;
+    PoseResolver::Placement placement;
     os::Time time;
     os::Time held;  ///< A loss had ended by then.
   };

@@ -20,7 +20,7 @@ Importer::Importer(RecorderOptions options)
       writer_(options_.output, {.on_existing = OnExisting::error, .loss_exact = false, .storage = Storage::exclusive}),
       catalog_(options_, msg::load_types(options_.types),
                {writer_.names(), [](std::string_view) { return std::nullopt; }}, log_),
-      poser_(options_.tf, log_),
+      pose_resolver_(options_.tf, log_),
       arena_(batch_bytes) {}
 
 void Importer::add(shm::TopicName name, ByteView message, double reception_ts, os::Duration elapsed) {
@@ -40,16 +40,16 @@ void Importer::add(shm::TopicName name, ByteView message, double reception_ts, o
 
 void Importer::commit() {
   std::vector<store::NewRow> rows;
-  for (const Entry& entry : pending_) add_rows(entry, poser_.place(entry), 0, rows);
+  for (const Entry& entry : pending_) add_rows(entry, pose_resolver_.place(entry), 0, rows);
   std::ignore = writer_.commit({.rows = rows, .duration_s = duration_s_});  // Exclusive, so never locked out.
-  poser_.committed();
+  pose_resolver_.committed();
   pending_.clear();
   pending_bytes_ = 0;
 }
 
 Report Importer::close() {
   commit();
-  poser_.finish();
+  pose_resolver_.finish();
   std::ignore = writer_.close({.duration_s = duration_s_}, "");
   return writer_.report();
 }

@@ -27,7 +27,7 @@ class Importer {
   Log log_;
   store::Writer writer_;
   Catalog catalog_;
-  Poser poser_;
+  PoseResolver pose_resolver_;
   Arena arena_;
   std::deque<Entry> pending_;
   std::size_t pending_bytes_ = 0;

@@ -14,9 +14,9 @@ Output::Output(const RecorderOptions& options, const store::WriterOptions& store
       handover_(handover),
       log_(log),
       stop_(std::move(stop)),
-      lookout_(options, handover, log),
+      host_monitor_(options, handover, log),
       series_(options, store_options),
-      poser_(options.tf, log),
+      pose_resolver_(options.tf, log),
       closer_(options, series_, handover, log, [this](const std::exception& error) { fail(error); }) {}
 
 Catalog::Earlier Output::earlier() {
@@ -30,9 +30,9 @@ void Output::announce() const {
 }
 
 void Output::look(const store::DiskUse& disk, const Report& report) {
-  lookout_.check_clock();
-  lookout_.take_orders(orders_);
-  std::optional<Error> reason = lookout_.check_space(disk, report, closer_.kept_bytes());
+  host_monitor_.check_clock();
+  host_monitor_.take_orders(orders_);
+  std::optional<Error> reason = host_monitor_.check_space(disk, report, closer_.kept_bytes());
   if (!reason) return;
   cut_short_ = std::move(reason);
   stop_();

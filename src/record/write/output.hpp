@@ -48,9 +48,9 @@ class Output {
   Handover& handover_;
   Log& log_;
   std::function<void()> stop_;
-  Lookout lookout_;  // Before any file is touched, since it may refuse the disk.
+  HostMonitor host_monitor_;  // Before any file is touched, since it may refuse the disk.
   Series series_;
-  Poser poser_;
+  PoseResolver pose_resolver_;
   Context context_;
   PartBatch batch_;
   PartOrders orders_;

@@ -37,7 +37,7 @@ void PartBatch::begin() {
   losses_.clear();
 }
 
-void PartBatch::add(const Entry& entry, const Poser::Placement& placement) {
+void PartBatch::add(const Entry& entry, const PoseResolver::Placement& placement) {
   if (entry.is_clue()) return;
   if (!entry.is_loss()) return add_rows(entry, placement, offset_, rows_);
   const store::Stream* stream = entry.stream != nullptr ? &entry.stream->stored : nullptr;

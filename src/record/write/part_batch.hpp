@@ -29,7 +29,7 @@ class PartBatch {
 
   void begin();
   /// The batch borrows from `entry`. A loss needs no placement.
-  void add(const Entry& entry, const Poser::Placement& placement);
+  void add(const Entry& entry, const PoseResolver::Placement& placement);
   /// Valid until the next begin().
   [[nodiscard]] store::Batch finish(std::span<const RunEvent> events, double duration_s, double sync_lag_max_s);
   void committed();

@@ -39,7 +39,7 @@ std::string explain_self(const Entry& entry) {
 
 }  // namespace
 
-Poser::Placement Poser::place(const Entry& entry) {
+PoseResolver::Placement PoseResolver::place(const Entry& entry) {
   if (entry.is_clue()) {
     if (clues_.insert(&entry).second) learn(entry, apply_rule(entry));
     return {};
@@ -58,7 +58,7 @@ Poser::Placement Poser::place(const Entry& entry) {
   return placed_.emplace_back(placement);
 }
 
-void Poser::learn(const Entry& entry, const std::optional<Pose>& pose) {
+void PoseResolver::learn(const Entry& entry, const std::optional<Pose>& pose) {
   const Stream& stream = *entry.stream;
   if (stream.is_tf) {
     msg::add_transforms(tree_, *stream.schema, entry.clues.transforms.bytes, entry.reception_ts);
@@ -71,12 +71,12 @@ void Poser::learn(const Entry& entry, const std::optional<Pose>& pose) {
   }
 }
 
-void Poser::committed() noexcept {
+void PoseResolver::committed() noexcept {
   placed_.clear();
   clues_.clear();
 }
 
-std::optional<Pose> Poser::apply_rule(const Entry& entry) {
+std::optional<Pose> PoseResolver::apply_rule(const Entry& entry) {
   const Stream& stream = *entry.stream;
   if (rule_of<pose::Tf>(stream)) {
     const auto find = [&](double ts) {
@@ -101,32 +101,32 @@ std::optional<Pose> Poser::apply_rule(const Entry& entry) {
   return result != nullptr ? result->pose : std::nullopt;
 }
 
-std::string_view Poser::frame_of(const Entry& entry) const {
+std::string_view PoseResolver::frame_of(const Entry& entry) const {
   const ByteView frame = entry.clues.frame.bytes;
   return frame.empty() ? options_.default_frame
                        : std::string_view(reinterpret_cast<const char*>(frame.data()), frame.size());
 }
 
-bool Poser::awaits_source(const Stream& stream) const {
+bool PoseResolver::awaits_source(const Stream& stream) const {
   if (const auto* rule = rule_of<pose::Latest>(stream)) return !leaders_.contains(rule->stream);
   return rule_of<pose::Tf>(stream) && tree_.empty();
 }
 
-std::optional<os::Time> Poser::source_since(const Stream& stream) const {
+std::optional<os::Time> PoseResolver::source_since(const Stream& stream) const {
   if (rule_of<pose::Tf>(stream)) return tf_since_;
   const auto* rule = rule_of<pose::Latest>(stream);
   const auto leader = rule != nullptr ? leaders_.find(rule->stream) : leaders_.end();
   return leader != leaders_.end() ? std::optional(leader->second.since) : std::nullopt;
 }
 
-bool Poser::is_settling(const Entry& entry) {
+bool PoseResolver::is_settling(const Entry& entry) {
   const std::optional<os::Time> since = source_since(*entry.stream);
   if (!since || os::to_seconds(entry.published - *since) > store::pose_head_start_s) return false;
   if (const auto* rule = rule_of<pose::Latest>(*entry.stream)) return !leaders_.at(rule->stream).pose;
   return !tree_.blame(options_.world_frame, frame_of(entry), entry.ts, os::to_seconds(options_.tolerance));
 }
 
-void Poser::note_missing(const Entry& entry) {
+void PoseResolver::note_missing(const Entry& entry) {
   const Stream& stream = *entry.stream;
   Lack& lack = lacks_.try_emplace(&stream, Lack{entry.published}).first->second;
   if (lack.told) return;
@@ -142,13 +142,13 @@ void Poser::note_missing(const Entry& entry) {
   tell(stream, explain(entry));
 }
 
-void Poser::tell(const Stream& stream, std::string_view reason) {
+void PoseResolver::tell(const Stream& stream, std::string_view reason) {
   if (std::exchange(lacks_.at(&stream).told, true)) return;
   log_(LogLevel::warning, fmt::format("{}: a row has no pose, because {}. Further such rows are only counted",
                                       stream.stored.name, reason));
 }
 
-std::string Poser::explain(const Entry& entry) {
+std::string PoseResolver::explain(const Entry& entry) {
   const Stream& stream = *entry.stream;
   if (rule_of<pose::Tf>(stream)) return explain_tf(entry);
   if (const auto* rule = rule_of<pose::Latest>(stream)) return explain_latest(entry, *rule);
@@ -158,7 +158,7 @@ std::string Poser::explain(const Entry& entry) {
   return fmt::format("its pose function gave {}; check the function", result.pose ? "one that is not finite" : "none");
 }
 
-std::string Poser::explain_tf(const Entry& entry) {
+std::string PoseResolver::explain_tf(const Entry& entry) {
   const double tolerance = os::to_seconds(options_.tolerance);
   const auto stale = tree_.blame(options_.world_frame, frame_of(entry), entry.ts, tolerance);
   if (!stale) {
@@ -176,7 +176,7 @@ std::string Poser::explain_tf(const Entry& entry) {
       edge, stale->distance_s, os::format_duration(options_.tolerance));
 }
 
-std::string Poser::explain_latest(const Entry& entry, const pose::Latest& rule) const {
+std::string PoseResolver::explain_latest(const Entry& entry, const pose::Latest& rule) const {
   const std::string name = os::printable(rule.stream);
   const auto leader = leaders_.find(rule.stream);
   if (leader == leaders_.end()) {
@@ -191,12 +191,12 @@ std::string Poser::explain_latest(const Entry& entry, const pose::Latest& rule) 
       name, std::abs(entry.ts - leader->second.ts));
 }
 
-void Poser::tell_of_no_tf() {
+void PoseResolver::tell_of_no_tf() {
   if (std::exchange(told_of_no_tf_, true)) return;
   log_(LogLevel::info, "rows have no pose while no tf is heard; if you want poses, record tf or choose a pose rule");
 }
 
-void Poser::finish() {
+void PoseResolver::finish() {
   for (const auto& [stream, reason] : doubts_) tell(*stream, reason);
   std::set<std::string_view> early;
   for (const auto& [stream, lack] : lacks_) {

@@ -17,10 +17,10 @@ namespace reel::record {
 
 /// Gives rows their poses. The writer shows it each message just before its commit, which is the one place where all
 /// come in arrival order, whatever thread admitted them and however long they took to encode. Not thread-safe.
-class Poser {
+class PoseResolver {
  public:
   /// Both must outlive it.
-  Poser(const TfOptions& options, Log& log) : options_(options), log_(log) {}
+  PoseResolver(const TfOptions& options, Log& log) : options_(options), log_(log) {}
 
   struct Placement {
     std::optional<Pose> pose;

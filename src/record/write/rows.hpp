@@ -10,7 +10,7 @@
 namespace reel::record {
 
 /// Adds the rows of a message that is ready, or the one that sets it aside. They borrow from `entry`.
-inline void add_rows(const Entry& entry, const Poser::Placement& placement, std::uint64_t first_arrival,
+inline void add_rows(const Entry& entry, const PoseResolver::Placement& placement, std::uint64_t first_arrival,
                      std::vector<store::NewRow>& rows) {
   const Encoding& encoding = *entry.encoding;
   const auto add_row = [&](double ts, ByteView payload, std::uint64_t checksum) {

@@ -45,7 +45,7 @@ std::unique_ptr<store::Writer> WriteLoop::open_first() {
   try {
     if (part && (starts_in_parts(options_) || *part != series_.name())) {
       context_.read(*part);
-      streams = store::read_streams(store::Snapshot(*part), false).continued;
+      streams = store::read_streams(store::FileView(*part), false).continued;
     }
   } catch (const Error&) {
     if (!series_.carried()) throw;  // Damage in a part that gets no rows must not keep the run from starting.
@@ -56,7 +56,7 @@ std::unique_ptr<store::Writer> WriteLoop::open_first() {
 }
 
 Catalog::Earlier WriteLoop::earlier() {
-  if (const std::optional<store::Previous>& carried = series_.carried()) {
+  if (const std::optional<store::ExistingFile>& carried = series_.carried()) {
     return {carried->names, [&streams = carried->continued](std::string_view name) {
               const auto found = streams.find(name);
               return found != streams.end() ? std::optional(found->second) : std::nullopt;
@@ -81,10 +81,10 @@ void WriteLoop::run(const std::function<void()>& closing) {
       fail(error);
     }
   }
-  poser_.finish();
+  pose_resolver_.finish();
   closing();
   const store::PartNumbers removed = plan_last();
-  lookout_.take_orders(orders_);
+  host_monitor_.take_orders(orders_);
   // If it was the closing transaction itself that failed, the file may still take the cause and the losses.
   const bool closed = close(removed) || (writer_->report().state == State::recording && !file_locked() && close({}));
   if (writer_->report().state != State::recording) batch_.committed();
@@ -92,7 +92,7 @@ void WriteLoop::run(const std::function<void()>& closing) {
   Report last = report();
   last.loss_exact = last.loss_exact && !writer_->is_damaged();
   if (last.state == State::recording) {
-    const std::span<const RunEvent> unwritten = lookout_.events().last(arrival_after({}));
+    const std::span<const RunEvent> unwritten = host_monitor_.events().last(arrival_after({}));
     last.events.insert(last.events.end(), unwritten.begin(), unwritten.end());
   }
   series_.follow_folder();
@@ -111,15 +111,16 @@ Handover::Agenda WriteLoop::agenda() {
   const std::uint64_t committed = arrival_after({});
   // An order is met by a commit, which need have no rows.
   const bool is_ordered = !orders_.empty() && !cut_short_ && !split_held_up_;
-  return {.has_events = !lookout_.events().up_to(committed).empty() || batch_.has_start() ||
+  return {.has_events = !host_monitor_.events().up_to(committed).empty() || batch_.has_start() ||
                         (!orders_.empty() && !cut_short_ && orders_.front()->arrival <= committed),
           .pressing = is_ordered,
-          .look_at = std::min(lookout_.next_look(), file_locked() ? os::Time::max() : lookout_.reader().retry_at())};
+          .look_at =
+              std::min(host_monitor_.next_look(), file_locked() ? os::Time::max() : host_monitor_.reader().retry_at())};
 }
 
 void WriteLoop::store(std::span<const Entry* const> entries) {
   if (cut_short_ && !entries.empty()) {
-    entries = fitting(entries, lookout_.space().batch_bytes_allowed());
+    entries = fitting(entries, host_monitor_.space().batch_bytes_allowed());
     if (entries.empty()) return handover_.abandon_rows("no_space");
   }
   const std::uint64_t ordered_end = orders_.empty() ? UINT64_MAX : orders_.front()->arrival;
@@ -134,7 +135,7 @@ void WriteLoop::store(std::span<const Entry* const> entries) {
 
 bool WriteLoop::commit(std::span<const Entry* const> entries) {
   const os::Time started = os::Clock::now();
-  const std::span<const RunEvent> events = lookout_.events().up_to(arrival_after(entries));
+  const std::span<const RunEvent> events = host_monitor_.events().up_to(arrival_after(entries));
   const store::Commit result = writer_->commit(to_batch(entries, events));
   note_lock(result);
   if (result == store::Commit::locked) {
@@ -146,11 +147,11 @@ bool WriteLoop::commit(std::span<const Entry* const> entries) {
     positions_.note(*entry);
     if (!entry->is_numbered()) continue;
     limits_.add(*entry);
-    context_.note(*entry, poser_.place(*entry).pose);
+    context_.note(*entry, pose_resolver_.place(*entry).pose);
   }
   if (std::ranges::count(events, "resume", &RunEvent::kind) > 0) positions_.forget();
-  lookout_.events().written(events.size());
-  poser_.committed();
+  host_monitor_.events().written(events.size());
+  pose_resolver_.committed();
   update_report();
   cadence_.committed(started, handover_.committed(entries.size(), report()));
   return true;
@@ -191,7 +192,7 @@ void WriteLoop::split() {
   batch_.add_to(*earlier_parts_, part.writer->report());
   batch_.start_part(end, 0, context_.rows(), positions_.all());
   limits_.start_part();
-  lookout_.start_part(end);
+  host_monitor_.start_part(end);
   cadence_ = {options_.commit_interval, options_.sync_interval, options_.storage};
   // The parts' durations add up to the run's.
   started_ += std::chrono::duration_cast<os::Duration>(std::chrono::duration<double>(part.writer->report().duration_s));
@@ -238,11 +239,11 @@ void WriteLoop::sync() {
   const os::Time started = os::Clock::now();
   writer_->sync();
   cadence_.synced(started, os::Clock::now());
-  lookout_.synced(handover_.synced());
+  host_monitor_.synced(handover_.synced());
 }
 
 void WriteLoop::checkpoint_if_due(bool idle) {
-  const ReaderWatch& reader = lookout_.reader();
+  const ReaderWatch& reader = host_monitor_.reader();
   const bool retry_due = os::Clock::now() >= reader.retry_at();
   // What a reader has left behind is copied between commits, and ahead of them only as the WAL grows further.
   const bool due = reader.stuck() ? retry_due : writer_->checkpoint_due() || (idle && retry_due);
@@ -251,12 +252,12 @@ void WriteLoop::checkpoint_if_due(bool idle) {
   const os::Time started = os::Clock::now();
   const store::DiskUse before = writer_->disk_use();
   writer_->maintain(true);
-  lookout_.checkpointed(started, before, writer_->disk_use());
+  host_monitor_.checkpointed(started, before, writer_->disk_use());
 }
 
 bool WriteLoop::close(const store::PartNumbers& removed) {
   try {
-    lookout_.check_clock();
+    host_monitor_.check_clock();
     if (cadence_.unsynced()) sync();  // First, so that the file gets to know the last lag.
   } catch (const std::exception& error) {
     fail(error);
@@ -273,7 +274,7 @@ bool WriteLoop::close(const store::PartNumbers& removed) {
       const store::Commit result =
           writer_->note_removed(removed) == store::Commit::locked
               ? store::Commit::locked
-              : writer_->close(to_batch(entries, lookout_.events().last(arrival_after({}))),
+              : writer_->close(to_batch(entries, host_monitor_.events().last(arrival_after({}))),
                                failure ? failure->what() : "", cut_short_ ? cut_short_->what() : "",
                                cause ? cause->code() : Errc::write_failed);
       note_lock(result);
@@ -294,7 +295,8 @@ std::uint64_t WriteLoop::arrival_after(std::span<const Entry* const> entries) co
 
 store::Batch WriteLoop::to_batch(std::span<const Entry* const> entries, std::span<const RunEvent> events) {
   batch_.begin();
-  for (const Entry* entry : entries) batch_.add(*entry, entry->is_loss() ? Poser::Placement() : poser_.place(*entry));
+  for (const Entry* entry : entries)
+    batch_.add(*entry, entry->is_loss() ? PoseResolver::Placement() : pose_resolver_.place(*entry));
   return batch_.finish(events, os::to_seconds(os::Clock::now() - started_), handover_.sync_lag_max_s());
 }
 

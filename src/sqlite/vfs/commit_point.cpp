@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 class JournalFile final : public ShimFile {
@@ -45,4 +45,4 @@ ShimVfs::Wrap guard_commit_point() {
   };
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

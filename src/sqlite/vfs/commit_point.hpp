@@ -2,7 +2,7 @@
 
 #include "sqlite/vfs/shim_vfs.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// Shims that make a commit which fails under an exclusive lock one that did not happen.
 ///
@@ -11,4 +11,4 @@ namespace reel::store {
 /// device. So the header is put back, which has SQLite roll back. If that fails too, the journal takes no more writes.
 [[nodiscard]] ShimVfs::Wrap guard_commit_point();
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

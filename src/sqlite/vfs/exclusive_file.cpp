@@ -12,7 +12,7 @@
 #include "os/units.hpp"
 #include "sqlite/vfs/gathering_file.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 /// SQLite spills a stream's last leaf page later than the payload pages around it, so a few chunks stay open.
@@ -141,4 +141,4 @@ std::uint64_t allocated_ahead(const Database& database) {
   return bytes;
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

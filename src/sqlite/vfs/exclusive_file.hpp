@@ -6,7 +6,7 @@
 #include "sqlite/database.hpp"
 #include "sqlite/vfs/shim_vfs.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// Shims for the one connection to `database` under Storage::exclusive. Pages go to the device in large direct writes,
 /// several at once, into room that was allocated ahead. Nobody else can look before the lock is given up, and SQLite
@@ -16,4 +16,4 @@ namespace reel::store {
 /// The room that those shims have allocated and not yet used. 0 without them.
 [[nodiscard]] std::uint64_t allocated_ahead(const Database& database);
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

@@ -11,7 +11,7 @@
 #include "sqlite/sidecars.hpp"
 #include "sqlite/vfs/gathering_file.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 /// Small enough to stay in the core's cache on its way to the kernel.
@@ -148,4 +148,4 @@ ShimVfs::Wrap gather_writes(const std::filesystem::path& database) {
   };
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

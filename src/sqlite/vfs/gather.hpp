@@ -4,7 +4,7 @@
 
 #include "sqlite/vfs/shim_vfs.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// Shims for the one connection that writes `database` under Storage::shared. They join SQLite's writes of single pages
 /// into large aligned ones, which cost the kernel less than half as much, and start their write-back at once. Bytes are
@@ -12,4 +12,4 @@ namespace reel::store {
 /// their failure.
 [[nodiscard]] ShimVfs::Wrap gather_writes(const std::filesystem::path& database);
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

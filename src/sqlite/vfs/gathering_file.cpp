@@ -7,7 +7,7 @@
 
 #include "sqlite/database.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 /// The largest power of two that the stock VFS writes in one call.
@@ -78,4 +78,4 @@ void GatheringFile::uncache_new_pages(sqlite3_int64 begin) noexcept {
   if (begin < end) ::posix_fadvise(descriptor(), begin, 0, POSIX_FADV_DONTNEED);
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

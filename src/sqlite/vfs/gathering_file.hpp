@@ -6,7 +6,7 @@
 #include "sqlite/vfs/shim_vfs.hpp"
 #include "sqlite/vfs/write_behind.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// A file whose writes can be held back, to be joined and to finish later. Every call that could observe one waits for
 /// it first, and a failure is returned by the next call. What may be held, and until when, is for a subclass to say.
@@ -48,4 +48,4 @@ class GatheringFile : public ShimFile {
   std::optional<WriteBehind> behind_;  ///< Made for the first write.
 };
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

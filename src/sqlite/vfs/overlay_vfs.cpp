@@ -9,7 +9,7 @@
 
 #include <sqlite3.h>
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 using Offset = sqlite3_int64;
@@ -168,4 +168,4 @@ const char* overlay_vfs() {
   return vfs.zName;
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// The name of a VFS that opens files only for reading, and keeps in memory what SQLite writes to them. Through it, a
 /// reader rolls back a crashed transaction, or reads a WAL that has no index, and neither changes nor creates a file.
@@ -8,4 +8,4 @@ namespace reel::store {
 /// that it really takes is a reader's. Thread-safe.
 [[nodiscard]] const char* overlay_vfs();
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

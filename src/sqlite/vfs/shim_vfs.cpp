@@ -6,7 +6,7 @@
 
 #include "reel/error.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// A copy of the base VFS with another name and xOpen. The stock VFS's other methods keep no state in the object.
 struct ShimVfs::Vfs : sqlite3_vfs {
@@ -128,4 +128,4 @@ sqlite3_file* ShimVfs::innermost(sqlite3_file* file) noexcept {
   return file;
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

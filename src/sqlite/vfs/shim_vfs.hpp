@@ -8,7 +8,7 @@
 
 #include "reel/bytes.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// A file of another VFS, with the calls that a shim may change. Each returns a SQLite result code and must not throw.
 class ShimFile {
@@ -53,4 +53,4 @@ class ShimVfs {
   std::unique_ptr<Vfs> vfs_;
 };
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

@@ -8,7 +8,7 @@
 
 #include "os/copy.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 namespace {
 
 constexpr std::size_t ranges_max = 16;
@@ -136,4 +136,4 @@ int WriteBehind::outcome() noexcept {
   return std::exchange(failure_, 0);
 }
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

@@ -10,7 +10,7 @@
 #include "os/file/write_queue.hpp"
 #include "reel/bytes.hpp"
 
-namespace reel::store {
+namespace reel::sqlite {
 
 /// Joins small writes to one file, which come roughly in order, into large ones, and lets those finish later.
 ///
@@ -79,4 +79,4 @@ class WriteBehind {
   int failure_ = 0;
 };
 
-}  // namespace reel::store
+}  // namespace reel::sqlite

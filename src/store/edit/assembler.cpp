@@ -25,9 +25,9 @@ INSERT INTO _reel_causes (stream, cause, lost, uncounted, set_aside)
 
 }  // namespace
 
-Assembler::Assembler(const Draft& draft)
-    : vfs_("", write_exclusively(draft.path())),
-      database_(draft.path(), {.access = Access::create, .vfs = vfs_.name(), .shown_as = draft.output()}) {
+Assembler::Assembler(const AtomicOutput& draft)
+    : vfs_("", sqlite::write_exclusively(draft.path())),
+      database_(draft.path(), {.access = sqlite::Access::create, .vfs = vfs_.name(), .shown_as = draft.output()}) {
   database_.execute(
       fmt::format("PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA locking_mode = EXCLUSIVE; "
                   "PRAGMA secure_delete = OFF; PRAGMA cache_size = -16384; BEGIN",
@@ -46,13 +46,13 @@ std::string Assembler::free_name(const std::string& wanted) {
   }
 }
 
-std::vector<std::string> Assembler::add_streams(Archive& archive, const Chooser& chooser) {
+std::vector<std::string> Assembler::add_streams(PartSet& part_set, const SelectionFilter& filter) {
   std::vector<std::string> notices;
   std::deque<Stream> fresh;
-  for (const ArchiveStream& stream : archive.streams()) {
-    if (target_of_.contains(&stream) || !chooser.takes(stream.label())) continue;
+  for (const PartSetStream& stream : part_set.streams()) {
+    if (target_of_.contains(&stream) || !filter.takes(stream.label())) continue;
     const StreamReport& about = stream.about;
-    const std::string shown = fmt::format("{} of {}", os::printable(about.name), archive.name());
+    const std::string shown = fmt::format("{} of {}", os::printable(about.name), part_set.name());
     if (stream.has_embeddings) notices.push_back(fmt::format("the embeddings of {} are not carried over", shown));
     const auto same = std::ranges::find_if(targets_, [&](const Target& target) {
       const StreamReport& here = target.totals;
@@ -69,34 +69,35 @@ std::vector<std::string> Assembler::add_streams(Archive& archive, const Chooser&
       notices.push_back(fmt::format(
           "{} is now called {}, because a stream of another topic, type or codec has its name", shown, name));
     }
-    Statement(database_,
-              "INSERT INTO _reel_streams (name, topic, type, codec, python_class, expected_rate_hz) "
-              "VALUES (?, '', ?, ?, ?, ?)")
+    sqlite::Statement(database_,
+                      "INSERT INTO _reel_streams (name, topic, type, codec, python_class, expected_rate_hz) "
+                      "VALUES (?, '', ?, ?, ?, ?)")
         .run(name, about.type, about.codec, stream.python_class, about.expected_rate_hz);
     target_of_[&stream] = &targets_.emplace_back(Target{.id = sqlite3_last_insert_rowid(database_.get()),
                                                         .totals = {name, about.topic, about.type, about.codec},
                                                         .source_name = about.name,
                                                         .python_class = stream.python_class});
-    if (!stream.config.empty()) Statement(database_, "INSERT INTO _streams VALUES (?, ?)").run(name, stream.config);
+    if (!stream.config.empty())
+      sqlite::Statement(database_, "INSERT INTO _streams VALUES (?, ?)").run(name, stream.config);
     fresh.push_back({.name = name});
   }
   std::vector<const Stream*> streams;
   streams.reserve(fresh.size());
   for (const Stream& stream : fresh) streams.push_back(&stream);
   create_stream_tables(database_, streams);
-  for (const std::size_t place : latched_places(archive)) {
-    if (const std::optional<std::int64_t> id = id_of(archive, place)) mark_latched(database_, *id);
+  for (const std::size_t place : latched_places(part_set)) {
+    if (const std::optional<std::int64_t> id = id_of(part_set, place)) mark_latched(database_, *id);
   }
   return notices;
 }
 
-std::optional<std::int64_t> Assembler::id_of(const Archive& archive, std::size_t place) const {
-  const auto found = target_of_.find(&archive.streams()[place]);
+std::optional<std::int64_t> Assembler::id_of(const PartSet& part_set, std::size_t place) const {
+  const auto found = target_of_.find(&part_set.streams()[place]);
   return found != target_of_.end() ? std::optional(found->second->id) : std::nullopt;
 }
 
-void Assembler::add(const Archive& archive, const Item& item, const Row& row) {
-  Target& target = *target_of_.at(&archive.streams()[item.key.stream]);
+void Assembler::add(const PartSet& part_set, const Item& item, const Row& row) {
+  Target& target = *target_of_.at(&part_set.streams()[item.key.stream]);
   // A row keeps the checksums that it has, so that damage is not made to look sound.
   const Original original = item.cursor->original();
   if (item.repeat && holds(target, original)) return;
@@ -107,21 +108,21 @@ void Assembler::add(const Archive& archive, const Item& item, const Row& row) {
 
 bool Assembler::holds(const Target& target, const Original& original) const {
   const std::string sql =
-      fmt::format("SELECT 1 FROM {} WHERE ts = ? AND reel_checksum = ?", identifier(target.totals.name));
-  return Statement(database_, sql).with(original.ts, original.checksum).next();
+      fmt::format("SELECT 1 FROM {} WHERE ts = ? AND reel_checksum = ?", sqlite::identifier(target.totals.name));
+  return sqlite::Statement(database_, sql).with(original.ts, original.checksum).next();
 }
 
 void Assembler::add_row(Target& target, const Item& item, const Row& row, const Original& original) {
   if (!target.insert_row) {
     const auto insert_into = [&](const char* suffix, const char* values) {
-      return Statement(database_, fmt::format("INSERT OR FAIL INTO {} VALUES ({})",
-                                              identifier(target.totals.name + suffix), values));
+      return sqlite::Statement(database_, fmt::format("INSERT OR FAIL INTO {} VALUES ({})",
+                                                      sqlite::identifier(target.totals.name + suffix), values));
     };
     target.insert_row = insert_into("", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?");
     target.insert_blob = insert_into("_blob", "?, ?");
     target.insert_box = insert_into("_rtree", "?1, ?2, ?2, ?3, ?3, ?4, ?4");
   }
-  const Statement& from = item.cursor->columns();
+  const sqlite::Statement& from = item.cursor->columns();
   const auto pose = [&](int part) { return from.value(Cursor::pose + part); };
   const std::uint64_t id = target.totals.count + 1;
   const std::uint64_t bytes = item.cursor->is_scalar() ? 0 : row.payload.size();
@@ -137,12 +138,13 @@ void Assembler::add_row(Target& target, const Item& item, const Row& row, const 
 }
 
 void Assembler::add_set_aside(const Target& target, const Cursor& cursor, const Row& row, std::uint64_t checksum) {
-  const Statement& from = cursor.columns();
+  const sqlite::Statement& from = cursor.columns();
   const auto pose = [&](int part) { return from.value(Cursor::pose + part); };
-  Statement(database_,
-            "INSERT INTO _reel_set_aside (arrival, stream, ts, reception_ts, cause, reason, publisher, sequence, "
-            "checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, pose_missing, pose_checksum, data) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+  sqlite::Statement(
+      database_,
+      "INSERT INTO _reel_set_aside (arrival, stream, ts, reception_ts, cause, reason, publisher, sequence, "
+      "checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, pose_missing, pose_checksum, data) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
       .run(messages_ - 1, target.id, row.ts, row.reception_ts, row.set_aside, from.value(Cursor::reason),
            from.value(Cursor::publisher), from.value(Cursor::sequence), checksum, pose(0), pose(1), pose(2), pose(3),
            pose(4), pose(5), pose(6), from.value(Cursor::pose_missing), cursor.pose_checksum(), row.payload);
@@ -150,7 +152,7 @@ void Assembler::add_set_aside(const Target& target, const Cursor& cursor, const 
 
 void Assembler::finish() {
   // No row says whether it should have had a pose. But in a stream that lacks any, those without one are they.
-  Statement update(
+  sqlite::Statement update(
       database_,
       "UPDATE _reel_streams SET topic = ?, count = ?2, last_id = ?2, messages = ?, bytes = ?, first_ts = ?, "
       "last_ts = ?, poses_missing = min(poses_missing, ?) WHERE id = ?");

@@ -20,21 +20,21 @@ namespace reel::store {
 class Assembler {
  public:
   /// `draft` must outlive it. Nothing is journalled, since a draft that fails is deleted.
-  explicit Assembler(const Draft& draft);
+  explicit Assembler(const AtomicOutput& draft);
 
-  /// Gives each stream that `chooser` takes a stream here, also if it will get no row, and returns what to tell the
+  /// Gives each stream that `filter` takes a stream here, also if it will get no row, and returns what to tell the
   /// user. The archive must outlive it.
-  [[nodiscard]] std::vector<std::string> add_streams(Archive& archive, const Chooser& chooser);
+  [[nodiscard]] std::vector<std::string> add_streams(PartSet& part_set, const SelectionFilter& filter);
   /// The id here of the archive's stream at `place`, if it has one.
-  [[nodiscard]] std::optional<std::int64_t> id_of(const Archive& archive, std::size_t place) const;
+  [[nodiscard]] std::optional<std::int64_t> id_of(const PartSet& part_set, std::size_t place) const;
 
-  /// Adds the row at which a reader of `archive` stands. A repeat of a row that is here already is left out.
-  void add(const Archive& archive, const Item& item, const Row& row);
+  /// Adds the row at which a reader of `part_set` stands. A repeat of a row that is here already is left out.
+  void add(const PartSet& part_set, const Item& item, const Row& row);
   /// How many messages it holds, which is the next arrival number.
   [[nodiscard]] std::uint64_t messages() const { return messages_; }
 
   /// For the ledger's runs, losses and events.
-  [[nodiscard]] const Database& database() const { return database_; }
+  [[nodiscard]] const sqlite::Database& database() const { return database_; }
   /// Adds the totals, and commits.
   void finish();
 
@@ -45,9 +45,9 @@ class Assembler {
     std::string source_name;
     std::string python_class;
     std::uint64_t unposed = 0;
-    std::optional<Statement> insert_row;
-    std::optional<Statement> insert_blob;
-    std::optional<Statement> insert_box;
+    std::optional<sqlite::Statement> insert_row;
+    std::optional<sqlite::Statement> insert_blob;
+    std::optional<sqlite::Statement> insert_box;
   };
 
   [[nodiscard]] std::string free_name(const std::string& wanted);
@@ -55,10 +55,10 @@ class Assembler {
   void add_row(Target& target, const Item& item, const Row& row, const Original& original);
   void add_set_aside(const Target& target, const Cursor& cursor, const Row& row, std::uint64_t checksum);
 
-  ShimVfs vfs_;
-  Database database_;
+  sqlite::ShimVfs vfs_;
+  sqlite::Database database_;
   std::deque<Target> targets_;
-  std::map<const ArchiveStream*, Target*> target_of_;
+  std::map<const PartSetStream*, Target*> target_of_;
   std::set<std::string> tables_;  ///< In lower case.
   Restamper restamper_;           ///< Until finish(), a repeat has the time and checksum of its original.
   std::uint64_t messages_ = 0;

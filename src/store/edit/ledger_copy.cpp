@@ -22,12 +22,12 @@ FROM (SELECT id, max(start_ts + duration_s) OVER (ORDER BY start_ts, id ROWS BET
         AS reach FROM _reel_runs) AS earlier
 WHERE earlier.id = _reel_runs.id AND earlier.reach > start_ts)";
 
-void close_ledger(const Database& database, std::uint64_t messages) {
+void close_ledger(const sqlite::Database& database, std::uint64_t messages) {
   database.execute(
       "INSERT INTO _reel_runs (reel_version, start_ts, state) SELECT reel_version, start_ts + duration_s, 'closed' "
       "FROM _reel_runs WHERE id = (SELECT max(id) FROM _reel_runs) AND NOT (state = 'closed' AND error_code = '')");
   // The next run that is added to the file goes on from here.
-  Statement(database, "UPDATE _reel_runs SET end_arrival = ? WHERE id = (SELECT max(id) FROM _reel_runs)")
+  sqlite::Statement(database, "UPDATE _reel_runs SET end_arrival = ? WHERE id = (SELECT max(id) FROM _reel_runs)")
       .run(messages);
 }
 
@@ -39,24 +39,24 @@ class LedgerCopy::PartCopy {
       : whole_(whole),
         part_(part),
         extent_(whole.extent_),
-        snapshot_(whole.archive_.parts()[part]),
-        from_(snapshot_.database()),
+        view_(whole.part_set_.parts()[part]),
+        from_(view_.database()),
         to_(whole.assembler_.database()) {}
 
   /// `seconds_left` is what the runs may still last, if there is a window.
   void write(std::optional<double>& seconds_left) {
-    snapshot_.undisturbed([&] {
-      ledger_ = snapshot_.ledger();
-      for (const StoredStream& stream : snapshot_.streams()) map_stream(stream);
+    view_.undisturbed([&] {
+      ledger_ = view_.ledger();
+      for (const StoredStream& stream : view_.streams()) map_stream(stream);
       add_dimos_run(seconds_left);
-      if (!snapshot_.has_ledger()) return;
+      if (!view_.has_ledger()) return;
       run_offset_ = to_.last_id("_reel_runs");
       copy_losses();
       copy_events();
       copy_runs(seconds_left);
       copy_schemas();
       // They say where a later run takes up each publisher, which holds only if no rows are left out after ours.
-      if (extent_.end_part == whole_.archive_.parts().size()) copy_publishers();
+      if (extent_.end_part == whole_.part_set_.parts().size()) copy_publishers();
     });
   }
 
@@ -64,14 +64,14 @@ class LedgerCopy::PartCopy {
   [[nodiscard]] bool holds_end() const { return part_ < extent_.end_part; }
 
   void map_stream(const StoredStream& stream) {
-    const std::size_t place = whole_.archive_.place_of(snapshot_, stream);
-    const auto id = whole_.assembler_.id_of(whole_.archive_, place);
+    const std::size_t place = whole_.part_set_.place_of(view_, stream);
+    const auto id = whole_.assembler_.id_of(whole_.part_set_, place);
     if (!id) return;
     if (stream.id) {
       ids_[*stream.id] = *id;
       places_[*stream.id] = place;
     }
-    Statement(to_, "UPDATE _reel_streams SET poses_missing = poses_missing + ? WHERE id = ?")
+    sqlite::Statement(to_, "UPDATE _reel_streams SET poses_missing = poses_missing + ? WHERE id = ?")
         .run(stream.totals.poses_missing, *id);
   }
 
@@ -85,12 +85,12 @@ class LedgerCopy::PartCopy {
   /// dimos keeps no ledger, so a run that cannot vouch for its losses speaks for its rows.
   void add_dimos_run(std::optional<double>& seconds_left) const {
     const auto rows = whole_.dimos_rows_.find(part_);
-    if (rows == whole_.dimos_rows_.end() && snapshot_.has_ledger()) return;
+    if (rows == whole_.dimos_rows_.end() && view_.has_ledger()) return;
     const Span span = rows != whole_.dimos_rows_.end() ? rows->second : Span{0, 0};
-    const bool crashed = !snapshot_.has_ledger() && ledger_.state == State::unclean && holds_end();
-    Statement(to_,
-              "INSERT INTO _reel_runs (reel_version, start_ts, state, loss_exact, duration_s, end_arrival) "
-              "VALUES ('', ?, ?, 0, coalesce(?, 0), ?)")
+    const bool crashed = !view_.has_ledger() && ledger_.state == State::unclean && holds_end();
+    sqlite::Statement(to_,
+                      "INSERT INTO _reel_runs (reel_version, start_ts, state, loss_exact, duration_s, end_arrival) "
+                      "VALUES ('', ?, ?, 0, coalesce(?, 0), ?)")
         .run(span.first, to_string(crashed ? State::unclean : State::closed),
              spend(span.last - span.first, seconds_left), whole_.end_);
     enter_early_end();
@@ -100,19 +100,21 @@ class LedgerCopy::PartCopy {
   void enter_early_end() const {
     const std::int64_t last_loss = to_.last_id("_reel_losses");
     mark_early_end(to_);
-    Statement(to_, "UPDATE _reel_losses SET first_ts = max(first_ts, ?1), last_ts = max(last_ts, ?1) WHERE id > ?2")
+    sqlite::Statement(to_,
+                      "UPDATE _reel_losses SET first_ts = max(first_ts, ?1), last_ts = max(last_ts, ?1) WHERE id > ?2")
         .run(whole_.facts_[part_].last_ts, last_loss);
   }
 
   void copy_runs(std::optional<double>& seconds_left) const {
-    Statement insert(to_,
-                     "INSERT INTO _reel_runs (id, reel_version, start_ts, state, error, error_code, loss_exact, "
-                     "duration_s, sync_lag_max_s, end_arrival) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    sqlite::Statement insert(
+        to_,
+        "INSERT INTO _reel_runs (id, reel_version, start_ts, state, error, error_code, loss_exact, "
+        "duration_s, sync_lag_max_s, end_arrival) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     std::vector<std::pair<std::int64_t, double>> durations;
     std::uint64_t begin = whole_.renumbered({part_, 0});
-    for (Statement runs(from_,
-                        "SELECT id, reel_version, start_ts, state, error, error_code, loss_exact, duration_s, "
-                        "sync_lag_max_s, end_arrival FROM _reel_runs ORDER BY id");
+    for (sqlite::Statement runs(from_,
+                                "SELECT id, reel_version, start_ts, state, error, error_code, loss_exact, duration_s, "
+                                "sync_lag_max_s, end_arrival FROM _reel_runs ORDER BY id");
          runs.next();) {
       const std::int64_t id = run_of(runs.integer(0));
       const std::uint64_t end = whole_.renumbered({part_, runs.number(9)});
@@ -132,7 +134,7 @@ class LedgerCopy::PartCopy {
     }
     enter_early_end();
     for (const auto& [id, seconds] : durations) {
-      Statement(to_, "UPDATE _reel_runs SET start_ts = max(start_ts, ?), duration_s = ? WHERE id = ?")
+      sqlite::Statement(to_, "UPDATE _reel_runs SET start_ts = max(start_ts, ?), duration_s = ? WHERE id = ?")
           .run(extent_.time_min, spend(seconds, seconds_left), id);
     }
   }
@@ -152,15 +154,16 @@ class LedgerCopy::PartCopy {
 
   /// Two cuts of one recording may both have an entry, which their merge must count once.
   void copy_losses() const {
-    Statement insert(
+    sqlite::Statement insert(
         to_,
         "INSERT INTO _reel_losses (run, stream, cause, count, first_ts, last_ts, publisher, first_sequence) "
         "SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 WHERE NOT EXISTS (SELECT 1 FROM _reel_losses "
         "WHERE first_ts = ?5 AND (stream, cause, count, last_ts, publisher, first_sequence) "
         "IS (?2, ?3, ?4, ?6, ?7, ?8) AND run <= ?9)");
-    Statement losses(from_,
-                     "SELECT run, stream, cause, count, first_ts, last_ts, publisher, first_sequence FROM _reel_losses "
-                     "ORDER BY id");
+    sqlite::Statement losses(
+        from_,
+        "SELECT run, stream, cause, count, first_ts, last_ts, publisher, first_sequence FROM _reel_losses "
+        "ORDER BY id");
     while (losses.next()) {
       const auto stream = ids_.find(losses.integer(1));
       const auto [first, last] = std::minmax({losses.real(4), losses.real(5)});
@@ -171,14 +174,15 @@ class LedgerCopy::PartCopy {
   }
 
   void copy_events() const {
-    Statement insert(to_,
-                     "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) SELECT ?1, ?2, ?3, ?4, ?5, ?6 "
-                     "WHERE NOT EXISTS (SELECT 1 FROM _reel_events WHERE ts = ?3 AND (kind, text) = (?4, ?6) "
-                     "AND run <= ?7)");
+    sqlite::Statement insert(
+        to_,
+        "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) SELECT ?1, ?2, ?3, ?4, ?5, ?6 "
+        "WHERE NOT EXISTS (SELECT 1 FROM _reel_events WHERE ts = ?3 AND (kind, text) = (?4, ?6) "
+        "AND run <= ?7)");
     // Those that speak of the settings hold for any window.
-    Statement events(from_,
-                     "SELECT run, arrival, ts, kind, value, text FROM _reel_events WHERE kind != 'split' "
-                     "AND (ts BETWEEN ? AND ? OR kind IN (?, ?, 'pose_optional')) ORDER BY id");
+    sqlite::Statement events(from_,
+                             "SELECT run, arrival, ts, kind, value, text FROM _reel_events WHERE kind != 'split' "
+                             "AND (ts BETWEEN ? AND ? OR kind IN (?, ?, 'pose_optional')) ORDER BY id");
     events.with(extent_.time_min, extent_.time_max, std::string_view(unmet_event), std::string_view(met_event));
     while (events.next()) {
       insert.run(run_of(events.integer(0)), whole_.renumbered({part_, events.number(1)}), events.value(2),
@@ -187,51 +191,54 @@ class LedgerCopy::PartCopy {
   }
 
   void copy_schemas() const {
-    Statement insert(to_, "INSERT OR REPLACE INTO _reel_schemas (stream, run, text) VALUES (?, ?, ?)");
-    for (Statement rows(from_, "SELECT stream, run, text FROM _reel_schemas"); rows.next();) {
+    sqlite::Statement insert(to_, "INSERT OR REPLACE INTO _reel_schemas (stream, run, text) VALUES (?, ?, ?)");
+    for (sqlite::Statement rows(from_, "SELECT stream, run, text FROM _reel_schemas"); rows.next();) {
       const auto stream = ids_.find(rows.integer(0));
       if (stream != ids_.end()) insert.run(stream->second, run_of(rows.integer(1)), rows.value(2));
     }
   }
 
   void copy_publishers() const {
-    Statement insert(to_,
-                     "INSERT INTO _reel_publishers (stream, run, publisher, last_sequence) VALUES (?1, ?2, ?3, ?4) "
-                     "ON CONFLICT DO UPDATE SET last_sequence = max(last_sequence, ?4), run = ?2");
-    for (Statement rows(from_, "SELECT stream, run, publisher, last_sequence FROM _reel_publishers"); rows.next();) {
+    sqlite::Statement insert(
+        to_,
+        "INSERT INTO _reel_publishers (stream, run, publisher, last_sequence) VALUES (?1, ?2, ?3, ?4) "
+        "ON CONFLICT DO UPDATE SET last_sequence = max(last_sequence, ?4), run = ?2");
+    for (sqlite::Statement rows(from_, "SELECT stream, run, publisher, last_sequence FROM _reel_publishers");
+         rows.next();) {
       const auto stream = ids_.find(rows.integer(0));
       if (stream != ids_.end()) insert.run(stream->second, run_of(rows.integer(1)), rows.value(2), rows.value(3));
     }
   }
 
   [[nodiscard]] std::int64_t run_of(std::int64_t id) const {
-    if (id < 1 || id > INT32_MAX) throw snapshot_.damaged(fmt::format("its ledger has a run {}", id));
+    if (id < 1 || id > INT32_MAX) throw view_.damaged(fmt::format("its ledger has a run {}", id));
     return run_offset_ + id;
   }
 
   const LedgerCopy& whole_;
   std::size_t part_;
   const Extent& extent_;
-  Snapshot snapshot_;
-  const Database& from_;
-  const Database& to_;
+  FileView view_;
+  const sqlite::Database& from_;
+  const sqlite::Database& to_;
   Report ledger_;
   std::map<std::int64_t, std::int64_t> ids_{{unknown_stream, unknown_stream}};  ///< Of streams, there and here.
   std::map<std::int64_t, std::size_t> places_;                                  ///< Of streams there, in the archive.
   std::int64_t run_offset_ = 0;
 };
 
-LedgerCopy::LedgerCopy(Archive& archive, const Assembler& assembler) : archive_(archive), assembler_(assembler) {
-  for (std::size_t part = 0; part < archive.parts().size(); ++part) {
+LedgerCopy::LedgerCopy(PartSet& part_set, const Assembler& assembler) : part_set_(part_set), assembler_(assembler) {
+  for (std::size_t part = 0; part < part_set.parts().size(); ++part) {
     anchors_[{part, 0}] = 0;
-    const Snapshot snapshot(archive.parts()[part]);
-    snapshot.undisturbed([&] { facts_.emplace_back(archive.parts()[part], snapshot, snapshot.ledger()); });
+    const FileView view(part_set.parts()[part]);
+    view.undisturbed([&] { facts_.emplace_back(part_set.parts()[part], view, view.ledger()); });
     anchors_[{part, facts_.back().end_arrival}] = 0;
-    if (!snapshot.has_ledger()) continue;
-    Statement named(snapshot.database(), "SELECT arrival FROM _reel_events UNION SELECT end_arrival FROM _reel_runs");
+    if (!view.has_ledger()) continue;
+    sqlite::Statement named(view.database(),
+                            "SELECT arrival FROM _reel_events UNION SELECT end_arrival FROM _reel_runs");
     while (named.next()) anchors_[{part, named.number(0)}] = 0;
   }
-  facts_.front().alone = !stands_for_parts(archive.path());
+  facts_.front().alone = !stands_for_parts(part_set.path());
   next_anchor_ = anchors_.begin();
 }
 
@@ -250,7 +257,7 @@ void LedgerCopy::Span::add(const Span& more) { *this = {std::min(first, more.fir
 void LedgerCopy::note_end(const Extent& extent) {
   extent_ = extent;
   // A run that was added to the file meanwhile may have given us some of its rows.
-  facts_.back().live = facts_.back().live || Snapshot(archive_.parts().back()).ledger().state == State::recording;
+  facts_.back().live = facts_.back().live || FileView(part_set_.parts().back()).ledger().state == State::recording;
   end_ = assembler_.messages();
   for (; next_anchor_ != anchors_.end(); ++next_anchor_) next_anchor_->second = end_;
 }
@@ -263,7 +270,7 @@ std::uint64_t LedgerCopy::renumbered(Position position) const {
 
 void LedgerCopy::write(std::span<LedgerCopy* const> copies, bool has_window) {
   const Assembler& assembler = copies.front()->assembler_;
-  const Database& database = assembler.database();
+  const sqlite::Database& database = assembler.database();
   // All together, since the parts of one recording may be several inputs.
   std::vector<PartFacts> files;
   Span all;
@@ -293,11 +300,11 @@ void LedgerCopy::write(std::span<LedgerCopy* const> copies, bool has_window) {
 }
 
 void LedgerCopy::write_parts(std::span<const Seam> seams, bool has_window) {
-  const Database& database = assembler_.database();
+  const sqlite::Database& database = assembler_.database();
   std::optional<double> seconds_left;
   if (has_window) seconds_left = os::to_seconds(extent_.length);
   // The part after the window's last may have entered a loss that lies within it.
-  const std::size_t end_part = std::min(extent_.end_part + 2, archive_.parts().size());
+  const std::size_t end_part = std::min(extent_.end_part + 2, part_set_.parts().size());
   auto seam = seams.begin();
   for (std::size_t part = extent_.first_part; part < end_part; ++part) {
     for (; seam != seams.end() && Position(seam->file, seam->event.arrival) <= Position(part, 0); ++seam) {
@@ -311,35 +318,37 @@ void LedgerCopy::write_parts(std::span<const Seam> seams, bool has_window) {
 void LedgerCopy::write_event(const Seam& seam, std::int64_t run) const {
   const RunEvent& event = seam.event;
   if (event.kind.empty()) return;
-  Statement(assembler_.database(), "INSERT INTO _reel_events (run, arrival, ts, kind, text) VALUES (?, ?, ?, ?, ?)")
+  sqlite::Statement(assembler_.database(),
+                    "INSERT INTO _reel_events (run, arrival, ts, kind, text) VALUES (?, ?, ?, ?, ?)")
       .run(run, renumbered({seam.file, event.arrival}), event.ts, event.kind, event.text);
 }
 
 void LedgerCopy::write_loss(const Seam& seam, const Span& all) const {
-  const Database& database = assembler_.database();
+  const sqlite::Database& database = assembler_.database();
   const std::int64_t run = database.last_id("_reel_runs");
   if (!seam.cause.empty()) {
-    Statement(database, "INSERT INTO _reel_losses (run, stream, cause, first_ts, last_ts) VALUES (?, ?, ?, ?, ?)")
+    sqlite::Statement(database,
+                      "INSERT INTO _reel_losses (run, stream, cause, first_ts, last_ts) VALUES (?, ?, ?, ?, ?)")
         .run(run, unknown_stream, seam.cause,
              std::isfinite(seam.first_ts) ? seam.first_ts : std::min(all.first, seam.last_ts),
              std::isfinite(seam.last_ts) ? seam.last_ts : std::max(all.last, seam.first_ts));
   } else if (!seam.exact) {
-    Statement(database, "UPDATE _reel_runs SET loss_exact = 0 WHERE id = ?").run(run);
+    sqlite::Statement(database, "UPDATE _reel_runs SET loss_exact = 0 WHERE id = ?").run(run);
   }
 }
 
 /// In a merge, other inputs' rows fill the time for which this one lacks its start or its end. So such a loss has to
 /// span that time, or a cut of it would look whole.
 void LedgerCopy::widen_ends(std::int64_t after_run, const Span& all) const {
-  const Database& database = assembler_.database();
-  Statement(database,
-            "UPDATE _reel_losses SET last_ts = max(last_ts, coalesce((SELECT min(start_ts) FROM _reel_runs "
-            "WHERE _reel_runs.id > ?1 AND duration_s > 0 AND start_ts >= last_ts), ?2)) "
-            "WHERE run > ?1 AND cause IN ('recorder_died', 'run_failed', ?3)")
+  const sqlite::Database& database = assembler_.database();
+  sqlite::Statement(database,
+                    "UPDATE _reel_losses SET last_ts = max(last_ts, coalesce((SELECT min(start_ts) FROM _reel_runs "
+                    "WHERE _reel_runs.id > ?1 AND duration_s > 0 AND start_ts >= last_ts), ?2)) "
+                    "WHERE run > ?1 AND cause IN ('recorder_died', 'run_failed', ?3)")
       .run(after_run, all.last, run_unfinished);
-  Statement(database,
-            "UPDATE _reel_losses SET first_ts = iif(first_ts <= ?2, min(first_ts, ?3), first_ts), "
-            "last_ts = iif(last_ts >= ?4, max(last_ts, ?5), last_ts) WHERE run > ?1 AND cause = ?6")
+  sqlite::Statement(database,
+                    "UPDATE _reel_losses SET first_ts = iif(first_ts <= ?2, min(first_ts, ?3), first_ts), "
+                    "last_ts = iif(last_ts >= ?4, max(last_ts, ?5), last_ts) WHERE run > ?1 AND cause = ?6")
       .run(after_run, rows_.first, all.first, rows_.last, all.last, parts_missing);
 }
 

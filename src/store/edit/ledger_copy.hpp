@@ -17,7 +17,7 @@ namespace reel::store {
 class LedgerCopy {
  public:
   /// Both must outlive it.
-  LedgerCopy(Archive& archive, const Assembler& assembler);
+  LedgerCopy(PartSet& part_set, const Assembler& assembler);
 
   /// Call it for each of the reader's rows, before the assembler gets it.
   void note(const Item& item);
@@ -46,7 +46,7 @@ class LedgerCopy {
   void write_loss(const Seam& seam, const Span& all) const;
   void widen_ends(std::int64_t after_run, const Span& all) const;
 
-  Archive& archive_;
+  PartSet& part_set_;
   const Assembler& assembler_;
   std::map<Position, std::uint64_t> anchors_;  ///< The arrival numbers that the ledger names, with their new ones.
   std::map<Position, std::uint64_t>::iterator next_anchor_;

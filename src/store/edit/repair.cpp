@@ -20,7 +20,8 @@ constexpr int lock_wait_ms = 2000;
 
 /// SQLite would open it for reading instead, or fail with half of the work done.
 fs::path require_writable(const fs::path& file) {
-  for (const fs::path& path : {file, file.parent_path(), sidecar(file, "-wal"), sidecar(file, "-journal")}) {
+  for (const fs::path& path :
+       {file, file.parent_path(), sqlite::sidecar(file, "-wal"), sqlite::sidecar(file, "-journal")}) {
     if (::faccessat(AT_FDCWD, path.c_str(), W_OK, AT_EACCESS) == 0) continue;
     const std::error_code error(errno, std::generic_category());
     if (error.value() == ENOENT) continue;
@@ -37,8 +38,8 @@ fs::path require_writable(const fs::path& file) {
 
 Repair::Repair(const fs::path& file, const std::string& vfs)
     : file_(file),
-      had_hot_journal_(has_hot_journal(file)),
-      database_(require_writable(file), {.access = Access::write, .vfs = vfs}) {
+      had_hot_journal_(sqlite::has_hot_journal(file)),
+      database_(require_writable(file), {.access = sqlite::Access::write, .vfs = vfs}) {
   sqlite3_busy_timeout(database_.get(), lock_wait_ms);
   // Neither is part of the format, and either could run for ever.
   for (const int feature : {SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_ENABLE_TRIGGER}) {
@@ -51,22 +52,22 @@ Repair::Repair(const fs::path& file, const std::string& vfs)
     throw Error(Errc::in_use, fmt::format("cannot recover {}: another program has it open; close that, and try again",
                                           database_.name()));
   }
-  renew_journal(database_);
+  sqlite::renew_journal(database_);
 }
 
 void Repair::admit_early_end() {
   if (!database_.has_table("_reel_meta")) {
     // All that told of a crash was a sidecar, and dimos may have closed the file while we waited for the lock.
-    if (!had_hot_journal_ && !has_pending_sidecar(file_)) return;
+    if (!had_hot_journal_ && !sqlite::has_pending_sidecar(file_)) return;
     start_run(database_, 0, false);
   }
-  Statement runs(database_, "SELECT max(end_arrival) FROM _reel_runs");
+  sqlite::Statement runs(database_, "SELECT max(end_arrival) FROM _reel_runs");
   runs.next();
   const std::uint64_t end_arrival = runs.number(0);
   runs.reset();
   // A run without messages, whose start enters the loss just as a recorder's would.
   const std::int64_t run = start_run(database_, end_arrival, true);
-  Statement(database_, "UPDATE _reel_runs SET state = 'closed' WHERE id = ?").run(run);
+  sqlite::Statement(database_, "UPDATE _reel_runs SET state = 'closed' WHERE id = ?").run(run);
 }
 
 bool Repair::withdraw_failure() {
@@ -79,9 +80,9 @@ bool Repair::withdraw_failure() {
 
 void Repair::note(const std::string& text, std::uint64_t encoded) {
   if (!database_.has_table("_reel_meta")) return;
-  Statement(database_,
-            "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) "
-            "SELECT max(id), max(end_arrival), ?, 'recovered', ?, ? FROM _reel_runs")
+  sqlite::Statement(database_,
+                    "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) "
+                    "SELECT max(id), max(end_arrival), ?, 'recovered', ?, ? FROM _reel_runs")
       .run(os::wall_now(), encoded, text);
 }
 
@@ -91,7 +92,7 @@ void Repair::finish() {
   database_.check(sqlite3_wal_checkpoint_v2(database_.get(), "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr));
   // Only the header's first bytes change, which needs no journal file, and so no room on a full disk.
   database_.execute("PRAGMA journal_mode = MEMORY");
-  cut_after_last_page(database_);
+  sqlite::cut_after_last_page(database_);
   // The lock is still ours, so nobody has made new ones.
   remove_sidecars(file_);
 }

@@ -16,7 +16,7 @@ class Repair {
   /// Throws Error(in_use), having changed nothing, if another connection stays in the way.
   Repair(const std::filesystem::path& file, const std::string& vfs);
 
-  [[nodiscard]] const Database& database() const { return database_; }
+  [[nodiscard]] const sqlite::Database& database() const { return database_; }
 
   /// Makes the file read as `closed`, with the crash or failure of its last run as a loss of unknown size. A file of
   /// dimos's gets a ledger for that.
@@ -32,7 +32,7 @@ class Repair {
  private:
   std::filesystem::path file_;
   bool had_hot_journal_;
-  Database database_;
+  sqlite::Database database_;
 };
 
 }  // namespace reel::store

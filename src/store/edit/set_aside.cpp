@@ -25,10 +25,11 @@ struct LaterRow {
 };
 
 /// All rows after our last one before `arrival`, in the order of their ids.
-std::vector<LaterRow> rows_after(const Database& database, const std::string& name, std::uint64_t arrival) {
-  Statement rows(database, fmt::format("SELECT id, reel_arrival, ts, tags FROM {0} WHERE id > coalesce((SELECT id "
-                                       "FROM {0} WHERE reel_arrival < ? ORDER BY id DESC LIMIT 1), 0) ORDER BY id",
-                                       identifier(name)));
+std::vector<LaterRow> rows_after(const sqlite::Database& database, const std::string& name, std::uint64_t arrival) {
+  sqlite::Statement rows(database,
+                         fmt::format("SELECT id, reel_arrival, ts, tags FROM {0} WHERE id > coalesce((SELECT id "
+                                     "FROM {0} WHERE reel_arrival < ? ORDER BY id DESC LIMIT 1), 0) ORDER BY id",
+                                     sqlite::identifier(name)));
   std::vector<LaterRow> later;
   LaterRow row;
   for (rows.with(arrival); rows.next(); later.push_back(row)) {
@@ -43,39 +44,43 @@ std::vector<LaterRow> rows_after(const Database& database, const std::string& na
 }
 
 /// SQLite before 3.45 cannot move a row with dimos's tags in an index. dimos makes them anew when it next writes a tag.
-void drop_tag_indexes(const Database& database, const std::string& name) {
+void drop_tag_indexes(const sqlite::Database& database, const std::string& name) {
   std::vector<std::string> indexes;
-  Statement list(database, fmt::format("PRAGMA index_list({})", identifier(name)));
+  sqlite::Statement list(database, fmt::format("PRAGMA index_list({})", sqlite::identifier(name)));
   while (list.next()) {
     if (list.text(1).starts_with(name + "_tag_")) indexes.emplace_back(list.text(1));
   }
-  for (const std::string& index : indexes) database.execute("DROP INDEX " + identifier(index));
+  for (const std::string& index : indexes) database.execute("DROP INDEX " + sqlite::identifier(index));
 }
 
 /// Inserts `rows` from the last to the first, and moves each later row once, to an id that is free by then.
 /// Returns the stream's highest id.
-std::int64_t insert_in_order(const Database& database, const std::string& name, std::span<const NewRow* const> rows) {
+std::int64_t insert_in_order(const sqlite::Database& database, const std::string& name,
+                             std::span<const NewRow* const> rows) {
   const std::int64_t last_id = database.last_id(name);
   std::vector<LaterRow> later = rows_after(database, name, rows.front()->arrival);
   if (!later.empty() && later.back().follows(*rows.front())) drop_tag_indexes(database, name);
-  std::vector<Statement> moves;
+  std::vector<sqlite::Statement> moves;
   for (const char* part : {"", "_blob", "_rtree"}) {
-    moves.emplace_back(database, fmt::format("UPDATE {} SET id = ? WHERE id = ?", identifier(name + part)));
+    moves.emplace_back(database, fmt::format("UPDATE {} SET id = ? WHERE id = ?", sqlite::identifier(name + part)));
   }
-  Statement insert_row(database, fmt::format("INSERT INTO {} (id, ts, tags, reel_arrival, reel_checksum, "
-                                             "reel_pose_checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, "
-                                             "pose_qw) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                                             identifier(name)));
-  Statement insert_blob(database, fmt::format("INSERT INTO {} (id, data) VALUES (?, ?)", identifier(name + "_blob")));
-  Statement insert_box(database, fmt::format("INSERT INTO {} SELECT id, pose_x, pose_x, pose_y, pose_y, pose_z, pose_z "
-                                             "FROM {} WHERE id = ? AND pose_x IS NOT NULL",
-                                             identifier(name + "_rtree"), identifier(name)));
+  sqlite::Statement insert_row(database,
+                               fmt::format("INSERT INTO {} (id, ts, tags, reel_arrival, reel_checksum, "
+                                           "reel_pose_checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, "
+                                           "pose_qw) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                                           sqlite::identifier(name)));
+  sqlite::Statement insert_blob(
+      database, fmt::format("INSERT INTO {} (id, data) VALUES (?, ?)", sqlite::identifier(name + "_blob")));
+  sqlite::Statement insert_box(database,
+                               fmt::format("INSERT INTO {} SELECT id, pose_x, pose_x, pose_y, pose_y, pose_z, pose_z "
+                                           "FROM {} WHERE id = ? AND pose_x IS NOT NULL",
+                                           sqlite::identifier(name + "_rtree"), sqlite::identifier(name)));
   std::int64_t shift = std::ssize(rows);
   std::int64_t before = last_id + 1;  // The old id of the row that the next one goes before.
   for (const NewRow* row : std::views::reverse(rows)) {
     for (; !later.empty() && later.back().follows(*row); later.pop_back()) {
       before = later.back().id;
-      for (Statement& move : moves) move.run(before + shift, before);
+      for (sqlite::Statement& move : moves) move.run(before + shift, before);
     }
     const std::int64_t id = before + --shift;
     const TagsText tags(row->reception_ts);
@@ -88,7 +93,7 @@ std::int64_t insert_in_order(const Database& database, const std::string& name, 
   return last_id + std::ssize(rows);
 }
 
-void add_to_stream(const Database& database, const StoredStream& stream, std::span<const NewRow* const> rows) {
+void add_to_stream(const sqlite::Database& database, const StoredStream& stream, std::span<const NewRow* const> rows) {
   const std::string& name = stream.totals.name;
   complete_stream_tables(database, name);
   // The ledger counts the rows up to an id, so it must now take in those that dimos has added.
@@ -101,30 +106,31 @@ void add_to_stream(const Database& database, const StoredStream& stream, std::sp
     if (row->pose_missing) ++totals.poses_missing;
   }
   const std::int64_t last_id = insert_in_order(database, name, rows);
-  Statement(database,
-            "UPDATE _reel_streams SET count = ?, messages = ?, bytes = ?, first_ts = ?, last_ts = ?, "
-            "poses_missing = ?, last_id = ?, adopted = adopted + ?, adopted_s = adopted_s + ? WHERE id = ?")
+  sqlite::Statement(database,
+                    "UPDATE _reel_streams SET count = ?, messages = ?, bytes = ?, first_ts = ?, last_ts = ?, "
+                    "poses_missing = ?, last_id = ?, adopted = adopted + ?, adopted_s = adopted_s + ? WHERE id = ?")
       .run(totals.count, totals.messages, totals.bytes, totals.first_ts, totals.last_ts, totals.poses_missing, last_id,
            adopted.count, adopted.last_ts - adopted.first_ts, stream.id);
 }
 
-void recount_causes(const Database& database, std::int64_t id) {
+void recount_causes(const sqlite::Database& database, std::int64_t id) {
   for (const char* sql :
        {"UPDATE _reel_causes SET set_aside = 0 WHERE stream = ?",
         "INSERT INTO _reel_causes (stream, cause, lost, uncounted, set_aside) SELECT stream, cause, 0, 0, count(*) "
         "FROM _reel_set_aside WHERE stream = ? GROUP BY cause ON CONFLICT DO UPDATE SET set_aside = excluded.set_aside",
         "DELETE FROM _reel_causes WHERE stream = ? AND lost = 0 AND uncounted = 0 AND set_aside = 0"}) {
-    Statement(database, sql).run(id);
+    sqlite::Statement(database, sql).run(id);
   }
 }
 
 }  // namespace
 
-void read_set_aside(const Database& database, const StoredStream& stream, std::string_view cause,
+void read_set_aside(const sqlite::Database& database, const StoredStream& stream, std::string_view cause,
                     const std::function<void(const NewRow&)>& visit) {
-  Statement messages(database,
-                     "SELECT arrival, ts, reception_ts, data, pose_missing, pose_x, pose_y, pose_z, pose_qx, pose_qy, "
-                     "pose_qz, pose_qw FROM _reel_set_aside WHERE stream = ? AND cause = ? ORDER BY arrival");
+  sqlite::Statement messages(
+      database,
+      "SELECT arrival, ts, reception_ts, data, pose_missing, pose_x, pose_y, pose_z, pose_qx, pose_qy, "
+      "pose_qz, pose_qw FROM _reel_set_aside WHERE stream = ? AND cause = ? ORDER BY arrival");
   for (messages.with(stream.id, cause); messages.next();) {
     visit({.arrival = messages.number(0),
            .ts = messages.real(1),
@@ -135,28 +141,28 @@ void read_set_aside(const Database& database, const StoredStream& stream, std::s
   }
 }
 
-std::uint64_t count_set_aside(const Database& database, const StoredStream& stream, std::string_view cause) {
-  Statement count(database, "SELECT count(*) FROM _reel_set_aside WHERE stream = ? AND cause = ?");
+std::uint64_t count_set_aside(const sqlite::Database& database, const StoredStream& stream, std::string_view cause) {
+  sqlite::Statement count(database, "SELECT count(*) FROM _reel_set_aside WHERE stream = ? AND cause = ?");
   count.with(stream.id, cause).next();
   return count.number(0);
 }
 
-Bytes neighbour_payload(const Database& database, const StoredStream& stream, std::string_view cause) {
-  Statement nearest(
+Bytes neighbour_payload(const sqlite::Database& database, const StoredStream& stream, std::string_view cause) {
+  sqlite::Statement nearest(
       database,
       fmt::format("WITH _reel_first(arrival) AS (SELECT min(arrival) FROM _reel_set_aside WHERE stream = ? AND "
                   "cause = ?) SELECT data FROM {} WHERE id = (SELECT id FROM {}, _reel_first "
                   "WHERE reel_arrival NOT NULL ORDER BY "
                   "EXISTS (SELECT 1 FROM _reel_runs WHERE (end_arrival > arrival) != (end_arrival > reel_arrival)), "
                   "abs(reel_arrival - arrival) LIMIT 1)",
-                  identifier(stream.totals.name + "_blob"), identifier(stream.totals.name)));
+                  sqlite::identifier(stream.totals.name + "_blob"), sqlite::identifier(stream.totals.name)));
   const ByteView payload = nearest.with(stream.id, cause).next() ? nearest.blob(0) : ByteView();
   return {payload.begin(), payload.end()};
 }
 
-bool is_pinned(const Database& database, const StoredStream& stream, std::string_view cause) {
+bool is_pinned(const sqlite::Database& database, const StoredStream& stream, std::string_view cause) {
   const std::string embeddings = stream.totals.name + "_vec";
-  if (!Statement(database, "SELECT 1 FROM sqlite_master WHERE name = ?").with(embeddings).next()) return false;
+  if (!sqlite::Statement(database, "SELECT 1 FROM sqlite_master WHERE name = ?").with(embeddings).next()) return false;
   std::optional<std::vector<LaterRow>> later;
   bool pinned = false;
   read_set_aside(database, stream, cause, [&](const NewRow& message) {
@@ -166,9 +172,9 @@ bool is_pinned(const Database& database, const StoredStream& stream, std::string
   return pinned;
 }
 
-void restore_rows(const Database& database, const StoredStream& stream, std::span<const NewRow> rows) {
+void restore_rows(const sqlite::Database& database, const StoredStream& stream, std::span<const NewRow> rows) {
   std::vector<const NewRow*> encoded;
-  Statement reject(database, "UPDATE _reel_set_aside SET cause = ?, reason = ? WHERE arrival = ?");
+  sqlite::Statement reject(database, "UPDATE _reel_set_aside SET cause = ?, reason = ? WHERE arrival = ?");
   for (const NewRow& row : rows) {
     if (row.set_aside_cause.empty()) {
       encoded.push_back(&row);
@@ -177,7 +183,7 @@ void restore_rows(const Database& database, const StoredStream& stream, std::spa
     }
   }
   if (!encoded.empty()) add_to_stream(database, stream, encoded);
-  Statement remove(database, "DELETE FROM _reel_set_aside WHERE arrival = ?");
+  sqlite::Statement remove(database, "DELETE FROM _reel_set_aside WHERE arrival = ?");
   for (const NewRow* row : encoded) remove.run(row->arrival);
   recount_causes(database, *stream.id);
 }

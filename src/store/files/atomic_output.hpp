@@ -9,14 +9,14 @@ namespace reel::store {
 
 /// An output that is written under a hidden name beside its own, and gets that only once it is whole and on the device.
 /// Destroying it earlier deletes what was written. Failures throw Error.
-class Draft {
+class AtomicOutput {
  public:
   /// Refuses an output that is, or would become part of, one of `inputs`; one that a recorder is writing; and one that
   /// exists, unless `overwrite`.
-  Draft(const std::filesystem::path& output, std::span<const std::filesystem::path> inputs, bool overwrite);
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft();
+  AtomicOutput(const std::filesystem::path& output, std::span<const std::filesystem::path> inputs, bool overwrite);
+  AtomicOutput(const AtomicOutput&) = delete;
+  AtomicOutput& operator=(const AtomicOutput&) = delete;
+  ~AtomicOutput();
 
   /// Where to write. Nothing is there yet.
   [[nodiscard]] const std::filesystem::path& path() const { return draft_; }

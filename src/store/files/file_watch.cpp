@@ -42,14 +42,14 @@ bool has_name(int fd, int folder, const std::string& name) {
 
 }  // namespace
 
-FileWatch::FileWatch(const Database& database, const std::filesystem::path& file, std::string_view suffix, int folder,
-                     const Notes& notes)
+FileWatch::FileWatch(const sqlite::Database& database, const std::filesystem::path& file, std::string_view suffix,
+                     int folder, const Notes& notes)
     : database_(database),
       name_(file.filename()),
       suffix_(suffix),
       folder_(folder),
-      main_fd_(descriptor_of(database.main_file(), file)),
-      journal_fd_(descriptor_of(database.journal_file(), sidecar(file, suffix))),
+      main_fd_(sqlite::descriptor_of(database.main_file(), file)),
+      journal_fd_(sqlite::descriptor_of(database.journal_file(), sqlite::sidecar(file, suffix))),
       page_bytes_(std::stoll(database.pragma("page_size"))),
       table_(notes.contains(recording_note) ? "_reel_notes" : "_reel_meta"),
       token_(notes.contains(recording_note) ? notes.at(recording_note) : "format_version"),
@@ -59,25 +59,26 @@ FileWatch::FileWatch(const Database& database, const std::filesystem::path& file
   if (::fstat(main_fd_, &status) == 0) size_ = status.st_size;
 }
 
-std::optional<SqliteError> FileWatch::displacement() const {
+std::optional<sqlite::SqliteError> FileWatch::displacement() const {
   if (main_fd_ < 0 || journal_fd_ < 0) return std::nullopt;
   if (has_name(main_fd_, folder_, name_) && has_name(journal_fd_, folder_, name_ + suffix_)) return std::nullopt;
-  return SqliteError(
+  return sqlite::SqliteError(
       Errc::write_failed,
       fmt::format("{} or its {} file was deleted or moved during the recording; leave them in place until it has ended",
                   database_.name(), suffix_),
       SQLITE_IOERR);
 }
 
-std::optional<SqliteError> FileWatch::damage() {
+std::optional<sqlite::SqliteError> FileWatch::damage() {
   const bool in_wal = suffix_ == "-wal" && !wal_is_whole();  // A rollback journal holds nothing between transactions.
   if (!in_wal && database_is_whole()) return std::nullopt;
-  return SqliteError(Errc::write_failed,
-                     fmt::format("{}{} was truncated or overwritten by another program during the recording, so rows "
-                                 "that it held are gone; keep log rotation and copies from writing to a live "
-                                 "recording, and see what is left with `reel verify`",
-                                 database_.name(), in_wal ? suffix_ : ""),
-                     SQLITE_IOERR);
+  return sqlite::SqliteError(
+      Errc::write_failed,
+      fmt::format("{}{} was truncated or overwritten by another program during the recording, so rows "
+                  "that it held are gone; keep log rotation and copies from writing to a live "
+                  "recording, and see what is left with `reel verify`",
+                  database_.name(), in_wal ? suffix_ : ""),
+      SQLITE_IOERR);
 }
 
 bool FileWatch::database_is_whole() {
@@ -99,7 +100,7 @@ bool FileWatch::witness_holds() {
   // It changes when a checkpoint brings the notes of an appended run, and a vacuum moves it.
   try {
     witness_page_ = find_witness();
-  } catch (const SqliteError&) {
+  } catch (const sqlite::SqliteError&) {
     return false;
   }
   witness_ = read_page(witness_page_);
@@ -107,7 +108,7 @@ bool FileWatch::witness_holds() {
 }
 
 std::int64_t FileWatch::find_witness() const {
-  Statement root(database_, "SELECT rootpage FROM sqlite_master WHERE name = ?");
+  sqlite::Statement root(database_, "SELECT rootpage FROM sqlite_master WHERE name = ?");
   return root.with(table_).next() ? root.integer(0) : 1;
 }
 

@@ -19,13 +19,13 @@ class FileWatch {
   /// `database` is open at `file`, with the journal of `suffix`, and has this run's `notes`. `folder` is a descriptor
   /// of its folder. Both must outlive it, and stay in that journal mode. It sees nothing unless the stock VFS is at the
   /// bottom.
-  FileWatch(const Database& database, const std::filesystem::path& file, std::string_view suffix, int folder,
+  FileWatch(const sqlite::Database& database, const std::filesystem::path& file, std::string_view suffix, int folder,
             const Notes& notes);
 
   /// Set if a file has lost its name. Its bytes are still good. Moving the whole folder does no harm.
-  [[nodiscard]] std::optional<SqliteError> displacement() const;
+  [[nodiscard]] std::optional<sqlite::SqliteError> displacement() const;
   /// Set if bytes are gone. Call it between transactions.
-  [[nodiscard]] std::optional<SqliteError> damage();
+  [[nodiscard]] std::optional<sqlite::SqliteError> damage();
 
  private:
   /// Both copies of the header of a WAL's index, from SQLite's "WAL-mode File Format".
@@ -40,7 +40,7 @@ class FileWatch {
   [[nodiscard]] bool wal_is_whole();
   [[nodiscard]] IndexHeader index_header() const;
 
-  const Database& database_;
+  const sqlite::Database& database_;
   std::string name_;
   std::string suffix_;
   int folder_;

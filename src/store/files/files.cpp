@@ -40,7 +40,7 @@ void sync_path(const fs::path& path) {
 }
 
 void make_folder(const fs::path& folder) {
-  if (is_present(folder)) return;
+  if (sqlite::is_present(folder)) return;
   make_folder(folder.parent_path());
   std::error_code error;
   fs::create_directory(folder, error);
@@ -86,8 +86,8 @@ fs::path free_backup_name(const fs::path& file, const fs::path& extension, fs::f
   for (std::time_t time = std::max(::timegm(&local), others.empty() ? 0 : others.rbegin()->first + 1);; ++time) {
     ::gmtime_r(&time, &local);
     fs::path name = backup_name(file, local, extension);
-    bool taken = is_present(name);
-    for (const std::string_view suffix : suffixes) taken = taken || is_present(sidecar(name, suffix));
+    bool taken = sqlite::is_present(name);
+    for (const std::string_view suffix : suffixes) taken = taken || sqlite::is_present(sqlite::sidecar(name, suffix));
     if (!taken) return name;
   }
 }
@@ -95,9 +95,9 @@ fs::path free_backup_name(const fs::path& file, const fs::path& extension, fs::f
 /// Puts the sidecars of `file` beside `backup` too.
 void duplicate_sidecars(const fs::path& file, const fs::path& backup) {
   for (const std::string_view suffix : suffixes) {
-    const fs::path from = sidecar(file, suffix);
-    const fs::path to = sidecar(backup, suffix);
-    if (!is_present(from) || ::link(from.c_str(), to.c_str()) == 0) continue;
+    const fs::path from = sqlite::sidecar(file, suffix);
+    const fs::path to = sqlite::sidecar(backup, suffix);
+    if (!sqlite::is_present(from) || ::link(from.c_str(), to.c_str()) == 0) continue;
     // FAT has no hard links. SQLite rebuilds the index, and reading that one would drop this process's locks on it.
     if (suffix == "-shm") continue;
     std::error_code error;
@@ -115,12 +115,14 @@ void sync_folder_of(const fs::path& file) { sync_path(file.parent_path()); }
 // FAT keeps a file's size and place in its folder's entry. A rename makes an empty one, and only a sync of the file
 // itself fills that in, so a sync of the folder alone would put an empty file on the device.
 void sync_renamed(const fs::path& file) {
-  std::optional<Database> opened;  // Closing a descriptor of our own would drop the process's locks on the file.
+  std::optional<sqlite::Database>
+      opened;  // Closing a descriptor of our own would drop the process's locks on the file.
   try {
-    opened.emplace(file, OpenOptions{});
-  } catch (const SqliteError&) {  // NOLINT(bugprone-empty-catch): a file can be renamed without the right to read it.
+    opened.emplace(file, sqlite::OpenOptions{});
+  } catch (const sqlite::SqliteError&) {  // NOLINT(bugprone-empty-catch): a file can be renamed without the right to
+                                          // read it.
   }
-  const int fd = opened ? descriptor_of(opened->main_file(), file) : -1;
+  const int fd = opened ? sqlite::descriptor_of(opened->main_file(), file) : -1;
   if ((fd >= 0 ? ::fsync(fd) : ::syncfs(os::Fd::open(file.parent_path(), O_RDONLY).get())) != 0) fail("sync", file);
   sync_folder_of(file);
 }
@@ -136,7 +138,7 @@ bool ignores_case(const fs::path& folder) {
 
 void prepare_output(const fs::path& file) {
   std::error_code ignored;
-  if (!file.has_filename() || (is_present(file) && !fs::is_regular_file(file, ignored))) {
+  if (!file.has_filename() || (sqlite::is_present(file) && !fs::is_regular_file(file, ignored))) {
     throw Error(Errc::invalid_argument, fmt::format("{} is a folder or a special file; name a file, such as run.db",
                                                     os::printable(file.native())));
   }
@@ -145,16 +147,16 @@ void prepare_output(const fs::path& file) {
 
 std::optional<fs::path> back_up(const fs::path& file) {
   std::optional<fs::path> result;
-  if (is_present(file) || has_pending_sidecar(file)) {
+  if (sqlite::is_present(file) || sqlite::has_pending_sidecar(file)) {
     const fs::path backup = free_backup_name(file, file.extension(), fs::file_type::regular);
     try {
       duplicate_sidecars(file, backup);
-      if (is_present(file)) {
+      if (sqlite::is_present(file)) {
         rename_database(file, backup);
         result = backup;
       }
     } catch (const Error&) {
-      if (!is_present(backup)) remove_sidecars(backup);
+      if (!sqlite::is_present(backup)) remove_sidecars(backup);
       throw;
     }
   }
@@ -185,7 +187,7 @@ std::uint64_t bytes_held_by(const fs::path& file) {
   std::uint64_t bytes = 0;
   for (const char* suffix : {"", "-wal", "-shm", "-journal"}) {
     struct stat status{};
-    if (::lstat(sidecar(file, suffix).c_str(), &status) != 0 || status.st_nlink != 1) continue;
+    if (::lstat(sqlite::sidecar(file, suffix).c_str(), &status) != 0 || status.st_nlink != 1) continue;
     bytes += static_cast<std::uint64_t>(status.st_blocks) * block_bytes;
   }
   return bytes;
@@ -204,20 +206,20 @@ void prune_backups(const fs::path& file, const fs::path& newest, std::size_t kee
 
 void remove_sidecars(const fs::path& file) {
   bool removed = false;
-  for (const std::string_view suffix : suffixes) removed |= remove_if_present(sidecar(file, suffix));
+  for (const std::string_view suffix : suffixes) removed |= sqlite::remove_if_present(sqlite::sidecar(file, suffix));
   if (removed) sync_path(file.parent_path());
 }
 
 void remove_database(const fs::path& file) {
   // The database goes first: left without its WAL, it would pass for a shorter recording.
-  if (remove_if_present(file)) sync_path(file.parent_path());
+  if (sqlite::remove_if_present(file)) sync_path(file.parent_path());
   remove_sidecars(file);
 }
 
 void rename_database(const fs::path& from, const fs::path& to) {
   int result = ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE);
   if (result != 0 && (errno == EINVAL || errno == ENOSYS)) {  // NFS and some FUSE file systems lack the flag.
-    if (is_present(to)) fail("create", to, EEXIST);
+    if (sqlite::is_present(to)) fail("create", to, EEXIST);
     result = std::rename(from.c_str(), to.c_str());
   }
   if (result != 0) fail("create", to);

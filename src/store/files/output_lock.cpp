@@ -52,10 +52,10 @@ bool has_inode_claim(const fs::path& file) {
   if (::stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
   if (status.st_nlink == 1 && !ignores_case(file.parent_path())) return false;
   try {
-    const Database database(file, {});  // SQLite closes its descriptor only once that drops no lock.
-    const int fd = descriptor_of(database.main_file(), file);
+    const sqlite::Database database(file, {});  // SQLite closes its descriptor only once that drops no lock.
+    const int fd = sqlite::descriptor_of(database.main_file(), file);
     return fd >= 0 && os::is_locked(fd, inode_byte);
-  } catch (const SqliteError&) {
+  } catch (const sqlite::SqliteError&) {
     return false;  // Who cannot read it cannot add to it either.
   }
 }
@@ -101,11 +101,11 @@ os::LockFile claim(const fs::path& file) {
                                         os::printable(file.native())));
 }
 
-InodeClaim::InodeClaim(int fd, const fs::path& file) : fd_(fd) {
+InodeLock::InodeLock(int fd, const fs::path& file) : fd_(fd) {
   if (!set_inode_lock(fd, F_WRLCK) && (errno == EAGAIN || errno == EACCES)) throw written_under_another_name(file);
 }
 
-InodeClaim::~InodeClaim() { set_inode_lock(fd_, F_UNLCK); }
+InodeLock::~InodeLock() { set_inode_lock(fd_, F_UNLCK); }
 
 fs::path follow_folder(const os::LockFile& claim, const fs::path& file) {
   const auto is_claimed_folder = [&](const fs::path& folder) {

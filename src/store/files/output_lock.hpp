@@ -18,13 +18,13 @@ namespace reel::store {
 
 /// Shows under every name of a file, such as a hard link, that a recorder is writing it. It is a process's lock on
 /// SQLite's own descriptor, so no forked child keeps it, and it lasts only while SQLite holds a lock there too.
-class InodeClaim {
+class InodeLock {
  public:
   /// `fd` must outlive it; -1 claims nothing. Throws Error(in_use) if another process has claimed the file.
-  InodeClaim(int fd, const std::filesystem::path& file);
-  InodeClaim(const InodeClaim&) = delete;
-  InodeClaim& operator=(const InodeClaim&) = delete;
-  ~InodeClaim();
+  InodeLock(int fd, const std::filesystem::path& file);
+  InodeLock(const InodeLock&) = delete;
+  InodeLock& operator=(const InodeLock&) = delete;
+  ~InodeLock();
 
  private:
   int fd_;

@@ -34,9 +34,9 @@ bool is_being_recorded(const fs::path& name) { return is_claimed(part_file(name,
 
 bool is_from_a_recorder(const fs::path& file) {
   try {
-    return Snapshot(file).ledger().meta.contains(recording_note);
+    return FileView(file).ledger().meta.contains(recording_note);
   } catch (const Error&) {
-    return is_database(file);  // It may be locked, or damaged.
+    return sqlite::is_database(file);  // It may be locked, or damaged.
   }
 }
 
@@ -47,7 +47,8 @@ void require_no_part(const fs::path& output, const std::vector<fs::path>& input_
   std::vector<fs::path> siblings{*name};
   for (const auto& [number, file] : numbered_files(*name)) siblings.push_back(file);
   const auto is_run = [&](const fs::path& file) {
-    return is_present(file) && (file == *name || std::ranges::count(input_files, file) > 0 || is_from_a_recorder(file));
+    return sqlite::is_present(file) &&
+           (file == *name || std::ranges::count(input_files, file) > 0 || is_from_a_recorder(file));
   };
   if (is_being_recorded(*name) || std::ranges::any_of(siblings, is_run)) {
     throw refusal(output, fmt::format("would become a part of {}", os::printable(name->filename().native())));
@@ -65,14 +66,14 @@ void require_apart(const fs::path& output, std::span<const fs::path> inputs) {
     }
     for (const fs::path& part : list_parts(input)) {
       bool same = is_same_file(output, part);
-      for (const char* suffix : {"-wal", "-shm", "-journal"}) same = same || output == sidecar(part, suffix);
+      for (const char* suffix : {"-wal", "-shm", "-journal"}) same = same || output == sqlite::sidecar(part, suffix);
       if (same) throw refusal(output, "is an input");
       input_files.push_back(part);
     }
   }
   if (is_being_recorded(output)) throw refusal(output, "is a running recorder's output", Errc::in_use);
   for (const auto& [number, file] : numbered_files(output)) {
-    if (!is_database(file)) continue;
+    if (!sqlite::is_database(file)) continue;
     throw refusal(output, fmt::format("is the name of a run in parts, such as {}, and would hide them",
                                       os::printable(file.filename().native())));
   }

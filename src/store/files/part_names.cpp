@@ -44,7 +44,7 @@ std::vector<fs::path> list_once(const fs::path& path) {
   std::error_code error;
   std::vector<fs::path> parts;
   if (!fs::is_directory(path, error)) {
-    if (const fs::path own = resolve(path); is_present(own)) parts.push_back(own);
+    if (const fs::path own = resolve(path); sqlite::is_present(own)) parts.push_back(own);
     for (const auto& [number, file] : numbered_files(path)) parts.push_back(resolve(file));
     return parts.empty() ? std::vector{resolve(path)} : parts;
   }
@@ -90,9 +90,9 @@ std::optional<fs::path> name_of_part(const fs::path& file) {
 }
 
 fs::path name_now(const fs::path& file) {
-  if (is_present(file)) return file;
+  if (sqlite::is_present(file)) return file;
   const fs::path numbered = part_file(file, 1);
-  return is_present(numbered) ? numbered : file;
+  return sqlite::is_present(numbered) ? numbered : file;
 }
 
 std::map<std::uint64_t, fs::path> numbered_files(const fs::path& name) {
@@ -116,8 +116,8 @@ bool stands_for_parts(const fs::path& path) {
   // A run that began as one file has been split, and that file is still to get the first part's name. This is asked
   // first, so that a rename between the two questions cannot make both answers no.
   const fs::path name = resolve(path);
-  if (is_present(part_file(name, 2)) && !is_present(part_file(name, 1))) return true;
-  return !is_present(name) && !numbered_files(name).empty();
+  if (sqlite::is_present(part_file(name, 2)) && !sqlite::is_present(part_file(name, 1))) return true;
+  return !sqlite::is_present(name) && !numbered_files(name).empty();
 }
 
 std::vector<fs::path> list_parts(const fs::path& path) {

@@ -24,41 +24,45 @@ INSERT INTO _reel_causes (stream, cause, lost, uncounted, set_aside)
 UPDATE _reel_runs SET state = 'unclean', loss_exact = 0 WHERE state = 'recording';
 )";
 
-std::optional<StreamEntry> find_entry(const Database& database, const std::string& name) {
-  Statement entry(database, "SELECT id, last_id FROM _reel_streams WHERE name = ?");
+std::optional<StreamEntry> find_entry(const sqlite::Database& database, const std::string& name) {
+  sqlite::Statement entry(database, "SELECT id, last_id FROM _reel_streams WHERE name = ?");
   if (!entry.with(name).next()) return std::nullopt;
   return StreamEntry{.id = entry.integer(0), .last_id = entry.integer(1)};
 }
 
-void remove_entry(const Database& database, std::int64_t run, std::int64_t id) {
-  Statement(database,
-            "UPDATE _reel_runs SET removed = removed + (SELECT messages - adopted FROM _reel_streams WHERE id = ?1) + "
-            "(SELECT count(*) FROM _reel_set_aside WHERE stream = ?1) WHERE id = ?2")
+void remove_entry(const sqlite::Database& database, std::int64_t run, std::int64_t id) {
+  sqlite::Statement(
+      database,
+      "UPDATE _reel_runs SET removed = removed + (SELECT messages - adopted FROM _reel_streams WHERE id = ?1) + "
+      "(SELECT count(*) FROM _reel_set_aside WHERE stream = ?1) WHERE id = ?2")
       .run(id, run);
   for (const char* table : {"_reel_causes", "_reel_latched", "_reel_losses", "_reel_publishers", "_reel_repeats",
                             "_reel_schemas", "_reel_set_aside"}) {
-    if (database.has_table(table)) Statement(database, fmt::format("DELETE FROM {} WHERE stream = ?", table)).run(id);
+    if (database.has_table(table))
+      sqlite::Statement(database, fmt::format("DELETE FROM {} WHERE stream = ?", table)).run(id);
   }
-  Statement(database, "DELETE FROM _reel_streams WHERE id = ?").run(id);
+  sqlite::Statement(database, "DELETE FROM _reel_streams WHERE id = ?").run(id);
 }
 
-StreamEntry add_entry(const Database& database, const Stream& stream) {
-  Statement(database, "INSERT INTO _reel_streams (name, topic, type, codec, python_class) VALUES (?, ?, ?, ?, ?)")
+StreamEntry add_entry(const sqlite::Database& database, const Stream& stream) {
+  sqlite::Statement(database,
+                    "INSERT INTO _reel_streams (name, topic, type, codec, python_class) VALUES (?, ?, ?, ?, ?)")
       .run(stream.name, stream.topic, stream.type, stream.codec, stream.python_class);
   return {.id = sqlite3_last_insert_rowid(database.get())};
 }
 
-void describe(const Database& database, std::int64_t run, std::int64_t id, const Stream& stream) {
-  Statement(database, "UPDATE _reel_streams SET expected_rate_hz = coalesce(?, expected_rate_hz) WHERE id = ?")
+void describe(const sqlite::Database& database, std::int64_t run, std::int64_t id, const Stream& stream) {
+  sqlite::Statement(database, "UPDATE _reel_streams SET expected_rate_hz = coalesce(?, expected_rate_hz) WHERE id = ?")
       .run(stream.expected_rate_hz, id);
   if (stream.schema.empty()) return;
-  Statement(database,
-            "INSERT INTO _reel_schemas (stream, run, text) SELECT ?1, ?2, ?3 "
-            "WHERE ?3 IS NOT (SELECT text FROM _reel_schemas WHERE stream = ?1 ORDER BY run DESC LIMIT 1)")
+  sqlite::Statement(database,
+                    "INSERT INTO _reel_schemas (stream, run, text) SELECT ?1, ?2, ?3 "
+                    "WHERE ?3 IS NOT (SELECT text FROM _reel_schemas WHERE stream = ?1 ORDER BY run DESC LIMIT 1)")
       .run(id, run, stream.schema);
 }
 
-StreamEntry enter_stream(const Database& database, std::int64_t run, const Stream& stream, const Previous& previous) {
+StreamEntry enter_stream(const sqlite::Database& database, std::int64_t run, const Stream& stream,
+                         const ExistingFile& previous) {
   const auto before = previous.continued.find(stream.name);
   const bool continued = before != previous.continued.end();
   if (continued && before->second.codec != stream.codec) {
@@ -80,12 +84,15 @@ StreamEntry enter_stream(const Database& database, std::int64_t run, const Strea
 
 }  // namespace
 
-void mark_early_end(const Database& database) { database.execute(fmt::format(enter_early_end, stopped_on_purpose)); }
+void mark_early_end(const sqlite::Database& database) {
+  database.execute(fmt::format(enter_early_end, stopped_on_purpose));
+}
 
-std::int64_t start_run(const Database& database, std::uint64_t first_arrival, bool loss_exact) {
+std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arrival, bool loss_exact) {
   if (!database.has_table("_reel_meta")) create_schema(database);
   mark_early_end(database);
-  Statement(database, "INSERT INTO _reel_runs (reel_version, start_ts, end_arrival, loss_exact) VALUES (?, ?, ?, ?)")
+  sqlite::Statement(database,
+                    "INSERT INTO _reel_runs (reel_version, start_ts, end_arrival, loss_exact) VALUES (?, ?, ?, ?)")
       .run(std::string_view(REEL_VERSION), os::wall_now(), first_arrival, std::int64_t{loss_exact});
   return sqlite3_last_insert_rowid(database.get());
 }
@@ -97,22 +104,22 @@ RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival) {
           .arrival = arrival};
 }
 
-bool ends_in_split(const Database& database) {
-  return Statement(database,
-                   "SELECT 1 FROM _reel_events WHERE kind = 'split' AND run = (SELECT max(id) FROM _reel_runs)")
+bool ends_in_split(const sqlite::Database& database) {
+  return sqlite::Statement(database,
+                           "SELECT 1 FROM _reel_events WHERE kind = 'split' AND run = (SELECT max(id) FROM _reel_runs)")
       .next();
 }
 
-void add_split(const Database& database, const std::filesystem::path& next) {
+void add_split(const sqlite::Database& database, const std::filesystem::path& next) {
   const RunEvent event = split_event(next, 0);
-  Statement(database,
-            "INSERT INTO _reel_events (run, arrival, ts, kind, text) "
-            "SELECT max(id), max(end_arrival), ?, ?, ? FROM _reel_runs")
+  sqlite::Statement(database,
+                    "INSERT INTO _reel_events (run, arrival, ts, kind, text) "
+                    "SELECT max(id), max(end_arrival), ?, ?, ? FROM _reel_runs")
       .run(event.ts, event.kind, event.text);
 }
 
-std::vector<StreamEntry> open_streams(const Database& database, std::int64_t run,
-                                      std::span<const Stream* const> streams, const Previous& previous) {
+std::vector<StreamEntry> open_streams(const sqlite::Database& database, std::int64_t run,
+                                      std::span<const Stream* const> streams, const ExistingFile& previous) {
   std::vector<StreamEntry> entries;
   std::vector<const Stream*> fresh;
   for (const Stream* stream : streams) {

@@ -20,17 +20,17 @@ inline constexpr const char* stopped_on_purpose =
     "((state = 'closed' AND error_code = '') OR (state = 'failed' AND error_code = 'drain_timeout'))";
 
 /// If the last run ended early, enters that as a loss of unknown size.
-void mark_early_end(const Database& database);
+void mark_early_end(const sqlite::Database& database);
 
 /// Enters a new run and returns its id. Creates the ledger if there is none, and marks a run that ended early.
-std::int64_t start_run(const Database& database, std::uint64_t first_arrival, bool loss_exact);
+std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arrival, bool loss_exact);
 
 /// The event that ends a part which is followed by the file `next`.
 [[nodiscard]] RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival);
 /// Whether the last run ends with one. This alone needs no write transaction.
-[[nodiscard]] bool ends_in_split(const Database& database);
+[[nodiscard]] bool ends_in_split(const sqlite::Database& database);
 /// Has the last run end with one.
-void add_split(const Database& database, const std::filesystem::path& next);
+void add_split(const sqlite::Database& database, const std::filesystem::path& next);
 
 struct StreamEntry {
   std::int64_t id = 0;
@@ -38,7 +38,8 @@ struct StreamEntry {
 };
 
 /// Readies the tables and the entries of `streams` for the first rows of `run`: creates, continues or replaces them.
-[[nodiscard]] std::vector<StreamEntry> open_streams(const Database& database, std::int64_t run,
-                                                    std::span<const Stream* const> streams, const Previous& previous);
+[[nodiscard]] std::vector<StreamEntry> open_streams(const sqlite::Database& database, std::int64_t run,
+                                                    std::span<const Stream* const> streams,
+                                                    const ExistingFile& previous);
 
 }  // namespace reel::store

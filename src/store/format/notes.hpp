@@ -18,9 +18,9 @@ using Notes = std::map<std::string, std::string>;
 inline constexpr const char* recording_note = "recording";
 inline constexpr const char* part_note = "part";
 
-void add_notes(const Database& database, std::int64_t run, const Notes& notes);
+void add_notes(const sqlite::Database& database, std::int64_t run, const Notes& notes);
 /// Of all runs, where a later one's replace an earlier one's, or of `run` alone.
-[[nodiscard]] Notes read_notes(const Database& database, std::optional<std::int64_t> run = {});
+[[nodiscard]] Notes read_notes(const sqlite::Database& database, std::optional<std::int64_t> run = {});
 /// Those of any SQLite database at the resolved path `file`, which it leaves unchanged. Unset if that cannot be read.
 [[nodiscard]] std::optional<Notes> notes_of(const std::filesystem::path& file);
 /// 0 if they have none.

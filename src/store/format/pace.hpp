@@ -11,7 +11,7 @@
 
 namespace reel::store {
 
-class Snapshot;
+class FileView;
 
 /// The messages that one file has of a stream, without its repeats.
 struct Pace {
@@ -50,8 +50,8 @@ struct Pace {
   Arrival last;
 };
 
-/// One for each stream of `report`, which is that of `snapshot`, from two rows of each. It is empty where those do not
+/// One for each stream of `report`, which is that of `view`, from two rows of each. It is empty where those do not
 /// say when they arrived. Throws Error.
-[[nodiscard]] std::vector<Pace> read_paces(const Snapshot& snapshot, const Report& report);
+[[nodiscard]] std::vector<Pace> read_paces(const FileView& view, const Report& report);
 
 }  // namespace reel::store

@@ -25,29 +25,29 @@ bool PartNumbers::contains(std::uint64_t number) const {
   return after != ranges_.begin() && std::prev(after)->second >= number;
 }
 
-void promise_to_note_removed(const Database& database) {
+void promise_to_note_removed(const sqlite::Database& database) {
   database.execute("INSERT INTO _reel_meta VALUES ('notes_removed', 1)");
 }
 
-bool notes_removed(const Database& database) {
-  return Statement(database, "SELECT 1 FROM _reel_meta WHERE key = 'notes_removed'").next();
+bool notes_removed(const sqlite::Database& database) {
+  return sqlite::Statement(database, "SELECT 1 FROM _reel_meta WHERE key = 'notes_removed'").next();
 }
 
-void add_removed(const Database& database, const PartNumbers& parts) {
+void add_removed(const sqlite::Database& database, const PartNumbers& parts) {
   if (parts.empty()) return;
   PartNumbers all = read_removed(database);
   all.add(parts);
   database.execute(
       "CREATE TABLE IF NOT EXISTS _reel_removed (first_part INTEGER PRIMARY KEY, last_part INTEGER NOT NULL); "
       "DELETE FROM _reel_removed");
-  Statement insert(database, "INSERT INTO _reel_removed VALUES (?, ?)");
+  sqlite::Statement insert(database, "INSERT INTO _reel_removed VALUES (?, ?)");
   for (const auto& [first, last] : all.ranges()) insert.run(first, last);
 }
 
-PartNumbers read_removed(const Database& database) {
+PartNumbers read_removed(const sqlite::Database& database) {
   PartNumbers parts;
   if (!database.has_table("_reel_removed")) return parts;
-  for (Statement rows(database, "SELECT first_part, last_part FROM _reel_removed"); rows.next();) {
+  for (sqlite::Statement rows(database, "SELECT first_part, last_part FROM _reel_removed"); rows.next();) {
     parts.add(rows.number(0), rows.number(1));
   }
   return parts;

@@ -26,14 +26,14 @@ class PartNumbers {
 };
 
 /// Has a new file say that its recorder notes each part that it deletes. Call it in a write transaction.
-void promise_to_note_removed(const Database& database);
+void promise_to_note_removed(const sqlite::Database& database);
 /// Whether it does. Release 0.1.0 noted none.
-[[nodiscard]] bool notes_removed(const Database& database);
+[[nodiscard]] bool notes_removed(const sqlite::Database& database);
 
 /// Adds `parts` to those that the file notes. Call it in a write transaction.
-void add_removed(const Database& database, const PartNumbers& parts);
+void add_removed(const sqlite::Database& database, const PartNumbers& parts);
 /// What the file notes, by the numbers in the parts' notes. A recording's are those of all its parts together. A part
 /// is noted before it is deleted, so it may still be there.
-[[nodiscard]] PartNumbers read_removed(const Database& database);
+[[nodiscard]] PartNumbers read_removed(const sqlite::Database& database);
 
 }  // namespace reel::store

@@ -11,37 +11,39 @@
 namespace reel::store {
 namespace {
 
-void restamp_row(const Database& database, const std::string& stream, std::uint64_t arrival, const Original& original,
-                 double ts) {
-  const std::string table = identifier(stream);
+void restamp_row(const sqlite::Database& database, const std::string& stream, std::uint64_t arrival,
+                 const Original& original, double ts) {
+  const std::string table = sqlite::identifier(stream);
   // By its time, for which there is an index.
-  Statement row(database, fmt::format("SELECT id, data FROM {} JOIN {} USING (id) WHERE ts = ? AND reel_arrival = ?",
-                                      table, identifier(stream + "_blob")));
+  sqlite::Statement row(
+      database, fmt::format("SELECT id, data FROM {} JOIN {} USING (id) WHERE ts = ? AND reel_arrival = ?", table,
+                            sqlite::identifier(stream + "_blob")));
   // A new checksum would make a damaged row look sound.
   if (!row.with(original.ts, arrival).next() || checksum(original.ts, row.blob(1)) != original.checksum) return;
   const std::int64_t id = row.integer(0);
   const std::uint64_t sum = checksum(ts, row.blob(1));
   row.reset();
-  Statement(database, fmt::format("UPDATE {} SET ts = ?, reel_checksum = ? WHERE id = ?", table)).run(ts, sum, id);
+  sqlite::Statement(database, fmt::format("UPDATE {} SET ts = ?, reel_checksum = ? WHERE id = ?", table))
+      .run(ts, sum, id);
 }
 
 /// The first `ts` of a stream's ordinary rows in the order `direction`; 0 if it has none.
-double ordinary_ts(const Database& database, const std::string& stream, const char* direction) {
-  Statement rows(database, fmt::format("SELECT ts FROM {} WHERE coalesce(reel_arrival, -1) NOT IN "
-                                       "(SELECT arrival FROM _reel_repeats) ORDER BY ts {} LIMIT 1",
-                                       identifier(stream), direction));
+double ordinary_ts(const sqlite::Database& database, const std::string& stream, const char* direction) {
+  sqlite::Statement rows(database, fmt::format("SELECT ts FROM {} WHERE coalesce(reel_arrival, -1) NOT IN "
+                                               "(SELECT arrival FROM _reel_repeats) ORDER BY ts {} LIMIT 1",
+                                               sqlite::identifier(stream), direction));
   return rows.next() ? rows.real(0) : 0;
 }
 
 }  // namespace
 
-std::map<std::uint64_t, Repeat> read_repeats(const Database& database, std::optional<std::int64_t> stream) {
+std::map<std::uint64_t, Repeat> read_repeats(const sqlite::Database& database, std::optional<std::int64_t> stream) {
   std::map<std::uint64_t, Repeat> repeats;
   const std::vector<std::string> columns = database.columns("_reel_repeats");
   if (columns.empty()) return repeats;
-  Statement rows(database, fmt::format("SELECT arrival, stream, bytes, {} FROM _reel_repeats "
-                                       "WHERE stream = coalesce(?, stream)",
-                                       std::ranges::count(columns, "ts") > 0 ? "ts, checksum" : "NULL, NULL"));
+  sqlite::Statement rows(database, fmt::format("SELECT arrival, stream, bytes, {} FROM _reel_repeats "
+                                               "WHERE stream = coalesce(?, stream)",
+                                               std::ranges::count(columns, "ts") > 0 ? "ts, checksum" : "NULL, NULL"));
   for (rows.with(stream); rows.next();) {
     Repeat& repeat = repeats[rows.number(0)] = {.stream = rows.integer(1), .bytes = rows.number(2)};
     if (!rows.is_null(3)) repeat.original = Original{rows.real(3), rows.number(4)};
@@ -49,38 +51,38 @@ std::map<std::uint64_t, Repeat> read_repeats(const Database& database, std::opti
   return repeats;
 }
 
-void mark_repeat(const Database& database, std::uint64_t arrival, const Repeat& repeat) {
+void mark_repeat(const sqlite::Database& database, std::uint64_t arrival, const Repeat& repeat) {
   database.execute(
       "CREATE TABLE IF NOT EXISTS _reel_repeats (arrival INTEGER PRIMARY KEY, stream INTEGER NOT NULL, "
       "bytes INTEGER NOT NULL, ts REAL, checksum INTEGER)");
   const std::optional<Original>& original = repeat.original;
-  Statement(database, "INSERT INTO _reel_repeats VALUES (?, ?, ?, ?, ?)")
+  sqlite::Statement(database, "INSERT INTO _reel_repeats VALUES (?, ?, ?, ?, ?)")
       .run(arrival, repeat.stream, repeat.bytes, original ? std::optional(original->ts) : std::nullopt,
            original ? std::optional(original->checksum) : std::nullopt);
 }
 
-void leave_out_repeat_times(const Snapshot& snapshot, Report& report) {
+void leave_out_repeat_times(const FileView& view, Report& report) {
   std::set<std::int64_t> repeated;
-  for (const auto& [arrival, repeat] : read_repeats(snapshot.database())) repeated.insert(repeat.stream);
-  for (std::size_t i = 0; i < snapshot.streams().size(); ++i) {
-    const std::optional<std::int64_t> id = snapshot.streams()[i].id;
+  for (const auto& [arrival, repeat] : read_repeats(view.database())) repeated.insert(repeat.stream);
+  for (std::size_t i = 0; i < view.streams().size(); ++i) {
+    const std::optional<std::int64_t> id = view.streams()[i].id;
     if (!id || !repeated.contains(*id)) continue;
     StreamReport& stream = report.streams[i];
     try {
-      stream.first_ts = ordinary_ts(snapshot.database(), stream.name, "ASC");
-      stream.last_ts = ordinary_ts(snapshot.database(), stream.name, "DESC");
-    } catch (const SqliteError& error) {
+      stream.first_ts = ordinary_ts(view.database(), stream.name, "ASC");
+      stream.last_ts = ordinary_ts(view.database(), stream.name, "DESC");
+    } catch (const sqlite::SqliteError& error) {
       // The ledger still speaks for a damaged table, and verifying says what is wrong with it.
       if (error.code() != Errc::damaged) throw;
     }
   }
 }
 
-Restamper::Restamper(const Database& database) {
+Restamper::Restamper(const sqlite::Database& database) {
   if (!database.has_column("_reel_repeats", "ts")) return;
   const char* only_repeats =
       "SELECT 1 WHERE (SELECT sum(count) FROM _reel_streams) = (SELECT count(*) FROM _reel_repeats)";
-  if (Statement(database, only_repeats).next()) waiting_from_ = 0;
+  if (sqlite::Statement(database, only_repeats).next()) waiting_from_ = 0;
 }
 
 void Restamper::note(std::uint64_t arrival, double ts, bool repeat) {
@@ -92,12 +94,12 @@ void Restamper::note(std::uint64_t arrival, double ts, bool repeat) {
   }
 }
 
-void Restamper::write(const Database& database) {
+void Restamper::write(const sqlite::Database& database) {
   std::set<std::string> streams;
   for (const Span& span : std::exchange(due_, {})) {
-    Statement repeats(database,
-                      "SELECT name, arrival, ts, checksum FROM _reel_repeats JOIN _reel_streams ON id = stream "
-                      "WHERE arrival >= ? AND arrival < ?");
+    sqlite::Statement repeats(database,
+                              "SELECT name, arrival, ts, checksum FROM _reel_repeats JOIN _reel_streams ON id = stream "
+                              "WHERE arrival >= ? AND arrival < ?");
     for (repeats.with(span.first, span.end); repeats.next();) {
       const std::string stream(repeats.text(0));
       if (!database.has_column(stream, "reel_arrival")) continue;  // dimos has dropped it, or made it anew.
@@ -106,23 +108,24 @@ void Restamper::write(const Database& database) {
     }
   }
   for (const std::string& stream : streams) {
-    Statement(database, fmt::format("UPDATE _reel_streams SET first_ts = (SELECT min(ts) FROM {0}), "
-                                    "last_ts = (SELECT max(ts) FROM {0}) WHERE name = ?",
-                                    identifier(stream)))
+    sqlite::Statement(database, fmt::format("UPDATE _reel_streams SET first_ts = (SELECT min(ts) FROM {0}), "
+                                            "last_ts = (SELECT max(ts) FROM {0}) WHERE name = ?",
+                                            sqlite::identifier(stream)))
         .run(stream);
   }
 }
 
-std::set<std::int64_t> read_latched(const Database& database) {
+std::set<std::int64_t> read_latched(const sqlite::Database& database) {
   std::set<std::int64_t> streams;
   if (!database.has_table("_reel_latched")) return streams;
-  for (Statement rows(database, "SELECT stream FROM _reel_latched"); rows.next();) streams.insert(rows.integer(0));
+  for (sqlite::Statement rows(database, "SELECT stream FROM _reel_latched"); rows.next();)
+    streams.insert(rows.integer(0));
   return streams;
 }
 
-void mark_latched(const Database& database, std::int64_t stream) {
+void mark_latched(const sqlite::Database& database, std::int64_t stream) {
   database.execute("CREATE TABLE IF NOT EXISTS _reel_latched (stream INTEGER PRIMARY KEY)");
-  Statement(database, "INSERT OR IGNORE INTO _reel_latched VALUES (?)").run(stream);
+  sqlite::Statement(database, "INSERT OR IGNORE INTO _reel_latched VALUES (?)").run(stream);
 }
 
 }  // namespace reel::store

@@ -28,12 +28,12 @@ struct Repeat {
 };
 
 /// By arrival number: all, or those of one stream.
-[[nodiscard]] std::map<std::uint64_t, Repeat> read_repeats(const Database& database,
+[[nodiscard]] std::map<std::uint64_t, Repeat> read_repeats(const sqlite::Database& database,
                                                            std::optional<std::int64_t> stream = {});
 /// Call it in the transaction that stores the row, with its original time and checksum.
-void mark_repeat(const Database& database, std::uint64_t arrival, const Repeat& repeat);
-/// Narrows the times of the streams in `report`, which is that of `snapshot`, to those of their ordinary rows.
-void leave_out_repeat_times(const Snapshot& snapshot, Report& report);
+void mark_repeat(const sqlite::Database& database, std::uint64_t arrival, const Repeat& repeat);
+/// Narrows the times of the streams in `report`, which is that of `view`, to those of their ordinary rows.
+void leave_out_repeat_times(const FileView& view, Report& report);
 
 /// Gives repeats the `ts` of the first ordinary row after them. dimos replays a file from its earliest `ts`, and would
 /// otherwise wait for as long as the oldest original lies back.
@@ -41,13 +41,13 @@ class Restamper {
  public:
   Restamper() = default;
   /// For adding to a file, which may hold nothing but repeats so far.
-  explicit Restamper(const Database& database);
+  explicit Restamper(const sqlite::Database& database);
 
   /// Call it for each row, in arrival order.
   void note(std::uint64_t arrival, double ts, bool repeat);
   /// Changes the rows that are due, and their streams' times in the ledger. Call it in a transaction, once the rows
   /// that were noted and their totals are stored.
-  void write(const Database& database);
+  void write(const sqlite::Database& database);
 
  private:
   struct Span {
@@ -61,7 +61,7 @@ class Restamper {
 };
 
 /// By their ids in the ledger.
-[[nodiscard]] std::set<std::int64_t> read_latched(const Database& database);
-void mark_latched(const Database& database, std::int64_t stream);
+[[nodiscard]] std::set<std::int64_t> read_latched(const sqlite::Database& database);
+void mark_latched(const sqlite::Database& database, std::int64_t stream);
 
 }  // namespace reel::store

@@ -65,15 +65,17 @@ INSERT INTO _streams (name, config) VALUES (?,
   '"notifier": {"class": "dimos.memory.notifier.subject.SubjectNotifier", "config": {}}}')
 )";
 
-void add_column(const Database& database, const std::string& table, const std::string& name, std::string_view type) {
+void add_column(const sqlite::Database& database, const std::string& table, const std::string& name,
+                std::string_view type) {
   if (database.has_column(table, name)) return;
-  database.execute(fmt::format("ALTER TABLE {} ADD COLUMN {} {}", identifier(table), identifier(name), type));
+  database.execute(
+      fmt::format("ALTER TABLE {} ADD COLUMN {} {}", sqlite::identifier(table), sqlite::identifier(name), type));
 }
 
 /// Each ALTER TABLE reads the whole schema again, which for hundreds of streams would hold up their rows for seconds.
 /// So this makes the same edit to all the tables of release 0.1.0 at once, as SQLite's manual for that statement
 /// allows.
-void add_pose_checksums(const Database& database) {
+void add_pose_checksums(const sqlite::Database& database) {
   database.execute(fmt::format(R"sql(
 PRAGMA writable_schema = ON;
 UPDATE sqlite_master SET sql = substr(sql, 1, length(sql) - 1) || ', reel_pose_checksum INTEGER)'
@@ -83,16 +85,17 @@ PRAGMA writable_schema = RESET)sql",
                                std::stoll(database.pragma("schema_version")) + 1));
 }
 
-void add_blobs_and_index(const Database& database, const std::string& name) {
-  database.execute(
-      fmt::format("CREATE TABLE IF NOT EXISTS {} (id INTEGER PRIMARY KEY, data BLOB NOT NULL); "
-                  "CREATE INDEX IF NOT EXISTS {} ON {} (ts)",
-                  identifier(name + "_blob"), identifier("_reel_ts_" + name), identifier(name)));
+void add_blobs_and_index(const sqlite::Database& database, const std::string& name) {
+  database.execute(fmt::format(
+      "CREATE TABLE IF NOT EXISTS {} (id INTEGER PRIMARY KEY, data BLOB NOT NULL); "
+      "CREATE INDEX IF NOT EXISTS {} ON {} (ts)",
+      sqlite::identifier(name + "_blob"), sqlite::identifier("_reel_ts_" + name), sqlite::identifier(name)));
 }
 
-bool has_unique_constraint(const Database& database, const std::string& table) {
+bool has_unique_constraint(const sqlite::Database& database, const std::string& table) {
   constexpr int origin = 3;
-  for (Statement indexes(database, fmt::format("PRAGMA index_list({})", identifier(table))); indexes.next();) {
+  for (sqlite::Statement indexes(database, fmt::format("PRAGMA index_list({})", sqlite::identifier(table)));
+       indexes.next();) {
     if (indexes.text(origin) == "u") return true;
   }
   return false;
@@ -100,36 +103,38 @@ bool has_unique_constraint(const Database& database, const std::string& table) {
 
 /// An early dimos made `ts` unique, which would refuse the second transform of a tf message. SQLite drops a constraint
 /// only with its table. The tag indexes go too, since SQLite before 3.45 cannot compute them; dimos makes them anew.
-void allow_equal_times(const Database& database, const std::string& name) {
+void allow_equal_times(const sqlite::Database& database, const std::string& name) {
   if (!has_unique_constraint(database, name)) return;
   const std::vector<std::string> columns = database.columns(name);
-  database.execute(fmt::format("CREATE TABLE _reel_rows AS SELECT * FROM {0}; DROP TABLE {0}", identifier(name)));
-  database.execute(fmt::format(row_table, identifier(name)));
+  database.execute(
+      fmt::format("CREATE TABLE _reel_rows AS SELECT * FROM {0}; DROP TABLE {0}", sqlite::identifier(name)));
+  database.execute(fmt::format(row_table, sqlite::identifier(name)));
   std::string list;
   for (const std::string& column : columns) {
     add_column(database, name, column, "");
-    list += (list.empty() ? "" : ", ") + identifier(column);
+    list += (list.empty() ? "" : ", ") + sqlite::identifier(column);
   }
-  database.execute(
-      fmt::format("INSERT INTO {} ({}) SELECT * FROM _reel_rows; DROP TABLE _reel_rows", identifier(name), list));
+  database.execute(fmt::format("INSERT INTO {} ({}) SELECT * FROM _reel_rows; DROP TABLE _reel_rows",
+                               sqlite::identifier(name), list));
 }
 
 /// dimos keeps embeddings in a virtual table of sqlite-vec, which DROP TABLE refuses without that extension.
-void drop_embeddings(const Database& database, const std::string& name) {
+void drop_embeddings(const sqlite::Database& database, const std::string& name) {
   const std::string table = name + "_vec";
-  if (!Statement(database, "SELECT 1 FROM sqlite_master WHERE name = ? AND rootpage = 0").with(table).next()) return;
+  if (!sqlite::Statement(database, "SELECT 1 FROM sqlite_master WHERE name = ? AND rootpage = 0").with(table).next())
+    return;
   database.execute("PRAGMA writable_schema = ON");
-  Statement(database, "DELETE FROM sqlite_master WHERE name = ?").run(table);
+  sqlite::Statement(database, "DELETE FROM sqlite_master WHERE name = ?").run(table);
   database.execute("PRAGMA writable_schema = RESET");
   for (const char* part : {"_info", "_chunks", "_rowids", "_vector_chunks00"}) {
-    database.execute("DROP TABLE IF EXISTS " + identifier(table + part));
+    database.execute("DROP TABLE IF EXISTS " + sqlite::identifier(table + part));
   }
 }
 
-void create_tables(const Database& database, const std::string& name) {
-  database.execute(fmt::format(row_table, identifier(name)));
+void create_tables(const sqlite::Database& database, const std::string& name) {
+  database.execute(fmt::format(row_table, sqlite::identifier(name)));
   add_blobs_and_index(database, name);
-  database.execute(fmt::format(rtree_table, identifier(name + "_rtree")));
+  database.execute(fmt::format(rtree_table, sqlite::identifier(name + "_rtree")));
 }
 
 /// A row of `sqlite_master`.
@@ -142,8 +147,9 @@ struct SchemaRow {
 };
 
 /// Moves all of `sqlite_master` to the end of `hidden`, and has the connection forget it. The tables keep their pages.
-void hide_schema(const Database& database, std::vector<SchemaRow>& hidden) {
-  for (Statement rows(database, "SELECT type, name, tbl_name, rootpage, sql FROM sqlite_master"); rows.next();) {
+void hide_schema(const sqlite::Database& database, std::vector<SchemaRow>& hidden) {
+  for (sqlite::Statement rows(database, "SELECT type, name, tbl_name, rootpage, sql FROM sqlite_master");
+       rows.next();) {
     hidden.push_back({std::string(rows.text(0)), std::string(rows.text(1)), std::string(rows.text(2)), rows.integer(3),
                       rows.is_null(4) ? std::nullopt : std::optional<std::string>(rows.text(4))});
   }
@@ -153,7 +159,7 @@ void hide_schema(const Database& database, std::vector<SchemaRow>& hidden) {
 /// Each CREATE takes time in proportion to the schema that is already there, which for hundreds of streams would hold
 /// up their rows for seconds. So SQLite is shown only a few streams at a time. The result is the same, and as all this
 /// is one transaction, nobody else sees a step of it.
-void create_tables_in_bulk(const Database& database, std::span<const Stream* const> streams) {
+void create_tables_in_bulk(const sqlite::Database& database, std::span<const Stream* const> streams) {
   constexpr std::size_t shown_at_once = 8;
   std::vector<SchemaRow> hidden;
   for (std::size_t i = 0; i < streams.size(); ++i) {
@@ -162,7 +168,7 @@ void create_tables_in_bulk(const Database& database, std::span<const Stream* con
   }
   hide_schema(database, hidden);
   database.execute("PRAGMA writable_schema = ON");
-  Statement restore(database, "INSERT INTO sqlite_master VALUES (?, ?, ?, ?, ?)");
+  sqlite::Statement restore(database, "INSERT INTO sqlite_master VALUES (?, ?, ?, ?, ?)");
   for (const SchemaRow& row : hidden) restore.run(row.type, row.name, row.table, row.root_page, row.sql);
   // Loading the schema again refuses a name that is there twice, while the transaction can still be undone.
   database.execute("PRAGMA writable_schema = RESET; SELECT 1 FROM sqlite_master LIMIT 1");
@@ -170,12 +176,12 @@ void create_tables_in_bulk(const Database& database, std::span<const Stream* con
 
 }  // namespace
 
-void create_schema(const Database& database) {
+void create_schema(const sqlite::Database& database) {
   database.execute(common_tables);
-  Statement(database, "INSERT INTO _reel_meta (key, value) VALUES ('format_version', ?)").run(format_version);
+  sqlite::Statement(database, "INSERT INTO _reel_meta (key, value) VALUES ('format_version', ?)").run(format_version);
 }
 
-void create_stream_tables(const Database& database, std::span<const Stream* const> streams) {
+void create_stream_tables(const sqlite::Database& database, std::span<const Stream* const> streams) {
   // A table that another program has just made is better reported by the plain way.
   const auto is_taken = [&](const Stream* stream) { return database.has_table(stream->name); };
   if (streams.size() >= bulk_streams_min && std::ranges::none_of(streams, is_taken)) {
@@ -183,13 +189,13 @@ void create_stream_tables(const Database& database, std::span<const Stream* cons
   } else {
     for (const Stream* stream : streams) create_tables(database, stream->name);
   }
-  Statement list(database, register_stream);
+  sqlite::Statement list(database, register_stream);
   for (const Stream* stream : streams) {
     if (!stream->python_class.empty()) list.run(stream->name, stream->python_class, stream->codec);
   }
 }
 
-void complete_stream_tables(const Database& database, const std::string& name) {
+void complete_stream_tables(const sqlite::Database& database, const std::string& name) {
   allow_equal_times(database, name);
   if (database.has_column(name, "reel_checksum") && !database.has_column(name, "reel_pose_checksum")) {
     add_pose_checksums(database);
@@ -200,31 +206,33 @@ void complete_stream_tables(const Database& database, const std::string& name) {
   add_column(database, name, "reel_pose_checksum", "INTEGER");
   add_blobs_and_index(database, name);
   if (const std::string rtree = name + "_rtree"; !database.has_table(rtree)) {
-    database.execute(fmt::format(rtree_table, identifier(rtree)));
-    database.execute(fmt::format(fill_rtree, identifier(rtree), identifier(name)));
+    database.execute(fmt::format(rtree_table, sqlite::identifier(rtree)));
+    database.execute(fmt::format(fill_rtree, sqlite::identifier(rtree), sqlite::identifier(name)));
   }
 }
 
-void complete_set_aside_table(const Database& database) {
+void complete_set_aside_table(const sqlite::Database& database) {
   add_column(database, "_reel_set_aside", "pose_checksum", "INTEGER");
 }
 
-void drop_stream_tables(const Database& database, const std::string& name) {
+void drop_stream_tables(const sqlite::Database& database, const std::string& name) {
   drop_embeddings(database, name);
   for (const char* part : {"", "_blob", "_rtree"}) {
     // IF EXISTS would also find a built-in table, such as `dbstat`, and fail.
-    if (database.has_table(name + part)) database.execute("DROP TABLE " + identifier(name + part));
+    if (database.has_table(name + part)) database.execute("DROP TABLE " + sqlite::identifier(name + part));
   }
-  Statement(database, "DELETE FROM _streams WHERE name = ?").run(name);
+  sqlite::Statement(database, "DELETE FROM _streams WHERE name = ?").run(name);
 }
 
-StreamReport scan_rows(const Database& database, const std::string& name, std::int64_t after, std::int64_t before) {
+StreamReport scan_rows(const sqlite::Database& database, const std::string& name, std::int64_t after,
+                       std::int64_t before) {
   const auto select = [&](const char* what, const std::string& table) {
-    Statement result(database, fmt::format("SELECT {} FROM {} WHERE id > ? AND id < ?", what, identifier(table)));
+    sqlite::Statement result(database,
+                             fmt::format("SELECT {} FROM {} WHERE id > ? AND id < ?", what, sqlite::identifier(table)));
     result.with(after, before).next();
     return result;
   };
-  const Statement rows = select("count(*), min(ts), max(ts)", name);
+  const sqlite::Statement rows = select("count(*), min(ts), max(ts)", name);
   const bool has_blobs = rows.number(0) > 0 && database.has_table(name + "_blob");
   return {.count = rows.number(0),
           .messages = rows.number(0),

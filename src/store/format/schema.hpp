@@ -25,27 +25,27 @@ inline constexpr int page_bytes = 8192;
 inline constexpr std::int64_t unknown_stream = 0;
 
 /// Creates the tables that every recording has, in an empty database or in one that dimos made.
-void create_schema(const Database& database);
+void create_schema(const sqlite::Database& database);
 
 /// From this many streams at once, it pays to create them by a way that makes SQLite read the whole schema again.
 inline constexpr std::size_t bulk_streams_min = 32;
 
 /// Creates the tables of `streams`, and lists in `_streams` those that dimos can decode. Call it in a transaction,
 /// before any rows. If that is rolled back, follow with `PRAGMA writable_schema = RESET`.
-void create_stream_tables(const Database& database, std::span<const Stream* const> streams);
+void create_stream_tables(const sqlite::Database& database, std::span<const Stream* const> streams);
 
 /// Adds what the tables of a stream lack to take our rows, whichever dimos or reel made them. Changes no row.
 /// If that is rolled back, follow with `PRAGMA writable_schema = RESET`.
-void complete_stream_tables(const Database& database, const std::string& name);
+void complete_stream_tables(const sqlite::Database& database, const std::string& name);
 
 /// The same for `_reel_set_aside`, which in a file of release 0.1.0 lacks `pose_checksum`.
-void complete_set_aside_table(const Database& database);
+void complete_set_aside_table(const sqlite::Database& database);
 
 /// Drops whatever there is of a stream's tables, and its row in `_streams`.
-void drop_stream_tables(const Database& database, const std::string& name);
+void drop_stream_tables(const sqlite::Database& database, const std::string& name);
 
 /// Counts the rows of a stream whose id is above `after` and below `before`, each as one message.
-[[nodiscard]] StreamReport scan_rows(const Database& database, const std::string& name, std::int64_t after,
+[[nodiscard]] StreamReport scan_rows(const sqlite::Database& database, const std::string& name, std::int64_t after,
                                      std::int64_t before = INT64_MAX);
 
 }  // namespace reel::store

@@ -19,28 +19,28 @@ constexpr const char* select_set_aside =
     "{}, reception_ts, cause, reason, publisher, sequence, pose_missing FROM _reel_set_aside "
     "WHERE stream = {} AND arrival BETWEEN ? AND ? ORDER BY {}arrival";
 
-std::string select_rows(const Snapshot& snapshot, const StoredStream& stream, const Stretch& stretch) {
+std::string select_rows(const FileView& view, const StoredStream& stream, const Stretch& stretch) {
   const char* by_time = stretch.by_time ? "ts, " : "";
   if (stretch.set_aside) {
-    const char* sum = snapshot.database().has_column("_reel_set_aside", "pose_checksum") ? "pose_checksum" : "NULL";
+    const char* sum = view.database().has_column("_reel_set_aside", "pose_checksum") ? "pose_checksum" : "NULL";
     return fmt::format(fmt::runtime(select_set_aside), sum, stream.id.value_or(0), by_time);
   }
   const std::string& table = stream.totals.name;
-  const std::vector<std::string> columns = snapshot.database().columns(table);
+  const std::vector<std::string> columns = view.database().columns(table);
   std::string list = "id, ts";
   // dimos writes none of our columns, its oldest files have no `value`, and release 0.1.0 wrote one checksum.
   for (const char* name : {"value", "tags", "reel_arrival", "reel_checksum", "pose_x", "pose_y", "pose_z", "pose_qx",
                            "pose_qy", "pose_qz", "pose_qw", "reel_pose_checksum"}) {
     list += fmt::format(", {}", std::ranges::count(columns, name) > 0 ? name : "NULL");
   }
-  return fmt::format("SELECT {} FROM {} WHERE {}id BETWEEN ? AND ? ORDER BY {}id", list, identifier(table),
+  return fmt::format("SELECT {} FROM {} WHERE {}id BETWEEN ? AND ? ORDER BY {}id", list, sqlite::identifier(table),
                      // The plus has SQLite walk the index on `ts`, where there is one, instead of sorting.
                      stretch.by_time ? "+" : "", by_time);
 }
 
 }  // namespace
 
-PoseColumns pose_columns(const Statement& row, int first) {
+PoseColumns pose_columns(const sqlite::Statement& row, int first) {
   PoseColumns columns{};
   for (int i = 0; i < std::ssize(columns); ++i) {
     columns[i] = row.optional_real(first + i).value_or(std::numeric_limits<double>::quiet_NaN());
@@ -53,16 +53,14 @@ std::optional<Pose> pose_of(const PoseColumns& columns) {
   return Pose{columns[0], columns[1], columns[2], columns[3], columns[4], columns[5], columns[6]};
 }
 
-Cursor::Cursor(const Snapshot& snapshot, const StoredStream& stream, const Stretch& stretch)
-    : stream_(&stream),
-      set_aside_(stretch.set_aside),
-      rows_(snapshot.database(), select_rows(snapshot, stream, stretch)) {
+Cursor::Cursor(const FileView& view, const StoredStream& stream, const Stretch& stretch)
+    : stream_(&stream), set_aside_(stretch.set_aside), rows_(view.database(), select_rows(view, stream, stretch)) {
   rows_.with(stretch.first_id, stretch.last_id);
-  if (!set_aside_ && stream.id) repeats_ = read_repeats(snapshot.database(), stream.id);
+  if (!set_aside_ && stream.id) repeats_ = read_repeats(view.database(), stream.id);
   if (set_aside_) {
-    blob_.emplace(snapshot.database(), "SELECT data FROM _reel_set_aside WHERE arrival = ?");
-  } else if (const std::string blobs = stream.totals.name + "_blob"; snapshot.database().has_table(blobs)) {
-    blob_.emplace(snapshot.database(), fmt::format("SELECT data FROM {} WHERE id = ?", identifier(blobs)));
+    blob_.emplace(view.database(), "SELECT data FROM _reel_set_aside WHERE arrival = ?");
+  } else if (const std::string blobs = stream.totals.name + "_blob"; view.database().has_table(blobs)) {
+    blob_.emplace(view.database(), fmt::format("SELECT data FROM {} WHERE id = ?", sqlite::identifier(blobs)));
   }
 }
 

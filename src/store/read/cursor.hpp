@@ -23,7 +23,7 @@ struct Stretch {
 };
 
 /// The seven columns of `row` from `first` on.
-[[nodiscard]] PoseColumns pose_columns(const Statement& row, int first);
+[[nodiscard]] PoseColumns pose_columns(const sqlite::Statement& row, int first);
 /// Nothing if any of them is NULL.
 [[nodiscard]] std::optional<Pose> pose_of(const PoseColumns& columns);
 
@@ -45,7 +45,7 @@ class Cursor {
     pose_missing,
   };
 
-  Cursor(const Snapshot& snapshot, const StoredStream& stream, const Stretch& stretch = {});
+  Cursor(const FileView& view, const StoredStream& stream, const Stretch& stretch = {});
 
   /// Moves to the next row; false after the last.
   bool next();
@@ -61,7 +61,7 @@ class Cursor {
   [[nodiscard]] const StoredStream& stream() const { return *stream_; }
   [[nodiscard]] const Row& row() const { return row_; }
   /// The row as the file has it.
-  [[nodiscard]] const Statement& columns() const { return rows_; }
+  [[nodiscard]] const sqlite::Statement& columns() const { return rows_; }
   /// False where `reception_ts` is only original_ts().
   [[nodiscard]] bool knows_reception() const { return knows_reception_; }
   [[nodiscard]] std::int64_t id() const { return rows_.integer(0); }
@@ -84,8 +84,8 @@ class Cursor {
 
   const StoredStream* stream_;
   bool set_aside_;
-  Statement rows_;
-  std::optional<Statement> blob_;
+  sqlite::Statement rows_;
+  std::optional<sqlite::Statement> blob_;
   std::map<std::uint64_t, Repeat> repeats_;
   Row row_;
   PoseColumns pose_{};

@@ -21,10 +21,10 @@ struct Sample {
 };
 
 /// Without arrivals in the rows, those of the result are their stamps.
-Sample sample_of(const Snapshot& snapshot, const Cursor& first) {
-  const std::int64_t last_id = snapshot.database().last_id(first.stream().totals.name);
+Sample sample_of(const FileView& view, const Cursor& first) {
+  const std::int64_t last_id = view.database().last_id(first.stream().totals.name);
   const auto arrival_at = [&](std::int64_t id) {
-    Cursor cursor(snapshot, first.stream(), {.first_id = id});
+    Cursor cursor(view, first.stream(), {.first_id = id});
     return (cursor.next() ? cursor : first).row().reception_ts;
   };
   return {&first.stream(), first.original_ts(), first.row().reception_ts, arrival_at(first.id() / 2 + last_id / 2),
@@ -33,14 +33,14 @@ Sample sample_of(const Snapshot& snapshot, const Cursor& first) {
 
 }  // namespace
 
-Estimates estimate_arrivals(const Snapshot& snapshot) {
+Estimates estimate_arrivals(const FileView& view) {
   const auto is_ours = [](const StoredStream& stream) { return !stream.totals.topic.empty() && stream.adopted == 0; };
-  if (std::ranges::all_of(snapshot.streams(), is_ours)) return {};
+  if (std::ranges::all_of(view.streams(), is_ours)) return {};
   std::vector<Sample> known;
   std::vector<Sample> unknown;
-  for (const StoredStream& stream : snapshot.streams()) {
-    Cursor cursor(snapshot, stream);
-    if (cursor.next()) (cursor.knows_reception() ? known : unknown).push_back(sample_of(snapshot, cursor));
+  for (const StoredStream& stream : view.streams()) {
+    Cursor cursor(view, stream);
+    if (cursor.next()) (cursor.knows_reception() ? known : unknown).push_back(sample_of(view, cursor));
   }
   if (known.empty()) return {};
   const double first = std::ranges::min(known, {}, &Sample::first_arrival).first_arrival;

@@ -17,6 +17,6 @@ struct Estimates {
 };
 
 /// Reads three rows of each stream. Throws Error.
-[[nodiscard]] Estimates estimate_arrivals(const Snapshot& snapshot);
+[[nodiscard]] Estimates estimate_arrivals(const FileView& view);
 
 }  // namespace reel::store

@@ -36,7 +36,7 @@ void require_regular_file(const fs::path& file) {
   if (status.st_size <= 1) throw Error(Errc::damaged, what + ": it is empty, so not a recording; check the path");
   for (const char* suffix : {"-wal", "-shm", "-journal"}) {
     // SQLite would wait for ever to open a FIFO.
-    if (::stat(sidecar(file, suffix).c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    if (::stat(sqlite::sidecar(file, suffix).c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
       throw Error(Errc::damaged,
                   fmt::format("{}: its {} file is a folder or a special file; move that away", what, suffix));
     }
@@ -69,7 +69,7 @@ std::optional<State> parse_state(std::string_view text) {
 
 }  // namespace
 
-Snapshot::Snapshot(const fs::path& file, Claim claim) : file_(file), claim_(claim) {
+FileView::FileView(const fs::path& file, Claim claim) : file_(file), claim_(claim) {
   try {
     open();
   } catch (const Error&) {
@@ -81,18 +81,18 @@ Snapshot::Snapshot(const fs::path& file, Claim claim) : file_(file), claim_(clai
   }
 }
 
-void Snapshot::open() {
+void FileView::open() {
   require_regular_file(file_);
   connect();
   undisturbed([this] { begin(); });
 }
 
-void Snapshot::begin() {
+void FileView::begin() {
   try {
     database_->execute("PRAGMA cell_size_check = ON; BEGIN");
     check_format();
-  } catch (const SqliteError& error) {
-    if (!is_busy(error.result()) || !has_recorder()) throw;
+  } catch (const sqlite::SqliteError& error) {
+    if (!sqlite::is_busy(error.result()) || !has_recorder()) throw;
     throw Error(Errc::in_use,
                 fmt::format("cannot read {}: it is being recorded with `--storage exclusive`, or recovered; wait for "
                             "its close, or record with `--storage shared`",
@@ -106,14 +106,14 @@ void Snapshot::begin() {
 
 // The overlay has no read mark, so nothing keeps a checkpoint from changing pages under it. But a writer needs both of
 // a WAL's files first, and cannot delete them while we hold our lock.
-void Snapshot::require_undisturbed() const {
-  if (std::ranges::none_of(absent_, is_present)) return;
+void FileView::require_undisturbed() const {
+  if (std::ranges::none_of(absent_, sqlite::is_present)) return;
   throw Error(Errc::in_use, fmt::format("cannot read {}: another program opened it meanwhile, and may have changed it; "
                                         "try again",
                                         database_->name()));
 }
 
-void Snapshot::undisturbed(const std::function<void()>& read) const {
+void FileView::undisturbed(const std::function<void()>& read) const {
   try {
     read();
   } catch (const Error&) {
@@ -123,37 +123,37 @@ void Snapshot::undisturbed(const std::function<void()>& read) const {
   require_undisturbed();
 }
 
-bool Snapshot::has_recorder() const { return claim_ == Claim::unknown && is_claimed(file_); }
+bool FileView::has_recorder() const { return claim_ == Claim::unknown && is_claimed(file_); }
 
-bool Snapshot::is_in_wal_mode() const {
+bool FileView::is_in_wal_mode() const {
   constexpr int read_version_offset = 19;
   unsigned char version = 0;
   sqlite3_file* file = database_->main_file();
   return file != nullptr && file->pMethods->xRead(file, &version, 1, read_version_offset) == SQLITE_OK && version == 2;
 }
 
-void Snapshot::connect() {
-  database_.emplace(file_, OpenOptions{});
-  const bool has_wal = is_present(sidecar(file_, "-wal"));
-  const bool has_index = is_present(sidecar(file_, "-shm"));
-  const bool has_journal = is_present(sidecar(file_, "-journal"));
+void FileView::connect() {
+  database_.emplace(file_, sqlite::OpenOptions{});
+  const bool has_wal = sqlite::is_present(sqlite::sidecar(file_, "-wal"));
+  const bool has_index = sqlite::is_present(sqlite::sidecar(file_, "-shm"));
+  const bool has_journal = sqlite::is_present(sqlite::sidecar(file_, "-journal"));
   // With both of a WAL's files, another program may have it open, and only an ordinary connection keeps in step with
   // that. Otherwise one would create whichever is missing, and could not roll back a journal.
-  const bool needs_overlay = has_hot_journal(file_) || (has_wal ? !has_index : is_in_wal_mode());
+  const bool needs_overlay = sqlite::has_hot_journal(file_) || (has_wal ? !has_index : is_in_wal_mode());
   claimed_ = has_recorder();  // Last, since a recorder claims the file before it makes any of them.
   if (needs_overlay && !claimed_) {
-    database_.emplace(file_, OpenOptions{.vfs = overlay_vfs()});
+    database_.emplace(file_, sqlite::OpenOptions{.vfs = sqlite::overlay_vfs()});
     database_->execute("PRAGMA locking_mode = EXCLUSIVE");
-    if (!has_wal) absent_.push_back(sidecar(file_, "-wal"));
-    if (!has_index) absent_.push_back(sidecar(file_, "-shm"));
+    if (!has_wal) absent_.push_back(sqlite::sidecar(file_, "-wal"));
+    if (!has_index) absent_.push_back(sqlite::sidecar(file_, "-shm"));
   }
   sqlite3_busy_timeout(database_->get(), claimed_ && has_journal && !has_wal ? journal_wait_ms : lock_wait_ms);
   // A view in the place of a table could run for ever.
   database_->check(sqlite3_db_config(database_->get(), SQLITE_DBCONFIG_ENABLE_VIEW, 0, nullptr));
 }
 
-void Snapshot::check_format() {
-  Statement table(*database_, "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?");
+void FileView::check_format() {
+  sqlite::Statement table(*database_, "SELECT 1 FROM sqlite_master WHERE type = 'table' AND name = ?");
   has_ledger_ = table.with(std::string_view("_reel_meta")).next();
   if (!has_ledger_) {
     if (table.with(std::string_view("_streams")).next()) return;
@@ -161,7 +161,7 @@ void Snapshot::check_format() {
                                            "or dimos; check the path",
                                            database_->name()));
   }
-  Statement version(*database_, "SELECT value FROM _reel_meta WHERE key = 'format_version'");
+  sqlite::Statement version(*database_, "SELECT value FROM _reel_meta WHERE key = 'format_version'");
   if (!version.next() || version.integer(0) < 1) throw damaged("it has no format version");
   if (version.integer(0) > format_version) {
     throw Error(Errc::version_mismatch,
@@ -171,10 +171,10 @@ void Snapshot::check_format() {
 }
 
 /// SQLite misses a cut within the last page, and any cut of a file that has a WAL.
-void Snapshot::check_length() const {
+void FileView::check_length() const {
   if (claimed_) return;
   // As in SQLite's checkpoint, since a WAL lacks the page of the lock bytes. It goes first: its pages move to the file.
-  const std::uint64_t wal_bytes = size_of(sidecar(file_, "-wal"));
+  const std::uint64_t wal_bytes = size_of(sqlite::sidecar(file_, "-wal"));
   const std::uint64_t elsewhere = wal_bytes > 0 ? wal_bytes + 65536 : 0;
   sqlite3_int64 bytes = 0;
   database_->check(database_->main_file()->pMethods->xFileSize(database_->main_file(), &bytes));
@@ -188,12 +188,12 @@ void Snapshot::check_length() const {
   }
 }
 
-void Snapshot::list_streams() {
+void FileView::list_streams() {
   std::vector<StoredStream> listed;
-  Statement rows(*database_,
-                 "SELECT name, json_extract(config, '$.payload_module'), json_extract(config, '$.codec_id'), "
-                 "json_extract(config, '$.blob_store.class') NOT GLOB '*.SqliteBlobStore' OR "
-                 "json_extract(config, '$.blob_store.config.path') IS NOT NULL FROM _streams ORDER BY rowid");
+  sqlite::Statement rows(*database_,
+                         "SELECT name, json_extract(config, '$.payload_module'), json_extract(config, '$.codec_id'), "
+                         "json_extract(config, '$.blob_store.class') NOT GLOB '*.SqliteBlobStore' OR "
+                         "json_extract(config, '$.blob_store.config.path') IS NOT NULL FROM _streams ORDER BY rowid");
   while (rows.next()) {
     const std::string codec(rows.text(2));
     const std::string type = codec.ends_with("pickle") ? "" : type_of(rows.text(1));
@@ -206,10 +206,11 @@ void Snapshot::list_streams() {
 }
 
 /// Takes the streams that it finds out of `listed`.
-void Snapshot::list_ledger_streams(std::vector<StoredStream>& listed) {
-  Statement rows(*database_,
-                 "SELECT id, name, topic, type, codec, count, messages, bytes, first_ts, last_ts, poses_missing, "
-                 "expected_rate_hz, python_class, last_id, adopted, adopted_s FROM _reel_streams ORDER BY id");
+void FileView::list_ledger_streams(std::vector<StoredStream>& listed) {
+  sqlite::Statement rows(
+      *database_,
+      "SELECT id, name, topic, type, codec, count, messages, bytes, first_ts, last_ts, poses_missing, "
+      "expected_rate_hz, python_class, last_id, adopted, adopted_s FROM _reel_streams ORDER BY id");
   while (rows.next()) {
     StoredStream stream{.id = rows.integer(0),
                         .totals = {.name = std::string(rows.text(1)),
@@ -242,20 +243,20 @@ void Snapshot::list_ledger_streams(std::vector<StoredStream>& listed) {
   }
 }
 
-std::uint64_t Snapshot::end_arrival() const {
+std::uint64_t FileView::end_arrival() const {
   if (!has_ledger_) return 0;
-  Statement runs(*database_, "SELECT max(end_arrival) FROM _reel_runs");
+  sqlite::Statement runs(*database_, "SELECT max(end_arrival) FROM _reel_runs");
   runs.next();
   return runs.number(0);
 }
 
-std::string Snapshot::schema(const StoredStream& stream) const {
+std::string FileView::schema(const StoredStream& stream) const {
   if (!stream.id) return "";
-  Statement newest(*database_, "SELECT text FROM _reel_schemas WHERE stream = ? ORDER BY run DESC");
+  sqlite::Statement newest(*database_, "SELECT text FROM _reel_schemas WHERE stream = ? ORDER BY run DESC");
   return newest.with(*stream.id).next() ? std::string(newest.text(0)) : "";
 }
 
-Report Snapshot::ledger() const {
+Report FileView::ledger() const {
   Report report;
   for (const StoredStream& stream : streams_) report.streams.push_back(stream.totals);
   if (has_ledger_) {
@@ -265,12 +266,12 @@ Report Snapshot::ledger() const {
     report.meta = read_notes(*database_);
   } else {
     report.loss_exact = false;
-    report.state = has_pending_sidecar(file_) ? State::unclean : State::closed;
+    report.state = sqlite::has_pending_sidecar(file_) ? State::unclean : State::closed;
   }
   return report;
 }
 
-Report Snapshot::report(OnDamage on_damage) const {
+Report FileView::report(OnDamage on_damage) const {
   Report report = ledger();
   // dimos notes neither its losses nor its end, and its streams' stamps need not share a clock.
   double dimos_s = 0;
@@ -286,7 +287,7 @@ Report Snapshot::report(OnDamage on_damage) const {
   return report;
 }
 
-void Snapshot::add_rates(Report& report) const {
+void FileView::add_rates(Report& report) const {
   const bool has_breaks = has_ledger_ && database_->last_id("_reel_runs") > 1 && report.duration_s > 0;
   for (std::size_t i = 0; const Pace& pace : read_paces(*this, report)) {
     StreamReport& stream = report.streams[i++];
@@ -297,9 +298,9 @@ void Snapshot::add_rates(Report& report) const {
   }
 }
 
-void Snapshot::read_runs(Report& report) const {
-  Statement runs(*database_,
-                 "SELECT state, error, loss_exact, duration_s, sync_lag_max_s FROM _reel_runs ORDER BY id DESC");
+void FileView::read_runs(Report& report) const {
+  sqlite::Statement runs(
+      *database_, "SELECT state, error, loss_exact, duration_s, sync_lag_max_s FROM _reel_runs ORDER BY id DESC");
   bool is_last = true;
   for (; runs.next(); is_last = false) {
     const std::optional<State> state = parse_state(runs.text(0));
@@ -316,8 +317,8 @@ void Snapshot::read_runs(Report& report) const {
   if (is_last) throw damaged("its ledger lists no run");
 }
 
-void Snapshot::read_causes(Report& report) const {
-  Statement causes(*database_, "SELECT stream, cause, lost, uncounted, set_aside FROM _reel_causes");
+void FileView::read_causes(Report& report) const {
+  sqlite::Statement causes(*database_, "SELECT stream, cause, lost, uncounted, set_aside FROM _reel_causes");
   while (causes.next()) {
     StreamReport* stream = nullptr;
     if (dropped_.contains(causes.integer(0))) continue;
@@ -331,31 +332,32 @@ void Snapshot::read_causes(Report& report) const {
   }
 }
 
-void Snapshot::each_loss(const std::function<void(const StoredLoss&)>& visit) const {
-  for (Statement rows(*database_, "SELECT stream, cause, count, first_ts, last_ts FROM _reel_losses"); rows.next();) {
+void FileView::each_loss(const std::function<void(const StoredLoss&)>& visit) const {
+  for (sqlite::Statement rows(*database_, "SELECT stream, cause, count, first_ts, last_ts FROM _reel_losses");
+       rows.next();) {
     visit({rows.integer(0), rows.text(1), rows.optional_number(2), rows.real(3), rows.real(4)});
   }
 }
 
-void Snapshot::read_events(Report& report) const {
-  Statement events(*database_, "SELECT kind, text, ts, arrival, value FROM _reel_events ORDER BY id");
+void FileView::read_events(Report& report) const {
+  sqlite::Statement events(*database_, "SELECT kind, text, ts, arrival, value FROM _reel_events ORDER BY id");
   while (events.next()) {
     report.events.push_back({std::string(events.text(0)), std::string(events.text(1)), events.real(2), events.number(3),
                              events.optional_real(4)});
   }
 }
 
-StreamReport Snapshot::scan(const StoredStream& stream, OnDamage on_damage) const {
+StreamReport FileView::scan(const StoredStream& stream, OnDamage on_damage) const {
   try {
     return scan_rows(*database_, stream.totals.name, stream.last_id);
-  } catch (const SqliteError& error) {
+  } catch (const sqlite::SqliteError& error) {
     // The ledger still says what a damaged table should hold, and verifying says what is wrong with it.
     if (on_damage == OnDamage::fail || !stream.id || error.code() != Errc::damaged) throw;
     return {};
   }
 }
 
-Error Snapshot::damaged(const std::string& what) const {
+Error FileView::damaged(const std::string& what) const {
   return {Errc::damaged, fmt::format("cannot read {}: it is damaged ({}); use another copy if there is one",
                                      database_->name(), os::printable(what))};
 }

@@ -35,7 +35,7 @@ struct StoredLoss {
 
 /// A recording as of one instant, through a connection that changes nothing but a WAL's index. It holds up a
 /// recorder's checkpoints, so keep it no longer than needed. Failures throw Error.
-class Snapshot {
+class FileView {
  public:
   /// Whether the caller itself has claimed the file, and so knows that no recorder is writing it.
   enum class Claim { unknown, ours };
@@ -43,9 +43,9 @@ class Snapshot {
   enum class OnDamage { fail, skip };
 
   /// `file` is resolved. Unless claimed, a first part is found by its old name too: see name_now().
-  explicit Snapshot(const std::filesystem::path& file, Claim claim = Claim::unknown);
+  explicit FileView(const std::filesystem::path& file, Claim claim = Claim::unknown);
 
-  [[nodiscard]] const Database& database() const { return *database_; }
+  [[nodiscard]] const sqlite::Database& database() const { return *database_; }
   /// By the header of the database itself.
   [[nodiscard]] bool is_in_wal_mode() const;
   /// False for a file that only dimos has written.
@@ -93,7 +93,7 @@ class Snapshot {
   std::filesystem::path file_;
   Claim claim_;
   bool claimed_ = false;
-  std::optional<Database> database_;
+  std::optional<sqlite::Database> database_;
   std::vector<std::filesystem::path> absent_;  ///< The sidecars that the overlay stands in for.
   bool has_ledger_ = false;
   std::vector<StoredStream> streams_;

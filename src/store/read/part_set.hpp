@@ -13,7 +13,7 @@
 namespace reel::store {
 
 /// A stream over all the parts that have it.
-struct ArchiveStream {
+struct PartSetStream {
   StreamReport about;  ///< Only the description: the totals are those of one part.
   std::string python_class;
   std::string schema;
@@ -26,9 +26,9 @@ struct ArchiveStream {
 
 /// The files and the streams of a recording, which is one file or a folder of parts. It keeps none open.
 /// Failures throw Error.
-class Archive {
+class PartSet {
  public:
-  explicit Archive(const std::filesystem::path& path);
+  explicit PartSet(const std::filesystem::path& path);
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// Fit for a message.
@@ -38,18 +38,18 @@ class Archive {
   void find_new_parts();
 
   /// It grows, without moving any, when a recording that is being written shows a new one.
-  [[nodiscard]] const std::deque<ArchiveStream>& streams() const { return streams_; }
+  [[nodiscard]] const std::deque<PartSetStream>& streams() const { return streams_; }
   [[nodiscard]] std::vector<StreamLabel> labels() const;
   /// The place among streams() of a stream of one of the parts.
-  [[nodiscard]] std::size_t place_of(const Snapshot& part, const StoredStream& stream);
+  [[nodiscard]] std::size_t place_of(const FileView& part, const StoredStream& stream);
   /// Throws Error(not_found) if a pattern matches no stream.
-  void require_matches(const Chooser& chooser) const;
+  void require_matches(const SelectionFilter& filter) const;
 
  private:
   std::filesystem::path path_;
   std::string name_;
   std::vector<std::filesystem::path> parts_;
-  std::deque<ArchiveStream> streams_;
+  std::deque<PartSetStream> streams_;
 };
 
 }  // namespace reel::store

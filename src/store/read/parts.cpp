@@ -17,13 +17,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void leave_out_repeats(const Snapshot& snapshot, Report& report) {
-  for (const auto& [arrival, repeat] : read_repeats(snapshot.database())) {
-    const auto found = std::ranges::find(snapshot.streams(), std::optional(repeat.stream), &StoredStream::id);
-    if (found == snapshot.streams().end()) continue;
-    leave_out_repeat(report.streams[found - snapshot.streams().begin()], repeat.bytes);
+void leave_out_repeats(const FileView& view, Report& report) {
+  for (const auto& [arrival, repeat] : read_repeats(view.database())) {
+    const auto found = std::ranges::find(view.streams(), std::optional(repeat.stream), &StoredStream::id);
+    if (found == view.streams().end()) continue;
+    leave_out_repeat(report.streams[found - view.streams().begin()], repeat.bytes);
   }
-  leave_out_repeat_times(snapshot, report);
+  leave_out_repeat_times(view, report);
 }
 
 /// The totals have only stamps for the one interval from a part to the next. It counts, for the sake of a stream that
@@ -129,11 +129,11 @@ Report add_up(const fs::path& path, const PartReader& read) {
   std::vector<Report> reports;
   std::vector<PartFacts> facts;
   for (std::size_t i = 0; i < files.size(); ++i) {
-    const Snapshot snapshot(files[i]);
-    snapshot.undisturbed([&] {
-      Report& report = reports.emplace_back(read(snapshot, files[i], i, files.size()));
-      facts.emplace_back(files[i], snapshot, report);
-      if (i > 0) leave_out_repeats(snapshot, report);
+    const FileView view(files[i]);
+    view.undisturbed([&] {
+      Report& report = reports.emplace_back(read(view, files[i], i, files.size()));
+      facts.emplace_back(files[i], view, report);
+      if (i > 0) leave_out_repeats(view, report);
     });
     // A run that has been split since the listing does not lack its last part.
     if (i + 1 == files.size() && facts.back().goes_on) add_new_parts(path, files);
@@ -157,11 +157,11 @@ Report add_up(const fs::path& path, const PartReader& read) {
 }
 
 Report report_of(const fs::path& path) {
-  return add_up(path, [](const Snapshot& part, const auto&...) { return part.report(); });
+  return add_up(path, [](const FileView& part, const auto&...) { return part.report(); });
 }
 
 Report ledger_of(const fs::path& path) {
-  return add_up(path, [](const Snapshot& part, const auto&...) { return part.ledger(); });
+  return add_up(path, [](const FileView& part, const auto&...) { return part.ledger(); });
 }
 
 }  // namespace reel::store

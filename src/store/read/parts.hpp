@@ -22,7 +22,7 @@ void leave_out_repeat(StreamReport& stream, std::uint64_t bytes);
 
 /// Gives the report of a part, which is `file`, and comes after `done` of about `count`.
 using PartReader =
-    std::function<Report(const Snapshot& part, const std::filesystem::path& file, std::size_t done, std::size_t count)>;
+    std::function<Report(const FileView& part, const std::filesystem::path& file, std::size_t done, std::size_t count)>;
 /// Adds up the parts of the recording at `path`, and what is missing around them. Only the first one's repeats count.
 [[nodiscard]] Report add_up(const std::filesystem::path& path, const PartReader& read);
 

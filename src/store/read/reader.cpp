@@ -21,25 +21,25 @@ constexpr std::chrono::seconds snapshot_age_max{1};
 
 }  // namespace
 
-void require_payload(const Snapshot& snapshot, Cursor& cursor) {
-  snapshot.undisturbed([&] {
+void require_payload(const FileView& view, Cursor& cursor) {
+  view.undisturbed([&] {
     if (cursor.load_payload()) return cursor.compare_checksum();
     if (!cursor.stream().blobs_elsewhere) {
-      throw snapshot.damaged(fmt::format("row {} of {} has no payload", cursor.id(), cursor.row().stream));
+      throw view.damaged(fmt::format("row {} of {} has no payload", cursor.id(), cursor.row().stream));
     }
     throw Error(Errc::not_found, fmt::format("dimos keeps the payloads of {} outside {}; leave that stream out",
-                                             os::printable(cursor.row().stream), snapshot.database().name()));
+                                             os::printable(cursor.row().stream), view.database().name()));
   });
 }
 
-std::set<std::size_t> latched_places(Archive& archive) {
+std::set<std::size_t> latched_places(PartSet& part_set) {
   std::set<std::size_t> places;
-  for (const std::filesystem::path& part : archive.parts()) {
-    const Snapshot snapshot(part);
-    snapshot.undisturbed([&] {
-      const std::set<std::int64_t> latched = read_latched(snapshot.database());
-      for (const StoredStream& stream : snapshot.streams()) {
-        if (stream.id && latched.contains(*stream.id)) places.insert(archive.place_of(snapshot, stream));
+  for (const std::filesystem::path& part : part_set.parts()) {
+    const FileView view(part);
+    view.undisturbed([&] {
+      const std::set<std::int64_t> latched = read_latched(view.database());
+      for (const StoredStream& stream : view.streams()) {
+        if (stream.id && latched.contains(*stream.id)) places.insert(part_set.place_of(view, stream));
       }
     });
   }
@@ -54,31 +54,31 @@ struct Reader::Part {
     bool taken = false;
   };
 
-  explicit Part(Reader& reader) : snapshot(reader.archive_.parts()[reader.part_index_]) {
-    snapshot.undisturbed([&] { open(reader); });
+  explicit Part(Reader& reader) : view(reader.part_set_.parts()[reader.part_index_]) {
+    view.undisturbed([&] { open(reader); });
   }
 
   void open(Reader& reader) {
-    const Report ledger = snapshot.ledger();
-    is_live = ledger.state == State::recording || (!snapshot.has_ledger() && ledger.state == State::unclean);
-    end_arrival = snapshot.end_arrival();
+    const Report ledger = view.ledger();
+    is_live = ledger.state == State::recording || (!view.has_ledger() && ledger.state == State::unclean);
+    end_arrival = view.end_arrival();
     for (const RunEvent& event : ledger.events) {
       if (event.kind == "clock_step") clock_steps[event.arrival] += event.value.value_or(0);
     }
-    estimates = estimate_arrivals(snapshot);
+    estimates = estimate_arrivals(view);
     std::vector<double> cursor_delays;
-    for (std::size_t i = 0; i < snapshot.streams().size(); ++i) {
-      const StoredStream& stream = snapshot.streams()[i];
-      const std::size_t place = reader.archive_.place_of(snapshot, stream);
-      const bool wanted = reader.chooser_.takes(reader.archive_.streams()[place].label());
+    for (std::size_t i = 0; i < view.streams().size(); ++i) {
+      const StoredStream& stream = view.streams()[i];
+      const std::size_t place = reader.part_set_.place_of(view, stream);
+      const bool wanted = reader.filter_.takes(reader.part_set_.streams()[place].label());
       for (const bool set_aside : {false, true}) {
         const bool taken = wanted && (!set_aside || reader.options_.set_aside);
         // All streams make up the time line, so that a window is the same whichever are taken.
-        if ((set_aside && ledger.streams[i].set_aside == 0) || (!taken && !reader.chooser_.has_window())) continue;
+        if ((set_aside && ledger.streams[i].set_aside == 0) || (!taken && !reader.filter_.has_window())) continue;
         const auto last = reader.last_ids_.find({place, set_aside});
         const bool resumes = last != reader.last_ids_.end();
         if (resumes && last->second == INT64_MAX) continue;
-        cursors.emplace_back(snapshot, stream, Stretch{set_aside, resumes ? last->second + 1 : INT64_MIN});
+        cursors.emplace_back(view, stream, Stretch{set_aside, resumes ? last->second + 1 : INT64_MIN});
         lanes.push_back({place, set_aside, taken});
         cursor_delays.push_back(estimates.delays[&stream]);
       }
@@ -88,7 +88,7 @@ struct Reader::Part {
 
   [[nodiscard]] const Lane& lane_of(const Cursor& cursor) const { return lanes[&cursor - cursors.data()]; }
 
-  Snapshot snapshot;
+  FileView view;
   os::Time opened = os::Clock::now();
   bool is_live = false;
   std::uint64_t end_arrival = 0;
@@ -99,14 +99,14 @@ struct Reader::Part {
   std::optional<ArrivalMerge> merge;
 };
 
-Reader::Reader(Archive& archive, const Selection& selection, ReaderOptions options)
-    : archive_(archive),
-      chooser_(selection),
+Reader::Reader(PartSet& part_set, const Selection& selection, ReaderOptions options)
+    : part_set_(part_set),
+      filter_(selection),
       options_(std::move(options)),
       extent_{.time_min = -infinity, .time_max = -infinity} {
-  if (options_.all_must_match && !options_.follow) archive.require_matches(chooser_);
-  for (const ArchiveStream& stream : archive.streams()) {
-    if (chooser_.has_window() || chooser_.takes(stream.label())) rows_ += stream.rows;
+  if (options_.all_must_match && !options_.follow) part_set.require_matches(filter_);
+  for (const PartSetStream& stream : part_set.streams()) {
+    if (filter_.has_window() || filter_.takes(stream.label())) rows_ += stream.rows;
   }
 }
 
@@ -117,7 +117,7 @@ const Item* Reader::next() {
     report_progress();
     if (admit()) return &item_;
   }
-  if (part_) part_->snapshot.require_undisturbed();
+  if (part_) part_->view.require_undisturbed();
   part_.reset();
   ended_ = true;
   return nullptr;
@@ -130,7 +130,7 @@ bool Reader::step() {
     try {
       cursor_ = part_->merge->next();
     } catch (const Error&) {
-      part_->snapshot.require_undisturbed();
+      part_->view.require_undisturbed();
       throw;
     }
     if (cursor_ != nullptr) {
@@ -143,18 +143,18 @@ bool Reader::step() {
 }
 
 bool Reader::leave_part() {
-  part_->snapshot.require_undisturbed();
+  part_->view.require_undisturbed();
   const bool waits = options_.follow && part_->is_live;
   const std::uint64_t end_arrival = part_->end_arrival;
   part_.reset();
   // SQLite tells no other process of a commit.
   if (waits) return os::sleep_until(os::Clock::now() + os::tick, options_.stop);
 
-  if (options_.follow) archive_.find_new_parts();
+  if (options_.follow) part_set_.find_new_parts();
   extent_.end_part = part_index_ + 1;
-  if (part_index_ + 1 == archive_.parts().size()) {
+  if (part_index_ + 1 == part_set_.parts().size()) {
     extent_.time_max = infinity;
-    if (options_.follow) archive_.require_matches(chooser_);
+    if (options_.follow) part_set_.require_matches(filter_);
     return false;
   }
   ++part_index_;
@@ -199,7 +199,7 @@ bool Reader::admit() {
   if (item_.repeat && part_index_ > 0) {
     return options_.context.contains(item_.key) || (options_.only_copies && stands_for_original());
   }
-  if (chooser_.is_early(item_.elapsed)) {
+  if (filter_.is_early(item_.elapsed)) {
     extent_.time_min = extent_.last_before[item_.key.stream] = item_.time;
     extent_.first_part = part_index_;
     item_.repeat = item_.starts_message = true;
@@ -209,7 +209,7 @@ bool Reader::admit() {
     extent_.time_min = std::min(extent_.time_min, item_.time);
     extent_.time_max = std::max(extent_.time_max, item_.time);
   }
-  ended_ = chooser_.is_late(item_.elapsed);
+  ended_ = filter_.is_late(item_.elapsed);
   if (ended_) {
     for (const Cursor* cursor : part_->merge->waiting()) {
       const double time = part_->merge->time_of(*cursor);
@@ -218,7 +218,7 @@ bool Reader::admit() {
     }
     return false;
   }
-  extent_.length = item_.elapsed - chooser_.start();
+  extent_.length = item_.elapsed - filter_.start();
   return part_->lane_of(*cursor_).taken;
 }
 
@@ -228,11 +228,11 @@ bool Reader::stands_for_original() const {
     return false;
   }
   const os::Duration elapsed = Timeline(timeline_).advance(to_microseconds(item_.time));
-  return !chooser_.is_early(elapsed) && !chooser_.is_late(elapsed);
+  return !filter_.is_early(elapsed) && !filter_.is_late(elapsed);
 }
 
 void Reader::report_progress() {
-  if (chooser_.is_early(item_.elapsed)) {
+  if (filter_.is_early(item_.elapsed)) {
     rows_ -= std::min<std::uint64_t>(rows_, 1);
   } else {
     ++walked_;
@@ -240,11 +240,11 @@ void Reader::report_progress() {
   if (!options_.progress || os::coarse_now() < progress_due_) return;
   progress_due_ = os::coarse_now() + os::tick;
   const double of_rows = static_cast<double>(walked_) / static_cast<double>(std::max(rows_, walked_ + 1));
-  options_.progress(std::max(of_rows, chooser_.share_before(item_.elapsed)));
+  options_.progress(std::max(of_rows, filter_.share_before(item_.elapsed)));
 }
 
 Row Reader::load() {
-  require_payload(part_->snapshot, *cursor_);
+  require_payload(part_->view, *cursor_);
   Row row = cursor_->row();
   if (row.arrival) *row.arrival += first_arrival_;
   row.repeat = item_.repeat;

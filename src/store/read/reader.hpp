@@ -65,18 +65,18 @@ struct ReaderOptions {
   std::function<void(double)> progress;
 };
 
-/// Loads the payload of the row of `cursor`, which belongs to `snapshot`. Throws Error if that cannot be trusted.
-void require_payload(const Snapshot& snapshot, Cursor& cursor);
+/// Loads the payload of the row of `cursor`, which belongs to `view`. Throws Error if that cannot be trusted.
+void require_payload(const FileView& view, Cursor& cursor);
 
 /// The places of the streams that any part lists as latched.
-[[nodiscard]] std::set<std::size_t> latched_places(Archive& archive);
+[[nodiscard]] std::set<std::size_t> latched_places(PartSet& part_set);
 
 /// Walks a selection of an archive in arrival order, with one part open at a time. Repeats are left out of all parts
 /// but the first. Use from one thread at a time. Failures throw Error.
 class Reader {
  public:
-  /// `archive` must outlive it.
-  Reader(Archive& archive, const Selection& selection, ReaderOptions options = {});
+  /// `part_set` must outlive it.
+  Reader(PartSet& part_set, const Selection& selection, ReaderOptions options = {});
   ~Reader();
 
   /// The next row, without its payload. Null at the end, and after a stop request.
@@ -99,8 +99,8 @@ class Reader {
   [[nodiscard]] bool stands_for_original() const;
   void report_progress();
 
-  Archive& archive_;
-  Chooser chooser_;
+  PartSet& part_set_;
+  SelectionFilter filter_;
   ReaderOptions options_;
 
   std::unique_ptr<Part> part_;

@@ -138,27 +138,27 @@ class Finder {
 
 }  // namespace
 
-PartFacts::PartFacts(const std::filesystem::path& file, const Snapshot& snapshot, const Report& ledger)
+PartFacts::PartFacts(const std::filesystem::path& file, const FileView& view, const Report& ledger)
     : name(os::printable(file.filename().native())),
       number(part_number(ledger.meta)),
       live(ledger.state == State::recording),
-      end_arrival(snapshot.end_arrival()) {
-  for (const Pace& pace : read_paces(snapshot, ledger)) {
+      end_arrival(view.end_arrival()) {
+  for (const Pace& pace : read_paces(view, ledger)) {
     if (pace.messages == 0) continue;
     first_ts = std::min(first_ts, pace.first.ts);
     last_ts = std::max(last_ts, pace.last.ts);
   }
-  if (!snapshot.has_ledger()) return;
-  const Database& database = snapshot.database();
-  if (Statement start(database, "SELECT min(start_ts) FROM _reel_runs"); start.next()) start_ts = start.real(0);
+  if (!view.has_ledger()) return;
+  const sqlite::Database& database = view.database();
+  if (sqlite::Statement start(database, "SELECT min(start_ts) FROM _reel_runs"); start.next()) start_ts = start.real(0);
   const auto id = ledger.meta.find(recording_note);
   if (id == ledger.meta.end() || number == 0) return;
   recording = id->second;
   removed = read_removed(database);
   notes_removed = store::notes_removed(database);
   // Only a recorder's runs have notes, and not that of a recovery.
-  Statement splits(database,
-                   "SELECT arrival, run < (SELECT max(run) FROM _reel_notes) FROM _reel_events WHERE kind = 'split'");
+  sqlite::Statement splits(
+      database, "SELECT arrival, run < (SELECT max(run) FROM _reel_notes) FROM _reel_events WHERE kind = 'split'");
   while (splits.next()) {
     if (splits.integer(1) != 0) {
       resumed_at = splits.number(0);

@@ -40,8 +40,8 @@ inline constexpr std::string_view unrelated_files = "unrelated_files";
 
 /// What a file says of its place among others.
 struct PartFacts {
-  /// `ledger` is that of `snapshot`, which is of `file`. Throws Error.
-  PartFacts(const std::filesystem::path& file, const Snapshot& snapshot, const Report& ledger);
+  /// `ledger` is that of `view`, which is of `file`. Throws Error.
+  PartFacts(const std::filesystem::path& file, const FileView& view, const Report& ledger);
 
   std::string name;       ///< Fit for a message.
   std::size_t input = 0;  ///< Of a merge, whose inputs need not belong together.

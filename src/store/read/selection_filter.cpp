@@ -36,19 +36,19 @@ bool names_stream(std::string_view text, const StreamLabel& stream) {
   return std::ranges::count(spellings(stream), text) > 0;
 }
 
-Chooser::Chooser(Selection selection) : selection_(std::move(selection)) {
+SelectionFilter::SelectionFilter(Selection selection) : selection_(std::move(selection)) {
   if (selection_.start.count() < 0 || selection_.duration.value_or(os::Duration(1)).count() <= 0) {
     throw Error(Errc::invalid_argument, "the window is empty; start it at 0 or later, and give it a length above 0");
   }
 }
 
-bool Chooser::takes(const StreamLabel& stream) const {
+bool SelectionFilter::takes(const StreamLabel& stream) const {
   const auto finds = [&](const std::string& pattern) { return matches(pattern, stream); };
   return (selection_.streams.empty() || std::ranges::any_of(selection_.streams, finds)) &&
          std::ranges::none_of(selection_.exclude, finds);
 }
 
-void Chooser::require_matches(std::span<const StreamLabel> streams, const std::string& file) const {
+void SelectionFilter::require_matches(std::span<const StreamLabel> streams, const std::string& file) const {
   for (const std::string& pattern : selection_.streams) {
     if (std::ranges::any_of(streams, [&](const StreamLabel& stream) { return matches(pattern, stream); })) continue;
     std::string known;
@@ -58,7 +58,7 @@ void Chooser::require_matches(std::span<const StreamLabel> streams, const std::s
   }
 }
 
-std::vector<std::string> Chooser::idle_excludes(std::span<const StreamLabel> streams) const {
+std::vector<std::string> SelectionFilter::idle_excludes(std::span<const StreamLabel> streams) const {
   std::vector<std::string> notices;
   for (const std::string& pattern : selection_.exclude) {
     if (std::ranges::any_of(streams, [&](const StreamLabel& stream) { return matches(pattern, stream); })) continue;
@@ -70,7 +70,7 @@ std::vector<std::string> Chooser::idle_excludes(std::span<const StreamLabel> str
   return notices;
 }
 
-double Chooser::share_before(os::Duration elapsed) const {
+double SelectionFilter::share_before(os::Duration elapsed) const {
   if (!selection_.duration) return 0;
   return std::clamp(os::to_seconds(elapsed - selection_.start) / os::to_seconds(*selection_.duration), 0.0, 1.0);
 }

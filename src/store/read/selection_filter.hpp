@@ -21,10 +21,10 @@ struct StreamLabel {
 [[nodiscard]] bool names_stream(std::string_view text, const StreamLabel& stream);
 
 /// Applies a Selection.
-class Chooser {
+class SelectionFilter {
  public:
   /// Throws Error(invalid_argument) for a window that can hold nothing.
-  explicit Chooser(Selection selection);
+  explicit SelectionFilter(Selection selection);
 
   [[nodiscard]] bool takes(const StreamLabel& stream) const;
   /// Throws Error(not_found) if a pattern matches none of the streams of `file`.

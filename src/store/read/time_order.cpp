@@ -20,7 +20,7 @@ struct Plan {
 
 struct Lane {
   Plan plan;
-  std::shared_ptr<Snapshot> part;
+  std::shared_ptr<FileView> part;
   Cursor cursor;
 
   [[nodiscard]] auto order() const {
@@ -30,9 +30,9 @@ struct Lane {
 };
 
 /// The latest first.
-std::vector<Plan> make_plans(Archive& archive, const ReadOptions& options) {
+std::vector<Plan> make_plans(PartSet& part_set, const ReadOptions& options) {
   std::map<RowKey, Plan> by_lane;
-  Reader reader(archive, options.select, {.set_aside = options.set_aside, .stop = options.stop});
+  Reader reader(part_set, options.select, {.set_aside = options.set_aside, .stop = options.stop});
   while (const Item* item = reader.next()) {
     const double ts = item->cursor->row().ts;
     if (!is_in_range(options, ts)) continue;
@@ -51,8 +51,8 @@ std::vector<Plan> make_plans(Archive& archive, const ReadOptions& options) {
 
 class TimeMerge {
  public:
-  TimeMerge(Archive& archive, const ReadOptions& options)
-      : archive_(archive), options_(options), waiting_(make_plans(archive, options)) {}
+  TimeMerge(PartSet& part_set, const ReadOptions& options)
+      : part_set_(part_set), options_(options), waiting_(make_plans(part_set, options)) {}
 
   void run(const std::function<bool(Row&)>& visit) {
     std::uint64_t rows = 0;
@@ -79,10 +79,10 @@ class TimeMerge {
 
  private:
   void open(const Plan& plan) {
-    std::shared_ptr<Snapshot> part = parts_[plan.first.part].lock();
-    if (!part) parts_[plan.first.part] = part = std::make_shared<Snapshot>(archive_.parts()[plan.first.part]);
+    std::shared_ptr<FileView> part = parts_[plan.first.part].lock();
+    if (!part) parts_[plan.first.part] = part = std::make_shared<FileView>(part_set_.parts()[plan.first.part]);
     for (const StoredStream& stream : part->streams()) {
-      if (archive_.place_of(*part, stream) != plan.first.stream) continue;
+      if (part_set_.place_of(*part, stream) != plan.first.stream) continue;
       const Stretch stretch{plan.first.set_aside, plan.first.id, plan.last_id, true};
       advance(std::make_unique<Lane>(Lane{plan, part, Cursor(*part, stream, stretch)}));
     }
@@ -99,17 +99,17 @@ class TimeMerge {
     lane->part->require_undisturbed();
   }
 
-  Archive& archive_;
+  PartSet& part_set_;
   const ReadOptions& options_;
   std::vector<Plan> waiting_;
-  std::map<std::size_t, std::weak_ptr<Snapshot>> parts_;
+  std::map<std::size_t, std::weak_ptr<FileView>> parts_;
   std::vector<std::unique_ptr<Lane>> heap_;
 };
 
 }  // namespace
 
-void read_by_time(Archive& archive, const ReadOptions& options, const std::function<bool(Row&)>& visit) {
-  TimeMerge(archive, options).run(visit);
+void read_by_time(PartSet& part_set, const ReadOptions& options, const std::function<bool(Row&)>& visit) {
+  TimeMerge(part_set, options).run(visit);
 }
 
 }  // namespace reel::store

@@ -18,6 +18,6 @@ namespace reel::store {
 
 /// Calls `visit` with the rows that `options` ask for, by `ts` and then by arrival, until it returns false. A part is
 /// open only while its rows are due. Throws Error.
-void read_by_time(Archive& archive, const ReadOptions& options, const std::function<bool(Row&)>& visit);
+void read_by_time(PartSet& part_set, const ReadOptions& options, const std::function<bool(Row&)>& visit);
 
 }  // namespace reel::store

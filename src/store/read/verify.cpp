@@ -35,20 +35,20 @@ std::string is_off(char axis) {
 /// Recounts a recording from its rows and entries, and holds the result against the ledger.
 class Verifier {
  public:
-  Verifier(const Snapshot& snapshot, const std::function<void(double)>& progress)
-      : snapshot_(snapshot), progress_(progress), result_{.report = snapshot.report(Snapshot::OnDamage::skip)} {
+  Verifier(const FileView& view, const std::function<void(double)>& progress)
+      : view_(view), progress_(progress), result_{.report = view.report(FileView::OnDamage::skip)} {
     for (const StreamReport& stream : result_.report.streams) work_ += stream.bytes + stream.count * row_weight;
   }
 
   Verification run() && {
     if (progress_) progress_(0);
     attempt([&] { check_messages(); });
-    for (const StoredStream& stream : snapshot_.streams()) {
+    for (const StoredStream& stream : view_.streams()) {
       attempt([&] { check_orphans(stream.totals.name); });
       attempt([&] { check_rtree(stream); });
     }
     if (progress_) progress_(rows_share);
-    if (snapshot_.has_ledger()) attempt([&] { check_ledger_columns(); });
+    if (view_.has_ledger()) attempt([&] { check_ledger_columns(); });
     attempt([&] { check_structure(); });
     if (unlisted_ > 0) result_.problems.push_back(fmt::format("and {} more problems", unlisted_));
     if (progress_) progress_(1);
@@ -76,17 +76,17 @@ class Verifier {
   void attempt(const std::function<void()>& check) {
     try {
       check();
-    } catch (const SqliteError& error) {
+    } catch (const sqlite::SqliteError& error) {
       if (error.code() != Errc::damaged) throw;
       // The cause alone, from between the file's name and the advice.
       std::string_view cause = error.what();
-      cause.remove_prefix(fmt::format("cannot read {}: ", snapshot_.database().name()).size());
+      cause.remove_prefix(fmt::format("cannot read {}: ", view_.database().name()).size());
       problem("{}", cause.substr(0, cause.find("; ")));
     }
   }
 
   [[nodiscard]] std::string stream_name(std::int64_t id) const {
-    for (const StoredStream& stream : snapshot_.streams()) {
+    for (const StoredStream& stream : view_.streams()) {
       if (stream.id == id) return stream.totals.name;
     }
     return id == unknown_stream ? "unattributed" : fmt::format("unknown stream {}", id);
@@ -94,14 +94,14 @@ class Verifier {
 
   void check_messages() {
     std::vector<Cursor> cursors;
-    for (const StoredStream& stream : snapshot_.streams()) attempt([&] { cursors.emplace_back(snapshot_, stream); });
-    if (snapshot_.has_ledger()) start_ledger();
+    for (const StoredStream& stream : view_.streams()) attempt([&] { cursors.emplace_back(view_, stream); });
+    if (view_.has_ledger()) start_ledger();
     for (ArrivalMerge merge(cursors); Cursor* cursor = merge.next();) check_row(*cursor);
-    if (!snapshot_.has_ledger()) return;
+    if (!view_.has_ledger()) return;
     check_set_aside_through(UINT64_MAX);
     check_end();
-    for (std::size_t i = 0; i < snapshot_.streams().size(); ++i) {
-      if (const StoredStream& stream = snapshot_.streams()[i]; stream.id) {
+    for (std::size_t i = 0; i < view_.streams().size(); ++i) {
+      if (const StoredStream& stream = view_.streams()[i]; stream.id) {
         check_totals(result_.report.streams[i], recounts_[&stream]);
       }
     }
@@ -109,14 +109,14 @@ class Verifier {
   }
 
   void start_ledger() {
-    end_arrival_ = snapshot_.end_arrival();
-    Statement runs(snapshot_.database(), "SELECT sum(removed) FROM _reel_runs");
+    end_arrival_ = view_.end_arrival();
+    sqlite::Statement runs(view_.database(), "SELECT sum(removed) FROM _reel_runs");
     runs.next();
     removed_ = runs.number(0);
-    for (const auto& [id, messages] : snapshot_.dropped()) removed_ += messages;
-    const bool has_second = snapshot_.database().has_column("_reel_set_aside", "pose_checksum");
+    for (const auto& [id, messages] : view_.dropped()) removed_ += messages;
+    const bool has_second = view_.database().has_column("_reel_set_aside", "pose_checksum");
     set_aside_.emplace(
-        snapshot_.database(),
+        view_.database(),
         fmt::format("SELECT arrival, stream, cause, ts, checksum, data, pose_x, pose_y, pose_z, pose_qx, "
                     "pose_qy, pose_qz, pose_qw, reception_ts, {} FROM _reel_set_aside ORDER BY arrival",
                     has_second ? "pose_checksum" : "NULL"));
@@ -160,7 +160,7 @@ class Verifier {
 
   void check_set_aside_through(std::uint64_t arrival) {
     while (set_aside_ && set_aside_->number(0) <= arrival) {
-      Statement& message = *set_aside_;
+      sqlite::Statement& message = *set_aside_;
       check_arrival(message.number(0));
       causes_[{message.integer(1), std::string(message.text(2))}].set_aside += 1;
       ++result_.rows_checked;
@@ -222,14 +222,14 @@ class Verifier {
   }
 
   void check_causes() {
-    Statement entries(snapshot_.database(), "SELECT stream, cause, count FROM _reel_losses");
+    sqlite::Statement entries(view_.database(), "SELECT stream, cause, count FROM _reel_losses");
     while (entries.next()) {
       CauseTotals& found = causes_[{entries.integer(0), std::string(entries.text(1))}];
       found.lost += entries.number(2);
       found.uncounted += entries.is_null(2) ? 1 : 0;
     }
     std::map<CauseKey, CauseTotals> ledger;
-    Statement totals(snapshot_.database(), "SELECT stream, cause, lost, uncounted, set_aside FROM _reel_causes");
+    sqlite::Statement totals(view_.database(), "SELECT stream, cause, lost, uncounted, set_aside FROM _reel_causes");
     while (totals.next()) {
       const CauseKey key(totals.integer(0), totals.text(1));
       ledger[key] = {.lost = totals.number(2), .uncounted = totals.number(3), .set_aside = totals.number(4)};
@@ -244,41 +244,45 @@ class Verifier {
   }
 
   void check_orphans(const std::string& stream) {
-    if (!snapshot_.database().has_table(stream + "_blob")) return;
-    Statement orphans(snapshot_.database(), fmt::format("SELECT id FROM {} WHERE id NOT IN (SELECT id FROM {})",
-                                                        identifier(stream + "_blob"), identifier(stream)));
+    if (!view_.database().has_table(stream + "_blob")) return;
+    sqlite::Statement orphans(view_.database(),
+                              fmt::format("SELECT id FROM {} WHERE id NOT IN (SELECT id FROM {})",
+                                          sqlite::identifier(stream + "_blob"), sqlite::identifier(stream)));
     while (orphans.next()) problem("{}: payload {} has no row", stream, orphans.integer(0));
   }
 
   void check_rtree(const StoredStream& stream) {
-    const Database& database = snapshot_.database();
+    const sqlite::Database& database = view_.database();
     const std::string& name = stream.totals.name;
     const std::string rtree = name + "_rtree";
     if (!database.has_table(rtree)) {
       if (stream.id) problem("{}: it has no R-tree", name);
       return;
     }
-    Statement structure(database, "SELECT replace(rtreecheck(?), char(10), ' ')");
+    sqlite::Statement structure(database, "SELECT replace(rtreecheck(?), char(10), ' ')");
     if (structure.with(rtree).next() && structure.text(0) != "ok") {
       problem("{}: its R-tree is damaged: {}", name, structure.text(0));
     }
-    Statement misplaced(database,
-                        fmt::format("SELECT s.id FROM {} s LEFT JOIN {} r USING (id) WHERE pose_x IS NOT NULL "
-                                    "AND (r.id IS NULL OR {} OR {} OR {})",
-                                    identifier(name), identifier(rtree), is_off('x'), is_off('y'), is_off('z')));
+    sqlite::Statement misplaced(
+        database,
+        fmt::format("SELECT s.id FROM {} s LEFT JOIN {} r USING (id) WHERE pose_x IS NOT NULL "
+                    "AND (r.id IS NULL OR {} OR {} OR {})",
+                    sqlite::identifier(name), sqlite::identifier(rtree), is_off('x'), is_off('y'), is_off('z')));
     while (misplaced.next()) problem("{}: the R-tree lacks the pose of row {}", name, misplaced.integer(0));
-    Statement extra(database, fmt::format("SELECT r.id FROM {} r LEFT JOIN {} s USING (id) WHERE pose_x IS NULL",
-                                          identifier(rtree), identifier(name)));
+    sqlite::Statement extra(database,
+                            fmt::format("SELECT r.id FROM {} r LEFT JOIN {} s USING (id) WHERE pose_x IS NULL",
+                                        sqlite::identifier(rtree), sqlite::identifier(name)));
     while (extra.next()) problem("{}: the R-tree has row {}, which has no pose", name, extra.integer(0));
   }
 
   /// Reading does not need every column, but adding to the file does.
   void check_ledger_columns() {
-    const Database fresh(fmt::format("/reel-{}", static_cast<void*>(this)), {.access = Access::create, .vfs = "memdb"});
+    const sqlite::Database fresh(fmt::format("/reel-{}", static_cast<void*>(this)),
+                                 {.access = sqlite::Access::create, .vfs = "memdb"});
     create_schema(fresh);
-    for (Statement tables(fresh, "SELECT name FROM sqlite_master WHERE type = 'table'"); tables.next();) {
+    for (sqlite::Statement tables(fresh, "SELECT name FROM sqlite_master WHERE type = 'table'"); tables.next();) {
       const std::string table(tables.text(0));
-      const std::vector<std::string> found = snapshot_.database().columns(table);
+      const std::vector<std::string> found = view_.database().columns(table);
       for (const std::string& column : fresh.columns(table)) {
         if (column == "pose_checksum") continue;  // It is added when it is first needed.
         if (std::ranges::count(found, column) == 0) problem("the ledger lacks the column {}.{}", table, column);
@@ -290,14 +294,14 @@ class Verifier {
     // SQLite reads such a file, and only refuses to write it.
     constexpr int write_version_offset = 18;
     unsigned char version = 0;
-    sqlite3_file* file = snapshot_.database().main_file();
-    snapshot_.database().check(file->pMethods->xRead(file, &version, 1, write_version_offset));
+    sqlite3_file* file = view_.database().main_file();
+    view_.database().check(file->pMethods->xRead(file, &version, 1, write_version_offset));
     if (version > 2) problem("SQLite's header is damaged: it has the write version {}", version);
     // Only the full check compares indexes with their tables, but an old SQLite cannot compute dimos's tag indexes.
     const bool full =
         sqlite3_libversion_number() >= first_sqlite_with_jsonb ||
-        !Statement(snapshot_.database(), "SELECT 1 FROM sqlite_master WHERE sql LIKE '%json_extract(%'").next();
-    Statement findings(snapshot_.database(), full ? "PRAGMA integrity_check" : "PRAGMA quick_check");
+        !sqlite::Statement(view_.database(), "SELECT 1 FROM sqlite_master WHERE sql LIKE '%json_extract(%'").next();
+    sqlite::Statement findings(view_.database(), full ? "PRAGMA integrity_check" : "PRAGMA quick_check");
     while (findings.next()) {
       std::string text(findings.text(0));
       std::ranges::replace(text, '\n', ' ');
@@ -313,7 +317,7 @@ class Verifier {
     }
   }
 
-  const Snapshot& snapshot_;
+  const FileView& view_;
   const std::function<void(double)>& progress_;
   Verification result_;
   std::uint64_t unlisted_ = 0;
@@ -325,7 +329,7 @@ class Verifier {
   std::uint64_t removed_ = 0;
 
   // What the file holds.
-  std::optional<Statement> set_aside_;  ///< At the next unchecked message, if there is one.
+  std::optional<sqlite::Statement> set_aside_;  ///< At the next unchecked message, if there is one.
   std::uint64_t next_arrival_ = 0;
   std::uint64_t absent_ = 0;
   std::map<const StoredStream*, Recount> recounts_;
@@ -334,9 +338,9 @@ class Verifier {
 
 }  // namespace
 
-Verification verify(const Snapshot& snapshot, const std::function<void(double)>& progress) {
+Verification verify(const FileView& view, const std::function<void(double)>& progress) {
   Verification result;
-  snapshot.undisturbed([&] { result = Verifier(snapshot, progress).run(); });
+  view.undisturbed([&] { result = Verifier(view, progress).run(); });
   return result;
 }
 

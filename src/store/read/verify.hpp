@@ -15,6 +15,6 @@ inline constexpr std::size_t problems_max = 100;
 inline constexpr std::size_t instant_verify_bytes_max = std::size_t{16} << 20;
 
 /// What Recording::verify() does.
-[[nodiscard]] Verification verify(const Snapshot& snapshot, const std::function<void(double)>& progress);
+[[nodiscard]] Verification verify(const FileView& view, const std::function<void(double)>& progress);
 
 }  // namespace reel::store

@@ -19,7 +19,7 @@ std::optional<Part> field(const std::optional<Whole>& whole, Part Whole::* membe
 
 }  // namespace
 
-Appender::Appender(const Database& database, std::int64_t run, const Previous& previous, Report empty)
+Appender::Appender(const sqlite::Database& database, std::int64_t run, const ExistingFile& previous, Report empty)
     : database_(database),
       run_(run),
       previous_(previous),
@@ -100,7 +100,8 @@ void Appender::open_new_streams(const Batch& batch, Changes& changes) {
 void Appender::add_stream(const Stream& stream, const StreamEntry& entry, Changes& changes) {
   // OR FAIL spares SQLite a copy of each page, with which to undo one statement. The whole batch is undone anyway.
   const auto insert_into = [&](const char* suffix, const char* rest) {
-    return Statement(database_, fmt::format("INSERT OR FAIL INTO {} {}", identifier(stream.name + suffix), rest));
+    return sqlite::Statement(database_,
+                             fmt::format("INSERT OR FAIL INTO {} {}", sqlite::identifier(stream.name + suffix), rest));
   };
   tables_.push_back(
       {.entry = entry,

@@ -33,7 +33,7 @@ struct RunStatus {
 class Appender {
  public:
   /// `database` and `previous` must outlive it. report() starts as `empty`.
-  Appender(const Database& database, std::int64_t run, const Previous& previous, Report empty);
+  Appender(const sqlite::Database& database, std::int64_t run, const ExistingFile& previous, Report empty);
 
   /// All or nothing, in the file and in report().
   [[nodiscard]] Commit commit(const Batch& batch, const RunStatus& status);
@@ -42,9 +42,9 @@ class Appender {
  private:
   struct Tables {
     StreamEntry entry;
-    Statement insert_rows;
-    Statement insert_blobs;
-    Statement insert_box;
+    sqlite::Statement insert_rows;
+    sqlite::Statement insert_blobs;
+    sqlite::Statement insert_box;
     Pace pace;
   };
   struct NewRows {
@@ -85,18 +85,18 @@ class Appender {
   void apply(Changes changes, const RunStatus& status);
   void roll_back() noexcept;
 
-  const Database& database_;
+  const sqlite::Database& database_;
   std::int64_t run_;
-  const Previous& previous_;
+  const ExistingFile& previous_;
   RowFeed feed_;
-  std::optional<Statement> insert_set_aside_;  ///< Once the table is known to have all its columns.
-  Statement insert_loss_;
-  Statement extend_loss_;
-  Statement insert_event_;
-  Statement update_stream_;
-  Statement update_cause_;
-  Statement update_publisher_;
-  Statement update_run_;
+  std::optional<sqlite::Statement> insert_set_aside_;  ///< Once the table is known to have all its columns.
+  sqlite::Statement insert_loss_;
+  sqlite::Statement extend_loss_;
+  sqlite::Statement insert_event_;
+  sqlite::Statement update_stream_;
+  sqlite::Statement update_cause_;
+  sqlite::Statement update_publisher_;
+  sqlite::Statement update_run_;
 
   Report report_;
   Restamper restamper_;

@@ -13,37 +13,37 @@
 namespace reel::store {
 namespace {
 
-std::vector<std::string> select_texts(const Database& database, const std::string& sql) {
+std::vector<std::string> select_texts(const sqlite::Database& database, const std::string& sql) {
   std::vector<std::string> texts;
-  for (Statement rows(database, sql); rows.next();) texts.emplace_back(rows.text(0));
+  for (sqlite::Statement rows(database, sql); rows.next();) texts.emplace_back(rows.text(0));
   return texts;
 }
 
 /// Rows added to a damaged tree, or on pages that a damaged free list gives out, could not be trusted either.
-void require_sound(const Snapshot& snapshot) {
-  const Database& database = snapshot.database();
+void require_sound(const FileView& view) {
+  const sqlite::Database& database = view.database();
   const auto check = [&](const std::string& scope) {
     std::string finding = select_texts(database, fmt::format("PRAGMA quick_check({})", scope)).at(0);
     std::ranges::replace(finding, '\n', ' ');
-    if (finding != "ok") throw snapshot.damaged(finding.substr(0, 200));
+    if (finding != "ok") throw view.damaged(finding.substr(0, 200));
   };
-  for (const StoredStream& stream : snapshot.streams()) {
+  for (const StoredStream& stream : view.streams()) {
     if (!database.has_table(stream.totals.name)) {
-      throw snapshot.damaged(fmt::format("the stream {} has no table", stream.totals.name));
+      throw view.damaged(fmt::format("the stream {} has no table", stream.totals.name));
     }
   }
   // Not the tables of these names, which a stream can hide.
   const std::uint64_t bytes = std::stoull(database.pragma("page_count")) * std::stoull(database.pragma("page_size"));
   if (bytes <= instant_verify_bytes_max) {
-    const std::vector<std::string> problems = verify(snapshot, {}).problems;
-    if (!problems.empty()) throw snapshot.damaged(problems.front().substr(0, 200));
+    const std::vector<std::string> problems = verify(view, {}).problems;
+    if (!problems.empty()) throw view.damaged(problems.front().substr(0, 200));
   } else if (bytes <= full_check_bytes_max) {
     check("1");
   } else {
     const char* tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage AND name NOT GLOB '*_blob'";
-    for (const std::string& table : select_texts(database, tables)) check(identifier(table));
+    for (const std::string& table : select_texts(database, tables)) check(sqlite::identifier(table));
   }
-  static_cast<void>(snapshot.ledger());
+  static_cast<void>(view.ledger());
 }
 
 bool takes_our_rows(const StoredStream& stream) {
@@ -53,24 +53,24 @@ bool takes_our_rows(const StoredStream& stream) {
 }
 
 /// What a crash leaves beside a file is found by its name, and would later be applied over the added rows.
-void require_own_sidecars(const std::filesystem::path& file, const Snapshot& snapshot) {
+void require_own_sidecars(const std::filesystem::path& file, const FileView& view) {
   std::error_code ignored;
-  if (std::filesystem::hard_link_count(file, ignored) == 1 || is_present(sidecar(file, "-wal")) ||
-      is_present(sidecar(file, "-journal")) || snapshot.ledger().state != State::unclean) {
+  if (std::filesystem::hard_link_count(file, ignored) == 1 || sqlite::is_present(sqlite::sidecar(file, "-wal")) ||
+      sqlite::is_present(sqlite::sidecar(file, "-journal")) || view.ledger().state != State::unclean) {
     return;
   }
   throw Error(Errc::invalid_argument,
               fmt::format("{} is a hard link to a crashed recording, whose last rows lie beside its other name; run "
                           "`reel recover` on that name first",
-                          snapshot.database().name()));
+                          view.database().name()));
 }
 
 }  // namespace
 
-Previous read_streams(const Snapshot& snapshot, bool replacing) {
-  Previous previous{.end_arrival = snapshot.end_arrival(), .replacing = replacing};
+ExistingFile read_streams(const FileView& view, bool replacing) {
+  ExistingFile previous{.end_arrival = view.end_arrival(), .replacing = replacing};
   std::vector<Stream> streams;
-  for (const StoredStream& stored : snapshot.streams()) {
+  for (const StoredStream& stored : view.streams()) {
     if (!replacing && !takes_our_rows(stored)) continue;
     const StreamReport& totals = stored.totals;
     streams.push_back({.name = totals.name,
@@ -78,28 +78,28 @@ Previous read_streams(const Snapshot& snapshot, bool replacing) {
                        .type = totals.type,
                        .codec = totals.codec,
                        .python_class = stored.python_class,
-                       .schema = snapshot.schema(stored),
+                       .schema = view.schema(stored),
                        .expected_rate_hz = totals.expected_rate_hz});
     if (!replacing) previous.continued.emplace(totals.name, streams.back());
   }
-  previous.names = {std::move(streams), select_texts(snapshot.database(), "SELECT name FROM sqlite_master"), replacing};
+  previous.names = {std::move(streams), select_texts(view.database(), "SELECT name FROM sqlite_master"), replacing};
   return previous;
 }
 
-Previous read_previous(const std::filesystem::path& file, bool replacing, const KnownPublishers& earlier) {
+ExistingFile read_existing(const std::filesystem::path& file, bool replacing, const KnownPublishers& earlier) {
   // SQLite would open it for reading instead, and leave sidecars beside it.
   if (::faccessat(AT_FDCWD, file.c_str(), R_OK | W_OK, AT_EACCESS) != 0) {
     const int error = errno;
     throw os::system_error(fmt::format("cannot add to {}", os::printable(file.native())), error);
   }
   try {
-    const Snapshot snapshot(file, Snapshot::Claim::ours);
-    Previous previous;
-    snapshot.undisturbed([&] {
-      require_own_sidecars(file, snapshot);
-      require_sound(snapshot);
-      previous = read_streams(snapshot, replacing);
-      if (!replacing) previous.publishers = read_publishers(snapshot, earlier);
+    const FileView view(file, FileView::Claim::ours);
+    ExistingFile previous;
+    view.undisturbed([&] {
+      require_own_sidecars(file, view);
+      require_sound(view);
+      previous = read_streams(view, replacing);
+      if (!replacing) previous.publishers = read_publishers(view, earlier);
     });
     return previous;
   } catch (const Error& error) {

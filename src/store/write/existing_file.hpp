@@ -11,7 +11,7 @@
 namespace reel::store {
 
 /// What a file held before a run. The default is a new file.
-struct Previous {
+struct ExistingFile {
   std::uint64_t end_arrival = 0;
   bool replacing = false;
   StreamNames names;
@@ -26,9 +26,9 @@ inline constexpr std::uint64_t full_check_bytes_max = std::uint64_t{256} << 20;
 /// Reads the resolved path `file`, which the caller has claimed, and changes nothing. Throws Error unless it is a sound
 /// recording that this release can write.
 /// `earlier` are the publishers of the parts before it.
-[[nodiscard]] Previous read_previous(const std::filesystem::path& file, bool replacing,
-                                     const KnownPublishers& earlier = {});
+[[nodiscard]] ExistingFile read_existing(const std::filesystem::path& file, bool replacing,
+                                         const KnownPublishers& earlier = {});
 /// Only the names and the streams, and without a check for damage.
-[[nodiscard]] Previous read_streams(const Snapshot& snapshot, bool replacing);
+[[nodiscard]] ExistingFile read_streams(const FileView& view, bool replacing);
 
 }  // namespace reel::store

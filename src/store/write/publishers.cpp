@@ -30,33 +30,33 @@ GROUP BY publisher, stream ORDER BY max(run))";
 
 }  // namespace
 
-KnownPublishers read_publishers(const Snapshot& snapshot, KnownPublishers earlier, bool goes_on) {
-  if (!snapshot.has_ledger()) return earlier;
-  const Database& database = snapshot.database();
-  Statement stopped(database, fmt::format(last_run_stopped_on_purpose, stopped_on_purpose));
+KnownPublishers read_publishers(const FileView& view, KnownPublishers earlier, bool goes_on) {
+  if (!view.has_ledger()) return earlier;
+  const sqlite::Database& database = view.database();
+  sqlite::Statement stopped(database, fmt::format(last_run_stopped_on_purpose, stopped_on_purpose));
   stopped.with(std::int64_t{goes_on && ends_in_split(database) ? 0 : 1});
   const std::int64_t stopped_run = stopped.next() ? stopped.integer(0) : 0;
   std::map<std::int64_t, std::int64_t> rangeless_run;
-  for (Statement rows(database, last_runs_with_rangeless_loss); rows.next();) {
+  for (sqlite::Statement rows(database, last_runs_with_rangeless_loss); rows.next();) {
     rangeless_run[rows.integer(0)] = rows.integer(1);
   }
-  Statement paused(database, last_pause_or_resume);
+  sqlite::Statement paused(database, last_pause_or_resume);
   const bool has_paused = paused.next();
   std::map<std::int64_t, std::string> topics;
-  for (const StoredStream& stream : snapshot.streams()) {
+  for (const StoredStream& stream : view.streams()) {
     if (!stream.id) continue;
     topics[*stream.id] = stream.totals.topic;
     // What was published in a pause is no loss, and only a later row tells it from what came after.
     if (!has_paused) continue;
-    Cursor last(snapshot, stream, {.first_id = stream.last_id});
+    Cursor last(view, stream, {.first_id = stream.last_id});
     if (paused.integer(1) == 0 && last.next() && last.row().reception_ts > paused.real(2)) continue;
     rangeless_run[*stream.id] = std::max(rangeless_run[*stream.id], paused.integer(0));
   }
 
   KnownPublishers publishers;
-  for (Statement rows(database, ends_by_stream); rows.next();) {
+  for (sqlite::Statement rows(database, ends_by_stream); rows.next();) {
     const std::int64_t stream = rows.integer(1);
-    if (snapshot.dropped().contains(stream)) continue;
+    if (view.dropped().contains(stream)) continue;
     KnownPublisher& publisher =
         publishers.try_emplace(rows.number(0), KnownPublisher{.topic = topics[stream]}).first->second;
     if (publisher.topic != topics[stream]) publisher.topic.clear();

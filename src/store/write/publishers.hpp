@@ -6,7 +6,7 @@
 
 namespace reel::store {
 
-class Snapshot;
+class FileView;
 
 /// What a file says of a publisher that it has heard.
 struct KnownPublisher {
@@ -23,6 +23,6 @@ using KnownPublishers = std::unordered_map<std::uint64_t, KnownPublisher>;
 
 /// Adds what a file says to what the parts before it have said, since a crash may leave a part without the positions
 /// that it starts with. If `goes_on`, the file's last run did not stop where it was split.
-[[nodiscard]] KnownPublishers read_publishers(const Snapshot& snapshot, KnownPublishers earlier, bool goes_on = false);
+[[nodiscard]] KnownPublishers read_publishers(const FileView& view, KnownPublishers earlier, bool goes_on = false);
 
 }  // namespace reel::store

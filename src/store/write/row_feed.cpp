@@ -116,13 +116,13 @@ constexpr sqlite3_module module{
 
 }  // namespace
 
-RowFeed::RowFeed(const Database& database) : database_(database) {
+RowFeed::RowFeed(const sqlite::Database& database) : database_(database) {
   database.check(sqlite3_create_module(database.get(), table_name, &module, &content_));
 }
 
 RowFeed::~RowFeed() { sqlite3_create_module(database_.get(), table_name, nullptr, nullptr); }
 
-void RowFeed::run(Statement& statement, std::span<const NewRow* const> rows, std::int64_t first_id) {
+void RowFeed::run(sqlite::Statement& statement, std::span<const NewRow* const> rows, std::int64_t first_id) {
   content_ = {rows, first_id};
   statement.run();
 }

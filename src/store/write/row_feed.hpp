@@ -16,13 +16,13 @@ namespace reel::store {
 class RowFeed {
  public:
   /// `database` must outlive it, and it must outlive the statements that use the table.
-  explicit RowFeed(const Database& database);
+  explicit RowFeed(const sqlite::Database& database);
   RowFeed(const RowFeed&) = delete;
   RowFeed& operator=(const RowFeed&) = delete;
   ~RowFeed();
 
   /// Runs `statement` while the table holds `rows`, whose ids count up from `first_id`.
-  void run(Statement& statement, std::span<const NewRow* const> rows, std::int64_t first_id);
+  void run(sqlite::Statement& statement, std::span<const NewRow* const> rows, std::int64_t first_id);
 
   struct Content {
     std::span<const NewRow* const> rows;
@@ -30,7 +30,7 @@ class RowFeed {
   };
 
  private:
-  const Database& database_;
+  const sqlite::Database& database_;
   Content content_;
 };
 

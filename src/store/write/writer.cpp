@@ -33,14 +33,14 @@ constexpr std::uint64_t cache_bytes_max = 64 * os::mib;
 /// Writes an empty recording under another name, so that no reader and no crash ever finds half of one.
 std::int64_t create_draft(const fs::path& draft, const fs::path& file, const WriterOptions& options) {
   remove_database(draft);
-  const Database database(draft, {.access = Access::create, .vfs = options.vfs, .shown_as = file});
+  const sqlite::Database database(draft, {.access = sqlite::Access::create, .vfs = options.vfs, .shown_as = file});
   database.execute(fmt::format(
       "PRAGMA page_size = {}; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = NORMAL; BEGIN", page_bytes));
   const std::int64_t run = start_run(database, 0, options.loss_exact);
   add_notes(database, run, options.notes);
   promise_to_note_removed(database);
   database.execute("COMMIT");
-  if (options.storage == Storage::shared) enter_wal(database);
+  if (options.storage == Storage::shared) sqlite::enter_wal(database);
   return run;
 }
 
@@ -51,29 +51,31 @@ bool adds_to_file(OnExisting choice) { return choice == OnExisting::append || ch
 struct Writer::Impl {
   Impl(const fs::path& output, const WriterOptions& options)
       : file(resolve(output)),
-        gathering(options.vfs, options.storage == Storage::shared ? gather_writes(file) : write_exclusively(file)),
-        vfs(gathering.name(), guard_commit_point()),
+        gathering(options.vfs,
+                  options.storage == Storage::shared ? sqlite::gather_writes(file) : sqlite::write_exclusively(file)),
+        vfs(gathering.name(), sqlite::guard_commit_point()),
         loss_exact(options.loss_exact) {
     prepare_output(file);
     lock = claim(file);
-    const bool continues = adds_to_file(options.on_existing) && is_present(file) && !is_empty_file(file);
+    const bool continues =
+        adds_to_file(options.on_existing) && sqlite::is_present(file) && !sqlite::is_empty_file(file);
     previous = continues
-                   ? read_previous(file, options.on_existing == OnExisting::replace_streams, options.earlier_publishers)
-                   : Previous{.publishers = options.earlier_publishers};
+                   ? read_existing(file, options.on_existing == OnExisting::replace_streams, options.earlier_publishers)
+                   : ExistingFile{.publishers = options.earlier_publishers};
     std::int64_t run = continues ? 0 : create(options);
-    database.emplace(file, OpenOptions{.access = Access::write, .vfs = vfs.name()});
-    sqlite3_busy_timeout(database->get(), start_patience.count());
+    database.emplace(file, sqlite::OpenOptions{.access = sqlite::Access::write, .vfs = vfs.name()});
+    sqlite3_busy_timeout(database->get(), sqlite::start_patience.count());
     database->execute("PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY");
     fit_cache(0);
     if (continues) {
       database->execute("BEGIN IMMEDIATE");
-      renew_journal(*database);
-      if (database->pragma("journal_mode") != "wal") cut_after_last_page(*database);
+      sqlite::renew_journal(*database);
+      if (database->pragma("journal_mode") != "wal") sqlite::cut_after_last_page(*database);
       database->execute("ROLLBACK");  // It changed no page, and a COMMIT would wait for readers.
     }
-    journal = options.storage == Storage::shared ? use_wal(*database, options.checkpoint_bytes)
-                                                 : use_rollback_journal(*database);
-    inode_claim.emplace(descriptor_of(database->main_file(), file), file);
+    journal = options.storage == Storage::shared ? sqlite::use_wal(*database, options.checkpoint_bytes)
+                                                 : sqlite::use_rollback_journal(*database);
+    inode_claim.emplace(sqlite::descriptor_of(database->main_file(), file), file);
     // SQLite syncs the folder for a new journal too, but ignores a failure. A power cut must neither take that journal
     // nor bring back the other mode's.
     sync_folder_of(file);
@@ -100,11 +102,12 @@ struct Writer::Impl {
   }
 
   std::int64_t create(const WriterOptions& options) {
-    if (options.on_existing == OnExisting::error && is_present(file)) {
+    if (options.on_existing == OnExisting::error && sqlite::is_present(file)) {
       throw Error(Errc::exists, fmt::format("{} exists; choose another output, or have it backed up or overwritten",
                                             os::printable(file.native())));
     }
-    if (options.on_existing == OnExisting::overwrite || (adds_to_file(options.on_existing) && is_present(file))) {
+    if (options.on_existing == OnExisting::overwrite ||
+        (adds_to_file(options.on_existing) && sqlite::is_present(file))) {
       remove_database(file);
     }
     const fs::path draft = draft_path(file);
@@ -134,7 +137,7 @@ struct Writer::Impl {
       const Commit result = write();
       unsynced = unsynced || result == Commit::done;
       return result;
-    } catch (const SqliteError& failure) {
+    } catch (const sqlite::SqliteError& failure) {
       // A rollback journal syncs in every commit, and a WAL in the first after a checkpoint.
       if (failure.result() == SQLITE_IOERR_FSYNC && !sync_failure) sync_failure = failure;
       require_whole();  // That is the cause, if SQLite has found the file malformed.
@@ -169,18 +172,20 @@ struct Writer::Impl {
   /// Writing on would spoil what is left: a checkpoint would copy a WAL's holes into a sound database.
   void require_whole() {
     if (watch && !damage) damage = watch->damage();
-    if (damage) throw SqliteError(*damage);
+    if (damage) throw sqlite::SqliteError(*damage);
   }
 
   /// Closing then still saves all it can into the database.
-  [[nodiscard]] std::optional<SqliteError> displacement() const { return watch ? watch->displacement() : std::nullopt; }
+  [[nodiscard]] std::optional<sqlite::SqliteError> displacement() const {
+    return watch ? watch->displacement() : std::nullopt;
+  }
 
   /// The kernel reports a failed write-back once and then forgets the data, so a later success would mean nothing.
   void try_sync() {
     if (sync_failure || !unsynced) return;
     try {
       journal->sync();
-    } catch (const SqliteError& failure) {
+    } catch (const sqlite::SqliteError& failure) {
       sync_failure = failure;
     }
     unsynced = false;
@@ -188,16 +193,16 @@ struct Writer::Impl {
 
   void sync() {
     try_sync();
-    if (sync_failure) throw SqliteError(*sync_failure);
+    if (sync_failure) throw sqlite::SqliteError(*sync_failure);
   }
 
   /// Takes a step that copies the journal into the database.
-  void settle(void (Journal::*step)()) {
+  void settle(void (sqlite::Journal::*step)()) {
     sync();
     require_whole();
     try {
       (*journal.*step)();
-    } catch (const SqliteError& failure) {
+    } catch (const sqlite::SqliteError& failure) {
       // A failed write leaves the journal as good as it was. Any other failure may have been a sync.
       if (failure.result() != SQLITE_FULL && failure.result() != SQLITE_IOERR_WRITE) sync_failure = failure;
       throw;
@@ -206,7 +211,7 @@ struct Writer::Impl {
 
   Commit close(const Batch& last, std::string_view error, std::string_view cut_short, Errc code) {
     try_sync();  // A disk that fails this may take no retraction, so find out before writing `closed`.
-    const std::optional<SqliteError> known = sync_failure ? sync_failure : displacement();
+    const std::optional<sqlite::SqliteError> known = sync_failure ? sync_failure : displacement();
     const std::string reason(error.empty() && known ? known->what() : error);
     if (known) code = known->code();
     const Commit result =
@@ -215,19 +220,20 @@ struct Writer::Impl {
     close_failure = known;
     // SQLite deletes the sidecars by their old names, which a new recording may have taken if the folder was renamed.
     const fs::path here = follow_folder(lock, file);
-    const bool names_taken = here != file && (is_present(file) || is_present(sidecar(file, journal->suffix())));
+    const bool names_taken =
+        here != file && (sqlite::is_present(file) || sqlite::is_present(sqlite::sidecar(file, journal->suffix())));
     try {
       require_whole();
       watch.reset();
-      settle(names_taken ? &Journal::leave_sidecars : &Journal::leave);
-    } catch (const SqliteError& failure) {
+      settle(names_taken ? &sqlite::Journal::leave_sidecars : &sqlite::Journal::leave);
+    } catch (const sqlite::SqliteError& failure) {
       close_failure = failure;
       retract_close(reason.empty() ? failure.what() : reason, failure.code());
     }
     const bool are_spare = here != file && !close_failure && database->pragma("journal_mode") != "wal";
     file = here;
     final_report = appender->report();
-    const fs::path journal_path = sidecar(file, journal->suffix());
+    const fs::path journal_path = sqlite::sidecar(file, journal->suffix());
     watch.reset();
     appender.reset();
     journal.reset();
@@ -238,7 +244,7 @@ struct Writer::Impl {
       are_spare ? remove_sidecars(file) : sync_folder_of(file);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a sidecar that a power cut brings back changes no row.
     }
-    sidecars_remain = is_present(journal_path);
+    sidecars_remain = sqlite::is_present(journal_path);
     lock = {};
     return Commit::done;
   }
@@ -246,33 +252,33 @@ struct Writer::Impl {
   /// Marks a run as failed after its end was committed, if the disk still takes that.
   void retract_close(const std::string& reason, Errc code) {
     try {
-      sqlite3_busy_timeout(database->get(), close_patience.count());
+      sqlite3_busy_timeout(database->get(), sqlite::close_patience.count());
       if (commit({}, State::failed, reason, code) == Commit::done) sync();
-    } catch (const SqliteError&) {  // NOLINT(bugprone-empty-catch): the caller is told of the first failure.
+    } catch (const sqlite::SqliteError&) {  // NOLINT(bugprone-empty-catch): the caller is told of the first failure.
     }
   }
 
   fs::path file;
-  ShimVfs gathering;
-  ShimVfs vfs;
+  sqlite::ShimVfs gathering;
+  sqlite::ShimVfs vfs;
   bool loss_exact;
   os::LockFile lock;
   std::optional<fs::path> backup;
-  Previous previous;
+  ExistingFile previous;
   // All five are empty once the run's end is committed.
-  std::optional<Database> database;
-  std::optional<InodeClaim> inode_claim;
-  std::unique_ptr<Journal> journal;
+  std::optional<sqlite::Database> database;
+  std::optional<InodeLock> inode_claim;
+  std::unique_ptr<sqlite::Journal> journal;
   std::optional<Appender> appender;
   std::optional<FileWatch> watch;
 
   std::uint64_t cache_bytes = 0;
   bool unsynced = false;
-  std::optional<SqliteError> sync_failure;
-  std::optional<SqliteError> damage;
+  std::optional<sqlite::SqliteError> sync_failure;
+  std::optional<sqlite::SqliteError> damage;
 
   Report final_report;
-  std::optional<SqliteError> close_failure;
+  std::optional<sqlite::SqliteError> close_failure;
   bool sidecars_remain = false;
 };
 
@@ -308,7 +314,7 @@ void Writer::sync() {
 
 void Writer::check_files() {
   impl_->require_whole();
-  if (const auto displaced = impl_->displacement()) throw SqliteError(*displaced);
+  if (const auto displaced = impl_->displacement()) throw sqlite::SqliteError(*displaced);
 }
 
 bool Writer::is_damaged() const { return impl_->damage.has_value(); }
@@ -317,13 +323,13 @@ bool Writer::checkpoint_due() const { return impl_->journal && impl_->journal->b
 
 bool Writer::maintain(bool anyway) {
   if (!impl_->journal || !(anyway || checkpoint_due())) return false;
-  impl_->settle(&Journal::checkpoint);
+  impl_->settle(&sqlite::Journal::checkpoint);
   return true;
 }
 
 Commit Writer::close(const Batch& last, std::string_view error, std::string_view cut_short, Errc code) {
   const Commit result = impl_->database ? impl_->close(last, error, cut_short, code) : Commit::done;
-  if (impl_->close_failure) throw SqliteError(*impl_->close_failure);
+  if (impl_->close_failure) throw sqlite::SqliteError(*impl_->close_failure);
   return result;
 }
 
@@ -332,9 +338,9 @@ const Report& Writer::report() const { return impl_->appender ? impl_->appender-
 DiskUse Writer::disk_use() const {
   struct statvfs disk{};
   if (::fstatvfs(impl_->lock.get(), &disk) != 0) disk = {};
-  const Journal::Backlog backlog = impl_->journal ? impl_->journal->backlog() : Journal::Backlog{};
-  return {.free_bytes =
-              std::uint64_t{disk.f_bavail} * disk.f_frsize + (impl_->database ? allocated_ahead(*impl_->database) : 0),
+  const sqlite::Journal::Backlog backlog = impl_->journal ? impl_->journal->backlog() : sqlite::Journal::Backlog{};
+  return {.free_bytes = std::uint64_t{disk.f_bavail} * disk.f_frsize +
+                        (impl_->database ? sqlite::allocated_ahead(*impl_->database) : 0),
           .total_bytes = std::uint64_t{disk.f_blocks} * disk.f_frsize,
           .wal_bytes = backlog.bytes,
           .held_by_reader = backlog.held_by_reader};

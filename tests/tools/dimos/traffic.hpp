@@ -17,10 +17,10 @@ namespace reel::test {
 
 /// Calls `send` with each message of the traffic, on its timing.
 inline void send_dimos_traffic(const std::function<void(const std::string& channel, ByteView payload)>& send) {
-  msg::LcmLogReader log(dimos_file("lcm/traffic.lcm"));
+  formats::LcmLogReader log(dimos_file("lcm/traffic.lcm"));
   const auto start = std::chrono::steady_clock::now();
   std::optional<std::int64_t> first_us;
-  while (const std::optional<msg::LcmEvent> event = log.next()) {
+  while (const std::optional<formats::LcmEvent> event = log.next()) {
     if (!first_us) first_us = event->time_us;
     std::this_thread::sleep_until(start + std::chrono::microseconds(event->time_us - *first_us));
     send(event->channel, log.read(*event));

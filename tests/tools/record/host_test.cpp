@@ -37,9 +37,9 @@ std::vector<RunEvent> events() {
 }
 
 int hold_a_cursor() {
-  const store::Database database(output_file(), {});
+  const sqlite::Database database(output_file(), {});
   sqlite3_busy_timeout(database.get(), static_cast<int>(patience / 1ms));
-  store::Statement cursor(database, "SELECT id FROM early");
+  sqlite::Statement cursor(database, "SELECT id FROM early");
   if (!cursor.next()) return 1;
   std::puts("reading");
   std::fflush(stdout);

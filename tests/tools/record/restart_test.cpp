@@ -25,10 +25,10 @@ namespace fs = std::filesystem;
 using Range = std::pair<std::uint64_t, std::uint64_t>;
 
 std::vector<Range> losses(const std::string& stream, const std::string& cause = "recorder_down") {
-  const store::Database database(output_file(), {});
-  store::Statement rows(database,
-                        "SELECT first_sequence, l.count FROM _reel_losses l JOIN _reel_streams s ON s.id = stream "
-                        "WHERE name = ? AND cause GLOB ? ORDER BY l.id");
+  const sqlite::Database database(output_file(), {});
+  sqlite::Statement rows(database,
+                         "SELECT first_sequence, l.count FROM _reel_losses l JOIN _reel_streams s ON s.id = stream "
+                         "WHERE name = ? AND cause GLOB ? ORDER BY l.id");
   std::vector<Range> ranges;
   for (rows.with(stream, cause); rows.next();) ranges.emplace_back(rows.number(0), rows.number(1));
   return ranges;
@@ -43,8 +43,8 @@ std::uint64_t committed(const Process& recorder, const char* sql) {
     if (fs::exists(output_file() + suffix)) fs::copy_file(output_file() + suffix, copy + suffix);
   }
   recorder.signal(SIGCONT);
-  const store::Database database(copy, {.access = store::Access::write});
-  store::Statement query(database, sql);
+  const sqlite::Database database(copy, {.access = sqlite::Access::write});
+  sqlite::Statement query(database, sql);
   return query.next() ? query.number(0) : 0;
 }
 

@@ -33,10 +33,10 @@ std::vector<std::uint64_t> numbers_there() {
 }
 
 std::map<std::uint64_t, std::uint64_t> noted_in(std::uint64_t number) {
-  return store::read_removed(store::Snapshot(part(number)).database()).ranges();
+  return store::read_removed(store::FileView(part(number)).database()).ranges();
 }
 
-bool is_followed(std::uint64_t number) { return store::ends_in_split(store::Snapshot(part(number)).database()); }
+bool is_followed(std::uint64_t number) { return store::ends_in_split(store::FileView(part(number)).database()); }
 
 /// The messages `first` to `last` of one publisher.
 Script messages(std::uint64_t first, std::uint64_t last, std::size_t size = 8) {
@@ -204,7 +204,7 @@ TEST(FileLimit, CountsAWalThatAReaderMakesGrow) {
   const RecorderOptions options{.output = output(), .from = {}};
   Session session(options, wired(options, {}, limit));
   session.start();
-  const store::Snapshot reader(output());
+  const store::FileView reader(output());
   for (std::uint64_t sent = 1; session.status().report.parts == 1; ++sent) {
     append(session, "/a", counted(sent));
     std::ignore = session.handover().want_durable();
@@ -251,7 +251,7 @@ TEST(Overwrite, DeletesOnlyTheRecordingsOwnParts) {
   run(tiny_parts(), messages(0, 2));
   fs::resize_file(part(3), 5000);
   run({.output = part(7)}, messages(0, 0));
-  store::Database(part(8), {.access = store::Access::create}).execute("CREATE TABLE mine (x)");
+  sqlite::Database(part(8), {.access = sqlite::Access::create}).execute("CREATE TABLE mine (x)");
   run(tiny_parts(OnExisting::overwrite), messages(0, 0));
   EXPECT_THAT(numbers_there(), ElementsAre(7, 8, 9));
   ASSERT_EQ(backups().size(), 1);

@@ -128,7 +128,7 @@ TEST(Holes, PartsThatKeepRemovedAreNamedAndNoLoss) {
   record_parts(5);
   store::PartNumbers removed;
   removed.add(1, 3);  // The third was noted, and then could not be deleted.
-  store::add_removed(store::Database(part(5), {.access = store::Access::write}), removed);
+  store::add_removed(sqlite::Database(part(5), {.access = sqlite::Access::write}), removed);
   for (const int number : {1, 2}) fs::remove(part(number));
   EXPECT_THAT(expect_success({"verify", output()}), HasSubstr("parts 1 to 2 were removed by --keep"));
   const fs::path piece = cut_of(output());

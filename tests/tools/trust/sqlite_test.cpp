@@ -18,8 +18,8 @@ namespace reel::test {
 namespace {
 
 namespace fs = std::filesystem;
-using store::Access;
-using store::Database;
+using sqlite::Access;
+using sqlite::Database;
 
 /// As in a SQLite that was built with SQLITE_DEFAULT_DEFENSIVE.
 class DefensiveSqlite : public testing::Test {

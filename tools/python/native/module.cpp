@@ -10,9 +10,9 @@
 PYBIND11_MODULE(_native, module) {
   using namespace reel::python;
   // Already now, since the module sqlite3 may share our SQLite.
-  reel::store::guard_sqlite_against_forks();
+  reel::sqlite::guard_sqlite_against_forks();
   // Threads in the background would make these on first use, and a child forked just then would wait for ever.
-  std::ignore = reel::store::overlay_vfs();
+  std::ignore = reel::sqlite::overlay_vfs();
   std::ignore = reel::msg::Schemas::builtin();
 
   module.attr("version") = REEL_VERSION;

@@ -20,6 +20,7 @@
 #include "os/file/output_file.hpp"
 #include "os/units.hpp"
 #include "reel/error.hpp"
+#include "store/files/atomic_output.hpp"
 #include "store/format/stream_names.hpp"
 #include "store/read/part_set.hpp"
 #include "store/read/parts.hpp"
@@ -48,17 +49,17 @@ struct Arguments {
 class Cat {
  public:
   explicit Cat(const Arguments& arguments)
-      : arguments_(arguments), recording_(arguments.file), archive_(arguments.file), types_(arguments.types) {}
+      : arguments_(arguments), recording_(arguments.file), part_set_(arguments.file), types_(arguments.types) {}
 
   Exit run() {
     Selection selection = arguments_.selection.get();
     if (!arguments_.images.empty()) narrow_to_pictures(selection);
-    if (arguments_.csv && !arguments_.follow) start_table(archive_);
+    if (arguments_.csv && !arguments_.follow) start_table(part_set_);
     // Without files to finish, a signal may end it at once, also while a pager takes nothing.
     std::optional<StopRelay> relay;
     if (!arguments_.images.empty()) relay.emplace();
     // Before the rows, since a run that closes meanwhile has more of them. A follower knows only afterwards.
-    if (!arguments_.follow) tell_of_input(archive_);
+    if (!arguments_.follow) tell_of_input(part_set_);
     bool wants_more = true;
     const auto visit = [&](const Row& row) { return wants_more = show(row); };
     try {
@@ -76,7 +77,7 @@ class Cat {
     if (stop_requested() && !arguments_.follow) throw Error(Errc::cancelled, "stopped before the last image");
     if (shown_ == 0) log(LogLevel::warning, "the selection holds no message; `reel info` lists the streams");
     if (arguments_.follow) {
-      const Exit ending = tell_of_input(store::Archive(arguments_.file));
+      const Exit ending = tell_of_input(store::PartSet(arguments_.file));
       // How a run ended is no fault of a follower that left before that.
       const bool saw_end = wants_more && !selection.duration && !stop_requested();
       if (saw_end && ending != Exit::complete) return ending;
@@ -87,8 +88,9 @@ class Cat {
  private:
   /// Says what the recording lacks, and which exclusions have no effect. Gives the status for a missing end or a hole.
   /// Counted losses are only a warning, as they are without --follow.
-  Exit tell_of_input(const store::Archive& archive) const {
-    for (const std::string& notice : store::Chooser(arguments_.selection.get()).idle_excludes(archive.labels())) {
+  Exit tell_of_input(const store::PartSet& part_set) const {
+    for (const std::string& notice :
+         store::SelectionFilter(arguments_.selection.get()).idle_excludes(part_set.labels())) {
       log(LogLevel::warning, notice);
     }
     const Report report = store::ledger_of(arguments_.file);
@@ -101,12 +103,12 @@ class Cat {
   static void show_progress(double done) { show_status(fmt::format("reading {:.0f}%", done * 100)); }
 
   void narrow_to_pictures(Selection& selection) const {
-    const store::Chooser chooser(selection);
-    archive_.require_matches(chooser);
+    const store::SelectionFilter filter(selection);
+    part_set_.require_matches(filter);
     bool any = arguments_.follow;
-    for (const store::ArchiveStream& stream : archive_.streams()) {
+    for (const store::PartSetStream& stream : part_set_.streams()) {
       const bool has_pictures = msg::is_picture_type(stream.about.type);
-      any = any || (has_pictures && chooser.takes(stream.label()));
+      any = any || (has_pictures && filter.takes(stream.label()));
       if (!has_pictures)
         selection.exclude.push_back(fmt::format(
             "{}#{}", stream.about.topic.empty() ? stream.about.name : stream.about.topic, stream.about.type));
@@ -114,11 +116,11 @@ class Cat {
     if (!any) throw Error(Errc::not_found, "no selected stream holds images; `reel info` lists the streams' types");
   }
 
-  void start_table(const store::Archive& archive) {
-    const store::Chooser chooser(arguments_.selection.get());
-    if (!arguments_.follow) archive.require_matches(chooser);
-    for (const store::ArchiveStream& stream : archive.streams()) {
-      if (!chooser.takes(stream.label())) continue;
+  void start_table(const store::PartSet& part_set) {
+    const store::SelectionFilter filter(arguments_.selection.get());
+    if (!arguments_.follow) part_set.require_matches(filter);
+    for (const store::PartSetStream& stream : part_set.streams()) {
+      if (!filter.takes(stream.label())) continue;
       tabled_.insert(stream.about.type);
       std::vector<std::string> left_out = table_.add_type(types_.find(stream.about.type, stream.schema));
       if (left_out.empty()) continue;
@@ -132,7 +134,7 @@ class Cat {
   const msg::Type* type_of(const Row& row) {
     const auto [entry, is_new] = stream_types_.try_emplace({std::string(row.stream), std::string(row.type)});
     if (!is_new) return entry->second;
-    const auto& streams = archive_.streams();
+    const auto& streams = part_set_.streams();
     const auto known = std::ranges::find_if(
         streams, [&](const auto& one) { return one.about.name == row.stream && one.about.type == row.type; });
     return entry->second =
@@ -142,7 +144,7 @@ class Cat {
   bool show(const Row& row) {
     if (!arguments_.images.empty() && !msg::is_picture_type(row.type)) return true;
     // A table's columns cannot grow, so a follower waits with them until there is a row.
-    if (arguments_.csv && tabled_.empty()) start_table(store::Archive(arguments_.file));
+    if (arguments_.csv && tabled_.empty()) start_table(store::PartSet(arguments_.file));
     CatEntry entry{.row = row, .message = row.payload};
     try {
       entry.message = decoder_.decode(row.stream, row.codec, row.payload);
@@ -186,7 +188,7 @@ class Cat {
       return;
     }
     const fs::path path = arguments_.images / fmt::format("{}_{:06}{}", stream, index, file->extension);
-    store::Draft draft(path, {}, arguments_.force);
+    store::AtomicOutput draft(path, {}, arguments_.force);
     os::OutputFile output(draft.path(), draft.output());
     output.write(file->content);
     output.flush();
@@ -199,9 +201,9 @@ class Cat {
 
   const Arguments& arguments_;
   Recording recording_;
-  store::Archive archive_;
+  store::PartSet part_set_;
   msg::TypeBook types_;
-  msg::Decoder decoder_{{}, msg::Decoder::Jpeg::keep};
+  codec::Decoder decoder_{{}, codec::Decoder::Jpeg::keep};
   std::map<std::pair<std::string, std::string>, const msg::Type*> stream_types_;
   std::map<std::string, std::uint64_t> pictures_;
   std::set<std::string> unfit_;
