@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "input/playlist.hpp"
+#include "os/causes.hpp"
 #include "os/error.hpp"
 #include "store/read/seams.hpp"
 #include "store/read/selection_filter.hpp"
@@ -50,7 +51,7 @@ std::optional<std::string> describe_shortfall(const Report& report) {
   if (report.lost > 0) clauses.push_back(fmt::format("lacks {} messages that its recorder lost", report.lost));
   for (const auto& [cause, count] : report.causes) {
     if (count > 0) continue;
-    clauses.push_back(cause == store::run_unfinished
+    clauses.push_back(cause == cause::run_unfinished
                           ? "lacks the end of a run that was still being recorded"
                           : fmt::format("lacks an unknown number of messages ({})", os::printable(cause)));
   }

@@ -7,6 +7,7 @@
 
 #include "codec/registry.hpp"
 #include "msg/tf/tf_message.hpp"
+#include "os/causes.hpp"
 #include "os/error.hpp"
 #include "record/admit/entry.hpp"
 #include "store/edit/repair.hpp"
@@ -23,7 +24,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view timed_out = "drain_timeout";
+constexpr std::string_view timed_out = cause::drain_timeout;
 
 /// A stream with messages to encode.
 struct Job {
@@ -174,7 +175,7 @@ Recovery recover(const fs::path& path, const RecoverOptions& options, const std:
     result.report = store::FileView(file, store::FileView::Claim::ours).report();
   }
   for (const StreamReport& stream : result.report.streams) {
-    const auto rejected = stream.causes.find("codec_failed");
+    const auto rejected = stream.causes.find(cause::codec_failed);
     if (rejected == stream.causes.end()) continue;
     result.warnings.push_back(os::printable(fmt::format(
         "{}: {} set aside cannot be encoded, as the codec {} rejects them; see the table _reel_set_aside for why",
@@ -193,7 +194,7 @@ Recovery recover(const std::filesystem::path& file, const RecoverOptions& option
     try {
       // Verifying days of parts would take hours, and few of them need anything.
       const Report ledger = store::FileView(part).ledger();
-      const bool has_work = ledger.set_aside > 0 && ledger.causes.contains("drain_timeout");
+      const bool has_work = ledger.set_aside > 0 && ledger.causes.contains(cause::drain_timeout);
       if (ledger.state == State::closed && !sqlite::has_pending_sidecar(part) && !has_work) continue;
       Recovery one = record::recover(part, options, "");
       whole.changed = whole.changed || one.changed;

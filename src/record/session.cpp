@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "msg/schema/type_files.hpp"
+#include "os/causes.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "os/wait/doorbell.hpp"
@@ -13,6 +14,7 @@
 #include "record/settings.hpp"
 #include "record/write/black_box.hpp"
 #include "record/write/write_loop.hpp"
+#include "store/format/event_kinds.hpp"
 #include "transport/lcm/source.hpp"
 #include "transport/shm/source.hpp"
 #include "transport/zenoh/source.hpp"
@@ -127,12 +129,12 @@ void Session::give(RunEvent event, os::Time given) {
   check_in_time(given);
   if (!handover_.give(event, given)) return;
   ingest_.wake();
-  log_(LogLevel::info, os::printable(event.kind == "mark" ? "mark: " + event.text : event.text));
+  log_(LogLevel::info, os::printable(event.kind == event_kind::mark ? "mark: " + event.text : event.text));
 }
 
 void Session::mark(std::string_view text, os::Time given) {
   if (text.size() > text_bytes_max) throw Error(Errc::too_large, "the text of a mark is over 4 KiB; shorten it");
-  give({.kind = "mark", .text = std::string(text)}, given);
+  give({.kind = event_kind::mark, .text = std::string(text)}, given);
 }
 
 std::shared_ptr<PartOrder> Session::order_part(os::Time given) {
@@ -210,9 +212,9 @@ void Session::drain() {
   handover_.abandon_encoders();
   admission_.stop_encoders();
   if (wait_until(plan.abandon_rows(), finished)) return;
-  handover_.abandon_rows("drain_timeout");
+  handover_.abandon_rows(cause::drain_timeout);
   if (!wait_until(plan.abandon_sources(), [this] { return handover_.progress().sealed; })) {
-    handover_.note_unknown_loss("drain_timeout");
+    handover_.note_unknown_loss(cause::drain_timeout);
     handover_.seal();
   }
   if (!wait_until(plan.abandon_writer(), finished)) handover_.abandon_writer();

@@ -12,6 +12,7 @@
 #include "record/admit/ingest.hpp"
 #include "record/health/monitor.hpp"
 #include "record/write/output.hpp"
+#include "store/format/event_kinds.hpp"
 
 namespace reel::record {
 
@@ -44,8 +45,8 @@ class Session {
   [[nodiscard]] bool may_append(std::size_t payload_bytes);
 
   // As Recorder's, for an order of the time `given`. The handover tells when one has been met.
-  void pause(os::Time given = os::Clock::now()) { give({.kind = "pause"}, given); }
-  void resume(os::Time given = os::Clock::now()) { give({.kind = "resume"}, given); }
+  void pause(os::Time given = os::Clock::now()) { give({.kind = event_kind::pause}, given); }
+  void resume(os::Time given = os::Clock::now()) { give({.kind = event_kind::resume}, given); }
   void mark(std::string_view text, os::Time given = os::Clock::now());
   [[nodiscard]] std::shared_ptr<PartOrder> split(os::Time given = os::Clock::now());
   [[nodiscard]] std::shared_ptr<PartOrder> snapshot(os::Time given = os::Clock::now());

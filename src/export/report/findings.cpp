@@ -6,7 +6,9 @@
 
 #include <fmt/format.h>
 
+#include "os/causes.hpp"
 #include "os/units.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
 #include "store/read/seams.hpp"
 
@@ -36,7 +38,7 @@ void add_holes(const Survey& survey, std::vector<Finding>& findings) {
   const Report& report = survey.report;
   std::map<std::string, int> shown;
   for (const RunEvent& event : report.events) {
-    if (event.kind != store::parts_missing && event.kind != store::unrelated_files) continue;
+    if (event.kind != event_kind::parts_missing && event.kind != event_kind::unrelated_files) continue;
     if (++shown[event.kind] > shown_of_kind) continue;
     findings.push_back({report.causes.contains(event.kind) ? Verdict::bad : Verdict::doubtful, event.text + '.'});
   }
@@ -47,7 +49,7 @@ void add_holes(const Survey& survey, std::vector<Finding>& findings) {
         std::ranges::count(survey.unattributed, cause, &Misses::cause) > 0) {
       continue;
     }
-    findings.push_back({Verdict::bad, cause == "recorder_died" || cause == "run_failed"
+    findings.push_back({Verdict::bad, cause == cause::recorder_died || cause == cause::run_failed
                                           ? fmt::format("A part lacks its end ({}).", cause)
                                           : fmt::format("An unknown number of messages is missing ({}).", cause)});
   }
@@ -149,7 +151,7 @@ std::vector<Finding> find_faults(const Survey& survey) {
 std::vector<std::string> find_notes(const Survey& survey) {
   std::vector<std::string> notes;
   for (const RunEvent& event : survey.report.events) {
-    if (event.kind == store::parts_removed) notes.push_back(event.text + '.');
+    if (event.kind == event_kind::parts_removed) notes.push_back(event.text + '.');
   }
   if (!survey.report.loss_exact) {
     notes.emplace_back(

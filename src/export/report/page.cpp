@@ -7,6 +7,7 @@
 
 #include "export/report/plots.hpp"
 #include "os/units.hpp"
+#include "store/format/event_kinds.hpp"
 
 namespace reel::replay {
 namespace {
@@ -212,7 +213,7 @@ std::string events(const Survey& survey) {
   std::string items;
   for (const auto& [time, event] : std::span(survey.events).first(std::min(shown_max, survey.events.size()))) {
     items += fmt::format("<li>{}: {}</li>\n", seconds_text(time),
-                         escape(event.kind == "mark" ? "mark: " + event.text : event.text));
+                         escape(event.kind == event_kind::mark ? "mark: " + event.text : event.text));
   }
   if (survey.events.size() > shown_max) items += "<li>And more, which <code>reel info --json</code> lists.</li>";
   return items.empty() ? items : fmt::format("<h2>Events</h2><ul>{}</ul>", items);

@@ -14,6 +14,7 @@
 #include "msg/sensors/stamp.hpp"
 #include "msg/tf/tf_message.hpp"
 #include "store/files/output_lock.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
 #include "store/read/commands.hpp"
 #include "store/read/parts.hpp"
@@ -109,11 +110,13 @@ class Surveyor {
     for (std::size_t i = 0; i < works_.size(); ++i) prepare(works_[i], part_set_.streams()[i]);
     for (const RunEvent& event : survey_.report.events) {
       // Those are findings, and have no place in time.
-      if (event.kind == store::unmet_event || event.kind == store::met_event) continue;
+      if (event.kind == event_kind::unmet || event.kind == event_kind::met) continue;
       survey_.events.emplace_back(place_of(event.ts), event);
       // By the resume, which knows its length. A pause without one lasts to the end of its run.
-      if (event.kind == "resume") pauses_.push_back({place_of(event.ts - event.value.value_or(0)), place_of(event.ts)});
-      if (event.kind == "resume" || event.kind == "pause") ends_paused_ = place_of(event.ts) >= survey_.duration_s;
+      if (event.kind == event_kind::resume)
+        pauses_.push_back({place_of(event.ts - event.value.value_or(0)), place_of(event.ts)});
+      if (event.kind == event_kind::resume || event.kind == event_kind::pause)
+        ends_paused_ = place_of(event.ts) >= survey_.duration_s;
     }
     walk(0.5, [this](store::Reader& reader, const store::Item& item) { sample(reader, item); });
     for (const std::filesystem::path& part : part_set_.parts()) read_losses(store::FileView(part));
@@ -343,7 +346,8 @@ class Surveyor {
     for (std::size_t i = 1; i < clocks_.size(); ++i) {
       const double jump = clocks_[i].lead - clocks_[i - 1].lead;
       const auto explains = [&](const RunEvent& event) {
-        return (event.kind == "clock_step" || event.kind == "resume") && event.value > jump - pause_max_s;
+        return (event.kind == event_kind::clock_step || event.kind == event_kind::resume) &&
+               event.value > jump - pause_max_s;
       };
       if (jump > pause_max_s && std::ranges::none_of(survey_.report.events, explains)) {
         survey_.jumps.emplace_back(clocks_[i].valid.begin, jump);

@@ -7,8 +7,10 @@
 #include <fmt/format.h>
 
 #include "msg/lcm/value.hpp"
+#include "os/causes.hpp"
 #include "os/error.hpp"
 #include "record/admit/resume.hpp"
+#include "store/format/event_kinds.hpp"
 
 namespace reel::record {
 namespace {
@@ -33,15 +35,18 @@ Entry describe(const Stream* stream, const transport::Sample& sample) {
 
 std::string_view advice(std::string_view cause) {
   static const std::map<std::string_view, std::string_view> by_cause{
-      {"queue_overflow", "; the recorder fell behind, so give it more memory, larger queues or a faster disk"},
-      {"no_memory", "; enlarge /dev/shm"},
-      {"publisher_died", "; its publisher was killed while sending"},
-      {recorder_down, "; they were published between the end of the last run, which was cut short, and this one"},
-      {"too_large", "; a message must fit the recorder's memory budget, so raise that"},
-      {"sequence_gap", "; they never reached this host's socket, so check the network and the sender's own buffers"},
-      {"socket_overflow", "; the socket's buffer was full, so raise it and net.core.rmem_max, or record fewer topics"},
-      {"incomplete", "; fragments went missing, so check the network, or raise the receive buffer"},
-      {"stream_limit", "; there are too many topics, so name the ones to record"}};
+      {cause::queue_overflow, "; the recorder fell behind, so give it more memory, larger queues or a faster disk"},
+      {cause::no_memory, "; enlarge /dev/shm"},
+      {cause::publisher_died, "; its publisher was killed while sending"},
+      {cause::recorder_down,
+       "; they were published between the end of the last run, which was cut short, and this one"},
+      {cause::too_large, "; a message must fit the recorder's memory budget, so raise that"},
+      {cause::sequence_gap,
+       "; they never reached this host's socket, so check the network and the sender's own buffers"},
+      {cause::socket_overflow,
+       "; the socket's buffer was full, so raise it and net.core.rmem_max, or record fewer topics"},
+      {cause::incomplete, "; fragments went missing, so check the network, or raise the receive buffer"},
+      {cause::stream_limit, "; there are too many topics, so name the ones to record"}};
   const auto found = by_cause.find(cause);
   return found != by_cause.end() ? found->second : "";
 }
@@ -78,7 +83,7 @@ bool AdmissionControl::receive(const transport::Sample& sample) {
   if (admission == Admission::full) return handover_.write_off(describe(stream, sample));
   if (admission != Admission::too_large) return true;
   Entry loss = describe(stream, sample);
-  loss.loss_cause = stream != nullptr ? "too_large" : "stream_limit";
+  loss.loss_cause = stream != nullptr ? cause::too_large : cause::stream_limit;
   loss.loss_count = 1;
   return lose(std::move(loss));
 }
@@ -112,7 +117,7 @@ void AdmissionControl::receive(const transport::Alarm& alarm) {
     if (!is_news) return;
   }
   alarm.over ? log_(LogLevel::info, text) : log_(LogLevel::error, "alarm: " + text);
-  std::ignore = handover_.note({.kind = alarm.over ? "alarm_cleared" : "alarm", .text = text});
+  std::ignore = handover_.note({.kind = alarm.over ? event_kind::alarm_cleared : event_kind::alarm, .text = text});
 }
 
 std::vector<std::string> AdmissionControl::alarms() const {
@@ -207,7 +212,7 @@ bool AdmissionControl::lose(Entry loss) {
   }
   if (loss.is_clue()) return true;  // The file was never to have them.
   // Stopping for what an earlier run missed would undo every restart.
-  if (loss.loss_cause != recorder_down) missed_();
+  if (loss.loss_cause != cause::recorder_down) missed_();
   if (loss.stream != nullptr && loss.stream->provisional) {
     handover_.hold(std::move(loss));
     return true;

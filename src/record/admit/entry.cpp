@@ -5,6 +5,7 @@
 #include "codec/registry.hpp"
 #include "msg/sensors/stamp.hpp"
 #include "msg/tf/tf_message.hpp"
+#include "os/causes.hpp"
 #include "os/copy.hpp"
 #include "store/format/checksum.hpp"
 
@@ -117,9 +118,9 @@ Encoding encode(const Entry& entry, ByteView message, const std::stop_token& sto
     if (transforms.empty()) add_row(message, entry.ts);
   } catch (const std::exception& error) {
     if (!stream.codec) throw;
-    return {.cause = "codec_failed", .reason = error.what()};
+    return {.cause = cause::codec_failed, .reason = error.what()};
   } catch (...) {
-    return {.cause = "codec_failed", .reason = "the codec threw something that is not a std::exception"};
+    return {.cause = cause::codec_failed, .reason = "the codec threw something that is not a std::exception"};
   }
   return result;
 }

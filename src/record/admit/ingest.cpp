@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include "async/await.hpp"
+#include "os/causes.hpp"
 #include "os/wait/thread.hpp"
 
 namespace reel::record {
@@ -139,7 +140,7 @@ struct Ingest::Impl {
 
   void report(const std::exception_ptr& thrown) const {
     if (!thrown) return;
-    handover.note_unknown_loss("source_failed");  // Whatever its queues still held.
+    handover.note_unknown_loss(cause::source_failed);  // Whatever its queues still held.
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {

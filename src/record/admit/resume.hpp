@@ -11,9 +11,6 @@
 
 namespace reel::record {
 
-/// The cause of what was published between a run that was cut short and the next one.
-inline constexpr std::string_view recorder_down = "recorder_down";
-
 using Sources = std::vector<std::unique_ptr<transport::Source>>;
 
 /// Makes `sources` leave out what the file already accounts for, and report as a gap what it is owed. Without `known`

@@ -8,6 +8,7 @@
 #include "store/files/files.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/part_names.hpp"
+#include "store/format/event_kinds.hpp"
 
 namespace reel::record {
 namespace {
@@ -70,14 +71,14 @@ void HostMonitor::check_clock() {
       last_jump_, handover_.start_of_tail([&](const Entry& entry) { return jump->precedes(entry.wall_lead_s()); }));
   if (jump->suspend_s != 0) {
     tell(LogLevel::warning,
-         {.kind = "suspend",
+         {.kind = event_kind::suspend,
           .text = fmt::format("the host was suspended for {}", os::format_seconds(jump->suspend_s)),
           .value = jump->suspend_s},
          "nothing was recorded meanwhile, and that time does not count towards the duration", last_jump_);
   }
   if (jump->step_s != 0) {
     tell(LogLevel::warning,
-         {.kind = "clock_step",
+         {.kind = event_kind::clock_step,
           .text = fmt::format("the wall clock was set {} by {}", jump->step_s > 0 ? "forward" : "back",
                               os::format_seconds(std::abs(jump->step_s))),
           .value = jump->step_s},
@@ -100,7 +101,7 @@ std::optional<Error> HostMonitor::check_space(const store::DiskUse& disk, const 
   handover_.show_disk(disk.free_bytes, stays_within ? std::nullopt : space_.time_left());
   if (verdict.warning && !stays_within) {
     tell(LogLevel::warning,
-         {.kind = "disk_low",
+         {.kind = event_kind::disk_low,
           .text = fmt::format(
               "the disk has room for about {} more at {}/s, with {} free", os::format_duration(*verdict.warning),
               os::format_size(static_cast<std::uint64_t>(space_.bytes_per_s())), os::format_size(disk.free_bytes)),
@@ -110,7 +111,7 @@ std::optional<Error> HostMonitor::check_space(const store::DiskUse& disk, const 
   if (!verdict.stop) return std::nullopt;
   const std::string text =
       fmt::format("stopped early to keep {} of the disk free", os::format_size(space_.min_free(disk)));
-  tell(LogLevel::warning, {.kind = "disk_stop", .text = text, .value = static_cast<double>(disk.free_bytes)});
+  tell(LogLevel::warning, {.kind = event_kind::disk_stop, .text = text, .value = static_cast<double>(disk.free_bytes)});
   return Error(Errc::no_space,
                fmt::format("the recording {} {}; {}, record to another disk, or lower --min-free", file_, text,
                            disk.held_by_reader ? "close the program that holds a read open and makes the WAL grow"
@@ -120,7 +121,7 @@ std::optional<Error> HostMonitor::check_space(const store::DiskUse& disk, const 
 void HostMonitor::synced(os::Duration lag) {
   if (!lag_.rings(os::Clock::now(), lag)) return;
   tell(LogLevel::warning,
-       {.kind = "sync_lag",
+       {.kind = event_kind::sync_lag,
         .text = fmt::format("a message took {} to reach the device, beyond the bound of {}", os::format_duration(lag),
                             os::format_duration(lag_.bound())),
         .value = os::to_seconds(lag)},
@@ -132,13 +133,13 @@ void HostMonitor::checkpointed(os::Time started, const store::DiskUse& before, c
   if (news == ReaderWatch::News::holding) {
     tell(
         LogLevel::warning,
-        {.kind = "long_reader",
+        {.kind = event_kind::long_reader,
          .text = fmt::format("another program has held a read open for {} or more, and the WAL has grown to {}",
                              os::format_duration(reader_.held_for()), os::format_size(after.wal_bytes)),
          .value = static_cast<double>(after.wal_bytes)},
         fmt::format("no message is lost, but {}-wal grows until it lets go. Have it finish or reset its query", file_));
   } else if (news == ReaderWatch::News::released) {
-    tell(LogLevel::info, {.kind = "reader_left",
+    tell(LogLevel::info, {.kind = event_kind::reader_left,
                           .text = fmt::format("the long reader has let go, and the WAL is emptied after {}",
                                               os::format_duration(reader_.held_for())),
                           .value = os::to_seconds(reader_.held_for())});

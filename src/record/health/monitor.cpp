@@ -9,6 +9,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/health/lag_alarm.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
 
 namespace reel::record {
@@ -64,7 +65,7 @@ std::optional<RunEvent> Monitor::judge(const std::string& name, Track& track) {
   if (health == Health::fine) {
     track.alarm.clear();
     return RunEvent{
-        .kind = "alarm_cleared",
+        .kind = event_kind::alarm_cleared,
         .text = shown + (before == Health::slow                                ? ": back at its rate"
                          : heard_until_ - pulse.last > std::chrono::minutes(1) ? ": taken for a single burst"
                                                                                : ": heard again")};
@@ -75,7 +76,7 @@ std::optional<RunEvent> Monitor::judge(const std::string& name, Track& track) {
                 : pulse.count == 0
                     ? fmt::format("{}: silent since the start, where {:g} Hz is expected", shown, *track.expected_hz)
                     : fmt::format("{}: silent after {}", shown, os::format_count(pulse.count, "message"));
-  return RunEvent{.kind = "alarm", .text = track.alarm, .value = rate};
+  return RunEvent{.kind = event_kind::alarm, .text = track.alarm, .value = rate};
 }
 
 void Monitor::look(os::Time heard_until) {
@@ -95,8 +96,8 @@ void Monitor::look(os::Time heard_until) {
     }
   }
   for (RunEvent& event : events) {
-    event.kind == "alarm" ? log_(LogLevel::warning, fmt::format("alarm: {}; check its publisher", event.text))
-                          : log_(LogLevel::info, event.text);
+    event.kind == event_kind::alarm ? log_(LogLevel::warning, fmt::format("alarm: {}; check its publisher", event.text))
+                                    : log_(LogLevel::info, event.text);
     std::ignore = handover_.note(std::move(event));
   }
   review_wishes();
@@ -120,7 +121,7 @@ void Monitor::review_wishes() {
   }
   for (const Unmet& unmet : all) {
     if (said_.contains(unmet.key)) continue;
-    const RunEvent event{.kind = store::unmet_event, .text = unmet.text, .ts = os::wall_now()};
+    const RunEvent event{.kind = event_kind::unmet, .text = unmet.text, .ts = os::wall_now()};
     if (handover_.note(event)) said_[unmet.key] = {event};
     if (log_.first(unmet.key)) lines.emplace_back(LogLevel::warning, unmet.text);
   }
@@ -153,7 +154,7 @@ std::optional<RunEvent> Monitor::judge_poses(const StreamReport& stored) const {
       os::to_seconds(*source_since - pulse.first) <= store::pose_head_start_s) {
     return {};
   }
-  return RunEvent{.kind = store::unmet_event,
+  return RunEvent{.kind = event_kind::unmet,
                   .text = stored.name + ": most of its rows have no pose; the recorder's log says why"};
 }
 

@@ -11,6 +11,7 @@
 #include "os/units.hpp"
 #include "store/files/files.hpp"
 #include "store/files/output_lock.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/schema.hpp"
 #include "store/format/unmet.hpp"
 #include "store/read/file_view.hpp"
@@ -35,7 +36,7 @@ void tell_of_backed_up_parts(const fs::path& name, Handover& handover, Log& log)
   const std::string text = fmt::format(
       "--keep-backups has no effect on the folders of runs in parts ({}); delete those that you no longer need", names);
   log(LogLevel::warning, text);
-  std::ignore = handover.note({.kind = store::unmet_event, .text = text});
+  std::ignore = handover.note({.kind = event_kind::unmet, .text = text});
 }
 
 }  // namespace
@@ -93,7 +94,7 @@ bool Retention::condemn(Part& part, const fs::path& folder) {
     const Report ledger = view.ledger();
     const auto id = ledger.meta.find(store::recording_note);
     part.spared = id == ledger.meta.end() || id->second != id_ || store::part_number(ledger.meta) == 0 ||
-                  fs::is_symlink(file) || std::ranges::count(ledger.events, "mark", &RunEvent::kind) > 0;
+                  fs::is_symlink(file) || std::ranges::count(ledger.events, event_kind::mark, &RunEvent::kind) > 0;
     if (part.spared || store::is_claimed(file)) return false;
     store::PartNumbers numbers = store::read_removed(view.database());  // It may be the only one to know of some.
     // What came before the oldest part of a release that noted nothing was no hole, and must not become one.
@@ -141,7 +142,7 @@ void Retention::tell_of_overrun(bool overruns) {
       "split sooner",
       os::format_size(keep_bytes_.value_or(0)));
   if (overruns && log_.first("keep")) log_(LogLevel::warning, text);
-  const RunEvent event = overruns ? RunEvent{.kind = store::unmet_event, .text = text} : store::withdrawal_of(text);
+  const RunEvent event = overruns ? RunEvent{.kind = event_kind::unmet, .text = text} : store::withdrawal_of(text);
   if (!handover_.note(event)) overruns_ = !overruns;  // The next part tries again.
 }
 

@@ -16,6 +16,7 @@
 #include "store/files/files.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/part_names.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/ledger.hpp"
 #include "store/read/file_view.hpp"
 
@@ -57,7 +58,7 @@ std::optional<Summary> summary_of(const fs::path& file) {
                    .number = store::part_number(ledger.meta),
                    .has_streams = !ledger.streams.empty(),
                    .is_followed = store::ends_in_split(view.database()),
-                   .is_snapshot = std::ranges::count(ledger.events, "snapshot", &RunEvent::kind) > 0,
+                   .is_snapshot = std::ranges::count(ledger.events, event_kind::snapshot, &RunEvent::kind) > 0,
                    .crashed = ledger.state == State::unclean};
   } catch (const Error&) {
     return std::nullopt;

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "os/causes.hpp"
+#include "store/format/event_kinds.hpp"
+
 namespace reel::record {
 namespace {
 
 constexpr std::size_t orders_max = 4096;
 
-Encoding abandoned() { return {.cause = "drain_timeout", .reason = "shutdown could not wait for the encoder"}; }
+Encoding abandoned() { return {.cause = cause::drain_timeout, .reason = "shutdown could not wait for the encoder"}; }
 
 }  // namespace
 
@@ -96,7 +99,7 @@ void Handover::push_held(const LossList& held, const Stream* stream) {
 void Handover::give_up_held() {
   for (const auto& [stream, held] : std::exchange(held_, {})) {
     sequencer_.note(
-        {.kind = "alarm",
+        {.kind = event_kind::alarm,
          .text = stream->stored.name + ": all its messages so far are lost, and count for an unknown stream",
          .ts = held.entries().front().reception_ts});
     push_held(held, nullptr);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "os/units.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
 
 namespace reel::record {
@@ -16,11 +17,11 @@ os::Time Sequencer::moment_of(os::Time given, os::Time now) const noexcept {
 
 bool Sequencer::give(RunEvent& event, os::Time moment) {
   const std::optional<os::Duration> paused_for = pauses_.length(moment);
-  if (event.kind == "pause") {
+  if (event.kind == event_kind::pause) {
     if (paused_for) return false;
     event.text = "paused";
     pauses_.begin(moment);
-  } else if (event.kind == "resume") {
+  } else if (event.kind == event_kind::resume) {
     if (!paused_for) return false;
     event.text = "resumed after " + os::format_duration(*paused_for);
     event.value = os::to_seconds(*paused_for);

@@ -7,8 +7,10 @@
 
 #include <fmt/format.h>
 
+#include "os/causes.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/schema.hpp"
 #include "transport/lcm/numbering.hpp"
 
@@ -192,7 +194,7 @@ void BlackBox::write(PartOrders orders) {
   } else if (crowded_out_ != os::Time() && time - crowded_out_ <= *options_.snapshot) {
     text += ", which is all that the memory budget held";
   }
-  host_monitor_.events().add({.kind = "snapshot",
+  host_monitor_.events().add({.kind = event_kind::snapshot,
                               .text = std::move(text),
                               .ts = wall_time_of(time, os::Clock::now()),
                               .arrival = std::max(orders.front()->arrival, first_),
@@ -242,8 +244,8 @@ void BlackBox::add_lasting_losses(const PartOrder& order, LossList& missing) {
   for (const auto& [publisher, loss] : std::exchange(lasting_, {})) missing.add(*loss.entry, {});
   const double ts = wall_time_of(order.time, os::Clock::now());
   for (const std::string& alarm : order.alarms)
-    host_monitor_.events().add({.kind = "alarm", .text = alarm, .ts = ts, .arrival = order.arrival});
-  if (!order.alarms.empty()) missing.add({.reception_ts = ts, .loss_cause = "source_failed"}, {});
+    host_monitor_.events().add({.kind = event_kind::alarm, .text = alarm, .ts = ts, .arrival = order.arrival});
+  if (!order.alarms.empty()) missing.add({.reception_ts = ts, .loss_cause = cause::source_failed}, {});
 }
 
 std::uint64_t BlackBox::fit_to_disk(LossList& missing) {
@@ -260,7 +262,7 @@ std::uint64_t BlackBox::fit_to_disk(LossList& missing) {
       if (bytes > room) break;
     }
     if (count == 0) return first_ - first;
-    write_off(count, "no_space", missing);
+    write_off(count, cause::no_space, missing);
     pass(count);
   }
 }
@@ -275,7 +277,7 @@ void BlackBox::write_off(std::size_t count, std::string_view cause, LossList& lo
 }
 
 void BlackBox::give_up(store::Writer* writer, const Error& error, LossList losses) {
-  write_off(ring_.size(), "write_failed", losses);
+  write_off(ring_.size(), cause::write_failed, losses);
   if (writer == nullptr) return;
   batch_.add_to(report_, without_misses(writer->report()));
   PartBatch last;

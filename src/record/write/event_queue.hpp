@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "reel/report.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
 
 namespace reel::record {
@@ -22,7 +23,8 @@ class EventQueue {
 
   void add(RunEvent event) {
     // What an operator has done is always kept.
-    if (event.kind == "mark" || event.kind == "pause" || event.kind == "resume") return insert(std::move(event));
+    if (event.kind == event_kind::mark || event.kind == event_kind::pause || event.kind == event_kind::resume)
+      return insert(std::move(event));
     int& count = counts_[event.kind];
     if (count == kept_max) return;
     if (++count == kept_max) event.text += " (later events of this kind are only logged)";
@@ -55,7 +57,7 @@ class EventQueue {
   /// A part that begins during a pause, or while something is unmet, says so itself.
   void start_part(std::uint64_t arrival) {
     counts_.clear();
-    if (paused_at_) waiting_.insert(waiting_.begin(), {"pause", "still paused", *paused_at_, arrival});
+    if (paused_at_) waiting_.insert(waiting_.begin(), {event_kind::pause, "still paused", *paused_at_, arrival});
     for (RunEvent& event : unmet_) event.arrival = arrival;
     waiting_.insert(waiting_.begin(), unmet_.begin(), unmet_.end());
   }
@@ -67,8 +69,8 @@ class EventQueue {
     waiting_.insert(later, std::move(event));
   }
   void follow(const RunEvent& event) {
-    if (event.kind == "pause") paused_at_ = event.ts;
-    if (event.kind == "resume") paused_at_.reset();
+    if (event.kind == event_kind::pause) paused_at_ = event.ts;
+    if (event.kind == event_kind::resume) paused_at_.reset();
     store::follow_unmet(unmet_, event);
   }
 

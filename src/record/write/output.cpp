@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "os/causes.hpp"
 #include "os/error.hpp"
 
 namespace reel::record {
@@ -50,7 +51,7 @@ void Output::fail(const std::exception& error) {
   handover_.fail(ours != nullptr ? *ours
                                  : Error(Errc::write_failed,
                                          fmt::format("cannot write {}: {}", options_.output.string(), error.what())));
-  handover_.abandon_rows("write_failed");
+  handover_.abandon_rows(cause::write_failed);
   stop_();
 }
 

@@ -5,10 +5,12 @@
 
 #include <fmt/format.h>
 
+#include "os/causes.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/settings.hpp"
 #include "store/files/files.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/ledger.hpp"
 #include "store/format/unmet.hpp"
 #include "store/read/file_view.hpp"
@@ -121,7 +123,7 @@ Handover::Agenda WriteLoop::agenda() {
 void WriteLoop::store(std::span<const Entry* const> entries) {
   if (cut_short_ && !entries.empty()) {
     entries = fitting(entries, host_monitor_.space().batch_bytes_allowed());
-    if (entries.empty()) return handover_.abandon_rows("no_space");
+    if (entries.empty()) return handover_.abandon_rows(cause::no_space);
   }
   const std::uint64_t ordered_end = orders_.empty() ? UINT64_MAX : orders_.front()->arrival;
   const std::size_t count = limits_.fitting(entries, ordered_end, room());
@@ -149,7 +151,7 @@ bool WriteLoop::commit(std::span<const Entry* const> entries) {
     limits_.add(*entry);
     context_.note(*entry, pose_resolver_.place(*entry).pose);
   }
-  if (std::ranges::count(events, "resume", &RunEvent::kind) > 0) positions_.forget();
+  if (std::ranges::count(events, event_kind::resume, &RunEvent::kind) > 0) positions_.forget();
   host_monitor_.events().written(events.size());
   pose_resolver_.committed();
   update_report();
@@ -215,7 +217,7 @@ void WriteLoop::check_files() {
   const std::string text = fmt::format("the folder {} was renamed during the run; look for the recording in {}",
                                        os::printable(was.native()), os::printable(folder_.native()));
   log_(LogLevel::warning, text);
-  std::ignore = handover_.note({.kind = store::unmet_event, .text = text});
+  std::ignore = handover_.note({.kind = event_kind::unmet, .text = text});
   handover_.show_file(series_.file());
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "os/causes.hpp"
 #include "os/error.hpp"
 
 namespace reel::shm {
@@ -155,15 +156,18 @@ void Consumer::tick() {
                                 "logout, set RemoveIPC=no in logind.conf",
                                 folder.path().string())),
               true});
-  report_unknown_loss("files_deleted");
+  report_unknown_loss(cause::files_deleted);
 }
 
 void Consumer::collect_tally() {
   if (registration_->tally() == nullptr) return;
   for (Tally::Count& count : registration_->tally()->collect()) {
-    notices_.emplace_back(Yielded{
-        {.topic = std::move(count.topic), .type = std::move(count.type), .cause = "no_memory", .count = count.messages},
-        count.since_ns > 0 ? std::optional(os::Time(os::Duration(count.since_ns))) : std::nullopt});
+    notices_.emplace_back(
+        Yielded{{.topic = std::move(count.topic),
+                 .type = std::move(count.type),
+                 .cause = cause::no_memory,
+                 .count = count.messages},
+                count.since_ns > 0 ? std::optional(os::Time(os::Duration(count.since_ns))) : std::nullopt});
   }
 }
 
@@ -172,7 +176,7 @@ void Consumer::meet_stranger(const std::string& name, uid_t owner) {
   if (!stranger) return;
   notices_.emplace_back(Trouble{Error(Errc::system, stranger->text), false, name});
   if (interest_.delivery == Delivery::queued)
-    notices_.emplace_back(Loss{.topic = stranger->topic, .type = stranger->type, .cause = "source_failed"});
+    notices_.emplace_back(Loss{.topic = stranger->topic, .type = stranger->type, .cause = cause::source_failed});
   if (registration_->tally() != nullptr) registration_->tally()->refuse(name);
 }
 
@@ -242,7 +246,7 @@ bool Consumer::consider(const std::string& name) {
     }
     if (error.code() != Errc::damaged && error.code() != Errc::version_mismatch) throw;
     notices_.emplace_back(Trouble{error});
-    report_unknown_loss("damaged");
+    report_unknown_loss(cause::damaged);
   }
   return true;
 }
@@ -254,8 +258,8 @@ void Consumer::close() {
   // The cut comes first: all that lies before it was published while we still wanted it.
   for (const auto& inlet : inlets_) inlet->cut_off();
   registration_->close();
-  if (!unreadable_.empty()) report_unknown_loss("source_failed");
-  if (being_counted_) report_unknown_loss("no_memory");
+  if (!unreadable_.empty()) report_unknown_loss(cause::source_failed);
+  if (being_counted_) report_unknown_loss(cause::no_memory);
   closed_ = true;
 }
 

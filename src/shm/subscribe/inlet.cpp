@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "os/causes.hpp"
 #include "os/error.hpp"
 
 namespace reel::shm {
@@ -195,7 +196,7 @@ void Inlet::fail(std::string_view how) {
 
 Event Inlet::take() {
   if (trouble_) return *std::exchange(trouble_, std::nullopt);
-  if (std::exchange(owes_unknown_loss_, false)) return loss("damaged", 0);
+  if (std::exchange(owes_unknown_loss_, false)) return loss(cause::damaged, 0);
   if (missing_until_ > *expected_) return take_loss();
 
   const SlotHeader header = next_->header;
@@ -223,19 +224,19 @@ Event Inlet::take_loss() {
     *expected_ += lost.count;
     return lost;
   };
-  if (!grant_) return until("files_deleted", missing_until_);
-  if (*expected_ < grant_->first_sequence) return until("files_deleted", grant_->first_sequence);
+  if (!grant_) return until(cause::files_deleted, missing_until_);
+  if (*expected_ < grant_->first_sequence) return until(cause::files_deleted, grant_->first_sequence);
   if (*expected_ < yielded_until_)
-    return Yielded{until("no_memory", yielded_until_), os::Time(os::Duration(last_time_ns_))};
+    return Yielded{until(cause::no_memory, yielded_until_), os::Time(os::Duration(last_time_ns_))};
   // Relaxed: the acquire that revealed the gap has already ordered it.
   const std::uint64_t dropped = lane_.dropped_until.load(std::memory_order_relaxed);
-  if (*expected_ >= (dropped & ~starved_bit)) return until("publisher_died", missing_until_);
-  if ((dropped & starved_bit) == 0) return until("queue_overflow", dropped);
+  if (*expected_ >= (dropped & ~starved_bit)) return until(cause::publisher_died, missing_until_);
+  if ((dropped & starved_bit) == 0) return until(cause::queue_overflow, dropped);
   if (grant_->depth > 0 && !std::exchange(told_of_starving_, true)) {
     const std::uint64_t free = os::free_space(file_.segment().fd());
     trouble_ = {cannot_grow(registration_->domain().folder(), file_, grant_->depth, free)};
   }
-  return until("no_memory", dropped & ~starved_bit);
+  return until(cause::no_memory, dropped & ~starved_bit);
 }
 
 Loss Inlet::loss(std::string_view cause, std::uint64_t count) const {

@@ -6,7 +6,9 @@
 
 #include <fmt/format.h>
 
+#include "os/causes.hpp"
 #include "store/files/part_names.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/ledger.hpp"
 #include "store/format/notes.hpp"
 #include "store/format/schema.hpp"
@@ -183,7 +185,8 @@ class LedgerCopy::PartCopy {
     sqlite::Statement events(from_,
                              "SELECT run, arrival, ts, kind, value, text FROM _reel_events WHERE kind != 'split' "
                              "AND (ts BETWEEN ? AND ? OR kind IN (?, ?, 'pose_optional')) ORDER BY id");
-    events.with(extent_.time_min, extent_.time_max, std::string_view(unmet_event), std::string_view(met_event));
+    events.with(extent_.time_min, extent_.time_max, std::string_view(event_kind::unmet),
+                std::string_view(event_kind::met));
     while (events.next()) {
       insert.run(run_of(events.integer(0)), whole_.renumbered({part_, events.number(1)}), events.value(2),
                  events.value(3), events.value(4), events.value(5), run_offset_);
@@ -345,11 +348,11 @@ void LedgerCopy::widen_ends(std::int64_t after_run, const Span& all) const {
                     "UPDATE _reel_losses SET last_ts = max(last_ts, coalesce((SELECT min(start_ts) FROM _reel_runs "
                     "WHERE _reel_runs.id > ?1 AND duration_s > 0 AND start_ts >= last_ts), ?2)) "
                     "WHERE run > ?1 AND cause IN ('recorder_died', 'run_failed', ?3)")
-      .run(after_run, all.last, run_unfinished);
+      .run(after_run, all.last, cause::run_unfinished);
   sqlite::Statement(database,
                     "UPDATE _reel_losses SET first_ts = iif(first_ts <= ?2, min(first_ts, ?3), first_ts), "
                     "last_ts = iif(last_ts >= ?4, max(last_ts, ?5), last_ts) WHERE run > ?1 AND cause = ?6")
-      .run(after_run, rows_.first, all.first, rows_.last, all.last, parts_missing);
+      .run(after_run, rows_.first, all.first, rows_.last, all.last, cause::parts_missing);
 }
 
 }  // namespace reel::store

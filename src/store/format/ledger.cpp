@@ -4,6 +4,7 @@
 
 #include "os/clock.hpp"
 #include "os/error.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/schema.hpp"
 
 namespace reel::store {
@@ -98,7 +99,7 @@ std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arr
 }
 
 RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival) {
-  return {.kind = "split",
+  return {.kind = event_kind::split,
           .text = "the run goes on in " + next.filename().native(),
           .ts = os::wall_now(),
           .arrival = arrival};

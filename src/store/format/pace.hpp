@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "reel/report.hpp"
+#include "store/format/event_kinds.hpp"
 
 namespace reel::store {
 
@@ -34,7 +35,8 @@ struct Pace {
     double span = last.ts - first.ts;
     for (const RunEvent& event : events) {
       const bool is_between = event.arrival > first.number && event.arrival <= last.number;
-      if (is_between && (event.kind == "clock_step" || event.kind == "suspend")) span -= event.value.value_or(0);
+      if (is_between && (event.kind == event_kind::clock_step || event.kind == event_kind::suspend))
+        span -= event.value.value_or(0);
     }
     return span;
   }

@@ -8,23 +8,19 @@
 #include <vector>
 
 #include "reel/report.hpp"
+#include "store/format/event_kinds.hpp"
 
 namespace reel::store {
 
-/// Its text is one sentence, which names the setting and says what to do. Each part repeats those that still stand.
-inline constexpr const char* unmet_event = "unmet";
-/// Withdraws one.
-inline constexpr const char* met_event = "met";
-
 [[nodiscard]] inline RunEvent withdrawal_of(const std::string& sentence) {
-  return {.kind = met_event, .text = "no longer so: " + sentence};
+  return {.kind = event_kind::met, .text = "no longer so: " + sentence};
 }
 
 /// Brings `standing` up to date with an event of any kind.
 inline void follow_unmet(std::vector<RunEvent>& standing, const RunEvent& event) {
-  if (event.kind == unmet_event && std::ranges::count(standing, event.text, &RunEvent::text) == 0) {
+  if (event.kind == event_kind::unmet && std::ranges::count(standing, event.text, &RunEvent::text) == 0) {
     standing.push_back(event);
-  } else if (event.kind == met_event) {
+  } else if (event.kind == event_kind::met) {
     std::erase_if(standing, [&](const RunEvent& one) { return withdrawal_of(one.text).text == event.text; });
   }
 }
@@ -41,7 +37,7 @@ inline constexpr double pose_head_start_s = 2;
 
 /// For a stream that mostly lacks poses, where its settings allow that.
 [[nodiscard]] inline RunEvent poses_optional(const std::string& stream) {
-  return {.kind = "pose_optional", .text = stream + ": its poses are optional"};
+  return {.kind = event_kind::pose_optional, .text = stream + ": its poses are optional"};
 }
 
 }  // namespace reel::store

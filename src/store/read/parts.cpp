@@ -5,7 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "os/causes.hpp"
 #include "store/files/part_names.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/notes.hpp"
 #include "store/format/repeats.hpp"
 #include "store/format/totals.hpp"
@@ -94,8 +96,9 @@ void leave_out_repeat(StreamReport& stream, std::uint64_t bytes) {
 
 void add_part(Report& whole, Report part, std::uint64_t first_arrival) {
   // As among the runs of one file, the state is the last one's, and an earlier bad end is a loss of unknown size.
-  if (whole.state == State::unclean) add_cause(whole, nullptr, "recorder_died", {.uncounted = 1});
-  if (whole.state == State::failed || !whole.error.empty()) add_cause(whole, nullptr, "run_failed", {.uncounted = 1});
+  if (whole.state == State::unclean) add_cause(whole, nullptr, cause::recorder_died, {.uncounted = 1});
+  if (whole.state == State::failed || !whole.error.empty())
+    add_cause(whole, nullptr, cause::run_failed, {.uncounted = 1});
   whole.state = part.state;
   whole.error = part.error;
   whole.lost += part.lost;
@@ -106,15 +109,16 @@ void add_part(Report& whole, Report part, std::uint64_t first_arrival) {
   whole.sync_lag_max_s = std::max(whole.sync_lag_max_s, part.sync_lag_max_s);
   for (const auto& [cause, count] : part.causes) whole.causes[cause] += count;
   const auto is_break = [](const RunEvent& event) {
-    return event.kind == "snapshot" || (is_seam(event) && event.arrival == 0);
+    return event.kind == event_kind::snapshot || (is_seam(event) && event.arrival == 0);
   };
   add_streams(whole.streams, std::move(part.streams),
               std::ranges::any_of(part.events, is_break) ? 0 : whole.duration_s);
-  if (!whole.events.empty() && whole.events.back().kind == "split") whole.events.pop_back();  // It points to this part.
+  if (!whole.events.empty() && whole.events.back().kind == event_kind::split)
+    whole.events.pop_back();  // It points to this part.
   std::vector<RunEvent> standing = standing_unmet(whole.events);
   for (RunEvent& event : part.events) {
     // Each part repeats those that stand.
-    if (event.kind == unmet_event && std::ranges::count(standing, event.text, &RunEvent::text) > 0) continue;
+    if (event.kind == event_kind::unmet && std::ranges::count(standing, event.text, &RunEvent::text) > 0) continue;
     follow_unmet(standing, event);
     event.arrival += first_arrival;
     whole.events.push_back(std::move(event));
@@ -143,7 +147,8 @@ Report add_up(const fs::path& path, const PartReader& read) {
   for (const Seam& seam : find_seams(facts)) {
     const bool is_end = seam.ends_run && seam.file + 1 == files.size();
     ends_early = ends_early || is_end;
-    if (!is_end || seam.cause != run_unfinished) add_seam(reports[seam.file], seam);  // Or else the state says it.
+    if (!is_end || seam.cause != cause::run_unfinished)
+      add_seam(reports[seam.file], seam);  // Or else the state says it.
   }
   Report whole = std::move(reports.front());
   std::uint64_t first_arrival = 0;

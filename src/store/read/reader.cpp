@@ -9,6 +9,7 @@
 
 #include "os/error.hpp"
 #include "os/wait/sleep.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/repeats.hpp"
 #include "store/read/estimates.hpp"
 
@@ -63,7 +64,7 @@ struct Reader::Part {
     is_live = ledger.state == State::recording || (!view.has_ledger() && ledger.state == State::unclean);
     end_arrival = view.end_arrival();
     for (const RunEvent& event : ledger.events) {
-      if (event.kind == "clock_step") clock_steps[event.arrival] += event.value.value_or(0);
+      if (event.kind == event_kind::clock_step) clock_steps[event.arrival] += event.value.value_or(0);
     }
     estimates = estimate_arrivals(view);
     std::vector<double> cursor_delays;

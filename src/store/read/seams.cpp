@@ -7,7 +7,9 @@
 
 #include <fmt/format.h>
 
+#include "os/causes.hpp"
 #include "os/error.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/notes.hpp"
 #include "store/format/pace.hpp"
 
@@ -31,7 +33,7 @@ class Finder {
       const PartFacts& file = files_[i];
       if (i > 0 && files_[i - 1].input == file.input) check_neighbours(i);
       if (file.resumed_at) {
-        add({i, *file.resumed_at, file.first_ts, file.last_ts}, parts_missing, parts_missing,
+        add({i, *file.resumed_at, file.first_ts, file.last_ts}, event_kind::parts_missing, cause::parts_missing,
             fmt::format("the parts that followed {} were not there when the run was taken up again", file.name));
       }
       file.recording.empty() ? check_end(i, file.last_ts, false) : recordings[file.recording].push_back(i);
@@ -66,11 +68,11 @@ class Finder {
     const PartFacts& file = files_[index];
     const Place place{index, 0, before.last_ts, file.first_ts};
     if (file.recording.empty() || file.recording != before.recording) {
-      add(place, unrelated_files, "",
+      add(place, event_kind::unrelated_files, "",
           fmt::format("{} only shares a folder with {}, and does not go on from it; name one to read it by itself",
                       file.name, before.name));
     } else if (file.number < before.number) {
-      add(place, parts_missing, "",
+      add(place, event_kind::parts_missing, "",
           fmt::format("part {} comes out of order; give {} its name back", file.number, file.name));
     }
   }
@@ -88,7 +90,8 @@ class Finder {
         const auto next = std::find_if(part, parts.end(), [&](std::size_t i) { return files_[i].first_ts < infinity; });
         const Place place{*part, 0, last_ts, next != parts.end() ? files_[*next].first_ts : infinity};
         if (file.number == last) {
-          add(place, parts_missing, "", fmt::format("part {} comes twice; leave out the copy, {}", last, file.name));
+          add(place, event_kind::parts_missing, "",
+              fmt::format("part {} comes twice; leave out the copy, {}", last, file.name));
         } else {
           add_gap(place, last + 1, file.number - 1, removed);
         }
@@ -104,7 +107,8 @@ class Finder {
       if (to < first || from > last) continue;
       if (from > first) add_missing(place, first, from - 1);
       const std::uint64_t end = std::min(to, last);
-      add(place, parts_removed, "", parts_text(std::max(from, first), end, "was", "were") + " removed by --keep")
+      add(place, event_kind::parts_removed, "",
+          parts_text(std::max(from, first), end, "was", "were") + " removed by --keep")
           .exact = true;
       first = end + 1;
     }
@@ -114,9 +118,9 @@ class Finder {
   void add_missing(const Place& place, std::uint64_t first, std::uint64_t last) {
     const std::string text = parts_text(first, last, "is", "are") + " not here";
     if (first == 1 && !files_[place.file].notes_removed) {
-      add(place, parts_missing, "", text + ", perhaps because of --keep, of which reel 0.1.0 left no note");
+      add(place, event_kind::parts_missing, "", text + ", perhaps because of --keep, of which reel 0.1.0 left no note");
     } else {
-      add(place, parts_missing, parts_missing, text);
+      add(place, event_kind::parts_missing, cause::parts_missing, text);
     }
   }
 
@@ -125,10 +129,10 @@ class Finder {
     const PartFacts& file = files_[index];
     const Place place{index, file.end_arrival, last_ts, infinity};
     if (file.live) {
-      add(place, "", run_unfinished, "").ends_run = true;
+      add(place, "", cause::run_unfinished, "").ends_run = true;
     } else if (of_all && file.goes_on) {
       const std::string text = fmt::format("part {} and any later ones are not here", file.number + 1);
-      add(place, parts_missing, parts_missing, text).ends_run = true;
+      add(place, event_kind::parts_missing, cause::parts_missing, text).ends_run = true;
     }
   }
 

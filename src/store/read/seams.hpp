@@ -14,28 +14,22 @@
 #include <vector>
 
 #include "reel/report.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/removed.hpp"
 #include "store/read/file_view.hpp"
 
 namespace reel::store {
 
-/// Both a cause and a kind of event.
-inline constexpr std::string_view parts_missing = "parts_missing";
-/// A cause.
-inline constexpr std::string_view run_unfinished = "run_unfinished";
-/// Kinds of event.
-inline constexpr std::string_view parts_removed = "parts_removed";
-inline constexpr std::string_view unrelated_files = "unrelated_files";
-
 [[nodiscard]] inline bool is_seam(const RunEvent& event) {
-  return event.kind == parts_missing || event.kind == parts_removed || event.kind == unrelated_files;
+  return event.kind == event_kind::parts_missing || event.kind == event_kind::parts_removed ||
+         event.kind == event_kind::unrelated_files;
 }
 
 /// Whether the state is `unclean` because the last part that is there points to another, and not for a crash.
 [[nodiscard]] inline bool lacks_last_parts(const Report& report) {
   const std::vector<RunEvent>& events = report.events;
-  return report.state == State::unclean && events.size() >= 2 && events.back().kind == parts_missing &&
-         events[events.size() - 2].kind == "split";
+  return report.state == State::unclean && events.size() >= 2 && events.back().kind == event_kind::parts_missing &&
+         events[events.size() - 2].kind == event_kind::split;
 }
 
 /// What a file says of its place among others.

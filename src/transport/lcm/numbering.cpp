@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "os/causes.hpp"
+
 namespace reel::transport::lcm {
 namespace {
 
@@ -32,7 +34,7 @@ Numbering::Step Numbering::note(std::uint32_t sequence, os::Time now, std::optio
     next_ = std::exchange(before_restart_, std::nullopt);
   }
   if (const std::optional<std::uint32_t> skipped = distance_to(sequence)) {
-    open({*next_, *skipped, now, overflow ? socket_overflow : sequence_gap, overflow.value_or(now)});
+    open({*next_, *skipped, now, overflow ? cause::socket_overflow : cause::sequence_gap, overflow.value_or(now)});
     next_ = sequence + 1;
     return {Place::expected, *skipped};
   }

@@ -16,10 +16,6 @@ namespace reel::transport::lcm {
 /// How long a skipped number or a missing fragment may take to turn up.
 inline constexpr std::chrono::seconds patience{1};
 
-inline constexpr std::string_view sequence_gap = "sequence_gap";
-inline constexpr std::string_view socket_overflow = "socket_overflow";
-inline constexpr std::string_view incomplete = "incomplete";
-
 /// Lost messages whose channel is unknown.
 struct Missed {
   std::string_view cause;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "msg/lcm/wire.hpp"
+#include "os/causes.hpp"
 
 namespace reel::transport::lcm {
 namespace {
@@ -187,7 +188,7 @@ Receiver::Partials::iterator Receiver::abandon(Partials::iterator found) {
   const bool joined_midway = partial.place == Place::first && partial.began < joined_ + joining && dropped == 0 &&
                              partial.channel.empty() && partial.assembly.lacks_only_head() && !partial.mixed;
   if (partial.unwanted || partial.place == Place::stray || joined_midway) return erase(found);
-  const std::string_view cause = dropped > 0 ? socket_overflow : incomplete;
+  const std::string_view cause = dropped > 0 ? cause::socket_overflow : cause::incomplete;
   if (partial.channel.empty()) {
     sender.numbering.miss({cause, 1, partial.progressed});
     report(sender);
@@ -248,7 +249,7 @@ void Receiver::judge_overflow() {
   if (any_foreign) overflow_.unexplained_min = 0;
   // Without a count, since a sender's next message may yet give the exact one.
   if (std::exchange(overflow_.unexplained_max, 0) > 0 && (any_in_doubt || !excused)) {
-    events_.emplace_back(Gap{.cause = std::string(socket_overflow), .time = overflow_.happened});
+    events_.emplace_back(Gap{.cause = std::string(cause::socket_overflow), .time = overflow_.happened});
   }
   events_.emplace_back(
       Notice{fmt::format("LCM's socket has overflowed, dropping {} datagrams so far; give it a larger buffer, with "
@@ -274,7 +275,8 @@ void Receiver::finish(os::Time now, std::uint64_t drops) {
   // No sequence number will count these now. If all traffic is wanted, they were at least so many of its messages.
   const std::uint64_t messages = (std::exchange(overflow_.unexplained_min, 0) + fragments_max_ - 1) / fragments_max_;
   if (messages > 0 && !heard_unwanted_ && !senders_.empty()) {
-    events_.emplace_back(Gap{.cause = std::string(socket_overflow), .count = messages, .time = overflow_.happened});
+    events_.emplace_back(
+        Gap{.cause = std::string(cause::socket_overflow), .count = messages, .time = overflow_.happened});
   }
 }
 

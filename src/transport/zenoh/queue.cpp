@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "os/causes.hpp"
+
 namespace reel::transport {
 namespace {
 
@@ -16,11 +18,11 @@ void ZenohQueue::push(const ZenohTopic& name, Bytes payload, std::optional<Numbe
   if (sealed_) return;
   if (std::exchange(reader_waits_, false)) readable_.set();
   Topic* topic = find(name);
-  if (topic == nullptr) return lose(unknown_, "stream_limit", 1, std::nullopt);
+  if (topic == nullptr) return lose(unknown_, cause::stream_limit, 1, std::nullopt);
 
   const auto origin = numbering ? std::optional(follow(*topic, *numbering)) : std::nullopt;
   const std::size_t charge = payload.size() + overhead_bytes;
-  if (bytes_ > 0 && bytes_ + charge > bytes_max_) return lose(*topic, "queue_overflow", 1, origin);
+  if (bytes_ > 0 && bytes_ + charge > bytes_max_) return lose(*topic, cause::queue_overflow, 1, origin);
   items_.push_back({.topic = topic, .payload = std::move(payload), .time = os::Clock::now(), .origin = origin});
   bytes_ += charge;
   topic->open_gaps.clear();
@@ -42,7 +44,7 @@ Origin ZenohQueue::follow(Topic& topic, Numbering numbering) {
   const auto step = static_cast<std::int32_t>(numbering.sequence - static_cast<std::uint32_t>(publisher.last));
   if (step <= 0) return {numbering.publisher, numbering.sequence};  // The first, or one sent again.
   if (step > 1 && publisher.topic != nullptr) {
-    lose(topic, "sequence_gap", step - 1, Origin{numbering.publisher, publisher.last + 1});
+    lose(topic, cause::sequence_gap, step - 1, Origin{numbering.publisher, publisher.last + 1});
   }
   publisher.last += step;
   return {numbering.publisher, publisher.last};

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "os/causes.hpp"
 #include "os/error.hpp"
 #include "os/hash.hpp"
 #include "transport/zenoh/queue.hpp"
@@ -185,7 +186,7 @@ class ZenohSource final : public Source {
         receiver_->out_of_memory.exchange(0, std::memory_order_acquire);  // Pairs with receive().
     if (lost == 0) return event;
     return Gap{
-        .cause = "no_memory", .count = lost, .time = receiver_->out_of_memory_at.load(std::memory_order_relaxed)};
+        .cause = cause::no_memory, .count = lost, .time = receiver_->out_of_memory_at.load(std::memory_order_relaxed)};
   }
 
   bool prepare_wait() override {

@@ -4,6 +4,7 @@
 #include "cli/console.hpp"
 #include "files/sidecars.hpp"
 #include "files/summary.hpp"
+#include "os/causes.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "reel/recording.hpp"
@@ -48,7 +49,7 @@ Exit verify(const Arguments& arguments) {
   const bool empty =
       totals(result.report).rows == 0 && result.report.causes.empty() && store::part_number(result.report.meta) <= 1;
   if (empty && !live) log(LogLevel::error, "it holds no message; the recorder heard nothing");
-  if (result.report.causes.contains(std::string(store::parts_missing))) {
+  if (result.report.causes.contains(std::string(cause::parts_missing))) {
     log(LogLevel::warning, "parts of the run are missing; put them back beside the others, if they still exist");
   }
   return result.problems.empty() && !live && !empty ? exit_status(result.report) : Exit::failed;

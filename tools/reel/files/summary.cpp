@@ -7,6 +7,7 @@
 #include "cli/table.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
 #include "store/read/seams.hpp"
 
@@ -111,9 +112,9 @@ std::string events_text(const Report& report) {
   std::size_t shown = 0;
   std::size_t hidden = 0;
   for (const RunEvent& event : report.events) {
-    if (event.kind == store::unmet_event || event.kind == store::met_event) continue;
+    if (event.kind == event_kind::unmet || event.kind == event_kind::met) continue;
     const int count = ++counts[event.kind];
-    const bool is_mark = event.kind == "mark";
+    const bool is_mark = event.kind == event_kind::mark;
     if ((shown >= shown_max && !store::is_seam(event)) || (count > shown_of_kind && !is_mark)) {
       ++hidden;
       continue;
