@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "msg/schema/schema.hpp"
+#include "msg/message_type.hpp"
 
 namespace reel::msg {
 
@@ -19,6 +19,9 @@ class TypeBook {
   /// The type `name` as the recording describes it in `schema`, or else as the folders or the built-in types do. Null
   /// if none does. It lives as long as the book.
   [[nodiscard]] const Type* find(std::string_view name, const std::string& schema);
+  [[nodiscard]] MessageType type(std::string_view name, const std::string& schema) {
+    return {name, find(name, schema)};
+  }
 
  private:
   Schemas known_;
