@@ -4,13 +4,13 @@
 
 #include <fmt/format.h>
 
-#include "export/exporting.hpp"
-#include "export/format.hpp"
+#include "export/checks.hpp"
+#include "export/message_writer.hpp"
 #include "formats/lcm_log/lcm_log.hpp"
 #include "os/error.hpp"
 #include "os/file/output_file.hpp"
 #include "record/write/importer.hpp"
-#include "store/read/parts.hpp"
+#include "store/read/joined_report.hpp"
 #include "transport/sink.hpp"
 
 namespace reel {

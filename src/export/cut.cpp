@@ -6,14 +6,14 @@
 
 #include <fmt/format.h>
 
-#include "export/exporting.hpp"
+#include "export/checks.hpp"
 #include "input/context.hpp"
 #include "input/playlist.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "reel/export.hpp"
 #include "store/edit/ledger_copy.hpp"
-#include "store/read/parts.hpp"
+#include "store/read/joined_report.hpp"
 
 namespace reel {
 namespace {

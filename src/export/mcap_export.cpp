@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "codec/registry.hpp"
-#include "export/exporting.hpp"
-#include "export/format.hpp"
+#include "export/checks.hpp"
+#include "export/message_writer.hpp"
 #include "formats/mcap/writer.hpp"
 #include "msg/cdr/ros2.hpp"
 #include "msg/lcm/wire.hpp"

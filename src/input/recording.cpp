@@ -5,7 +5,7 @@
 #include "codec/decoder.hpp"
 #include "os/error.hpp"
 #include "store/files/part_names.hpp"
-#include "store/read/parts.hpp"
+#include "store/read/joined_report.hpp"
 #include "store/read/reader.hpp"
 #include "store/read/time_order.hpp"
 #include "store/read/verify.hpp"

@@ -15,7 +15,7 @@
 #include "store/files/files.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/part_names.hpp"
-#include "store/read/parts.hpp"
+#include "store/read/joined_report.hpp"
 #include "store/read/verify.hpp"
 
 namespace reel {

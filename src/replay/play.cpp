@@ -6,14 +6,14 @@
 
 #include <fmt/format.h>
 
-#include "export/exporting.hpp"
+#include "export/checks.hpp"
 #include "input/playlist.hpp"
 #include "msg/lcm/wire.hpp"
 #include "os/error.hpp"
 #include "record/log.hpp"
 #include "replay/pacer.hpp"
-#include "store/read/commands.hpp"
-#include "store/read/parts.hpp"
+#include "store/read/command_streams.hpp"
+#include "store/read/joined_report.hpp"
 #include "transport/sink.hpp"
 
 namespace reel {

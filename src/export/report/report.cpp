@@ -1,4 +1,4 @@
-#include "export/exporting.hpp"
+#include "export/checks.hpp"
 #include "export/report/page.hpp"
 #include "os/error.hpp"
 #include "os/file/output_file.hpp"

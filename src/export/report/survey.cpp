@@ -16,8 +16,8 @@
 #include "store/files/output_lock.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
-#include "store/read/commands.hpp"
-#include "store/read/parts.hpp"
+#include "store/read/command_streams.hpp"
+#include "store/read/joined_report.hpp"
 #include "store/read/reader.hpp"
 
 namespace reel::replay {

@@ -11,7 +11,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/settings.hpp"
-#include "store/read/commands.hpp"
+#include "store/read/command_streams.hpp"
 
 namespace reel::record {
 namespace {

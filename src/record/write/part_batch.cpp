@@ -1,7 +1,7 @@
 #include "record/write/part_batch.hpp"
 
 #include "record/write/rows.hpp"
-#include "store/read/parts.hpp"
+#include "store/read/joined_report.hpp"
 
 namespace reel::record {
 

@@ -9,7 +9,7 @@
 #include "store/format/schema.hpp"
 #include "store/format/stream_names.hpp"
 #include "store/format/totals.hpp"
-#include "store/read/parts.hpp"
+#include "store/read/joined_report.hpp"
 
 namespace reel::store {
 namespace {

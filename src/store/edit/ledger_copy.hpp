@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "store/edit/assembler.hpp"
-#include "store/read/seams.hpp"
+#include "store/read/between_parts.hpp"
 
 namespace reel::store {
 

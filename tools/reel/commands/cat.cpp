@@ -13,7 +13,7 @@
 #include "cli/console.hpp"
 #include "cli/stop_signal.hpp"
 #include "codec/decoder.hpp"
-#include "export/exporting.hpp"
+#include "export/checks.hpp"
 #include "files/file_work.hpp"
 #include "files/summary.hpp"
 #include "msg/schema/type_book.hpp"
@@ -22,8 +22,8 @@
 #include "reel/error.hpp"
 #include "store/files/atomic_output.hpp"
 #include "store/format/stream_names.hpp"
+#include "store/read/joined_report.hpp"
 #include "store/read/part_set.hpp"
-#include "store/read/parts.hpp"
 
 namespace reel::cli {
 namespace {

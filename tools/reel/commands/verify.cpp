@@ -9,7 +9,7 @@
 #include "os/units.hpp"
 #include "reel/recording.hpp"
 #include "store/format/notes.hpp"
-#include "store/read/seams.hpp"
+#include "store/read/between_parts.hpp"
 
 namespace reel::cli {
 namespace {

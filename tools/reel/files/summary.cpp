@@ -9,7 +9,7 @@
 #include "os/units.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
-#include "store/read/seams.hpp"
+#include "store/read/between_parts.hpp"
 
 namespace reel::cli {
 namespace {

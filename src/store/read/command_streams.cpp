@@ -1,4 +1,4 @@
-#include "store/read/commands.hpp"
+#include "store/read/command_streams.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "export/exporting.hpp"
+#include "export/checks.hpp"
 
 #include <vector>
 
@@ -8,7 +8,7 @@
 #include "input/playlist.hpp"
 #include "os/causes.hpp"
 #include "os/error.hpp"
-#include "store/read/seams.hpp"
+#include "store/read/between_parts.hpp"
 #include "store/read/selection_filter.hpp"
 
 namespace reel::replay {

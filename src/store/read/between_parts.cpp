@@ -1,4 +1,4 @@
-#include "store/read/seams.hpp"
+#include "store/read/between_parts.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "store/read/parts.hpp"
+#include "store/read/joined_report.hpp"
 
 #include <algorithm>
 #include <unordered_map>
@@ -12,7 +12,7 @@
 #include "store/format/repeats.hpp"
 #include "store/format/totals.hpp"
 #include "store/format/unmet.hpp"
-#include "store/read/seams.hpp"
+#include "store/read/between_parts.hpp"
 
 namespace reel::store {
 namespace {
