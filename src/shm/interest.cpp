@@ -24,12 +24,6 @@ bool read_records(int fd, std::span<Record> records, std::uint64_t offset) {
 
 }  // namespace
 
-TopicName split_channel(std::string_view channel) noexcept {
-  const std::size_t mark = channel.rfind('#');
-  if (mark == std::string_view::npos) return {channel, {}};
-  return {channel.substr(0, mark), channel.substr(mark + 1)};
-}
-
 void check_name(std::string_view kind, std::string_view name) {
   if (name.empty() || name.find('\0') != std::string_view::npos) {
     throw Error(Errc::invalid_argument,

@@ -7,18 +7,15 @@
 #include <string_view>
 #include <vector>
 
+#include "os/text.hpp"
 #include "reel/bytes.hpp"
 #include "reel/subscriber.hpp"
 
 namespace reel::shm {
 
-struct TopicName {
-  std::string_view topic;
-  std::string_view type;
-};
+using os::split_channel;
+using os::TopicName;
 
-/// Splits dimos's `/name#pkg.Type`. Without a `#` the type is empty.
-[[nodiscard]] TopicName split_channel(std::string_view channel) noexcept;
 /// Throws Error unless `name`, which is a `kind` such as "topic", can be stored in shared memory.
 void check_name(std::string_view kind, std::string_view name);
 /// Throws Error if no slot can be so large.
