@@ -26,15 +26,16 @@ std::vector<cli::Option> options_of(Soak& soak) {
   return {
       {"--duration", "TIME", "Of the long run; 0 leaves it out (default 300s)",
        store(soak.duration, os::parse_duration)},
-      {"--stops", "N", "Runs of `reel record` to end by SIGTERM (default 3)", store(soak.stops, cli::parse_count)},
+      {"--stops", "N", "Runs of `reel record` to end by SIGTERM (default 3)", store(soak.stops, config::parse_count)},
       {"--storage", "MODE", "shared (default) or exclusive",
-       store(soak.storage, cli::one_of<Storage>({{"shared", Storage::shared}, {"exclusive", Storage::exclusive}}))},
+       store(soak.storage, config::one_of<Storage>({{"shared", Storage::shared}, {"exclusive", Storage::exclusive}}))},
       {"--streams", "N", "Add IMU streams to the profile's 8, up to this many",
-       store(soak.load.streams, cli::parse_count)},
-      {"--stream-rate", "HZ", "Of each added stream (default 2)", store(soak.load.further_rate_hz, cli::parse_number)},
-      {"--scale", "X", "Multiply the profile's rates (default 1)", store(soak.load.scale, cli::parse_number)},
+       store(soak.load.streams, config::parse_count)},
+      {"--stream-rate", "HZ", "Of each added stream (default 2)",
+       store(soak.load.further_rate_hz, config::parse_number)},
+      {"--scale", "X", "Multiply the profile's rates (default 1)", store(soak.load.scale, config::parse_number)},
       {"--folder", "DIR", "For the recordings, which are removed (default: a temporary one on a disk)",
-       store(soak.folder, cli::parse_text)}};
+       store(soak.folder, config::parse_text)}};
 }
 
 void require(bool condition, const std::string& rule) {

@@ -15,7 +15,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 
-namespace reel::cli {
+namespace reel::config {
 namespace {
 
 using Names = std::vector<std::string_view>;
@@ -254,4 +254,4 @@ void apply_settings(RecordSettings& settings, std::string_view json) {
   Reader().lay_over(*to_toml(parse_json_object(json, "the settings")).front().as_table(), settings);
 }
 
-}  // namespace reel::cli
+}  // namespace reel::config

@@ -5,7 +5,7 @@
 
 #include "config/settings.hpp"
 
-namespace reel::cli {
+namespace reel::config {
 
 /// Reads a TOML file, as docs/config.md describes it. Throws Error: invalid_argument, with the line, for its content.
 [[nodiscard]] RecordSettings read_config(const std::filesystem::path& file);
@@ -14,4 +14,4 @@ namespace reel::cli {
 /// relative to the working directory. Throws Error(invalid_argument), and may have changed some settings by then.
 void apply_settings(RecordSettings& settings, std::string_view json);
 
-}  // namespace reel::cli
+}  // namespace reel::config

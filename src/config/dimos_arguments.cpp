@@ -11,7 +11,7 @@
 #include "os/error.hpp"
 #include "transport/zenoh/keys.hpp"
 
-namespace reel::cli {
+namespace reel::config {
 namespace {
 
 using Text = std::string_view;
@@ -122,4 +122,4 @@ std::string launch_of_arguments(std::span<const std::string> arguments) {
   }
 }
 
-}  // namespace reel::cli
+}  // namespace reel::config

@@ -14,7 +14,7 @@
 #include "shm/interest.hpp"
 #include "transport/zenoh/keys.hpp"
 
-namespace reel::cli {
+namespace reel::config {
 namespace {
 
 using namespace std::chrono_literals;
@@ -308,4 +308,4 @@ std::optional<FieldShape> shape_of_field(std::string_view name) {
   return field != fields.end() ? std::optional(field->shape) : std::nullopt;
 }
 
-}  // namespace reel::cli
+}  // namespace reel::config

@@ -9,7 +9,7 @@
 
 // The one place that turns dimos's words into our settings. docs/cli.md has the fields.
 
-namespace reel::cli {
+namespace reel::config {
 
 /// Reads the JSON that dimos gives a native module: `topics`, `config`, `session` and `qos`. A port is heard on `usual`
 /// unless the config says otherwise. It touches no file. A newer dimos may send further keys, at the top or in the
@@ -21,4 +21,4 @@ enum class FieldShape { single, list, dict };
 /// What a field of `config` holds. Nothing if there is no such field.
 [[nodiscard]] std::optional<FieldShape> shape_of_field(std::string_view name);
 
-}  // namespace reel::cli
+}  // namespace reel::config

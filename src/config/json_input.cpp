@@ -4,7 +4,7 @@
 
 #include "os/error.hpp"
 
-namespace reel::cli {
+namespace reel::config {
 
 JsonInput parse_json_object(std::string_view text, std::string_view what) {
   const auto refusal = [what](std::string_view why) {
@@ -35,4 +35,4 @@ std::string text_of(const JsonInput& value) {
   return text;
 }
 
-}  // namespace reel::cli
+}  // namespace reel::config

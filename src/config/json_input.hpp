@@ -7,7 +7,7 @@
 
 // Reads settings that come as JSON. It is slow to compile, so include it in no other header.
 
-namespace reel::cli {
+namespace reel::config {
 
 using JsonInput = nlohmann::json;
 
@@ -17,4 +17,4 @@ using JsonInput = nlohmann::json;
 /// Text, a number or a boolean as a flag would spell it. Throws Error(invalid_argument) for anything else.
 [[nodiscard]] std::string text_of(const JsonInput& value);
 
-}  // namespace reel::cli
+}  // namespace reel::config

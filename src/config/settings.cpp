@@ -10,7 +10,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 
-namespace reel::cli {
+namespace reel::config {
 namespace {
 
 using Text = std::string_view;
@@ -264,4 +264,4 @@ const std::vector<Setting<StreamSettings>>& stream_settings() {
 
 std::string_view to_string(Transport transport) { return transports()[static_cast<std::size_t>(transport)]; }
 
-}  // namespace reel::cli
+}  // namespace reel::config

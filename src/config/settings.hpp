@@ -12,7 +12,7 @@
 
 // What `record` can be told. Each setting is described once, for both its flag and its key in a config file.
 
-namespace reel::cli {
+namespace reel::config {
 
 struct StreamSettings {
   StreamOptions options;
@@ -57,4 +57,4 @@ struct Setting {
 /// The name that `--from` has for a transport.
 [[nodiscard]] std::string_view to_string(Transport transport);
 
-}  // namespace reel::cli
+}  // namespace reel::config

@@ -9,7 +9,7 @@
 
 #include "os/error.hpp"
 
-namespace reel::cli {
+namespace reel::config {
 namespace {
 
 /// Insertions, deletions, replacements and swaps of neighbours.
@@ -65,4 +65,4 @@ std::size_t parse_word(std::string_view word, const std::vector<std::string_view
                           guess.empty() ? "" : fmt::format("; did you mean '{}'?", guess)));
 }
 
-}  // namespace reel::cli
+}  // namespace reel::config

@@ -7,7 +7,7 @@
 
 // Reads words as people type them, and guesses what a wrong one was meant to be.
 
-namespace reel::cli {
+namespace reel::config {
 
 [[nodiscard]] std::string lower_case(std::string_view text);
 
@@ -18,4 +18,4 @@ namespace reel::cli {
 /// which lists them and names the nearest.
 [[nodiscard]] std::size_t parse_word(std::string_view word, const std::vector<std::string_view>& choices);
 
-}  // namespace reel::cli
+}  // namespace reel::config

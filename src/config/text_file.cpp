@@ -13,7 +13,7 @@
 #include "os/file/fd.hpp"
 #include "os/units.hpp"
 
-namespace reel::cli {
+namespace reel::config {
 namespace {
 
 [[noreturn]] void reject(const std::filesystem::path& file, std::string_view problem) {
@@ -91,4 +91,4 @@ std::string read_text_file(const std::filesystem::path& file, std::size_t bytes_
   return text;
 }
 
-}  // namespace reel::cli
+}  // namespace reel::config

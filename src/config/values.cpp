@@ -14,7 +14,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 
-namespace reel::cli {
+namespace reel::config {
 namespace {
 
 [[noreturn]] void reject(std::string_view text, std::string_view expected) {
@@ -93,4 +93,4 @@ std::size_t parse_choice(std::string_view text, const std::vector<std::string_vi
   reject(text, "one of: " + list);
 }
 
-}  // namespace reel::cli
+}  // namespace reel::config

@@ -12,7 +12,7 @@
 
 #include "os/clock.hpp"
 
-namespace reel::cli {
+namespace reel::config {
 
 /// `path` with a leading `~` or `~USER` replaced as by a shell, which leaves it alone in quotes and after `--flag=`.
 /// Throws Error(invalid_argument) if this user has no home folder.
@@ -50,4 +50,4 @@ template <typename Value>
   };
 }
 
-}  // namespace reel::cli
+}  // namespace reel::config

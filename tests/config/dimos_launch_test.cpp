@@ -13,7 +13,7 @@ using testing::ElementsAre;
 RecorderOptions options_of(const std::string& config) {
   const std::string topics = R"({"eye": "/cam#sensor_msgs.Image", "odom": "/o#nav_msgs.Odometry", "status": "/s",
                                  "tf": "/tf#tf2_msgs.TFMessage"})";
-  return cli::read_launch(R"({"topics": )" + topics + R"(, "config": )" + config + "}", Transport::lcm).options();
+  return config::read_launch(R"({"topics": )" + topics + R"(, "config": )" + config + "}", Transport::lcm).options();
 }
 
 TEST(DimosLaunch, HasDimosDefaults) {
@@ -55,7 +55,7 @@ TEST(DimosLaunch, TakesZenohKeysAndTheSession) {
   const std::string launch = R"({"topics": {"imu": "dimos/arm/imu/sensor_msgs.Imu", "status": "dimos/status"},
       "session": {"mode": "client", "connect": ["tcp/192.0.2.1:7447"], "listen": [], "multicast": false,
                   "gossip": true, "interface": "auto", "connect_timeout_ms": 1500}})";
-  const RecorderOptions options = cli::read_launch(launch, Transport::zenoh).options();
+  const RecorderOptions options = config::read_launch(launch, Transport::zenoh).options();
   EXPECT_THAT(options.include, ElementsAre("/arm/imu#sensor_msgs.Imu", "/status#"));
   EXPECT_EQ(options.zenoh.mode + " " + options.zenoh.interface, "client auto");
   EXPECT_THAT(options.zenoh.connect, ElementsAre("tcp/192.0.2.1:7447"));
@@ -70,7 +70,7 @@ TEST(DimosLaunch, TakesTheScoutingAddressAndOnlyWarnsOfTheKeysOfANewerDimos) {
     const std::string launch = R"({"topics": {"imu": "dimos/imu"}, "later": {}, "session": {"gossip": false,
         "next_year": [1], "scout_addr": ")" +
                                address + R"("}})";
-    const RecorderOptions options = cli::read_launch(launch, Transport::zenoh, [&](std::string_view text) {
+    const RecorderOptions options = config::read_launch(launch, Transport::zenoh, [&](std::string_view text) {
                                       warnings.emplace_back(text);
                                     }).options();
     EXPECT_EQ(options.zenoh.scout_addr, address);
@@ -86,8 +86,9 @@ TEST(DimosLaunch, NamesWhatHasNoEffectButNotDimosDefaults) {
   const std::string launch = R"({"topics": {"eye": "/cam#sensor_msgs.Image"}, "config": {"on_existing": "overwrite",
       "stream_remapping": {"eye": "color", "ear": "sound"}, "stream_codecs": {"color": "lcm", "eye": "jpeg"},
       "poseless_streams": ["eye", "nose"]}})";
-  const RecorderOptions options =
-      cli::read_launch(launch, Transport::lcm, [&](std::string_view text) { warnings.emplace_back(text); }).options();
+  const RecorderOptions options = config::read_launch(launch, Transport::lcm, [&](std::string_view text) {
+                                    warnings.emplace_back(text);
+                                  }).options();
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("'ear' in stream_remapping"), HasSubstr("'eye' in stream_codecs"),
                                     HasSubstr("'nose' in poseless_streams")));
   EXPECT_FALSE(options.keep_backups);
@@ -126,15 +127,15 @@ TEST(DimosLaunch, ArgumentsAreReadAsPythonPrintedThem) {
                                            "--settings",
                                            R"({'meta': ('a=None "b" \'c\' \\ \xa0\U000e0001',), 'json': True})"};
   EXPECT_EQ(
-      cli::launch_of_arguments(arguments),
+      config::launch_of_arguments(arguments),
       R"({"config":{"poseless_streams":[],"root_frame":"/map","settings":{"json":true,"meta":["a=None \"b\" 'c' \\ )"
       "\u00a0\U000e0001"
       R"("]}},"topics":{"db_path":"dimos/p/std_msgs.Int8","odd":"odd","poses":"/poses"}})");
 }
 
 TEST(JsonSettings, AreLaidOverTheOthers) {
-  cli::RecordSettings settings{.recorder = {.output = "kept.db", .exclude = {"/old"}}};
-  cli::apply_settings(settings, R"({"output": null, "from": [], "exclude": "/new", "memory": 4096, "duration": 0.5,
+  config::RecordSettings settings{.recorder = {.output = "kept.db", .exclude = {"/old"}}};
+  config::apply_settings(settings, R"({"output": null, "from": [], "exclude": "/new", "memory": 4096, "duration": 0.5,
       "jpeg_color": true, "lcm": {"url": "udpm://239.1.2.3:7000"}, "types": ["msgs"],
       "streams": {"rgb": {"codec": "jpeg", "quality": 80, "declared": true}, "gone": null}})");
   EXPECT_EQ(settings.recorder.output, "kept.db");
@@ -148,8 +149,9 @@ TEST(JsonSettings, AreLaidOverTheOthers) {
   EXPECT_EQ(settings.streams.size(), 1U);
   EXPECT_EQ(settings.streams.at("rgb").quality, 80);
   EXPECT_TRUE(settings.streams.at("rgb").options.declared);
-  EXPECT_THAT([&] { cli::apply_settings(settings, R"({"output": 1})"); }, FailsWith(Errc::invalid_argument, "output:"));
-  EXPECT_THAT([&] { cli::apply_settings(settings, "[]"); }, FailsWith(Errc::invalid_argument, "JSON object"));
+  EXPECT_THAT([&] { config::apply_settings(settings, R"({"output": 1})"); },
+              FailsWith(Errc::invalid_argument, "output:"));
+  EXPECT_THAT([&] { config::apply_settings(settings, "[]"); }, FailsWith(Errc::invalid_argument, "JSON object"));
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ std::string read_wide(std::u16string_view units, bool big_endian, std::string_vi
     content += {big_endian ? high : low, big_endian ? low : high};
   }
   write_file(scratch() / "wide", bytes(content.append(tail)));
-  return cli::read_text_file(scratch() / "wide", 1024);
+  return config::read_text_file(scratch() / "wide", 1024);
 }
 
 TEST(TextFile, DecodesUtf16OfEveryLength) {

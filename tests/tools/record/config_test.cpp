@@ -23,7 +23,7 @@ std::string config(std::string_view content) {
   return file;
 }
 
-cli::RecordSettings settings_of(const Flags& given) {
+config::RecordSettings settings_of(const Flags& given) {
   cli::RecordFlags flags;
   const std::vector<cli::Option> options = flags.options();
   for (const auto& [name, value] : given) {
@@ -35,12 +35,12 @@ cli::RecordSettings settings_of(const Flags& given) {
 }
 
 /// Every setting, as text to compare.
-std::string dump(const cli::RecordSettings& settings) {
+std::string dump(const config::RecordSettings& settings) {
   const RecorderOptions o = settings.options();
   const auto ms = [](std::optional<std::chrono::nanoseconds> time) { return time.value_or(0ms) / 1ms; };
   std::string text =
       fmt::format("{} +{} -{} from", o.output.string(), fmt::join(o.include, ","), fmt::join(o.exclude, ","));
-  for (const Transport transport : o.from) text += fmt::format(" {}", cli::to_string(transport));
+  for (const Transport transport : o.from) text += fmt::format(" {}", config::to_string(transport));
   for (const auto& folder : o.types) text += " " + folder.string();
   text += fmt::format(" | {} {} {} {} {} | {} {} {} {} {} | {} | {} {} {} {}", ms(o.duration),
                       static_cast<int>(o.on_existing), o.keep_backups.value_or(0), static_cast<int>(o.on_loss),
@@ -101,7 +101,7 @@ std::string replaced(std::string_view original, const Flags& changes) {
 }
 
 TEST(Config, AFileAndFlagsSayTheSame) {
-  EXPECT_EQ(dump(cli::read_config(config(everything))), everything_dumped);
+  EXPECT_EQ(dump(config::read_config(config(everything))), everything_dumped);
   EXPECT_EQ(dump(settings_of({{"-o,--output", "/data/run.db"},
                               {"PATTERN", "/a"},
                               {"PATTERN", "/b/*"},
@@ -158,15 +158,15 @@ TEST(Config, ReadsAFileHoweverItWasSaved) {
                {{"\"90s\"", "90"}, {"\"250ms\"", "0.25"}, {"\"1KiB\"", "1_024"}, {"= 7", "= '7'"}, {"80", "80.0"}}),
       replaced(everything, {{"[\"/b/c\"]", "'/b/c'"}, {"[\"/types\"]", "'/types'"}, {"[lcm]\nurl", "lcm.url"}})};
   for (const std::string& variant : variants)
-    EXPECT_EQ(dump(cli::read_config(config(variant))), everything_dumped) << variant;
-  EXPECT_THAT([&] { std::ignore = cli::read_config(config(latin1)); },
+    EXPECT_EQ(dump(config::read_config(config(variant))), everything_dumped) << variant;
+  EXPECT_THAT([&] { std::ignore = config::read_config(config(latin1)); },
               FailsWith(Errc::invalid_argument, "save the file as UTF-8"));
 }
 
 TEST(Config, PathsAreRelativeToTheFileAndFlagsToTheCaller) {
   const std::string file = config("output = 'a.db'\ntypes = ['t', '~/t']\nzenoh.config = '../z.json5'");
   ::setenv("HOME", "/home/robot", 1);
-  const RecorderOptions options = cli::read_config(file).options();
+  const RecorderOptions options = config::read_config(file).options();
   EXPECT_EQ(options.output, scratch() / "etc/a.db");
   EXPECT_THAT(options.types, ElementsAre(scratch() / "etc/t", "/home/robot/t"));
   EXPECT_EQ(options.zenoh.config, scratch() / "etc/../z.json5");
@@ -240,10 +240,10 @@ TEST(Config, AMistakeGetsItsLineAndTheFix) {
 }
 
 TEST(Config, TheExamplesSayWhatTheirCommentsDo) {
-  const RecorderOptions quadruped = cli::read_config(REEL_EXAMPLES "/quadruped.toml").options();
+  const RecorderOptions quadruped = config::read_config(REEL_EXAMPLES "/quadruped.toml").options();
   EXPECT_EQ(std::get<pose::Latest>(quadruped.streams.at("lidar").pose).max_age, 250ms);
   EXPECT_EQ(quadruped.streams.at("lidar").expected_rate_hz, 7);
-  const RecorderOptions arm = cli::read_config(REEL_EXAMPLES "/arm.toml").options();
+  const RecorderOptions arm = config::read_config(REEL_EXAMPLES "/arm.toml").options();
   EXPECT_EQ(arm.tf.world_frame, "base_link");
   EXPECT_EQ(arm.tf.tolerance, 50ms);
   EXPECT_EQ(arm.streams.at("depth_image").topic, "/wrist/depth_image");

@@ -200,8 +200,8 @@ TEST(Home, IsUnderstoodInFlagsArgumentsListsAndConfigFiles) {
 }
 
 TEST(Home, IsOnlyWhatAShellWouldExpand) {
-  for (const char* path : {"./~/a", "a/~", "~no such user/a", "~run.db"}) EXPECT_EQ(cli::expand_home(path), path);
-  EXPECT_EQ(cli::expand_home("~root/a"), "/root/a");
+  for (const char* path : {"./~/a", "a/~", "~no such user/a", "~run.db"}) EXPECT_EQ(config::expand_home(path), path);
+  EXPECT_EQ(config::expand_home("~root/a"), "/root/a");
 }
 
 }  // namespace

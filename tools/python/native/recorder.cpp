@@ -140,15 +140,15 @@ void bind_recorder(py::module_& module) {
   py::class_<Running>(module, "Recorder")
       .def(py::init([](const std::optional<std::string>& output, const std::optional<std::string>& config,
                        std::string_view json, const std::shared_ptr<LogLines>& lines) {
-        cli::RecordSettings settings = config ? cli::read_config(*config) : cli::RecordSettings{};
-        cli::apply_settings(settings, json);
+        config::RecordSettings settings = config ? config::read_config(*config) : config::RecordSettings{};
+        config::apply_settings(settings, json);
         if (output) settings.recorder.output = *output;
         return start(settings.options(), lines);
       }))
       .def_static("launch",
                   [](std::string_view json, const std::shared_ptr<LogLines>& lines) {
                     const auto warn = [&](std::string_view text) { lines->add(LogLevel::warning, text); };
-                    return start(cli::read_launch(json, Transport::lcm, warn).options(), lines);
+                    return start(config::read_launch(json, Transport::lcm, warn).options(), lines);
                   })
       .def("try_append", try_append)
       .def("append", append)

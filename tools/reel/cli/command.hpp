@@ -14,6 +14,15 @@
 
 namespace reel::cli {
 
+// The parsers that tables of options name.
+using config::one_of;
+using config::parse_count;
+using config::parse_number;
+using config::parse_positive_count;
+using config::parse_positive_duration;
+using config::parse_positive_size;
+using config::parse_text;
+
 /// The program's exit status.
 enum class Exit { complete = 0, failed = 1, usage = 2, lossy = 3 };
 
@@ -48,7 +57,7 @@ struct Command {
 /// A setter that assigns `parse(text)` to `target`.
 template <typename Target, typename Parse>
 [[nodiscard]] Setter store(Target& target, Parse parse) {
-  return [&target, parse = std::move(parse)](std::string_view text) { assign(target, parse(text)); };
+  return [&target, parse = std::move(parse)](std::string_view text) { config::assign(target, parse(text)); };
 }
 /// A setter for a flag.
 [[nodiscard]] inline Setter enable(bool& target) {
@@ -62,7 +71,7 @@ template <typename Target, typename Parse>
 /// A setter that adds each text to a list.
 template <typename Item>
 [[nodiscard]] Setter add_to(std::vector<Item>& list) {
-  return [&list](std::string_view text) { assign(list.emplace_back(), parse_text(text)); };
+  return [&list](std::string_view text) { config::assign(list.emplace_back(), parse_text(text)); };
 }
 
 Command record_command();

@@ -32,7 +32,8 @@ struct Arguments {
 /// before a recorder that is stopped goes on.
 std::optional<FoundRecorder> choose_by_name(const std::string& which) {
   std::error_code ignored;
-  const std::filesystem::path path = weakly_canonical(std::filesystem::absolute(expand_home(which), ignored), ignored);
+  const std::filesystem::path path =
+      weakly_canonical(std::filesystem::absolute(config::expand_home(which), ignored), ignored);
   std::vector<FoundRecorder> exact;
   std::vector<FoundRecorder> alike;
   for (const std::string& name : rpc::ServerFile::names(shm::Folder::from_environment())) {
@@ -114,7 +115,7 @@ Exit control(const Arguments& arguments) {
 Command ctl_command() {
   const auto arguments = std::make_shared<Arguments>();
   const auto parse_action = [](std::string_view text) {
-    std::ignore = parse_choice(text, {"pause", "resume", "split", "snapshot", "mark", "stop"});
+    std::ignore = config::parse_choice(text, {"pause", "resume", "split", "snapshot", "mark", "stop"});
     return std::string(text);
   };
   return {

@@ -67,7 +67,7 @@ Transport usual_transport() {
               fmt::format("DIMOS_TRANSPORT is '{}'; set it to lcm or zenoh", os::printable(word)));
 }
 
-void log_summary(const RecordSettings& settings, const Report& report) {
+void log_summary(const config::RecordSettings& settings, const Report& report) {
   std::istringstream lines(summary_text(settings.recorder.output, report));
   for (std::string line; std::getline(lines, line);) {
     if (!line.empty()) log(LogLevel::info, line);
@@ -77,8 +77,9 @@ void log_summary(const RecordSettings& settings, const Report& report) {
 Exit run(const Words& arguments) {
   log_as_json();
   const std::string line = read_line();
-  RecordSettings settings = read_launch(line.empty() ? launch_of_arguments(arguments) : line, usual_transport(),
-                                        [](std::string_view text) { log(LogLevel::warning, text); });
+  config::RecordSettings settings =
+      config::read_launch(line.empty() ? config::launch_of_arguments(arguments) : line, usual_transport(),
+                          [](std::string_view text) { log(LogLevel::warning, text); });
   // dimos runs us in the program's own folder, where nobody would look for the file.
   settings.recorder.output = std::filesystem::absolute(settings.recorder.output);
   return record(settings, {log_summary, "`transports` with ", "the session's `connect`"});

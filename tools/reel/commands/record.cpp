@@ -46,8 +46,8 @@ std::string describe_source(const RecorderOptions& options, Transport transport)
     places.push_back(options.zenoh.config);
   }
   std::erase(places, "");
-  if (places.empty()) return std::string(to_string(transport));
-  return fmt::format("{} ({})", to_string(transport), fmt::join(places, ", "));
+  if (places.empty()) return std::string(config::to_string(transport));
+  return fmt::format("{} ({})", config::to_string(transport), fmt::join(places, ", "));
 }
 
 std::string subject(const RecorderOptions& options) {
@@ -69,7 +69,7 @@ std::string destination(const RecorderOptions& options) {
 std::vector<std::string_view> other_sources(const RecorderOptions& options) {
   std::vector<std::string_view> others;
   for (const Transport transport : {Transport::shm, Transport::lcm, Transport::zenoh}) {
-    if (!listens_to(options, transport)) others.push_back(to_string(transport));
+    if (!listens_to(options, transport)) others.push_back(config::to_string(transport));
   }
   return others;
 }
@@ -162,7 +162,7 @@ RunOutcome record_with_progress(const RecorderOptions& options, const Voice& voi
   return run_recorder(options, {stop_descriptor(), on_ready, on_stop, on_tick});
 }
 
-void print_summary(const RecordSettings& settings, const Report& report) {
+void print_summary(const config::RecordSettings& settings, const Report& report) {
   const std::filesystem::path& file = settings.recorder.output;
   try {
     print_result(settings.json ? Json::object(summary_json(file, report)).line() : summary_text(file, report),
@@ -172,7 +172,7 @@ void print_summary(const RecordSettings& settings, const Report& report) {
   }
 }
 
-Exit record_and_notify(const RecordSettings& settings, const Voice& voice, ServiceNotifier service) {
+Exit record_and_notify(const config::RecordSettings& settings, const Voice& voice, ServiceNotifier service) {
   outlive_terminal();
   catch_stop_signals();
   RecorderOptions options = settings.options();
@@ -205,7 +205,7 @@ Exit record_and_notify(const RecordSettings& settings, const Voice& voice, Servi
 
 }  // namespace
 
-Exit record(const RecordSettings& settings, const Voice& voice) {
+Exit record(const config::RecordSettings& settings, const Voice& voice) {
   // As a part of another program, it must not speak for the service whose NOTIFY_SOCKET it has inherited.
   return record_and_notify(settings, voice, ServiceNotifier());
 }
@@ -227,7 +227,7 @@ Command record_command() {
       .options = flags->options(),
       .run =
           [flags] {
-            const RecordSettings settings = flags->settings();
+            const config::RecordSettings settings = flags->settings();
             return record_and_notify(settings, {print_summary}, ServiceNotifier(std::getenv("NOTIFY_SOCKET")));
           },
   };

@@ -10,7 +10,7 @@ namespace reel::cli {
 
 /// What differs between the commands that record.
 struct Voice {
-  void (*show_summary)(const RecordSettings&, const Report&) = nullptr;
+  void (*show_summary)(const config::RecordSettings&, const Report&) = nullptr;
   // How advice spells two settings.
   std::string_view source_prefix = "--from ";  ///< Before a transport's name.
   std::string_view zenoh_connect = "--zenoh-connect";
@@ -18,6 +18,6 @@ struct Voice {
 
 /// Records until a signal or the settings end the run, and logs how it goes. Throws Error if it cannot start.
 /// After a drain timeout it exits, with the status that it would have returned.
-[[nodiscard]] Exit record(const RecordSettings& settings, const Voice& voice);
+[[nodiscard]] Exit record(const config::RecordSettings& settings, const Voice& voice);
 
 }  // namespace reel::cli

@@ -13,7 +13,7 @@ namespace {
 bool is_topic(std::string_view word) { return word.find('/') != std::string_view::npos; }
 
 /// The settings of the stream that a flag calls `word`, which a file may know by its name or by its topic.
-StreamSettings& find_stream(RecordSettings& settings, const std::string& word) {
+config::StreamSettings& find_stream(config::RecordSettings& settings, const std::string& word) {
   if (settings.streams.contains(word)) return settings.streams[word];
   for (auto& [key, stream] : settings.streams) {
     const std::string& topic = stream.options.topic.empty() ? key : stream.options.topic;
@@ -38,37 +38,36 @@ std::vector<Option> RecordFlags::options() {
                        [this, &setting](std::string_view text) { take(setting, text); },
                        repeats ? Occurs::any_number : Occurs::at_most_once});
   };
-  for (const auto& setting : stream_settings()) add(setting, true);
-  for (const auto& setting : record_settings()) add(setting, static_cast<bool>(setting.clear));
+  for (const auto& setting : config::stream_settings()) add(setting, true);
+  for (const auto& setting : config::record_settings()) add(setting, static_cast<bool>(setting.clear));
   return options;
 }
 
 void RecordFlags::keep(Change change) {
   // Tried at once, so that a wrong value is reported with its flag.
-  RecordSettings trial;
+  config::RecordSettings trial;
   change(trial);
   changes_.push_back(std::move(change));
 }
 
-void RecordFlags::take(const Setting<RecordSettings>& setting, std::string_view text) {
+void RecordFlags::take(const config::Setting<config::RecordSettings>& setting, std::string_view text) {
   if (setting.clear && lists_begun_.insert(setting.key).second) keep(setting.clear);
-  keep([&setting, value = std::string(setting.kind == Kind::boolean ? "true" : text)](RecordSettings& settings) {
-    setting.set(settings, value);
-  });
+  keep([&setting, value = std::string(setting.kind == config::Kind::boolean ? "true" : text)](
+           config::RecordSettings& settings) { setting.set(settings, value); });
 }
 
-void RecordFlags::take(const Setting<StreamSettings>& setting, std::string_view text) {
+void RecordFlags::take(const config::Setting<config::StreamSettings>& setting, std::string_view text) {
   const std::size_t equals = text.rfind('=');
   if (equals == 0 || equals == std::string_view::npos) {
     throw Error(Errc::invalid_argument, fmt::format("'{}' is not {}; put a stream's name or topic and '=' before it",
                                                     os::printable(text), setting.value));
   }
   keep([&setting, word = std::string(text.substr(0, equals)), value = std::string(text.substr(equals + 1))](
-           RecordSettings& settings) { setting.set(find_stream(settings, word), value); });
+           config::RecordSettings& settings) { setting.set(find_stream(settings, word), value); });
 }
 
-RecordSettings RecordFlags::settings() const {
-  RecordSettings settings = config_.empty() ? RecordSettings{} : read_config(config_);
+config::RecordSettings RecordFlags::settings() const {
+  config::RecordSettings settings = config_.empty() ? config::RecordSettings{} : config::read_config(config_);
   for (const Change& change : changes_) change(settings);
   if (settings.recorder.output.empty()) {
     throw Error(Errc::invalid_argument, "name the file to write, with --output or with `output` in a config file");

@@ -16,14 +16,14 @@ class RecordFlags {
   /// Their setters refer to this object.
   [[nodiscard]] std::vector<Option> options();
   /// Reads the config file, if any, and applies the flags. Throws Error.
-  [[nodiscard]] RecordSettings settings() const;
+  [[nodiscard]] config::RecordSettings settings() const;
 
  private:
-  using Change = std::function<void(RecordSettings&)>;
+  using Change = std::function<void(config::RecordSettings&)>;
 
   void keep(Change change);
-  void take(const Setting<RecordSettings>& setting, std::string_view text);
-  void take(const Setting<StreamSettings>& setting, std::string_view text);
+  void take(const config::Setting<config::RecordSettings>& setting, std::string_view text);
+  void take(const config::Setting<config::StreamSettings>& setting, std::string_view text);
 
   std::filesystem::path config_;
   std::vector<Change> changes_;

@@ -22,7 +22,7 @@ int likeness(const FoundRecorder& recorder, const std::string& which) {
   if (which.empty() || which == std::to_string(recorder.pid)) return 2;
   if (!recorder.answer) return 0;
   std::error_code ignored;
-  const fs::path path = fs::weakly_canonical(fs::absolute(expand_home(which)), ignored);
+  const fs::path path = fs::weakly_canonical(fs::absolute(config::expand_home(which)), ignored);
   if (path == recorder.answer->output || path == recorder.answer->status.file) return 2;
   return which == recorder.answer->output.filename() ? 1 : 0;
 }
