@@ -4,6 +4,7 @@
 
 #include "os/error.hpp"
 #include "os/wait/thread.hpp"
+#include "store/files/first_part.hpp"
 
 namespace reel::record {
 
@@ -95,8 +96,7 @@ bool Closer::try_close(Part& part) {
                               "closed; close that program, and run `reel recover` on it",
                               name));
     }
-    const std::filesystem::path file = part.writer->file();
-    part.file = give_number(file, file.parent_path() / name_.filename());
+    part.file = store::rename_to_first_part(part.writer->file(), name_);
   } catch (const std::exception& error) {
     all_closed_ = false;
     failed_(error);

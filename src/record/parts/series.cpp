@@ -14,6 +14,7 @@
 #include "record/settings.hpp"
 #include "sqlite/journal.hpp"
 #include "store/files/files.hpp"
+#include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/part_names.hpp"
 #include "store/format/event_kinds.hpp"
@@ -84,7 +85,7 @@ Sorted sort_out(const std::vector<fs::path>& files, const fs::path& name) {
     if (number > 1) split.insert(id_of[file]);
   }
   for (const auto& [file, id] : id_of) {
-    if (split.empty() ? file == store::part_file(name, 1) : split.contains(id)) sorted.own.push_back(file);
+    if (split.empty() ? file == store::first_part_file(name) : split.contains(id)) sorted.own.push_back(file);
   }
   return sorted;
 }
@@ -93,16 +94,6 @@ Sorted sort_out(const std::vector<fs::path>& files, const fs::path& name) {
 constexpr std::uint64_t margin_below(std::uint64_t limit) { return limit / 32; }
 
 }  // namespace
-
-fs::path give_number(const fs::path& file, const fs::path& name) {
-  fs::path numbered = store::part_file(name, 1);
-  // A file with sidecars may be open in another program, which knows them by their names.
-  const bool is_one_file =
-      !sqlite::is_present(sqlite::sidecar(file, "-wal")) && !sqlite::is_present(sqlite::sidecar(file, "-journal"));
-  if (file != name || !is_one_file || sqlite::is_present(numbered)) return file;
-  store::rename_database(file, numbered);
-  return numbered;
-}
 
 Series::Series(const RecorderOptions& options, store::WriterOptions store_options)
     : options_(options), store_options_(std::move(store_options)), name_(store::resolve(options.output)) {
@@ -190,7 +181,7 @@ void Series::take_up(std::vector<fs::path> parts) {
   // Adding to the last part takes up each publisher where that left it. A black box has no place to take up.
   const bool adds = !options_.snapshot && unreadable == 0 && !last.is_followed && !is_full(parts.back());
   // A crash has kept it from being renamed, or it is about to be followed by a new part.
-  if (!adds || parts.size() > 1) parts.front() = give_number(parts.front(), name_);
+  if (!adds || parts.size() > 1) parts.front() = store::rename_to_first_part(parts.front(), name_);
   if (found) read_history(std::span(parts).first(readable), next_is_unreadable);
   first_.reset();
   if (adds) {

@@ -16,10 +16,6 @@
 
 namespace reel::record {
 
-/// Renames the closed `file` to the first part of `name` if it is that name itself, so that this stands for all the
-/// parts. Returns where it is then. Throws Error.
-[[nodiscard]] std::filesystem::path give_number(const std::filesystem::path& file, const std::filesystem::path& name);
-
 /// Names and creates the files of a run: its output, or numbered parts beside that. Use from one thread at a time.
 /// Failures throw Error.
 class Series {

@@ -10,7 +10,8 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
-#include "store/files/files.hpp"
+#include "sqlite/sidecars.hpp"
+#include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
 
 namespace reel::store {
@@ -89,12 +90,6 @@ std::optional<fs::path> name_of_part(const fs::path& file) {
   return number > 0 && file == part_file(name, number) ? std::optional(name) : std::nullopt;
 }
 
-fs::path name_now(const fs::path& file) {
-  if (sqlite::is_present(file)) return file;
-  const fs::path numbered = part_file(file, 1);
-  return sqlite::is_present(numbered) ? numbered : file;
-}
-
 std::map<std::uint64_t, fs::path> numbered_files(const fs::path& name) {
   const fs::path resolved = resolve(name);
   const std::string prefix = stem_of(resolved) + "_part";
@@ -113,24 +108,21 @@ std::map<std::uint64_t, fs::path> numbered_files(const fs::path& name) {
 bool stands_for_parts(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) return true;
-  // A run that began as one file has been split, and that file is still to get the first part's name. This is asked
-  // first, so that a rename between the two questions cannot make both answers no.
   const fs::path name = resolve(path);
-  if (sqlite::is_present(part_file(name, 2)) && !sqlite::is_present(part_file(name, 1))) return true;
-  return !sqlite::is_present(name) && !numbered_files(name).empty();
+  // In this order, so that a rename between the two questions cannot make both answers no.
+  return awaits_rename(name) || (!sqlite::is_present(name) && !numbered_files(name).empty());
 }
 
 std::vector<fs::path> list_parts(const fs::path& path) {
-  const std::vector<fs::path> parts = list_once(path);
+  std::vector<fs::path> parts = list_once(path);
   // A rename in the middle of the listing may have put the first part in under both names.
-  const bool is_stale = std::ranges::any_of(parts, [](const fs::path& part) { return name_now(part) != part; });
-  return is_stale ? list_once(path) : parts;
+  return follow_rename(parts) ? list_once(path) : parts;
 }
 
 void add_new_parts(const fs::path& path, std::vector<fs::path>& parts) {
   const std::vector<fs::path> listed = list_parts(path);
   // After the listing, in which a new name would pass for a new part.
-  std::ranges::transform(parts, parts.begin(), name_now);
+  follow_rename(parts);
   const auto last = order_of(parts.back());
   for (const fs::path& part : listed) {
     if (order_of(part) > last && std::ranges::count(parts, part) == 0) parts.push_back(part);

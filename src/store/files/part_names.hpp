@@ -17,9 +17,6 @@ namespace reel::store {
 [[nodiscard]] std::filesystem::path part_file(const std::filesystem::path& name, std::uint64_t number);
 /// The other way round; nothing if `file` is not named as a part is.
 [[nodiscard]] std::optional<std::filesystem::path> name_of_part(const std::filesystem::path& file);
-/// `file`, or its new name if it was the one file of a run that has since been split. That rename comes once, and may
-/// fall between any two steps of a reader.
-[[nodiscard]] std::filesystem::path name_now(const std::filesystem::path& file);
 /// The parts of the recording `name` that have numbers, by those.
 [[nodiscard]] std::map<std::uint64_t, std::filesystem::path> numbered_files(const std::filesystem::path& name);
 /// Whether `path` is a folder, or the name of a recording that has numbered parts.

@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 
 #include "os/error.hpp"
+#include "sqlite/sidecars.hpp"
 #include "sqlite/vfs/overlay_vfs.hpp"
-#include "store/files/files.hpp"
+#include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
-#include "store/files/part_names.hpp"
 #include "store/format/notes.hpp"
 #include "store/format/pace.hpp"
 #include "store/format/schema.hpp"
