@@ -1,7 +1,12 @@
 #pragma once
 
+#include <charconv>
 #include <cstddef>
+#include <cstdlib>
+#include <optional>
 #include <string_view>
+
+#include "reel/bytes.hpp"
 
 namespace reel::os {
 
@@ -9,6 +14,25 @@ namespace reel::os {
 [[nodiscard]] constexpr std::string_view without_slash(std::string_view name) noexcept {
   if (name.starts_with('/')) name.remove_prefix(1);
   return name;
+}
+
+[[nodiscard]] inline ByteView bytes_of(std::string_view text) noexcept { return std::as_bytes(std::span(text)); }
+[[nodiscard]] inline std::string_view text_of(ByteView bytes) noexcept {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+/// Nothing unless all of `text` is a number that fits.
+template <class Integer>
+[[nodiscard]] std::optional<Integer> parse_integer(std::string_view text, int base = 10) noexcept {
+  Integer value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, base);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
+}
+
+/// Empty if the variable is not set.
+[[nodiscard]] inline std::string_view environment(const char* name) noexcept {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
 }
 
 struct TopicName {

@@ -1,4 +1,4 @@
-reel_test(transport SOURCES shm/source_test.cpp LIBRARIES reel_transport)
+reel_test(transport SOURCES shm/source_test.cpp table_test.cpp LIBRARIES reel_transport)
 
 target_sources(transport_test PRIVATE zenoh/queue_test.cpp)
 if(TARGET reel::zenohc)

@@ -23,6 +23,7 @@ class REEL_LOCKING(capability("mutex")) Mutex {
  public:
   void lock() REEL_LOCKING(acquire_capability()) { mutex_.lock(); }
   void unlock() REEL_LOCKING(release_capability()) { mutex_.unlock(); }
+  [[nodiscard]] bool try_lock() REEL_LOCKING(try_acquire_capability(true)) { return mutex_.try_lock(); }
 
  private:
   friend class Lock;
@@ -32,6 +33,7 @@ class REEL_LOCKING(capability("mutex")) Mutex {
 class REEL_LOCKING(scoped_lockable) Lock {
  public:
   explicit Lock(Mutex& mutex) REEL_LOCKING(acquire_capability(mutex)) : lock_(mutex.mutex_) {}
+  Lock(Mutex& mutex, std::adopt_lock_t held) REEL_REQUIRES(mutex) : lock_(mutex.mutex_, held) {}
   ~Lock() REEL_LOCKING(release_capability()) = default;
 
   void lock() REEL_LOCKING(acquire_capability()) { lock_.lock(); }

@@ -1,13 +1,25 @@
 #pragma once
 
-#include <memory>
-
-#include "shm/interest.hpp"
-#include "transport/source.hpp"
+#include "shm/files/folder.hpp"
+#include "transport/table.hpp"
 
 namespace reel::transport {
 
 /// A subscription to shared-memory topics. Throws Error.
 [[nodiscard]] std::unique_ptr<Source> make_shm_source(shm::Interest interest);
+
+[[nodiscard]] inline std::string describe_domain() {
+  return "the domain " + shm::Folder::from_environment().path().string();
+}
+
+inline constexpr Entry shm_entry{
+    .id = Transport::shm,
+    .name = "shm",
+    .open_source = [](const RecorderOptions& /*options*/,
+                      const shm::Interest& wanted) { return make_shm_source(wanted); },
+    .open_sink = [](const SinkOptions& /*options*/) { return make_shm_sink(); },
+    .places = [](const RecorderOptions& /*options*/) { return std::vector{describe_domain()}; },
+    .medium = [] { return "in " + describe_domain(); },
+    .check = "the publishers run as this user, with the same REEL_DOMAIN and /dev/shm"};
 
 }  // namespace reel::transport

@@ -77,6 +77,7 @@ std::vector<std::string> key_expressions(const shm::Interest& wanted) {
   std::vector<std::string> expressions;
   std::vector<std::string_view> seen;
   for (const shm::Rule& rule : wanted.rules) {
+    if (rule.only_sizes) continue;
     // Only the first rule with a pattern can decide. A key expression cannot say "all but".
     if (rule.queue_messages > 0 && std::ranges::count(seen, rule.pattern) == 0)
       add_expressions(rule.pattern, expressions);

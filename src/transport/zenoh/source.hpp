@@ -1,12 +1,8 @@
 #pragma once
 
-#include <cstddef>
 #include <functional>
-#include <memory>
 
-#include "reel/recorder_options.hpp"
-#include "shm/interest.hpp"
-#include "transport/source.hpp"
+#include "transport/table.hpp"
 
 namespace reel::transport {
 
@@ -16,5 +12,32 @@ namespace reel::transport {
 [[nodiscard]] std::unique_ptr<Source> make_zenoh_source(const ZenohOptions& options, shm::Interest wanted,
                                                         std::size_t queue_bytes,
                                                         const std::function<void()>& pause = {});
+
+[[nodiscard]] inline bool has_zenoh_settings(const RecorderOptions& options) {
+  const ZenohOptions& zenoh = options.zenoh;
+  return !zenoh.mode.empty() || !zenoh.connect.empty() || !zenoh.listen.empty() || !zenoh.config.empty() ||
+         zenoh.multicast || zenoh.gossip || !zenoh.interface.empty() || zenoh.connect_timeout ||
+         !zenoh.scout_addr.empty();
+}
+
+[[nodiscard]] inline std::vector<std::string> zenoh_places(const RecorderOptions& options) {
+  std::vector<std::string> places = options.zenoh.connect;
+  places.insert(places.end(), options.zenoh.listen.begin(), options.zenoh.listen.end());
+  places.push_back(options.zenoh.config);
+  return places;
+}
+
+inline constexpr Entry zenoh_entry{
+    .id = Transport::zenoh,
+    .name = "zenoh",
+    .open_source =
+        [](const RecorderOptions& options, const shm::Interest& wanted) {
+          return make_zenoh_source(options.zenoh, wanted, options.queue_bytes);
+        },
+    .open_sink = [](const SinkOptions& options) { return make_zenoh_sink(options.zenoh); },
+    .has_settings = has_zenoh_settings,
+    .places = zenoh_places,
+    .medium = [] { return std::string("on Zenoh"); },
+    .check = "{connect} names a Zenoh peer or router, if they are on another computer"};
 
 }  // namespace reel::transport

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reel/recorder_options.hpp"
+#include "transport/sink.hpp"
+#include "transport/source.hpp"
+
+namespace reel::transport {
+
+/// The settings that recording and playing have in common.
+struct SinkOptions {
+  const LcmOptions& lcm;
+  const ZenohOptions& zenoh;
+};
+
+/// All that the rest of reel knows of one transport. Its functions throw Error.
+struct Entry {
+  Transport id;
+  std::string_view name;  ///< As `--from` and `--to` spell it.
+  std::unique_ptr<Source> (*open_source)(const RecorderOptions& options, const shm::Interest& wanted);
+  std::unique_ptr<Sink> (*open_sink)(const SinkOptions& options);
+  /// How long after a loss its source may first report that loss.
+  os::Duration loss_delay{0};
+  /// Whether `options` set something that only this transport uses. Null if it has no settings of its own.
+  bool (*has_settings)(const RecorderOptions& options) = nullptr;
+  /// For people: where its source listens. An empty text says nothing.
+  std::vector<std::string> (*places)(const RecorderOptions& options);
+  /// For people: completes "playing FILE ...".
+  std::string (*medium)();
+  /// For people who hear nothing: completes "check that ...". `{connect}` stands for the setting that names a peer.
+  std::string_view check;
+};
+
+/// Every transport, in the order of Transport.
+[[nodiscard]] std::span<const Entry> table() noexcept;
+[[nodiscard]] const Entry& entry_of(Transport transport) noexcept;
+[[nodiscard]] bool listens_to(const RecorderOptions& options, Transport transport) noexcept;
+
+/// A source for each transport in `options.from`, subscribed to `wanted`. Throws Error.
+[[nodiscard]] std::vector<std::unique_ptr<Source>> open_sources(const RecorderOptions& options,
+                                                                const shm::Interest& wanted);
+/// The longest Entry::loss_delay among them.
+[[nodiscard]] os::Duration loss_delay(const RecorderOptions& options) noexcept;
+
+}  // namespace reel::transport
