@@ -1,5 +1,5 @@
-// Whether the recorder stays the same size and speed over a long, rough run, and stops in time. docs/durability.md has
-// the method.
+// Whether the recorder stays the same size and speed over a long, rough run, and stops in time. docs/storage.md has the
+// method.
 //
 //   reel_bench_soak --storage exclusive --streams 500
 
