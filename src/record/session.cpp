@@ -15,9 +15,7 @@
 #include "record/write/black_box.hpp"
 #include "record/write/write_loop.hpp"
 #include "store/format/event_kinds.hpp"
-#include "transport/lcm/source.hpp"
-#include "transport/shm/source.hpp"
-#include "transport/zenoh/source.hpp"
+#include "transport/table.hpp"
 
 namespace reel::record {
 namespace {
@@ -45,17 +43,7 @@ Wiring Wiring::of(const RecorderOptions& options) {
       .store = {.on_existing = options.on_existing, .keep_backups = options.keep_backups, .storage = options.storage},
       .schemas = msg::load_types(options.types),
       .patterns = std::make_shared<Patterns>(options)};
-  const shm::Interest topics = watched(interest_in_topics(options), wiring.patterns);
-  const auto wanted = [&](Transport transport) { return std::ranges::count(options.from, transport) > 0; };
-  // Zenoh is first because it can take seconds to connect, during which nobody would empty the others' queues.
-  if (wanted(Transport::zenoh)) {
-    wiring.sources.push_back(transport::make_zenoh_source(options.zenoh, topics, options.queue_bytes));
-  }
-  if (wanted(Transport::lcm)) {
-    wiring.sources.push_back(transport::make_lcm_source(options.lcm, topics));
-  }
-  if (wanted(Transport::shm))
-    wiring.sources.push_back(transport::make_shm_source(watched(interest_with_queues(options), wiring.patterns)));
+  wiring.sources = transport::open_sources(options, watched(interest_with_queues(options), wiring.patterns));
   return wiring;
 }
 

@@ -11,6 +11,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "store/format/stream_names.hpp"
+#include "transport/table.hpp"
 
 namespace reel::record {
 namespace {
@@ -21,10 +22,6 @@ using Sentences = std::vector<std::string>;
 constexpr std::uint64_t meant_bytes_min = 64 * os::kib;
 /// An empty part takes over half of this.
 constexpr std::uint64_t part_bytes_min = 256 * os::kib;
-
-bool listens_to(const RecorderOptions& options, Transport transport) {
-  return std::ranges::count(options.from, transport) > 0;
-}
 
 void add_small_sizes(const RecorderOptions& options, Sentences& all) {
   const auto judge = [&](std::string_view setting, std::optional<std::uint64_t> bytes, std::uint64_t least) {
@@ -63,22 +60,18 @@ void add_idle_for_files(const RecorderOptions& options, Sentences& all) {
 
 void add_idle_for_sources(const RecorderOptions& options, Sentences& all) {
   const RecorderOptions usual;
-  const auto needs = [&](bool is_set, std::string_view setting, Transport transport) {
-    if (!is_set || listens_to(options, transport)) return;
-    constexpr std::array names{"shm", "lcm", "zenoh"};
+  const auto needs = [&](bool is_set, std::string_view setting, Transport needed) {
+    if (!is_set || transport::listens_to(options, needed)) return;
     all.push_back(fmt::format("{0} no effect without --from {1}; listen to {1} too, or leave that out", setting,
-                              names.at(static_cast<std::size_t>(transport))));
+                              transport::entry_of(needed).name));
   };
-  needs(!options.lcm.url.empty() || options.lcm.receive_buffer_bytes != usual.lcm.receive_buffer_bytes,
-        "the lcm settings have", Transport::lcm);
-  const ZenohOptions& zenoh = options.zenoh;
-  needs(!(zenoh.mode.empty() && zenoh.connect.empty() && zenoh.listen.empty() && zenoh.config.empty() &&
-          !zenoh.multicast && !zenoh.gossip && zenoh.interface.empty() && !zenoh.connect_timeout &&
-          zenoh.scout_addr.empty()),
-        "the zenoh settings have", Transport::zenoh);
+  for (const transport::Entry& entry : transport::table()) {
+    needs(entry.has_settings != nullptr && entry.has_settings(options), fmt::format("the {} settings have", entry.name),
+          entry.id);
+  }
   needs(options.queue_messages != usual.queue_messages, "--queue-messages has", Transport::shm);
-  needs(options.queue_bytes != usual.queue_bytes && !listens_to(options, Transport::zenoh), "--queue-size has",
-        Transport::shm);
+  needs(options.queue_bytes != usual.queue_bytes && !transport::listens_to(options, Transport::zenoh),
+        "--queue-size has", Transport::shm);
   for (const auto& [key, stream] : options.streams) {
     needs(stream.queue_bytes || stream.queue_messages, os::printable(key) + ": the bounds of its queue have",
           Transport::shm);
