@@ -1,8 +1,7 @@
 #include "config/text_file.hpp"
 
-#include <array>
 #include <bit>
-#include <cstdint>
+#include <cstring>
 #include <optional>
 
 #include <fcntl.h>
@@ -20,18 +19,6 @@ namespace {
   throw Error(Errc::invalid_argument, fmt::format("{} {}", os::printable(file.string()), problem));
 }
 
-std::string read_all(const std::filesystem::path& file, std::size_t bytes_max) {
-  const os::Fd fd = os::Fd::open(file, O_RDONLY);
-  std::string content(bytes_max + 1, '\0');
-  for (std::size_t size = 0; size <= bytes_max;) {
-    const ssize_t got = ::read(fd.get(), content.data() + size, content.size() - size);
-    if (got == 0) return content.substr(0, size);
-    if (got < 0 && errno != EINTR) throw os::system_error("cannot read " + os::printable(file.string()));
-    if (got > 0) size += got;
-  }
-  reject(file, fmt::format("is larger than {}; check that it is the file you meant", os::format_size(bytes_max)));
-}
-
 /// Of UTF-16; nothing for UTF-8. Without a byte-order mark, the zero half of a first ASCII character gives UTF-16 away.
 std::optional<std::endian> wide_byte_order(std::string_view content) {
   if (content.size() < 2) return std::nullopt;
@@ -40,41 +27,39 @@ std::optional<std::endian> wide_byte_order(std::string_view content) {
   return std::nullopt;
 }
 
-void append_utf8(std::string& text, std::uint32_t code) {
-  constexpr std::array<std::uint32_t, 4> first_bits{0x00, 0xC0, 0xE0, 0xF0};
-  int following = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(first_bits[following] | (code >> (6 * following)));
-  while (following-- > 0) text += static_cast<char>(0x80 | ((code >> (6 * following)) & 0x3F));
-}
-
 /// False if `content` is not UTF-16. Not by iconv(), which loads a module that a static program may not find.
 bool convert_to_utf8(std::string& content, std::endian order) {
   if (content.size() % 2 != 0) return false;
-  const std::size_t high = order == std::endian::little ? 1 : 0;
-  const auto unit = [&](std::size_t at) -> std::uint32_t {
-    return (static_cast<unsigned char>(content[at + high]) << 8) | static_cast<unsigned char>(content[at + 1 - high]);
-  };
-  const auto begins_pair = [](std::uint32_t code) { return (code & 0xFC00) == 0xD800; };
-  const auto ends_pair = [](std::uint32_t code) { return (code & 0xFC00) == 0xDC00; };
-  std::string result;
-  for (std::size_t at = 0; at < content.size(); at += 2) {
-    std::uint32_t code = unit(at);
-    if (ends_pair(code)) return false;
-    if (begins_pair(code)) {
-      at += 2;
-      if (at == content.size() || !ends_pair(unit(at))) return false;
-      code = 0x10000 + ((code & 0x3FF) << 10) + (unit(at) & 0x3FF);
-    }
-    append_utf8(result, code);
+  std::u16string units(content.size() / 2, u'\0');
+  if (order == std::endian::native) {
+    std::memcpy(units.data(), content.data(), content.size());
+  } else {
+    ::swab(content.data(), units.data(), std::ssize(content));
   }
-  content = std::move(result);
+  try {
+    content = std::filesystem::path(units).string();
+  } catch (const std::filesystem::filesystem_error&) {
+    return false;
+  }
   return true;
 }
 
 }  // namespace
 
+std::string read_file(const std::filesystem::path& file, std::size_t bytes_max) {
+  const os::Fd fd = os::Fd::open(file, O_RDONLY);
+  std::string content;
+  for (std::string chunk(64 * os::kib, '\0'); content.size() <= bytes_max;) {
+    const ssize_t size = TEMP_FAILURE_RETRY(::read(fd.get(), chunk.data(), chunk.size()));
+    if (size < 0) throw os::system_error("cannot read " + os::printable(file.string()));
+    if (size == 0) return content;
+    content.append(chunk, 0, static_cast<std::size_t>(size));
+  }
+  reject(file, fmt::format("is larger than {}; check that it is the file you meant", os::format_size(bytes_max)));
+}
+
 std::string read_text_file(const std::filesystem::path& file, std::size_t bytes_max) {
-  std::string content = read_all(file, bytes_max);
+  std::string content = read_file(file, bytes_max);
   const std::optional<std::endian> order = wide_byte_order(content);
   if ((order && !convert_to_utf8(content, *order)) || content.find('\0') != std::string::npos) {
     reject(file, "is not text in UTF-8 or UTF-16; check that it is the file you meant, and save it as UTF-8");

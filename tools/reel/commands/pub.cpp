@@ -3,17 +3,15 @@
 #include <cstring>
 #include <optional>
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/domain.hpp"
 #include "cli/json.hpp"
 #include "cli/stop_signal.hpp"
+#include "config/text_file.hpp"
 #include "os/error.hpp"
-#include "os/file/fd.hpp"
 #include "os/units.hpp"
 #include "reel/publisher.hpp"
 
@@ -38,18 +36,6 @@ struct Arguments {
   bool json = false;
 };
 
-/// Reads to the end, so that a pipe will do.
-Bytes read_all(const std::filesystem::path& file) {
-  const os::Fd fd = os::Fd::open(file, O_RDONLY);
-  Bytes content;
-  for (Bytes chunk(64 * os::kib);;) {
-    const ssize_t size = ::read(fd.get(), chunk.data(), chunk.size());
-    if (size < 0) throw os::system_error("cannot read " + file.string());
-    if (size == 0) return content;
-    content.insert(content.end(), chunk.begin(), chunk.begin() + size);
-  }
-}
-
 /// Repeats a timed wait until it succeeds. False if a signal came first.
 template <typename Wait>
 bool until_stopped(Wait wait) {
@@ -60,7 +46,7 @@ bool until_stopped(Wait wait) {
 }
 
 /// Returns how many messages it published. Each has its own place in the schedule, so delays do not add up.
-std::uint64_t publish(const Arguments& arguments, Publisher& publisher, Bytes& content, std::size_t size) {
+std::uint64_t publish(const Arguments& arguments, Publisher& publisher, std::string& content, std::size_t size) {
   const double rate_hz = arguments.rate_hz.value_or(arguments.count ? 0 : default_rate_hz);
   const os::Time start = os::Clock::now();
   const auto due = [&](std::uint64_t index) {
@@ -72,14 +58,14 @@ std::uint64_t publish(const Arguments& arguments, Publisher& publisher, Bytes& c
     if (rate_hz > 0 && !sleep_until(due(index))) break;
     if (arguments.wait && !until_stopped([&](os::Duration timeout) { return publisher.wait_for_room(timeout); })) break;
     if (arguments.file.empty()) std::memcpy(content.data(), &index, sizeof index);
-    publisher.publish(ByteView(content).first(size));
+    publisher.publish(std::as_bytes(std::span(content)).first(size));
   }
   return index;
 }
 
 Exit pub(const Arguments& arguments) {
   if (arguments.size && !arguments.file.empty()) throw Error(Errc::invalid_argument, "give --size or --file, not both");
-  Bytes content = arguments.file.empty() ? Bytes() : read_all(arguments.file);
+  std::string content = arguments.file.empty() ? "" : config::read_file(arguments.file);
   const std::size_t size = arguments.file.empty() ? arguments.size.value_or(default_size) : content.size();
 
   catch_stop_signals();
