@@ -55,7 +55,7 @@ foreach(file ${files})
   if(NOT folder STREQUAL config)
     list(APPEND later toml)
   endif()
-  string(JOIN "|" forbidden "[.][.]/|CLI/|spdlog/|cli/" ${later} ${later_headers} ${unknown_to_${folder}})
+  string(JOIN "|" forbidden "[.][.]/|CLI/|cli/" ${later} ${later_headers} ${unknown_to_${folder}})
   file(STRINGS ${ROOT}/src/${file} lines REGEX "^ *# *include *[<\"](${forbidden})")
   foreach(line ${lines})
     message(SEND_ERROR "src/${file} has `${line}`, which src/${folder} must not know; move that code to a later folder "

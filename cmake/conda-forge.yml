@@ -17,7 +17,6 @@ dependencies:
   - ninja
   - nlohmann_json
   - pkg-config
-  - spdlog
   - tomlplusplus
   - xxhash
   - zlib

@@ -1,11 +1,4 @@
 find_package(CLI11 REQUIRED)
-if(REEL_STATIC)
-  # Debian has no static spdlog, so its headers serve alone.
-  set_source_files_properties(cli/console.cpp PROPERTIES COMPILE_DEFINITIONS SPDLOG_FMT_EXTERNAL)
-else()
-  find_package(spdlog REQUIRED)
-  set(spdlog spdlog::spdlog)
-endif()
 pkg_check_modules(reel_png REQUIRED IMPORTED_TARGET GLOBAL libpng)
 
 # What the subcommands and the benchmark share.
@@ -13,7 +6,7 @@ reel_library(cli
   SOURCES cli/console.cpp cli/json.cpp cli/payload.cpp cli/stop_signal.cpp cli/table.cpp files/summary.cpp
           record/record_flags.cpp record/run_recorder.cpp
   PUBLIC reel::reel reel_config
-  PRIVATE nlohmann_json::nlohmann_json ${spdlog})
+  PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(reel_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp)

@@ -1,23 +1,24 @@
-// The only file that includes spdlog.
-
 #include "cli/console.hpp"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <climits>
+#include <cmath>
+#include <deque>
 #include <future>
-#include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
+#include <fmt/format.h>
 #include <poll.h>
-#include <spdlog/async.h>
-#include <spdlog/details/null_mutex.h>
-#include <spdlog/sinks/base_sink.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "cli/json.hpp"
 #include "os/error.hpp"
+#include "os/wait/mutex.hpp"
 
 namespace reel::cli {
 namespace {
@@ -25,8 +26,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t queued_lines_max = 1024;
-/// The status line shares the log's queue, which keeps the two from garbling each other. This level marks it.
-constexpr auto status_level = spdlog::level::trace;
 
 std::atomic<bool> as_json = false;
 
@@ -85,120 +84,128 @@ std::size_t status_width() {
   return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col - 1U : 79;
 }
 
-/// Writes log lines above a status line. Only the queue's one thread calls it.
-class StderrSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
- public:
-  [[nodiscard]] std::size_t handled() const { return handled_; }
+std::string format_line(LogLevel level, double ts, std::string_view text) {
+  constexpr std::array names{"info", "warning", "error"};
+  const char* name = names.at(static_cast<std::size_t>(level));
+  if (as_json) return Json::object({{"level", name}, {"message", text}}).line();
+  return fmt::format("{:.12} {}: {}\n", time_of_day(ts), name, text);  // To the millisecond.
+}
 
- private:
-  void sink_it_(const spdlog::details::log_msg& message) override {
-    std::string text = status_.empty() ? "" : "\r\x1b[K";
-    const auto number = static_cast<unsigned>(message.source.line);
-    const bool is_line = message.level != status_level;
-    if (is_line) {
-      if (const unsigned dropped = number - written_ - 1; dropped > 0) {
-        const std::string notice = fmt::format("stderr was not being read, so {} dropped here",
-                                               dropped == 1 ? "1 line was" : fmt::format("{} lines were", dropped));
-        text += format({message.time, {}, message.logger_name, spdlog::level::warn, notice});
-      }
-      text += format(message);
-    } else {
-      status_.assign(message.payload.data(), std::min(message.payload.size(), status_width()));
-    }
-    // A failure can be told only with a later line: a named pipe may get a new reader, and a full disk room.
-    if (write_all(STDERR_FILENO, text + status_) == 0 && is_line) written_ = number;
-    ++handled_;
-  }
-  void flush_() override {}
-
-  std::string format(const spdlog::details::log_msg& message) {
-    if (as_json) {
-      const auto view = [](spdlog::string_view_t text) { return std::string_view(text.data(), text.size()); };
-      return Json::object(
-                 {{"level", view(spdlog::level::to_string_view(message.level))}, {"message", view(message.payload)}})
-          .line();
-    }
-    spdlog::memory_buf_t line;
-    formatter_->format(message, line);
-    return {line.data(), line.size()};
-  }
-
-  std::string status_;
-  unsigned written_ = 0;  ///< The number of the last line that stderr took.
-  std::atomic<std::size_t> handled_ = 0;
-};
-
-/// The queue to stderr, and its thread.
+/// The queue to stderr, and the thread that writes its lines above a status line. The status line shares the queue,
+/// which keeps the two from garbling each other.
 class LogQueue {
  public:
-  LogQueue() {
-    logger_->set_level(status_level);
-    logger_->set_pattern("%H:%M:%S.%e %l: %v");
+  ~LogQueue() {
+    const os::Lock lock(mutex_);
+    closing_ = true;
+    changed_.notify_all();
   }
 
-  void push(spdlog::level::level_enum level, std::string_view text) {
-    if (level == status_level) {
-      // Another comes soon, and on a stalled terminal they would crowd the log out of the queue.
-      if (!text.empty() && pool_->queue_size() > 0) return;
-      has_status_ = !text.empty();
-    } else {
-      ++lines_;
-    }
-    // Each line carries its number, from which the sink learns how many it has missed.
-    logger_->log(spdlog::source_loc("", static_cast<int>(lines_), ""), level,
-                 spdlog::string_view_t(text.data(), text.size()));
-    ++pushed_;
+  /// Without a level, `text` is the new status line.
+  void push(std::optional<LogLevel> level, std::string text) {
+    const os::Lock lock(mutex_);
+    // Another status comes soon, and on a stalled terminal they would crowd the log out of the queue.
+    if (level || text.empty() || entries_.empty()) add(level, std::move(text));
   }
 
   bool drain() {
-    if (has_status_) push(status_level, "");
+    os::Lock lock(mutex_);
+    if (has_status_) add(std::nullopt, "");
     // A supervisor may allow only 2 s for the whole exit. The longer wait is for a machine that is merely busy.
-    const os::Time start = os::Clock::now();
-    while (sink_->handled() + pool_->overrun_counter() < pushed_) {
+    for (const os::Time start = os::Clock::now(); writing_ || !entries_.empty();) {
       if (os::Clock::now() - start > (writable(STDERR_FILENO, 0s) ? 5000ms : 200ms)) return false;
-      std::this_thread::sleep_for(200us);
+      lock.wait(changed_, os::Clock::now() + 10ms);
     }
     return true;
   }
 
  private:
-  std::shared_ptr<StderrSink> sink_ = std::make_shared<StderrSink>();
-  std::shared_ptr<spdlog::details::thread_pool> pool_ =
-      std::make_shared<spdlog::details::thread_pool>(queued_lines_max, 1);
-  std::shared_ptr<spdlog::async_logger> logger_ =
-      std::make_shared<spdlog::async_logger>("reel", sink_, pool_, spdlog::async_overflow_policy::overrun_oldest);
-  std::size_t pushed_ = 0;
-  unsigned lines_ = 0;
-  bool has_status_ = false;
+  struct Entry {
+    std::optional<LogLevel> level;
+    std::string text;
+    double ts = 0;
+    std::uint64_t number = 0;  ///< Tells the thread how many lines it has missed.
+  };
+
+  void add(std::optional<LogLevel> level, std::string text) REEL_REQUIRES(mutex_) {
+    if (!level) has_status_ = !text.empty();
+    if (entries_.size() == queued_lines_max) entries_.pop_front();
+    entries_.push_back({level, std::move(text), os::wall_now(), level ? ++lines_ : 0});
+    changed_.notify_all();
+  }
+
+  /// Marks the last entry as written, and waits for the next. Nothing once the queue is closing and empty.
+  std::optional<Entry> next() {
+    os::Lock lock(mutex_);
+    writing_ = false;
+    changed_.notify_all();
+    while (entries_.empty() && !closing_) lock.wait(changed_);
+    if (entries_.empty()) return std::nullopt;
+    writing_ = true;
+    Entry entry = std::move(entries_.front());
+    entries_.pop_front();
+    return entry;
+  }
+
+  void write_entries() {
+    std::string status;
+    std::uint64_t written = 0;  // The number of the last line that stderr took.
+    while (const std::optional<Entry> entry = next()) {
+      std::string text = status.empty() ? "" : "\r\x1b[K";
+      if (entry->level) {
+        if (const std::uint64_t dropped = entry->number - written - 1; dropped > 0) {
+          text += format_line(LogLevel::warning, entry->ts,
+                              fmt::format("stderr was not being read, so {} {} dropped here", dropped,
+                                          dropped == 1 ? "line was" : "lines were"));
+        }
+        text += format_line(*entry->level, entry->ts, entry->text);
+      } else {
+        status = entry->text.substr(0, status_width());
+      }
+      // A failure can be told only with a later line: a named pipe may get a new reader, and a full disk room.
+      if (write_all(STDERR_FILENO, text + status) == 0 && entry->level) written = entry->number;
+    }
+  }
+
+  os::Mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Entry> entries_ REEL_GUARDED_BY(mutex_);
+  std::uint64_t lines_ REEL_GUARDED_BY(mutex_) = 0;
+  bool has_status_ REEL_GUARDED_BY(mutex_) = false;
+  bool writing_ REEL_GUARDED_BY(mutex_) = false;
+  bool closing_ REEL_GUARDED_BY(mutex_) = false;
+  std::jthread thread_{[this] { write_entries(); }};
 };
 
-std::mutex queue_mutex;
-std::unique_ptr<LogQueue> queue;  // Guarded by queue_mutex.
+os::Mutex queue_mutex;
+std::unique_ptr<LogQueue> queue REEL_GUARDED_BY(queue_mutex);
 
-void push(spdlog::level::level_enum level, std::string_view text) {
-  const std::string safe = os::printable(text);
-  const std::lock_guard lock(queue_mutex);
+void push(std::optional<LogLevel> level, std::string_view text) {
+  const os::Lock lock(queue_mutex);
   if (!queue) queue = std::make_unique<LogQueue>();
-  queue->push(level, safe);
+  queue->push(level, os::printable(text));
 }
 
 }  // namespace
 
-void log(LogLevel level, std::string_view message) {
-  push(level == LogLevel::info      ? spdlog::level::info
-       : level == LogLevel::warning ? spdlog::level::warn
-                                    : spdlog::level::err,
-       message);
+std::string time_of_day(double unix_seconds) {
+  const auto whole = static_cast<std::time_t>(unix_seconds);
+  std::tm local{};
+  ::localtime_r(&whole, &local);
+  return fmt::format("{:02}:{:02}:{:02}.{:06}", local.tm_hour, local.tm_min, local.tm_sec,
+                     static_cast<int>((unix_seconds - std::floor(unix_seconds)) * 1e6));
 }
+
+void log(LogLevel level, std::string_view message) { push(level, message); }
 
 void log_as_json() { as_json = true; }
 
 void show_status(std::string_view text) {
-  if (!as_json && owns_terminal()) push(status_level, text);
+  if (!as_json && owns_terminal()) push(std::nullopt, text);
 }
 
 bool flush_log() {
-  const std::lock_guard lock(queue_mutex);
+  const os::Lock lock(queue_mutex);
   if (queue && !queue->drain()) return false;
   queue.reset();
   return true;

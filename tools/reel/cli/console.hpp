@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "os/clock.hpp"
@@ -8,6 +9,9 @@
 // The program's two outputs: results on stdout, logs and progress on stderr. Every function is thread-safe.
 
 namespace reel::cli {
+
+/// In the local time zone: "13:04:59.123456".
+[[nodiscard]] std::string time_of_day(double unix_seconds);
 
 /// Queues one line for stderr. It never waits for the reader: a full queue drops its oldest line, and the
 /// next line that gets through is preceded by their number.

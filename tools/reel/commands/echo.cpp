@@ -1,7 +1,5 @@
 #include <array>
 #include <climits>
-#include <cmath>
-#include <ctime>
 #include <optional>
 
 #include <fmt/format.h>
@@ -55,14 +53,6 @@ void print_line(std::string_view line, os::Time deadline) {
   const auto being_read = [&out] { return ::poll(&out, 1, os::tick.count()) > 0 && out.revents == POLLOUT; };
   for (std::size_t done = PIPE_BUF; done < line.size() && (output_wanted(deadline) || being_read()); done += PIPE_BUF)
     print_result(line.substr(done, PIPE_BUF));
-}
-
-std::string time_of_day(double unix_seconds) {
-  const auto whole = static_cast<std::time_t>(unix_seconds);
-  std::tm local{};
-  ::localtime_r(&whole, &local);
-  return fmt::format("{:02}:{:02}:{:02}.{:06}", local.tm_hour, local.tm_min, local.tm_sec,
-                     static_cast<int>((unix_seconds - std::floor(unix_seconds)) * 1e6));
 }
 
 std::string describe(const Message& message, bool json) {
