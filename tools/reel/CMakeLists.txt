@@ -14,7 +14,8 @@ reel_library(bench SOURCES ${sources} PUBLIC reel_cli PRIVATE PkgConfig::reel_co
 
 file(GLOB sources CONFIGURE_DEPENDS cat/*.cpp commands/*.cpp doctor/*.cpp status/*.cpp)
 add_executable(reel_program
-  ${sources} cli/dispatch.cpp cli/keyboard.cpp files/file_work.cpp main.cpp record/service_notifier.cpp)
+  ${sources} cli/dispatch.cpp cli/keyboard.cpp files/file_work.cpp main.cpp
+  record/foreground_run.cpp record/service_notifier.cpp)
 reel_configure(reel_program)
 set_target_properties(reel_program PROPERTIES OUTPUT_NAME reel)
 set_source_files_properties(cli/dispatch.cpp PROPERTIES COMPILE_DEFINITIONS REEL_VERSION="${PROJECT_VERSION}")

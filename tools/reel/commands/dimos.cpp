@@ -8,12 +8,12 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "commands/record.hpp"
 #include "config/dimos_arguments.hpp"
 #include "config/dimos_launch.hpp"
 #include "files/summary.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "record/foreground_run.hpp"
 
 namespace reel::cli {
 namespace {
@@ -82,7 +82,8 @@ Exit run(const Words& arguments) {
                           [](std::string_view text) { log(LogLevel::warning, text); });
   // dimos runs us in the program's own folder, where nobody would look for the file.
   settings.recorder.output = std::filesystem::absolute(settings.recorder.output);
-  return record(settings, {log_summary, "`transports` with ", "the session's `connect`"});
+  // As a part of another program, reel must not speak for the service whose NOTIFY_SOCKET it has inherited.
+  return record(settings, {log_summary, "`transports` with ", "the session's `connect`"}, ServiceNotifier());
 }
 
 }  // namespace

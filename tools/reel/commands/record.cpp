@@ -1,166 +1,19 @@
-#include "commands/record.hpp"
-
-#include <algorithm>
-#include <condition_variable>
 #include <cstdlib>
-#include <thread>
-#include <utility>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-#include <unistd.h>
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/domain.hpp"
-#include "cli/stop_signal.hpp"
 #include "files/summary.hpp"
-#include "os/error.hpp"
-#include "os/units.hpp"
+#include "record/foreground_run.hpp"
 #include "record/record_flags.hpp"
-#include "record/run_recorder.hpp"
-#include "record/service_notifier.hpp"
+#include "reel/error.hpp"
 
 namespace reel::cli {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr auto silence_before_hint = 5s;
 /// The recording is safe by the time its summary is printed, and a supervisor may allow only 2 s for the whole exit.
-constexpr auto stdout_patience = 500ms;
-
-bool listens_to(const RecorderOptions& options, Transport transport) {
-  return std::ranges::count(options.from, transport) > 0;
-}
-
-std::string describe_source(const RecorderOptions& options, Transport transport) {
-  if (transport == Transport::shm) return fmt::format("shm ({})", describe_domain());
-  std::vector<std::string> places;
-  if (transport == Transport::lcm) {
-    const char* inherited = std::getenv("LCM_DEFAULT_URL");
-    places.push_back(options.lcm.url.empty() && inherited != nullptr ? inherited : options.lcm.url);
-  } else {
-    places = options.zenoh.connect;
-    places.insert(places.end(), options.zenoh.listen.begin(), options.zenoh.listen.end());
-    places.push_back(options.zenoh.config);
-  }
-  std::erase(places, "");
-  if (places.empty()) return std::string(config::to_string(transport));
-  return fmt::format("{} ({})", config::to_string(transport), fmt::join(places, ", "));
-}
-
-std::string subject(const RecorderOptions& options) {
-  std::string topics = options.include.empty() ? "every topic" : fmt::to_string(fmt::join(options.include, " "));
-  if (!options.exclude.empty()) topics += fmt::format(" but {}", fmt::join(options.exclude, " "));
-  std::vector<std::string> sources;
-  sources.reserve(options.from.size());
-  for (const Transport transport : options.from) sources.push_back(describe_source(options, transport));
-  return os::printable(fmt::format("{} from {}", topics, fmt::join(sources, " and ")));
-}
-
-std::string destination(const RecorderOptions& options) {
-  if (!options.snapshot)
-    return (options.split_bytes || options.split_time ? "parts of " : "") + options.output.string();
-  return fmt::format("memory, until `reel ctl snapshot` writes the last {} as a part of {}",
-                     os::format_duration(*options.snapshot), options.output.string());
-}
-
-std::vector<std::string_view> other_sources(const RecorderOptions& options) {
-  std::vector<std::string_view> others;
-  for (const Transport transport : {Transport::shm, Transport::lcm, Transport::zenoh}) {
-    if (!listens_to(options, transport)) others.push_back(config::to_string(transport));
-  }
-  return others;
-}
-
-std::string silence_advice(const RecorderOptions& options, const Voice& voice) {
-  std::vector<std::string> checks;
-  if (listens_to(options, Transport::shm)) {
-    checks.emplace_back("the publishers run as this user, with the same REEL_DOMAIN and /dev/shm");
-  }
-  if (listens_to(options, Transport::lcm)) checks.emplace_back("the senders use the same LCM URL");
-  if (listens_to(options, Transport::zenoh)) {
-    checks.push_back(
-        fmt::format("{} names a Zenoh peer or router, if they are on another computer", voice.zenoh_connect));
-  }
-  if (!options.include.empty() || !options.exclude.empty()) checks.emplace_back("the patterns match the topics");
-  const auto others = other_sources(options);
-  return fmt::format("check that {}{}", fmt::join(checks, ", and that "),
-                     others.empty() ? ""
-                                    : fmt::format("; if the robot publishes elsewhere, use {}{}", voice.source_prefix,
-                                                  fmt::join(others, fmt::format(" or {}", voice.source_prefix))));
-}
-
-std::string status_line(const RecorderStatus& status, os::Duration elapsed, bool stopping) {
-  const Totals stored = totals(status.report);
-  return fmt::format("{} {} | {} | {} | {} lost | backlog {}",
-                     stopping        ? "stopping"
-                     : status.paused ? "paused"
-                                     : "recording",
-                     os::format_duration(elapsed), os::format_count(stored.messages, "message"),
-                     os::format_size(stored.bytes), os::format_count(status.report.lost + status.report.set_aside),
-                     os::format_size(status.backlog_bytes));
-}
-
-/// Starting can block, as on a Zenoh router that does not answer, and a signal must still end the program. Nothing has
-/// been accepted by then, and the output survives an exit at any instant.
-void watch_start(const std::stop_token& started, const RecorderOptions& options) {
-  constexpr auto patience = 1s;
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  const auto starts_within = [&](os::Duration time) {
-    return std::condition_variable_any().wait_for(lock, started, time, [&] { return started.stop_requested(); });
-  };
-  if (starts_within(patience)) return;
-  log(LogLevel::info, fmt::format("still starting to record {}", subject(options)));
-  while (!stop_requested()) {
-    if (starts_within(os::tick)) return;
-  }
-  if (starts_within(patience / 2)) return;
-  log(LogLevel::error, "stopped before the recording began");
-  flush_log();
-  ::_exit(static_cast<int>(Exit::failed));
-}
-
-RunOutcome record_with_progress(const RecorderOptions& options, const Voice& voice, ServiceNotifier& service) {
-  os::Time start;
-  bool hinted = false;
-  bool told_of_terminal = false;
-  std::jthread starting(watch_start, std::cref(options));
-  const auto on_ready = [&] {
-    starting = {};
-    start = os::Clock::now();
-    // Scripts wait for the first word, so no other line may contain it.
-    const auto others = other_sources(options);
-    log(LogLevel::info,
-        fmt::format("ready: recording {} to {}{}", subject(options), destination(options),
-                    others.empty() ? "" : fmt::format("; not listening to {}", fmt::join(others, " or "))));
-    service.ready();
-  };
-  const auto on_stop = [&] {
-    service.stopping(options.drain_timeout);
-    log(LogLevel::info,
-        fmt::format("stopping: storing what is queued, for at most {}", os::format_duration(options.drain_timeout)));
-  };
-  const auto on_tick = [&](const RecorderStatus& status) {
-    const os::Duration elapsed = os::Clock::now() - start;
-    const std::string line = status_line(status, elapsed, stop_requested() || status.stopping);
-    show_status(line);
-    // `reel ctl stop`, --duration and a full disk begin the drain without a signal.
-    if (status.stopping) service.stopping(options.drain_timeout);
-    service.progress(status.alarms.empty() ? line : fmt::format("{} | {}", line, status.alarms.front()));
-    if (terminal_has_gone() && !std::exchange(told_of_terminal, true)) {
-      log(LogLevel::warning,
-          fmt::format("the terminal has gone, and recording goes on; `kill {}` stops it", ::getpid()));
-    }
-    if (!heard_anything(status) && elapsed >= silence_before_hint && !std::exchange(hinted, true)) {
-      log(LogLevel::warning, fmt::format("nothing heard for {} on {}; {}", os::format_duration(silence_before_hint),
-                                         subject(options), silence_advice(options, voice)));
-    }
-  };
-  return run_recorder(options, {stop_descriptor(), on_ready, on_stop, on_tick});
-}
+constexpr auto stdout_patience = std::chrono::milliseconds(500);
 
 void print_summary(const config::RecordSettings& settings, const Report& report) {
   const std::filesystem::path& file = settings.recorder.output;
@@ -172,43 +25,7 @@ void print_summary(const config::RecordSettings& settings, const Report& report)
   }
 }
 
-Exit record_and_notify(const config::RecordSettings& settings, const Voice& voice, ServiceNotifier service) {
-  outlive_terminal();
-  catch_stop_signals();
-  RecorderOptions options = settings.options();
-  options.on_log = log;
-  RunOutcome outcome = record_with_progress(options, voice, service);
-  service.stopping(options.drain_timeout);  // A short drain ends between two ticks.
-  Report& report = outcome.status.report;
-
-  Exit status = Exit::complete;
-  if (outcome.error) {
-    status = outcome.error->code() == Errc::messages_lost ? Exit::lossy : Exit::failed;
-    log(LogLevel::error, outcome.error->what());
-  } else if (!heard_anything(outcome.status)) {
-    status = Exit::failed;
-    report.error = fmt::format("nothing {}was heard on {}; {}", options.on_existing == OnExisting::append ? "new " : "",
-                               subject(options), silence_advice(options, voice));
-    log(LogLevel::error, report.error);
-  }
-  if (report.parts == 0 && report.error.empty())
-    log(LogLevel::warning, "no snapshot was asked for, so no file was written");
-
-  service.ended(status == Exit::complete ? "closed" : outcome.error ? outcome.error->what() : report.error);
-  voice.show_summary(settings, report);
-  if (outcome.abandoned) {
-    flush_log();
-    ::_exit(static_cast<int>(status));
-  }
-  return status;
-}
-
 }  // namespace
-
-Exit record(const config::RecordSettings& settings, const Voice& voice) {
-  // As a part of another program, it must not speak for the service whose NOTIFY_SOCKET it has inherited.
-  return record_and_notify(settings, voice, ServiceNotifier());
-}
 
 Command record_command() {
   const auto flags = std::make_shared<RecordFlags>();
@@ -226,10 +43,7 @@ Command record_command() {
           "  reel record --config robot.toml",
       .options = flags->options(),
       .run =
-          [flags] {
-            const config::RecordSettings settings = flags->settings();
-            return record_and_notify(settings, {print_summary}, ServiceNotifier(std::getenv("NOTIFY_SOCKET")));
-          },
+          [flags] { return record(flags->settings(), {print_summary}, ServiceNotifier(std::getenv("NOTIFY_SOCKET"))); },
   };
 }
 

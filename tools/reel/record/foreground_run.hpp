@@ -4,6 +4,7 @@
 
 #include "cli/command.hpp"
 #include "config/settings.hpp"
+#include "record/service_notifier.hpp"
 #include "reel/report.hpp"
 
 namespace reel::cli {
@@ -18,6 +19,6 @@ struct Voice {
 
 /// Records until a signal or the settings end the run, and logs how it goes. Throws Error if it cannot start.
 /// After a drain timeout it exits, with the status that it would have returned.
-[[nodiscard]] Exit record(const config::RecordSettings& settings, const Voice& voice);
+[[nodiscard]] Exit record(const config::RecordSettings& settings, const Voice& voice, ServiceNotifier service);
 
 }  // namespace reel::cli
