@@ -12,8 +12,8 @@
 #include "config/spelling.hpp"
 #include "config/text_file.hpp"
 #include "config/values.hpp"
-#include "os/error.hpp"
 #include "os/units.hpp"
+#include "reel/error.hpp"
 
 namespace reel::config {
 namespace {
@@ -139,7 +139,7 @@ class Reader {
  private:
   [[noreturn]] void fail(const toml::source_region& where, std::string_view problem) const {
     const std::string place = file_.empty() ? "" : fmt::format("{}:{}: ", file_.string(), where.begin.line);
-    throw Error(Errc::invalid_argument, os::printable(place + std::string(problem)));
+    reject(place + std::string(problem));
   }
 
   [[nodiscard]] std::string_view line(std::size_t number) const {
@@ -215,13 +215,13 @@ class Reader {
   /// A value as a flag would have spelled it. Throws Error.
   [[nodiscard]] std::string text_of(const toml::node& node, Kind kind) const {
     if (const auto* text = node.as_string()) {
-      if (text->get().find('\0') != std::string::npos) throw Error(Errc::invalid_argument, "must not hold a NUL");
+      if (text->get().find('\0') != std::string::npos) reject("must not hold a NUL");
       return kind == Kind::path ? resolve(text->get()) : text->get();
     }
     if (kind == Kind::number && node.is_integer()) return std::to_string(node.as_integer()->get());
     if (kind == Kind::number && node.is_floating_point()) return fmt::to_string(node.as_floating_point()->get());
     if (kind == Kind::boolean && node.is_boolean()) return fmt::to_string(node.as_boolean()->get());
-    throw Error(Errc::invalid_argument, fmt::format("expected {}, not {}", describe(kind), describe(node)));
+    reject(fmt::format("expected {}, not {}", describe(kind), describe(node)));
   }
 
   template <typename Target>

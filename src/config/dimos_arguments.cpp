@@ -8,7 +8,7 @@
 
 #include "config/dimos_launch.hpp"
 #include "config/json_input.hpp"
-#include "os/error.hpp"
+#include "config/values.hpp"
 #include "transport/zenoh/keys.hpp"
 
 namespace reel::config {
@@ -100,8 +100,7 @@ std::string launch_of_arguments(std::span<const std::string> arguments) {
   std::vector<Pair> pairs;
   for (std::size_t i = 0; i < arguments.size(); i += 2) {
     if (!arguments[i].starts_with("--") || i + 1 == arguments.size()) {
-      throw Error(Errc::invalid_argument,
-                  fmt::format("'{}' starts no pair; write --PORT TOPIC or --FIELD VALUE", os::printable(arguments[i])));
+      reject(fmt::format("'{}' starts no pair; write --PORT TOPIC or --FIELD VALUE", arguments[i]));
     }
     pairs.push_back({arguments[i].substr(2), arguments[i + 1]});
   }
@@ -118,7 +117,7 @@ std::string launch_of_arguments(std::span<const std::string> arguments) {
   try {
     return launch.dump();
   } catch (const JsonInput::type_error&) {
-    throw Error(Errc::invalid_argument, "an argument is not UTF-8; choose names and paths that are");
+    reject("an argument is not UTF-8; choose names and paths that are");
   }
 }
 

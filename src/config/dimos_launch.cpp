@@ -11,7 +11,8 @@
 #include "config/spelling.hpp"
 #include "config/values.hpp"
 #include "os/error.hpp"
-#include "shm/interest.hpp"
+#include "os/text.hpp"
+#include "transport/table.hpp"
 #include "transport/zenoh/keys.hpp"
 
 namespace reel::config {
@@ -45,8 +46,6 @@ constexpr auto fields = std::to_array<Field>({{"db_path"},
                                               {"python_classes", FieldShape::dict},
                                               {"transports", FieldShape::dict},
                                               {"settings", FieldShape::dict}});
-
-[[noreturn]] void reject(const std::string& problem) { throw Error(Errc::invalid_argument, os::printable(problem)); }
 
 void check_known(Text kind, Text word, const std::vector<Text>& known) {
   if (std::ranges::count(known, word) > 0) return;
@@ -105,7 +104,7 @@ class Launch {
     read_ports();
     for (auto& [name, port] : ports_) add_stream(name, port);
     read_stream_fields();
-    if (std::ranges::count(settings_.recorder.from, Transport::zenoh) > 0)
+    if (transport::listens_to(settings_.recorder, Transport::zenoh))
       with(launch_, "session", [&](const JsonInput& session) { read_session(session); });
     with(config_, "settings", [&](const JsonInput& more) { apply_settings(settings_, more.dump()); });
     // No pattern at all would record everything.
@@ -197,7 +196,7 @@ class Launch {
   }
 
   void add_stream(const std::string& name, Port& port) {
-    const shm::TopicName split = shm::split_channel(port.channel);
+    const os::TopicName split = os::split_channel(port.channel);
     const auto [topic, type] = port.transport == Transport::zenoh && split.type.empty()
                                    ? transport::topic_of_key(port.channel)
                                    : transport::ZenohTopic{std::string(split.topic), std::string(split.type)};
@@ -212,7 +211,7 @@ class Launch {
     stream.declared = true;
     if (type.empty()) stream.codec = make_codec("pickle");
     settings_.recorder.include.push_back(stream.topic);
-    set(record_settings(), "from", settings_, to_string(port.transport));
+    set(record_settings(), "from", settings_, transport::entry_of(port.transport).name);
   }
 
   void read_stream_fields() {

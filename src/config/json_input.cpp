@@ -2,36 +2,33 @@
 
 #include <fmt/format.h>
 
-#include "os/error.hpp"
+#include "config/values.hpp"
 
 namespace reel::config {
 
 JsonInput parse_json_object(std::string_view text, std::string_view what) {
   const auto refusal = [what](std::string_view why) {
-    return Error(Errc::invalid_argument,
-                 fmt::format("cannot read {} ({}); give one JSON object", what, os::printable(why.substr(0, 300))));
+    return fmt::format("cannot read {} ({}); give one JSON object", what, why.substr(0, 300));
   };
   // Copying and printing a value recurse.
   const auto limit_depth = [&](int depth, JsonInput::parse_event_t /*event*/, JsonInput& /*parsed*/) {
-    if (depth > 32) throw refusal("it is nested too deeply");
+    if (depth > 32) reject(refusal("it is nested too deeply"));
     return true;
   };
   try {
     JsonInput value = JsonInput::parse(text, limit_depth);
-    if (!value.is_object()) throw refusal(fmt::format("its type is {}", value.type_name()));
+    if (!value.is_object()) reject(refusal(fmt::format("its type is {}", value.type_name())));
     return value;
   } catch (const JsonInput::exception& error) {
-    throw refusal(error.what());
+    reject(refusal(error.what()));
   }
 }
 
 std::string text_of(const JsonInput& value) {
   if (value.is_number() || value.is_boolean()) return value.dump();
-  if (!value.is_string()) {
-    throw Error(Errc::invalid_argument, fmt::format("expected text, a number or a boolean, not {}", value.type_name()));
-  }
+  if (!value.is_string()) reject(fmt::format("expected text, a number or a boolean, not {}", value.type_name()));
   std::string text = value.get<std::string>();
-  if (text.find('\0') != std::string::npos) throw Error(Errc::invalid_argument, "must not hold a NUL");
+  if (text.find('\0') != std::string::npos) reject("must not hold a NUL");
   return text;
 }
 

@@ -4,11 +4,12 @@
 #include <cctype>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "config/spelling.hpp"
 #include "config/values.hpp"
-#include "os/error.hpp"
 #include "os/units.hpp"
+#include "transport/table.hpp"
 
 namespace reel::config {
 namespace {
@@ -17,9 +18,13 @@ using Text = std::string_view;
 using Record = RecordSettings;
 using Stream = StreamSettings;
 
-// Each list of words is in the order of its enumeration.
-std::vector<Text> transports() { return {"shm", "lcm", "zenoh"}; }
+std::vector<Text> transports() {
+  std::vector<Text> names;
+  for (const transport::Entry& entry : transport::table()) names.push_back(entry.name);
+  return names;
+}
 
+// Each list of words is in the order of its enumeration.
 OnExisting parse_on_existing(Text text) {
   return static_cast<OnExisting>(parse_word(text, {"backup", "error", "overwrite", "append", "replace-streams"}));
 }
@@ -34,8 +39,6 @@ std::string parse_name(Text text, const std::vector<Text>& names) {
   return std::string(names[parse_word(text, names)]);
 }
 
-[[noreturn]] void reject(const std::string& problem) { throw Error(Errc::invalid_argument, problem); }
-
 /// "head:rest" as its two parts.
 std::pair<Text, std::optional<Text>> split_at_colon(Text text) {
   const std::size_t colon = text.find(':');
@@ -44,8 +47,8 @@ std::pair<Text, std::optional<Text>> split_at_colon(Text text) {
 }
 
 void add_transport(Record& settings, Text text) {
-  const auto transport = static_cast<Transport>(parse_word(text, transports()));
-  if (std::ranges::count(settings.recorder.from, transport) == 0) settings.recorder.from.push_back(transport);
+  const Transport id = transport::table()[parse_word(text, transports())].id;
+  if (!transport::listens_to(settings.recorder, id)) settings.recorder.from.push_back(id);
 }
 
 bool is_jpeg(const Stream& stream) { return stream.options.codec && stream.options.codec->id() == "jpeg"; }
@@ -80,7 +83,7 @@ void set_pose(Stream& stream, Text text) {
   stream.options.pose = rules[parse_word(name, {"tf", "self", "latest", "identity", "none"})];
   auto* latest = std::get_if<pose::Latest>(&stream.options.pose);
   if (latest == nullptr) {
-    if (rest) reject(fmt::format("nothing follows the rule {}; remove ':{}'", name, os::printable(*rest)));
+    if (rest) reject(fmt::format("nothing follows the rule {}; remove ':{}'", name, *rest));
     return;
   }
   const auto [other, max_age] = split_at_colon(rest.value_or(""));
@@ -95,7 +98,7 @@ std::string parse_python_class(Text text) {
   const auto legal = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.' || c >= 0x80; };
   if (text.find('.') == Text::npos || text.starts_with('.') || text.ends_with('.') ||
       !std::ranges::all_of(text, legal)) {
-    reject(fmt::format("'{}' is not module.Class, such as dimos.msgs.sensor_msgs.Image.Image", os::printable(text)));
+    reject(fmt::format("'{}' is not module.Class, such as dimos.msgs.sensor_msgs.Image.Image", text));
   }
   return std::string(text);
 }
@@ -114,108 +117,102 @@ void set_expected_rate(Stream& stream, Text text) {
   stream.options.expected_rate_hz = stream.options.sporadic ? std::nullopt : std::optional(parse_rate(text));
 }
 
-void add(std::vector<Setting<Record>>& all, std::initializer_list<Setting<Record>> more) {
-  all.insert(all.end(), more);
+std::vector<Setting<Record>> what_to_record() {
+  return {
+      {"include", Kind::text, [](Record& s, Text t) { s.recorder.include.push_back(parse_text(t)); },
+       [](Record& s) { s.recorder.include.clear(); }, "PATTERN", "", "Globs of the topics to record (default: all)"},
+      {"output", Kind::path, [](Record& s, Text t) { assign(s.recorder.output, parse_text(t)); }, nullptr,
+       "-o,--output", "FILE", "The recording to write; required, here or in the config file"},
+      {"from", Kind::text, add_transport, [](Record& s) { s.recorder.from.clear(); }, "--from", "SOURCE",
+       "Where to listen: shm (default), lcm or zenoh; repeatable"},
+      {"exclude", Kind::text, [](Record& s, Text t) { s.recorder.exclude.push_back(parse_text(t)); },
+       [](Record& s) { s.recorder.exclude.clear(); }, "--exclude", "PATTERN", "Topics to leave out; repeatable"},
+      {"types", Kind::path, [](Record& s, Text t) { assign(s.recorder.types.emplace_back(), parse_text(t)); },
+       [](Record& s) { s.recorder.types.clear(); }, "--types", "DIR",
+       "A folder of .lcm files with your own types; repeatable"},
+      {"duration", Kind::number, [](Record& s, Text t) { s.recorder.duration = parse_positive_duration(t); }, nullptr,
+       "--duration", "TIME", "Stop after this long"},
+      {"on_existing", Kind::text, [](Record& s, Text t) { s.recorder.on_existing = parse_on_existing(t); }, nullptr,
+       "--on-existing", "ACTION", "If FILE exists: backup (default), error, overwrite, append or replace-streams"},
+      {"keep_backups", Kind::number, [](Record& s, Text t) { s.recorder.keep_backups = parse_positive_count(t); },
+       nullptr, "--keep-backups", "N", "Delete all but FILE's newest N backups (default: keep all)"},
+      {"on_loss", Kind::text, [](Record& s, Text t) { s.recorder.on_loss = parse_on_loss(t); }, nullptr, "--on-loss",
+       "ACTION", "Once a message is lost: continue (default) or stop"},
+      {"jpeg_color", Kind::boolean, [](Record& s, Text t) { s.recorder.jpeg_color = parse_boolean(t); }},
+      {"json", Kind::boolean, [](Record& s, Text t) { s.json = parse_boolean(t); }, nullptr, "--json", "",
+       "Print the result as JSON"}};
 }
 
-void add_what_to_record(std::vector<Setting<Record>>& all) {
-  add(all,
-      {{"include", Kind::text, [](Record& s, Text t) { s.recorder.include.push_back(parse_text(t)); },
-        [](Record& s) { s.recorder.include.clear(); }, "PATTERN", "", "Globs of the topics to record (default: all)"},
-       {"output", Kind::path, [](Record& s, Text t) { assign(s.recorder.output, parse_text(t)); }, nullptr,
-        "-o,--output", "FILE", "The recording to write; required, here or in the config file"},
-       {"from", Kind::text, add_transport, [](Record& s) { s.recorder.from.clear(); }, "--from", "SOURCE",
-        "Where to listen: shm (default), lcm or zenoh; repeatable"},
-       {"exclude", Kind::text, [](Record& s, Text t) { s.recorder.exclude.push_back(parse_text(t)); },
-        [](Record& s) { s.recorder.exclude.clear(); }, "--exclude", "PATTERN", "Topics to leave out; repeatable"},
-       {"types", Kind::path, [](Record& s, Text t) { assign(s.recorder.types.emplace_back(), parse_text(t)); },
-        [](Record& s) { s.recorder.types.clear(); }, "--types", "DIR",
-        "A folder of .lcm files with your own types; repeatable"},
-       {"duration", Kind::number, [](Record& s, Text t) { s.recorder.duration = parse_positive_duration(t); }, nullptr,
-        "--duration", "TIME", "Stop after this long"},
-       {"on_existing", Kind::text, [](Record& s, Text t) { s.recorder.on_existing = parse_on_existing(t); }, nullptr,
-        "--on-existing", "ACTION", "If FILE exists: backup (default), error, overwrite, append or replace-streams"},
-       {"keep_backups", Kind::number, [](Record& s, Text t) { s.recorder.keep_backups = parse_positive_count(t); },
-        nullptr, "--keep-backups", "N", "Delete all but FILE's newest N backups (default: keep all)"},
-       {"on_loss", Kind::text, [](Record& s, Text t) { s.recorder.on_loss = parse_on_loss(t); }, nullptr, "--on-loss",
-        "ACTION", "Once a message is lost: continue (default) or stop"},
-       {"jpeg_color", Kind::boolean, [](Record& s, Text t) { s.recorder.jpeg_color = parse_boolean(t); }},
-       {"json", Kind::boolean, [](Record& s, Text t) { s.json = parse_boolean(t); }, nullptr, "--json", "",
-        "Print the result as JSON"}});
-}
-
-void add_bounds(std::vector<Setting<Record>>& all) {
+std::vector<Setting<Record>> bounds() {
   const RecorderOptions usual;
   const auto help = [](Text text, const std::string& value) { return fmt::format("{} (default {})", text, value); };
-  add(all,
-      {{"memory", Kind::number, [](Record& s, Text t) { s.recorder.memory_bytes = parse_positive_size(t); }, nullptr,
-        "--memory", "SIZE", help("For messages not yet committed", os::format_size(usual.memory_bytes))},
-       {"queue_size", Kind::number, [](Record& s, Text t) { s.recorder.queue_bytes = parse_positive_size(t); }, nullptr,
-        "--queue-size", "SIZE",
-        help("Each shared-memory publisher's queue, and Zenoh's", os::format_size(usual.queue_bytes))},
-       {"queue_messages", Kind::number, [](Record& s, Text t) { s.recorder.queue_messages = parse_positive_count(t); },
-        nullptr, "--queue-messages", "N",
-        help("Messages in each shared-memory publisher's queue", std::to_string(usual.queue_messages))},
-       {"storage", Kind::text, [](Record& s, Text t) { s.recorder.storage = parse_storage(t); }, nullptr, "--storage",
-        "MODE", "shared (default), which others can read during the run, or exclusive, which writes half as much"},
-       {"min_free", Kind::number, [](Record& s, Text t) { s.recorder.min_free_bytes = os::parse_size(t); }, nullptr,
-        "--min-free", "SIZE", "Stop in time to leave this much of the disk free (default 2%, up to 256 MiB)"},
-       {"sync_interval", Kind::number, [](Record& s, Text t) { s.recorder.sync_interval = os::parse_duration(t); },
-        nullptr, "--sync-interval", "TIME",
-        help("How long a row may wait for the device", os::format_duration(usual.sync_interval))},
-       {"drain_timeout", Kind::number, [](Record& s, Text t) { s.recorder.drain_timeout = parse_positive_duration(t); },
-        nullptr, "--drain-timeout", "TIME",
-        help("How long shutdown may take", os::format_duration(usual.drain_timeout))}});
+  return {
+      {"memory", Kind::number, [](Record& s, Text t) { s.recorder.memory_bytes = parse_positive_size(t); }, nullptr,
+       "--memory", "SIZE", help("For messages not yet committed", os::format_size(usual.memory_bytes))},
+      {"queue_size", Kind::number, [](Record& s, Text t) { s.recorder.queue_bytes = parse_positive_size(t); }, nullptr,
+       "--queue-size", "SIZE",
+       help("Each shared-memory publisher's queue, and Zenoh's", os::format_size(usual.queue_bytes))},
+      {"queue_messages", Kind::number, [](Record& s, Text t) { s.recorder.queue_messages = parse_positive_count(t); },
+       nullptr, "--queue-messages", "N",
+       help("Messages in each shared-memory publisher's queue", std::to_string(usual.queue_messages))},
+      {"storage", Kind::text, [](Record& s, Text t) { s.recorder.storage = parse_storage(t); }, nullptr, "--storage",
+       "MODE", "shared (default), which others can read during the run, or exclusive, which writes half as much"},
+      {"min_free", Kind::number, [](Record& s, Text t) { s.recorder.min_free_bytes = os::parse_size(t); }, nullptr,
+       "--min-free", "SIZE", "Stop in time to leave this much of the disk free (default 2%, up to 256 MiB)"},
+      {"sync_interval", Kind::number, [](Record& s, Text t) { s.recorder.sync_interval = os::parse_duration(t); },
+       nullptr, "--sync-interval", "TIME",
+       help("How long a row may wait for the device", os::format_duration(usual.sync_interval))},
+      {"drain_timeout", Kind::number, [](Record& s, Text t) { s.recorder.drain_timeout = parse_positive_duration(t); },
+       nullptr, "--drain-timeout", "TIME",
+       help("How long shutdown may take", os::format_duration(usual.drain_timeout))}};
 }
 
 void add_note(Record& settings, Text text) {
   const std::size_t equals = text.find('=');
-  if (equals == 0 || equals == Text::npos)
-    reject(fmt::format("'{}' is not KEY=VALUE, such as site=quarry", os::printable(text)));
+  if (equals == 0 || equals == Text::npos) reject(fmt::format("'{}' is not KEY=VALUE, such as site=quarry", text));
   settings.recorder.meta[std::string(text.substr(0, equals))] = text.substr(equals + 1);
 }
 
-void add_parts(std::vector<Setting<Record>>& all) {
-  add(all,
-      {{"split_size", Kind::number, [](Record& s, Text t) { s.recorder.split_bytes = parse_positive_size(t); }, nullptr,
-        "--split-size", "SIZE", "Write parts of about this size: NAME_part00000001.db and so on"},
-       {"split_time", Kind::number, [](Record& s, Text t) { s.recorder.split_time = parse_positive_duration(t); },
-        nullptr, "--split-time", "TIME", "Write parts of this length"},
-       {"snapshot", Kind::number, [](Record& s, Text t) { s.recorder.snapshot = parse_positive_duration(t); }, nullptr,
-        "--snapshot", "TIME", "Be a black box: keep so much in memory, and write it only on `reel ctl snapshot`"},
-       {"keep", Kind::number, [](Record& s, Text t) { s.recorder.keep_bytes = parse_positive_size(t); }, nullptr,
-        "--keep", "SIZE", "Delete the oldest parts without a mark, to stay within this size"},
-       // A list that flags add to, where they replace others: a robot's notes and a run's both count.
-       {"meta", Kind::text, add_note, [](Record& /*settings*/) {}, "--meta", "KEY=VALUE",
-        "A note to store with the run; repeatable"}});
+std::vector<Setting<Record>> parts() {
+  return {
+      {"split_size", Kind::number, [](Record& s, Text t) { s.recorder.split_bytes = parse_positive_size(t); }, nullptr,
+       "--split-size", "SIZE", "Write parts of about this size: NAME_part00000001.db and so on"},
+      {"split_time", Kind::number, [](Record& s, Text t) { s.recorder.split_time = parse_positive_duration(t); },
+       nullptr, "--split-time", "TIME", "Write parts of this length"},
+      {"snapshot", Kind::number, [](Record& s, Text t) { s.recorder.snapshot = parse_positive_duration(t); }, nullptr,
+       "--snapshot", "TIME", "Be a black box: keep so much in memory, and write it only on `reel ctl snapshot`"},
+      {"keep", Kind::number, [](Record& s, Text t) { s.recorder.keep_bytes = parse_positive_size(t); }, nullptr,
+       "--keep", "SIZE", "Delete the oldest parts without a mark, to stay within this size"},
+      // A list that flags add to, where they replace others: a robot's notes and a run's both count.
+      {"meta", Kind::text, add_note, [](Record& /*settings*/) {}, "--meta", "KEY=VALUE",
+       "A note to store with the run; repeatable"}};
 }
 
-void add_tables(std::vector<Setting<Record>>& all) {
-  add(all,
-      {{"lcm.url", Kind::text, [](Record& s, Text t) { s.recorder.lcm.url = parse_text(t); }, nullptr, "--lcm-url",
-        "URL", "The LCM bus (default: LCM_DEFAULT_URL, else udpm://239.255.76.67:7667)"},
-       {"lcm.receive_buffer", Kind::number,
-        [](Record& s, Text t) { s.recorder.lcm.receive_buffer_bytes = parse_positive_size(t); }},
-       {"zenoh.mode", Kind::text,
-        [](Record& s, Text t) { s.recorder.zenoh.mode = parse_name(t, {"peer", "client", "router"}); }, nullptr,
-        "--zenoh-mode", "MODE", "peer (default), client or router"},
-       {"zenoh.connect", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.connect.push_back(parse_text(t)); },
-        [](Record& s) { s.recorder.zenoh.connect.clear(); }, "--zenoh-connect", "ENDPOINT",
-        "A Zenoh peer or router to dial, such as tcp/192.0.2.1:7447; repeatable"},
-       {"zenoh.listen", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.listen.push_back(parse_text(t)); },
-        [](Record& s) { s.recorder.zenoh.listen.clear(); }, "--zenoh-listen", "ENDPOINT",
-        "Where Zenoh peers may dial in (default: loopback only); repeatable"},
-       {"zenoh.config", Kind::path, [](Record& s, Text t) { assign(s.recorder.zenoh.config, parse_text(t)); }, nullptr,
-        "--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML"},
-       {"zenoh.multicast", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.multicast = parse_boolean(t); }},
-       {"zenoh.gossip", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.gossip = parse_boolean(t); }},
-       {"zenoh.interface", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.interface = parse_text(t); }},
-       {"zenoh.connect_timeout", Kind::number,
-        [](Record& s, Text t) { s.recorder.zenoh.connect_timeout = parse_positive_duration(t); }},
-       {"zenoh.scout_addr", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.scout_addr = parse_text(t); }},
-       {"tf.world_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.world_frame = parse_text(t); }},
-       {"tf.default_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.default_frame = parse_text(t); }},
-       {"tf.tolerance", Kind::number, [](Record& s, Text t) { s.recorder.tf.tolerance = os::parse_duration(t); }}});
+std::vector<Setting<Record>> tables() {
+  return {{"lcm.url", Kind::text, [](Record& s, Text t) { s.recorder.lcm.url = parse_text(t); }, nullptr, "--lcm-url",
+           "URL", "The LCM bus (default: LCM_DEFAULT_URL, else udpm://239.255.76.67:7667)"},
+          {"lcm.receive_buffer", Kind::number,
+           [](Record& s, Text t) { s.recorder.lcm.receive_buffer_bytes = parse_positive_size(t); }},
+          {"zenoh.mode", Kind::text,
+           [](Record& s, Text t) { s.recorder.zenoh.mode = parse_name(t, {"peer", "client", "router"}); }, nullptr,
+           "--zenoh-mode", "MODE", "peer (default), client or router"},
+          {"zenoh.connect", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.connect.push_back(parse_text(t)); },
+           [](Record& s) { s.recorder.zenoh.connect.clear(); }, "--zenoh-connect", "ENDPOINT",
+           "A Zenoh peer or router to dial, such as tcp/192.0.2.1:7447; repeatable"},
+          {"zenoh.listen", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.listen.push_back(parse_text(t)); },
+           [](Record& s) { s.recorder.zenoh.listen.clear(); }, "--zenoh-listen", "ENDPOINT",
+           "Where Zenoh peers may dial in (default: loopback only); repeatable"},
+          {"zenoh.config", Kind::path, [](Record& s, Text t) { assign(s.recorder.zenoh.config, parse_text(t)); },
+           nullptr, "--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML"},
+          {"zenoh.multicast", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.multicast = parse_boolean(t); }},
+          {"zenoh.gossip", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.gossip = parse_boolean(t); }},
+          {"zenoh.interface", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.interface = parse_text(t); }},
+          {"zenoh.connect_timeout", Kind::number,
+           [](Record& s, Text t) { s.recorder.zenoh.connect_timeout = parse_positive_duration(t); }},
+          {"zenoh.scout_addr", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.scout_addr = parse_text(t); }},
+          {"tf.world_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.world_frame = parse_text(t); }},
+          {"tf.default_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.default_frame = parse_text(t); }},
+          {"tf.tolerance", Kind::number, [](Record& s, Text t) { s.recorder.tf.tolerance = os::parse_duration(t); }}};
 }
 
 }  // namespace
@@ -233,10 +230,8 @@ RecorderOptions RecordSettings::options() const {
 const std::vector<Setting<RecordSettings>>& record_settings() {
   static const auto settings = [] {
     std::vector<Setting<Record>> all;
-    add_what_to_record(all);
-    add_bounds(all);
-    add_parts(all);
-    add_tables(all);
+    for (const auto& group : {what_to_record(), bounds(), parts(), tables()})
+      all.insert(all.end(), group.begin(), group.end());
     return all;
   }();
   return settings;
@@ -261,7 +256,5 @@ const std::vector<Setting<StreamSettings>>& stream_settings() {
        "Raise an alarm if the stream is silent or slower, or with `none` never; repeatable"}};
   return settings;
 }
-
-std::string_view to_string(Transport transport) { return transports()[static_cast<std::size_t>(transport)]; }
 
 }  // namespace reel::config

@@ -54,7 +54,4 @@ struct Setting {
 /// The keys of a `[streams.NAME]` table, in the order to apply them. Their flags take STREAM=VALUE.
 [[nodiscard]] const std::vector<Setting<StreamSettings>>& stream_settings();
 
-/// The name that `--from` has for a transport.
-[[nodiscard]] std::string_view to_string(Transport transport);
-
 }  // namespace reel::config

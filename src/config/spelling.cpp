@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "os/error.hpp"
+#include "config/values.hpp"
 
 namespace reel::config {
 namespace {
@@ -60,9 +60,8 @@ std::size_t parse_word(std::string_view word, const std::vector<std::string_view
   std::ranges::replace(plain, '_', '-');
   if (const auto found = std::ranges::find(choices, plain); found != choices.end()) return found - choices.begin();
   const std::string_view guess = nearest(plain, choices);
-  throw Error(Errc::invalid_argument,
-              fmt::format("'{}' is not one of: {}{}", os::printable(word), fmt::join(choices, ", "),
-                          guess.empty() ? "" : fmt::format("; did you mean '{}'?", guess)));
+  reject(fmt::format("'{}' is not one of: {}{}", word, fmt::join(choices, ", "),
+                     guess.empty() ? "" : fmt::format("; did you mean '{}'?", guess)));
 }
 
 }  // namespace reel::config

@@ -8,16 +8,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "config/values.hpp"
 #include "os/error.hpp"
 #include "os/file/fd.hpp"
 #include "os/units.hpp"
 
 namespace reel::config {
 namespace {
-
-[[noreturn]] void reject(const std::filesystem::path& file, std::string_view problem) {
-  throw Error(Errc::invalid_argument, fmt::format("{} {}", os::printable(file.string()), problem));
-}
 
 /// Of UTF-16; nothing for UTF-8. Without a byte-order mark, the zero half of a first ASCII character gives UTF-16 away.
 std::optional<std::endian> wide_byte_order(std::string_view content) {
@@ -55,14 +52,16 @@ std::string read_file(const std::filesystem::path& file, std::size_t bytes_max) 
     if (size == 0) return content;
     content.append(chunk, 0, static_cast<std::size_t>(size));
   }
-  reject(file, fmt::format("is larger than {}; check that it is the file you meant", os::format_size(bytes_max)));
+  reject(fmt::format("{} is larger than {}; check that it is the file you meant", file.string(),
+                     os::format_size(bytes_max)));
 }
 
 std::string read_text_file(const std::filesystem::path& file, std::size_t bytes_max) {
   std::string content = read_file(file, bytes_max);
   const std::optional<std::endian> order = wide_byte_order(content);
   if ((order && !convert_to_utf8(content, *order)) || content.find('\0') != std::string::npos) {
-    reject(file, "is not text in UTF-8 or UTF-16; check that it is the file you meant, and save it as UTF-8");
+    reject(file.string() +
+           " is not text in UTF-8 or UTF-16; check that it is the file you meant, and save it as UTF-8");
   }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   std::string text;

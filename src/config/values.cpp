@@ -1,75 +1,69 @@
 #include "config/values.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
-#include <optional>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <pwd.h>
 #include <unistd.h>
 
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
 
 namespace reel::config {
 namespace {
 
-[[noreturn]] void reject(std::string_view text, std::string_view expected) {
-  throw Error(Errc::invalid_argument, fmt::format("'{}' is not {}", os::printable(text), expected));
-}
-
-template <typename Number>
-bool parse_whole(std::string_view text, Number& number) {
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && rest == text.data() + text.size();
+[[noreturn]] void is_not(std::string_view text, std::string_view expected) {
+  reject(fmt::format("'{}' is not {}", text, expected));
 }
 
 template <typename Quantity>
 Quantity positive(Quantity quantity, std::string_view text) {
-  if (quantity == Quantity(0)) reject(text, "above zero");
+  if (quantity == Quantity(0)) is_not(text, "above zero");
   return quantity;
 }
 
-/// Of `user`, or without a name of this process's user. A service often has no HOME.
-std::optional<std::string> home_of(std::string_view user) {
-  const char* home = std::getenv("HOME");
-  if (user.empty() && home != nullptr && *home != '\0') return home;
+}  // namespace
+
+void reject(std::string_view problem) { throw Error(Errc::invalid_argument, os::printable(problem)); }
+
+std::optional<User> find_user(std::string_view name) {
   // Not getpwnam(), which a static program cannot call.
   const std::unique_ptr<FILE, int (*)(FILE*)> users(std::fopen("/etc/passwd", "re"), std::fclose);
   std::vector<char> buffer(16 * os::kib);
   passwd entry{};
   for (passwd* found = nullptr;
        users && ::fgetpwent_r(users.get(), &entry, buffer.data(), buffer.size(), &found) == 0;) {
-    if (user.empty() ? entry.pw_uid == ::geteuid() : user == entry.pw_name) return entry.pw_dir;
+    if (name.empty() ? entry.pw_uid == ::geteuid() : name == entry.pw_name) return User{entry.pw_name, entry.pw_dir};
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 std::filesystem::path expand_home(const std::filesystem::path& path) {
   const std::string& text = path.native();
   if (!text.starts_with('~')) return path;
   const std::string head = text.substr(0, text.find('/'));
-  if (const std::optional<std::string> home = home_of(head.substr(1))) return *home + text.substr(head.size());
+  const std::string rest = text.substr(head.size());
+  // A service often has no HOME.
+  if (const std::string home(os::environment("HOME")); head == "~" && !home.empty()) return home + rest;
+  if (const std::optional<User> user = find_user(head.substr(1))) return user->home + rest;
   if (head != "~") return path;
-  throw Error(Errc::invalid_argument,
-              fmt::format("'{}' is in the home folder, but this user has none; set HOME, or give the whole path",
-                          os::printable(text)));
+  reject(fmt::format("'{}' is in the home folder, but this user has none; set HOME, or give the whole path", text));
 }
 
 std::string parse_text(std::string_view text) {
-  if (text.empty()) throw Error(Errc::invalid_argument, "must not be empty");
+  if (text.empty()) reject("must not be empty");
   return std::string(text);
 }
 
 std::uint64_t parse_count(std::string_view text) {
-  std::uint64_t count = 0;
-  if (!parse_whole(text, count)) reject(text, "a whole number, such as 100");
-  return count;
+  if (const auto count = os::parse_integer<std::uint64_t>(text)) return *count;
+  is_not(text, "a whole number, such as 100");
 }
 
 std::uint64_t parse_positive_count(std::string_view text) { return positive(parse_count(text), text); }
@@ -80,17 +74,15 @@ os::Duration parse_positive_duration(std::string_view text) { return positive(os
 
 double parse_number(std::string_view text) {
   double number = 0;
-  if (!parse_whole(text, number) || !std::isfinite(number) || number < 0) reject(text, "a number such as 30 or 0.5");
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end() || !std::isfinite(number) || number < 0)
+    is_not(text, "a number such as 30 or 0.5");
   return number;
 }
 
 std::size_t parse_choice(std::string_view text, const std::vector<std::string_view>& choices) {
-  std::string list;
-  for (std::size_t i = 0; i < choices.size(); ++i) {
-    if (choices[i] == text) return i;
-    list += fmt::format("{}{}", i == 0 ? "" : ", ", choices[i]);
-  }
-  reject(text, "one of: " + list);
+  if (const auto found = std::ranges::find(choices, text); found != choices.end()) return found - choices.begin();
+  is_not(text, fmt::format("one of: {}", fmt::join(choices, ", ")));
 }
 
 }  // namespace reel::config

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,6 +14,16 @@
 #include "os/clock.hpp"
 
 namespace reel::config {
+
+/// Throws Error(invalid_argument). `problem` may quote anything that the user typed.
+[[noreturn]] void reject(std::string_view problem);
+
+struct User {
+  std::string name;
+  std::string home;
+};
+/// From /etc/passwd, which lacks the users of a directory service. Without a name, this process's user.
+[[nodiscard]] std::optional<User> find_user(std::string_view name = {});
 
 /// `path` with a leading `~` or `~USER` replaced as by a shell, which leaves it alone in quotes and after `--flag=`.
 /// Throws Error(invalid_argument) if this user has no home folder.

@@ -7,6 +7,7 @@
 #include "config/config_file.hpp"
 #include "record/record_flags.hpp"
 #include "tools/program.hpp"
+#include "transport/table.hpp"
 
 namespace reel::test {
 namespace {
@@ -40,7 +41,7 @@ std::string dump(const config::RecordSettings& settings) {
   const auto ms = [](std::optional<std::chrono::nanoseconds> time) { return time.value_or(0ms) / 1ms; };
   std::string text =
       fmt::format("{} +{} -{} from", o.output.string(), fmt::join(o.include, ","), fmt::join(o.exclude, ","));
-  for (const Transport transport : o.from) text += fmt::format(" {}", config::to_string(transport));
+  for (const Transport transport : o.from) text += fmt::format(" {}", transport::entry_of(transport).name);
   for (const auto& folder : o.types) text += " " + folder.string();
   text += fmt::format(" | {} {} {} {} {} | {} {} {} {} {} | {} | {} {} {} {}", ms(o.duration),
                       static_cast<int>(o.on_existing), o.keep_backups.value_or(0), static_cast<int>(o.on_loss),

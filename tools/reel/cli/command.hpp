@@ -1,7 +1,5 @@
 #pragma once
 
-#include <concepts>
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <span>
@@ -14,7 +12,7 @@
 
 namespace reel::cli {
 
-// The parsers that tables of options name.
+// What the commands use to read their options.
 using config::one_of;
 using config::parse_count;
 using config::parse_number;
@@ -22,6 +20,7 @@ using config::parse_positive_count;
 using config::parse_positive_duration;
 using config::parse_positive_size;
 using config::parse_text;
+using config::reject;
 
 /// The program's exit status.
 enum class Exit { complete = 0, failed = 1, usage = 2, lossy = 3 };
@@ -53,6 +52,9 @@ struct Command {
 
 /// Parses the command line, and runs the command that it names or prints the help. Logs what the command throws.
 [[nodiscard]] Exit dispatch(const std::vector<Command>& commands, std::span<char*> arguments);
+
+/// Such as "1.2.3".
+[[nodiscard]] std::string_view program_version();
 
 /// A setter that assigns `parse(text)` to `target`.
 template <typename Target, typename Parse>

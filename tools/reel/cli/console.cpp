@@ -17,7 +17,9 @@
 #include <unistd.h>
 
 #include "cli/json.hpp"
+#include "cli/stop_signal.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "os/wait/mutex.hpp"
 
 namespace reel::cli {
@@ -31,13 +33,8 @@ std::atomic<bool> as_json = false;
 
 /// Whether a write to `fd` would return without waiting, be it with an error.
 bool writable(int fd, os::Duration timeout) {
-  const os::Time deadline = os::deadline_after(timeout);
   pollfd request{.fd = fd, .events = POLLOUT};
-  for (;;) {
-    const timespec left = os::to_timespec(std::max(deadline - os::Clock::now(), os::Duration(0)));
-    const int events = ::ppoll(&request, 1, &left, nullptr);
-    if (events >= 0 || errno != EINTR) return events != 0;
-  }
+  return poll_until({&request, 1}, os::deadline_after(timeout)) != 0;
 }
 
 /// Returns 0, or the error number. It waits for the reader, and counts each step in `progress` if that is given.
@@ -72,8 +69,7 @@ int write_patiently(int fd, std::string_view text, os::Duration patience) {
 
 /// False for a pipe or a file, and for a background job, which would draw over the shell's prompt.
 bool owns_terminal() {
-  const char* kind = std::getenv("TERM");
-  if (::isatty(STDERR_FILENO) == 0 || (kind != nullptr && std::string_view(kind) == "dumb")) return false;
+  if (::isatty(STDERR_FILENO) == 0 || os::environment("TERM") == "dumb") return false;
   const pid_t foreground = ::tcgetpgrp(STDERR_FILENO);
   return foreground < 0 || foreground == ::getpgrp();
 }

@@ -8,7 +8,6 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/version.hpp"
 #include "reel/error.hpp"
 
 namespace reel::cli {
@@ -38,8 +37,7 @@ void set_value(const Option& option, std::string_view text) {
   try {
     // An unset variable in a script makes the next flag look like the value.
     if (!option.value.empty() && option.value != "TEXT" && (text == "-" || text.starts_with("--"))) {
-      throw Error(Errc::invalid_argument,
-                  fmt::format("its value is missing; for a file called '{0}', write ./{0}", text));
+      reject(fmt::format("its value is missing; for a file called '{0}', write ./{0}", text));
     }
     option.set(text);
   } catch (const Error& error) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -22,6 +24,13 @@ class Json {
   Json(const std::string& text) : Json(std::string_view(text)) {}
   Json(const char* text) : Json(std::string_view(text)) {}
   [[nodiscard]] static Json array(const std::vector<Json>& items);
+  /// Of what `to_json` makes of each item.
+  template <typename Items, typename ToJson>
+  [[nodiscard]] static Json array(const Items& items, ToJson to_json) {
+    std::vector<Json> values;
+    std::ranges::transform(items, std::back_inserter(values), to_json);
+    return array(values);
+  }
   [[nodiscard]] static Json object(const Members& members);
 
   /// One line, with its newline.

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
+#include "os/text.hpp"
 
 namespace reel::cli {
 namespace {
@@ -22,7 +23,7 @@ bool is_text(std::string_view content) {
 }  // namespace
 
 ShownPayload show_payload(ByteView payload, std::size_t hex_bytes_max) {
-  const std::string_view content(reinterpret_cast<const char*>(payload.data()), payload.size());
+  const std::string_view content = os::text_of(payload);
   if (is_text(content)) return {"text", os::printable(content)};
   std::string hex;
   for (const char c : content.substr(0, hex_bytes_max)) hex += fmt::format("{:02x}", static_cast<unsigned char>(c));

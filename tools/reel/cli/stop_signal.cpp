@@ -1,12 +1,12 @@
 #include "cli/stop_signal.hpp"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
 #include <tuple>
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -82,13 +82,17 @@ int stop_descriptor() {
   return event;
 }
 
+int poll_until(std::span<pollfd> requests, os::Time deadline) {
+  for (;;) {
+    const timespec left = os::to_timespec(std::max(deadline - os::Clock::now(), os::Duration(0)));
+    const int events = ::ppoll(requests.data(), requests.size(), &left, nullptr);
+    if (events >= 0 || errno != EINTR) return events;
+  }
+}
+
 bool sleep_until(os::Time time) {
   pollfd request{.fd = stop_descriptor(), .events = POLLIN};
-  for (os::Time now = os::Clock::now(); now < time && !requested; now = os::Clock::now()) {
-    const timespec left = os::to_timespec(time - now);
-    if (::ppoll(&request, 1, &left, nullptr) > 0) return false;
-  }
-  return !requested;
+  return !requested && (os::Clock::now() >= time || poll_until({&request, 1}, time) <= 0) && !requested;
 }
 
 StopRelay::StopRelay() {

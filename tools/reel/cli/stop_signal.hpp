@@ -1,7 +1,10 @@
 #pragma once
 
+#include <span>
 #include <stop_token>
 #include <thread>
+
+#include <poll.h>
 
 #include "os/clock.hpp"
 
@@ -25,6 +28,9 @@ void catch_stop_signals();
 
 /// A descriptor that becomes readable on the request, and stays so. Do not read it.
 [[nodiscard]] int stop_descriptor();
+
+/// As poll(), but until `deadline`, however many signals come.
+int poll_until(std::span<pollfd> requests, os::Time deadline);
 
 /// False, and at once, if a stop is requested before `time`.
 [[nodiscard]] bool sleep_until(os::Time time);

@@ -10,11 +10,8 @@
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/stop_signal.hpp"
-#include "cli/version.hpp"
-#include "os/error.hpp"
 #include "os/units.hpp"
 #include "os/wait/futex_watch.hpp"
-#include "reel/error.hpp"
 
 namespace reel::cli {
 namespace {
@@ -35,7 +32,7 @@ struct Arguments {
 double parse_scale(std::string_view text) {
   const double scale = parse_number(text);
   if (scale < 1 / bench::scale_max || scale > bench::scale_max) {
-    throw Error(Errc::invalid_argument, fmt::format("must be from {} to {}", 1 / bench::scale_max, bench::scale_max));
+    reject(fmt::format("must be from {} to {}", 1 / bench::scale_max, bench::scale_max));
   }
   return scale;
 }
@@ -71,22 +68,19 @@ void leave_out_lock(std::vector<Fault>& faults) {
   if (std::erase(faults, Fault::sqlite_lock) == 0) return;
   const std::string why =
       "the fault sqlite-lock does not apply to exclusive storage, whose lock no other connection can take";
-  if (faults.empty()) throw Error(Errc::invalid_argument, why + "; use --storage shared, or another fault");
+  if (faults.empty()) reject(why + "; use --storage shared, or another fault");
   log(LogLevel::info, why + "; leaving it out");
 }
 
 Exit find_capacity(const Arguments& arguments) {
   if (arguments.scale || arguments.faults != std::vector{Fault::none}) {
-    throw Error(Errc::invalid_argument,
-                "--capacity chooses the scales itself, and runs undisturbed; leave out --scale and --fault");
+    reject("--capacity chooses the scales itself, and runs undisturbed; leave out --scale and --fault");
   }
   const std::filesystem::path folder = arguments.output.empty() ? bench::folder_on_disk() : arguments.output;
   if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) {
-    throw Error(Errc::invalid_argument,
-                fmt::format("{} is no folder; with --capacity, -o names a folder on the disk to measure",
-                            os::printable(folder.native())));
+    reject(fmt::format("{} is no folder; with --capacity, -o names a folder on the disk to measure", folder.native()));
   }
-  log(LogLevel::info, fmt::format("measuring the disk of {}", os::printable(folder.native())));
+  log(LogLevel::info, fmt::format("measuring the disk of {}", folder.native()));
   bench::Capacity capacity = bench::measure_capacity(arguments.experiment, folder, [&](double scale) {
     log(LogLevel::info, fmt::format("recording {} times the profile for {}", scale,
                                     os::format_duration(arguments.experiment.duration)));

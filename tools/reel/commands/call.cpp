@@ -5,6 +5,7 @@
 #include "cli/console.hpp"
 #include "cli/json.hpp"
 #include "cli/payload.hpp"
+#include "os/text.hpp"
 #include "reel/rpc_client.hpp"
 
 namespace reel::cli {
@@ -19,8 +20,7 @@ struct Arguments {
 };
 
 std::string describe(const Bytes& reply, os::Duration elapsed, bool json) {
-  if (!json && ::isatty(STDOUT_FILENO) == 0)
-    return std::string(reinterpret_cast<const char*>(reply.data()), reply.size()) + '\n';
+  if (!json && ::isatty(STDOUT_FILENO) == 0) return std::string(os::text_of(reply)) + '\n';
   const ShownPayload shown = show_payload(reply, reply.size());
   if (!json) return shown.content + '\n';
   return Json::object({{"size", std::uint64_t{reply.size()}},
@@ -33,7 +33,7 @@ Exit call(const Arguments& arguments) {
   const os::Time start = os::Clock::now();
   Bytes reply;
   try {
-    reply = Client(arguments.name).call(arguments.method, std::as_bytes(std::span(arguments.data)), arguments.timeout);
+    reply = Client(arguments.name).call(arguments.method, os::bytes_of(arguments.data), arguments.timeout);
   } catch (const Error& error) {
     throw Error(error.code(), fmt::format("{}: {}", to_string(error.code()), error.what()));
   }

@@ -1,18 +1,14 @@
-#include <algorithm>
-#include <charconv>
-#include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "files/summary.hpp"
 #include "os/error.hpp"
-#include "os/units.hpp"
-#include "rpc/server_file.hpp"
+#include "os/text.hpp"
 #include "status/views.hpp"
 
 namespace reel::cli {
@@ -28,72 +24,18 @@ struct Arguments {
   bool json = false;
 };
 
-/// The recorder that is meant, if the servers' names leave no doubt. It need not answer first, so the order is there
-/// before a recorder that is stopped goes on.
-std::optional<FoundRecorder> choose_by_name(const std::string& which) {
-  std::error_code ignored;
-  const std::filesystem::path path =
-      weakly_canonical(std::filesystem::absolute(config::expand_home(which), ignored), ignored);
-  std::vector<FoundRecorder> exact;
-  std::vector<FoundRecorder> alike;
-  for (const std::string& name : rpc::ServerFile::names(shm::Folder::from_environment())) {
-    if (!name.starts_with(record::remote_prefix)) continue;
-    if (!record::is_timed(name)) return std::nullopt;
-    FoundRecorder one{.name = name};
-    std::from_chars(name.data() + record::remote_prefix.size(), name.data() + name.size(), one.pid);
-    if (which.empty() || which == std::to_string(one.pid) || record::records_to(name, path)) exact.push_back(one);
-    if (record::records_to(name, which)) alike.push_back(one);
-  }
-  const std::vector<FoundRecorder>& best = exact.empty() ? alike : exact;
-  return best.size() == 1 ? std::optional(best[0]) : std::nullopt;
-}
-
-FoundRecorder choose(const Arguments& arguments) {
-  if (std::optional<FoundRecorder> named = choose_by_name(arguments.which)) return *std::move(named);
-  std::vector<FoundRecorder> found = find_recorders(arguments.which, std::min<os::Duration>(arguments.timeout, 5s));
-  if (found.empty()) throw Error(Errc::not_found, no_recorder_text(arguments.which));
-  if (found.size() == 1 && found[0].answer) return std::move(found[0]);
-  if (found.size() == 1) throw Error(Errc::timeout, fmt::format("the recorder {}: {}", found[0].pid, found[0].problem));
-  std::string list;
-  for (const FoundRecorder& one : found) {
-    list += fmt::format("{}{} ({})", list.empty() ? "" : ", ", one.pid,
-                        one.answer ? one.answer->output.native() : "no answer");
-  }
-  throw Error(Errc::invalid_argument,
-              fmt::format("several recorders are running: {}; name one with --recorder", os::printable(list)));
-}
-
-Bytes order(const Arguments& arguments, const FoundRecorder& recorder, const record::RemoteOrder& given) {
-  try {
-    if (!record::is_timed(recorder.name))
-      return call_recorder(recorder.name, given.action, given.text, arguments.timeout);
-    return call_recorder(recorder.name, given.action + std::string(record::timed_suffix), to_wire(given),
-                         arguments.timeout);
-  } catch (const Error& error) {
-    if (error.code() == Errc::server_died) {
-      throw Error(error.code(), "the recorder ended without answering; its log and `reel info` say how");
-    }
-    if (error.code() != Errc::timeout) throw;
-    throw Error(error.code(), fmt::format("the {} is not done after {}, and may still be; see `reel status`. If the "
-                                          "recorder is suspended, `kill -CONT {}` wakes it",
-                                          arguments.action, os::format_duration(arguments.timeout), recorder.pid));
-  }
-}
-
 Exit control(const Arguments& arguments) {
   const std::string& action = arguments.action;
-  std::string text;
-  for (const std::string& word : arguments.words) text += (text.empty() ? "" : " ") + word;
-  if (action == "mark" && text.empty())
-    throw Error(Errc::invalid_argument, "a mark needs a text: reel ctl mark 'it fell'");
+  const std::string text = fmt::to_string(fmt::join(arguments.words, " "));
+  if (action == "mark" && text.empty()) reject("a mark needs a text: reel ctl mark 'it fell'");
   if (action != "mark" && !text.empty()) {
-    throw Error(Errc::invalid_argument, fmt::format("{} takes no text; name a recorder with --recorder", action));
+    reject(fmt::format("{} takes no text; name a recorder with --recorder", action));
   }
   const record::RemoteOrder given{action, text, os::Clock::now()};
-  FoundRecorder recorder = choose(arguments);
-  const Bytes reply = order(arguments, recorder, given);
+  FoundRecorder recorder = choose_recorder(arguments.which, arguments.timeout);
+  const Bytes reply = give_order(recorder, given, arguments.timeout);
   if (action == "split" || action == "snapshot") {
-    const std::string file(reinterpret_cast<const char*>(reply.data()), reply.size());
+    const std::string file(os::text_of(reply));
     print_result(arguments.json ? Json::object({{"file", file}}).line() : os::printable(file) + '\n');
     return Exit::complete;
   }

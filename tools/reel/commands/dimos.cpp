@@ -1,5 +1,4 @@
 #include <array>
-#include <cstdlib>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -12,6 +11,7 @@
 #include "config/dimos_launch.hpp"
 #include "files/summary.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
 #include "record/foreground_run.hpp"
 
@@ -47,8 +47,7 @@ std::string read_line() {
     log(LogLevel::info, "waiting for the launch on stdin; close stdin to use the arguments instead");
   std::string text;
   for (std::array<char, 4096> buffer{}; text.find('\n') == std::string::npos;) {
-    if (text.size() > line_bytes_max)
-      throw Error(Errc::invalid_argument, "the line on stdin is over 1 MiB; shorten it");
+    if (text.size() > line_bytes_max) reject("the line on stdin is over 1 MiB; shorten it");
     ::poll(&request, 1, -1);  // Whoever shares the descriptor may have made it non-blocking.
     const ssize_t size = ::read(STDIN_FILENO, buffer.data(), buffer.size());
     if (size == 0) break;
@@ -59,12 +58,10 @@ std::string read_line() {
 }
 
 Transport usual_transport() {
-  const char* value = std::getenv("DIMOS_TRANSPORT");
-  const std::string_view word = value != nullptr ? value : "";
+  const std::string_view word = os::environment("DIMOS_TRANSPORT");
   if (word.empty() || word == "lcm") return Transport::lcm;
   if (word == "zenoh") return Transport::zenoh;
-  throw Error(Errc::invalid_argument,
-              fmt::format("DIMOS_TRANSPORT is '{}'; set it to lcm or zenoh", os::printable(word)));
+  reject(fmt::format("DIMOS_TRANSPORT is '{}'; set it to lcm or zenoh", word));
 }
 
 void log_summary(const config::RecordSettings& settings, const Report& report) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <climits>
 #include <optional>
@@ -8,13 +9,13 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/domain.hpp"
 #include "cli/json.hpp"
 #include "cli/payload.hpp"
 #include "cli/stop_signal.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "reel/subscriber.hpp"
+#include "transport/shm/source.hpp"
 
 namespace reel::cli {
 namespace {
@@ -37,12 +38,9 @@ std::vector<std::string> with_and_without_slash(const std::string& topic) {
 bool output_wanted(os::Time deadline) {
   std::array<pollfd, 2> requests{
       {{.fd = STDOUT_FILENO, .events = POLLOUT}, {.fd = stop_descriptor(), .events = POLLIN}}};
-  while (!stop_requested()) {
-    const timespec left = os::to_timespec(std::max(deadline - os::Clock::now(), os::Duration(0)));
-    if (::ppoll(requests.data(), requests.size(), &left, nullptr) >= 0) return requests[0].revents == POLLOUT;
-    if (errno != EINTR) throw os::system_error("cannot wait for stdout");
-  }
-  return false;
+  if (stop_requested()) return false;
+  if (poll_until(requests, deadline) < 0) throw os::system_error("cannot wait for stdout");
+  return requests[0].revents == POLLOUT;
 }
 
 /// In pieces that cannot block, so that a reader who takes nothing cannot keep us from ending.
@@ -89,7 +87,7 @@ Exit echo(const Arguments& arguments) {
   };
   Subscriber subscriber(with_and_without_slash(arguments.topic),
                         {.delivery = Delivery::queued, .on_loss = [&](const Loss& loss) { missed(describe(loss)); }});
-  log(LogLevel::info, fmt::format("ready: listening to {} in {}", arguments.topic, describe_domain()));
+  log(LogLevel::info, fmt::format("ready: listening to {} in {}", arguments.topic, transport::describe_domain()));
 
   const os::Time deadline = os::deadline_after(arguments.duration);
   std::uint64_t printed = 0;

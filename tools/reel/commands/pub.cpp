@@ -7,13 +7,14 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/domain.hpp"
 #include "cli/json.hpp"
 #include "cli/stop_signal.hpp"
 #include "config/text_file.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
 #include "reel/publisher.hpp"
+#include "transport/shm/source.hpp"
 
 namespace reel::cli {
 namespace {
@@ -58,13 +59,13 @@ std::uint64_t publish(const Arguments& arguments, Publisher& publisher, std::str
     if (rate_hz > 0 && !sleep_until(due(index))) break;
     if (arguments.wait && !until_stopped([&](os::Duration timeout) { return publisher.wait_for_room(timeout); })) break;
     if (arguments.file.empty()) std::memcpy(content.data(), &index, sizeof index);
-    publisher.publish(std::as_bytes(std::span(content)).first(size));
+    publisher.publish(os::bytes_of(content).first(size));
   }
   return index;
 }
 
 Exit pub(const Arguments& arguments) {
-  if (arguments.size && !arguments.file.empty()) throw Error(Errc::invalid_argument, "give --size or --file, not both");
+  if (arguments.size && !arguments.file.empty()) reject("give --size or --file, not both");
   std::string content = arguments.file.empty() ? "" : config::read_file(arguments.file);
   const std::size_t size = arguments.file.empty() ? arguments.size.value_or(default_size) : content.size();
 
@@ -77,11 +78,12 @@ Exit pub(const Arguments& arguments) {
   };
   if (!subscribed(os::tick)) {
     log(LogLevel::info, fmt::format("waiting for {} to {} in {}", os::format_count(arguments.subscribers, "subscriber"),
-                                    arguments.topic, describe_domain()));
+                                    arguments.topic, transport::describe_domain()));
     until_stopped(subscribed);
   }
   if (!arguments.count && !stop_requested()) {
-    log(LogLevel::info, fmt::format("publishing {} in {} until stopped", arguments.topic, describe_domain()));
+    log(LogLevel::info,
+        fmt::format("publishing {} in {} until stopped", arguments.topic, transport::describe_domain()));
   }
 
   const os::Time start = os::Clock::now();

@@ -5,9 +5,9 @@
 #include "async/await.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/domain.hpp"
 #include "cli/stop_signal.hpp"
 #include "reel/rpc_server.hpp"
+#include "transport/shm/source.hpp"
 
 namespace reel::cli {
 namespace {
@@ -34,7 +34,8 @@ Exit serve(const Arguments& arguments) {
     failure = std::move(thrown);
     stop.cancel();
   });
-  log(LogLevel::info, fmt::format("ready: serving '{}' in {} until stopped", arguments.name, describe_domain()));
+  log(LogLevel::info,
+      fmt::format("ready: serving '{}' in {} until stopped", arguments.name, transport::describe_domain()));
   io.run();
   if (failure) std::rethrow_exception(failure);
   return Exit::complete;

@@ -6,7 +6,6 @@
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "cli/stop_signal.hpp"
-#include "reel/error.hpp"
 #include "status/views.hpp"
 
 namespace reel::cli {
@@ -35,10 +34,9 @@ Exit verdict(const std::vector<FoundRecorder>& recorders) {
 std::string render(const Arguments& arguments, const std::vector<FoundRecorder>& recorders) {
   if (arguments.prometheus) return status_metrics(recorders);
   if (!arguments.json) return status_text(recorders);
-  std::vector<Json> items;
-  items.reserve(recorders.size());
-  for (const FoundRecorder& recorder : recorders) items.push_back(status_json(recorder));
-  return Json::object({{"healthy", verdict(recorders) == Exit::complete}, {"recorders", Json::array(items)}}).line();
+  return Json::object(
+             {{"healthy", verdict(recorders) == Exit::complete}, {"recorders", Json::array(recorders, status_json)}})
+      .line();
 }
 
 /// Over the last one, without clearing the screen first, which flickers on a slow link. The top is what matters most.
@@ -55,8 +53,7 @@ std::string as_screen(std::string_view text) {
 }
 
 Exit status(const Arguments& arguments) {
-  if (arguments.json && arguments.prometheus)
-    throw Error(Errc::invalid_argument, "give --json or --prometheus, not both");
+  if (arguments.json && arguments.prometheus) reject("give --json or --prometheus, not both");
   const bool for_people = !arguments.json && !arguments.prometheus;
   if (arguments.watch) catch_stop_signals();
   for (os::Time next = os::Clock::now();;) {
@@ -65,11 +62,7 @@ Exit status(const Arguments& arguments) {
     if (recorders.empty() && !arguments.watch) log(LogLevel::error, no_recorder_text(arguments.which));
     if (arguments.watch && for_people) {
       if (recorders.empty()) text = no_recorder_text(arguments.which) + '\n';
-      if (::isatty(STDOUT_FILENO) != 0) {
-        text = as_screen(text);
-      } else {
-        text += '\n';
-      }
+      text = ::isatty(STDOUT_FILENO) != 0 ? as_screen(text) : text + '\n';
     }
     next = std::max(os::deadline_after(arguments.interval, next), os::Clock::now());
     if (!print_result(text) || !arguments.watch || !sleep_until(next)) return verdict(recorders);

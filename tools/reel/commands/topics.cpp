@@ -4,11 +4,11 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/domain.hpp"
 #include "cli/json.hpp"
 #include "cli/table.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "transport/shm/source.hpp"
 
 namespace reel::cli {
 namespace {
@@ -18,23 +18,19 @@ struct Arguments {
   bool json = false;
 };
 
-std::string as_json(const std::vector<TopicStatus>& topics) {
-  std::vector<Json> items;
-  items.reserve(topics.size());
-  for (const TopicStatus& status : topics) {
-    items.push_back(Json::object({{"topic", status.topic},
-                                  {"type", status.type},
-                                  {"rate_hz", status.rate_hz},
-                                  {"publishers", std::uint64_t{status.publishers}},
-                                  {"subscribers", std::uint64_t{status.subscribers}},
-                                  {"drops", status.drops}}));
-  }
-  return Json::object({{"topics", Json::array(items)}}).line();
+Json topic_json(const TopicStatus& status) {
+  return Json::object({{"topic", status.topic},
+                       {"type", status.type},
+                       {"rate_hz", status.rate_hz},
+                       {"publishers", std::uint64_t{status.publishers}},
+                       {"subscribers", std::uint64_t{status.subscribers}},
+                       {"drops", status.drops}});
 }
 
 std::string as_text(const std::vector<TopicStatus>& topics) {
   if (topics.empty())
-    return fmt::format("Nothing is published in {}. REEL_DOMAIN chooses another.\n", os::printable(describe_domain()));
+    return fmt::format("Nothing is published in {}. REEL_DOMAIN chooses another.\n",
+                       os::printable(transport::describe_domain()));
   std::vector<TableRow> rows{{"topic", "type", "rate", "publishers", "subscribers", "drops"}};
   for (const TopicStatus& status : topics) {
     rows.push_back({status.topic, status.type.empty() ? "-" : status.type, fmt::format("{:.1f} Hz", status.rate_hz),
@@ -50,7 +46,7 @@ Exit topics(const Arguments& arguments) {
     log(LogLevel::error, error.what());
     status = Exit::failed;
   });
-  print_result(arguments.json ? as_json(found) : as_text(found));
+  print_result(arguments.json ? Json::object({{"topics", Json::array(found, topic_json)}}).line() : as_text(found));
   return status;
 }
 

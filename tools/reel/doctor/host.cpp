@@ -1,11 +1,9 @@
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <ctime>
 #include <fstream>
 #include <map>
 #include <optional>
-#include <sstream>
 
 #include <fmt/format.h>
 #include <sys/statvfs.h>
@@ -13,8 +11,10 @@
 #include <unistd.h>
 
 #include "config/spelling.hpp"
+#include "config/values.hpp"
 #include "doctor/checks.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
 #include "os/wait/futex_watch.hpp"
 #include "shm/files/folder.hpp"
@@ -55,19 +55,10 @@ bool logind_removes_ipc() {
   return removes;
 }
 
-/// Not by getpwuid(), which loads libraries that a static program may not find.
 std::string user_name() {
-  const std::string id = std::to_string(::geteuid());
-  std::ifstream lines("/etc/passwd");
-  for (std::string line; std::getline(lines, line);) {
-    std::istringstream fields(line);
-    std::array<std::string, 3> name_password_id;
-    for (std::string& field : name_password_id) std::getline(fields, field, ':');
-    if (name_password_id[2] == id) return name_password_id[0];
-  }
-  // A user from a directory service is in no file. loginctl also takes the number.
-  const char* login = std::getenv("LOGNAME");
-  return login != nullptr && *login != '\0' ? login : id;
+  if (const std::optional<config::User> user = config::find_user()) return user->name;
+  const std::string_view login = os::environment("LOGNAME");
+  return login.empty() ? std::to_string(::geteuid()) : std::string(login);  // loginctl also takes the number.
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 #include "record/foreground_run.hpp"
 
-#include <algorithm>
 #include <condition_variable>
-#include <cstdlib>
 #include <thread>
 #include <utility>
 
@@ -11,12 +9,13 @@
 #include <unistd.h>
 
 #include "cli/console.hpp"
-#include "cli/domain.hpp"
 #include "cli/stop_signal.hpp"
 #include "files/summary.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "os/wait/mutex.hpp"
 #include "record/run_recorder.hpp"
+#include "transport/table.hpp"
 
 namespace reel::cli {
 namespace {
@@ -25,24 +24,10 @@ using namespace std::chrono_literals;
 
 constexpr auto silence_before_hint = 5s;
 
-bool listens_to(const RecorderOptions& options, Transport transport) {
-  return std::ranges::count(options.from, transport) > 0;
-}
-
-std::string describe_source(const RecorderOptions& options, Transport transport) {
-  if (transport == Transport::shm) return fmt::format("shm ({})", describe_domain());
-  std::vector<std::string> places;
-  if (transport == Transport::lcm) {
-    const char* inherited = std::getenv("LCM_DEFAULT_URL");
-    places.push_back(options.lcm.url.empty() && inherited != nullptr ? inherited : options.lcm.url);
-  } else {
-    places = options.zenoh.connect;
-    places.insert(places.end(), options.zenoh.listen.begin(), options.zenoh.listen.end());
-    places.push_back(options.zenoh.config);
-  }
+std::string describe_source(const RecorderOptions& options, const transport::Entry& source) {
+  std::vector<std::string> places = source.places(options);
   std::erase(places, "");
-  if (places.empty()) return std::string(config::to_string(transport));
-  return fmt::format("{} ({})", config::to_string(transport), fmt::join(places, ", "));
+  return places.empty() ? std::string(source.name) : fmt::format("{} ({})", source.name, fmt::join(places, ", "));
 }
 
 std::string subject(const RecorderOptions& options) {
@@ -50,7 +35,7 @@ std::string subject(const RecorderOptions& options) {
   if (!options.exclude.empty()) topics += fmt::format(" but {}", fmt::join(options.exclude, " "));
   std::vector<std::string> sources;
   sources.reserve(options.from.size());
-  for (const Transport transport : options.from) sources.push_back(describe_source(options, transport));
+  for (const Transport id : options.from) sources.push_back(describe_source(options, transport::entry_of(id)));
   return os::printable(fmt::format("{} from {}", topics, fmt::join(sources, " and ")));
 }
 
@@ -63,21 +48,17 @@ std::string destination(const RecorderOptions& options) {
 
 std::vector<std::string_view> other_sources(const RecorderOptions& options) {
   std::vector<std::string_view> others;
-  for (const Transport transport : {Transport::shm, Transport::lcm, Transport::zenoh}) {
-    if (!listens_to(options, transport)) others.push_back(config::to_string(transport));
+  for (const transport::Entry& source : transport::table()) {
+    if (!transport::listens_to(options, source.id)) others.push_back(source.name);
   }
   return others;
 }
 
 std::string silence_advice(const RecorderOptions& options, const Voice& voice) {
   std::vector<std::string> checks;
-  if (listens_to(options, Transport::shm)) {
-    checks.emplace_back("the publishers run as this user, with the same REEL_DOMAIN and /dev/shm");
-  }
-  if (listens_to(options, Transport::lcm)) checks.emplace_back("the senders use the same LCM URL");
-  if (listens_to(options, Transport::zenoh)) {
-    checks.push_back(
-        fmt::format("{} names a Zenoh peer or router, if they are on another computer", voice.zenoh_connect));
+  for (const transport::Entry& source : transport::table()) {
+    if (!transport::listens_to(options, source.id)) continue;
+    checks.push_back(fmt::format(fmt::runtime(source.check), fmt::arg("connect", voice.zenoh_connect)));
   }
   if (!options.include.empty() || !options.exclude.empty()) checks.emplace_back("the patterns match the topics");
   const auto others = other_sources(options);
@@ -102,8 +83,8 @@ std::string status_line(const RecorderStatus& status, os::Duration elapsed, bool
 /// been accepted by then, and the output survives an exit at any instant.
 void watch_start(const std::stop_token& started, const RecorderOptions& options) {
   constexpr auto patience = 1s;
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
+  os::Mutex mutex;
+  os::Lock lock(mutex);
   const auto starts_within = [&](os::Duration time) {
     return std::condition_variable_any().wait_for(lock, started, time, [&] { return started.stop_requested(); });
   };

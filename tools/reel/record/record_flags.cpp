@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "config/config_file.hpp"
-#include "os/error.hpp"
 #include "os/text.hpp"
 #include "store/format/stream_names.hpp"
 
@@ -59,8 +58,7 @@ void RecordFlags::take(const config::Setting<config::RecordSettings>& setting, s
 void RecordFlags::take(const config::Setting<config::StreamSettings>& setting, std::string_view text) {
   const std::size_t equals = text.rfind('=');
   if (equals == 0 || equals == std::string_view::npos) {
-    throw Error(Errc::invalid_argument, fmt::format("'{}' is not {}; put a stream's name or topic and '=' before it",
-                                                    os::printable(text), setting.value));
+    reject(fmt::format("'{}' is not {}; put a stream's name or topic and '=' before it", text, setting.value));
   }
   keep([&setting, word = std::string(text.substr(0, equals)), value = std::string(text.substr(equals + 1))](
            config::RecordSettings& settings) { setting.set(find_stream(settings, word), value); });
@@ -70,11 +68,10 @@ config::RecordSettings RecordFlags::settings() const {
   config::RecordSettings settings = config_.empty() ? config::RecordSettings{} : config::read_config(config_);
   for (const Change& change : changes_) change(settings);
   if (settings.recorder.output.empty()) {
-    throw Error(Errc::invalid_argument, "name the file to write, with --output or with `output` in a config file");
+    reject("name the file to write, with --output or with `output` in a config file");
   }
   if (settings.recorder.from.empty()) {
-    throw Error(Errc::invalid_argument,
-                fmt::format("{}: `from` is empty; name shm, lcm or zenoh in it", os::printable(config_.string())));
+    reject(fmt::format("{}: `from` is empty; name shm, lcm or zenoh in it", config_.string()));
   }
   return settings;
 }

@@ -5,12 +5,10 @@
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
-#include <fcntl.h>
 #include <malloc.h>
 
+#include "async/await.hpp"
 #include "os/clock.hpp"
-#include "os/error.hpp"
 #include "reel/recorder.hpp"
 
 namespace reel::cli {
@@ -18,19 +16,13 @@ namespace {
 
 namespace asio = boost::asio;
 
-int duplicate(int fd) {
-  const int copy = ::fcntl(fd, F_DUPFD_CLOEXEC, 0);
-  if (copy < 0) throw os::system_error("cannot watch for a request to stop");
-  return copy;
-}
-
 /// A recorder and all that its threads may refer to.
 struct Run {
   Run(RecorderOptions options, int stop_descriptor)
-      : stop(io, duplicate(stop_descriptor)), recorder(std::move(options)) {}
+      : stop(io.get_executor(), stop_descriptor), recorder(std::move(options)) {}
 
   asio::io_context io;
-  asio::posix::stream_descriptor stop;
+  async::Readable stop;
   Recorder recorder;
 };
 
@@ -44,7 +36,7 @@ RunOutcome run_recorder(RecorderOptions options, const RunHooks& hooks) {
   auto run = std::make_unique<Run>(std::move(options), hooks.stop_descriptor);
   if (hooks.on_ready) hooks.on_ready();
 
-  run->stop.async_wait(asio::posix::stream_descriptor::wait_read, [&](const boost::system::error_code& error) {
+  run->stop.wait([&](const boost::system::error_code& error) {
     if (error) return;
     run->recorder.stop();
     if (hooks.on_stop) hooks.on_stop();

@@ -31,8 +31,6 @@ Json status_json(const FoundRecorder& recorder) {
   const RecorderStatus& status = recorder.answer->status;
   const Report& report = status.report;
   const std::vector<std::string> warnings = warnings_of(status);
-  std::vector<Json> streams;
-  for (const StreamView& stream : streams_of(status)) streams.push_back(stream_json(stream));
   Json::Members members{{"pid", recorder.pid},
                         {"state", state_of(*recorder.answer)},
                         {"healthy", is_healthy(status)},
@@ -61,7 +59,7 @@ Json status_json(const FoundRecorder& recorder) {
     members.emplace_back("held_bytes", std::uint64_t{status.held_bytes});
     members.emplace_back("held_s", os::to_seconds(status.held_time));
   }
-  members.emplace_back("streams", Json::array(streams));
+  members.emplace_back("streams", Json::array(streams_of(status), stream_json));
   return Json::object(members);
 }
 

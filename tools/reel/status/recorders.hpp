@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "os/clock.hpp"
@@ -25,8 +24,9 @@ struct FoundRecorder {
 /// What to say if that finds none.
 [[nodiscard]] std::string no_recorder_text(const std::string& which);
 
-/// Throws the recorder's own error, or the call's.
-[[nodiscard]] Bytes call_recorder(const std::string& name, std::string_view method, std::string_view text,
-                                  os::Duration timeout);
+/// The one recorder that `which` means. Throws Error if there is none, or more than one.
+[[nodiscard]] FoundRecorder choose_recorder(const std::string& which, os::Duration timeout);
+/// Returns the reply once the order is carried out. Throws the recorder's own error, or the call's.
+[[nodiscard]] Bytes give_order(const FoundRecorder& recorder, const record::RemoteOrder& order, os::Duration timeout);
 
 }  // namespace reel::cli
