@@ -171,7 +171,7 @@ class Reader {
       // toml++ decodes ahead of what it parses, so it places an invalid byte too early.
       if (says("utf-8")) fail(error.source(), "this line or one of the next is not UTF-8; save the file as UTF-8");
       if (line(error.source().begin.line).find("\u00A0") != std::string_view::npos) {
-        fail(error.source(), "this line has a no-break space, as pasted text does; type an ordinary one");
+        fail(error.source(), "this line has a no-break space, as pasted text does; replace it with an ordinary space");
       }
       fail(error.source(),
            fmt::format("this is not valid TOML: `{}` ({}); {}", line(error.source().begin.line), why,

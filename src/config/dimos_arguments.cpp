@@ -117,7 +117,7 @@ std::string launch_of_arguments(std::span<const std::string> arguments) {
   try {
     return launch.dump();
   } catch (const JsonInput::type_error&) {
-    reject("an argument is not UTF-8; choose names and paths that are");
+    reject("an argument is not UTF-8; use UTF-8 for all names and paths");
   }
 }
 

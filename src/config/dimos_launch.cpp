@@ -132,7 +132,7 @@ class Launch {
         ++item;
         continue;
       }
-      warn(fmt::format("ignoring the unknown key '{}' of dimos's {}; if the recording needs it, update reel",
+      warn(fmt::format("ignoring the unknown key '{}' of dimos's {}; if the recording needs that key, update reel",
                        item.key(), owner));
       item = object.erase(item);
     }
@@ -203,7 +203,7 @@ class Launch {
     port.type = type;
     const auto [entry, is_new] = settings_.streams.try_emplace(port.stream);
     if (!is_new) {
-      reject(fmt::format("the port '{}' and another would both be stored as '{}'; change stream_remapping", name,
+      reject(fmt::format("the port '{}' and another port would both be stored as '{}'; change stream_remapping", name,
                          port.stream));
     }
     StreamOptions& stream = entry->second.options;

@@ -15,15 +15,17 @@ namespace {
 
 constexpr const char* overview = R"(Examples:
   reel record -o run.db                    record every topic until Ctrl-C
-  reel pub /hello --count 100 --rate 50    in another terminal, give it something to record
+  reel pub /hello --count 100 --rate 50    in another terminal, publish test messages to record
   reel info run.db                         what is in the file, and what is missing
-  reel report run.db                       one page that shows how the run went
-  reel recover run.db                      after a crash, make it one closed file
-  reel bench                               can this machine record the production profile?
+  reel report run.db                       an HTML page that shows how the run went
+  reel recover run.db                      after a crash, repair the recording
+  reel bench                               can this machine record four cameras, a lidar and an IMU?
 
-Sizes and times take units (512MiB, 250ms); a bare time is seconds.
-Exit status: 0 complete, 1 failed, 2 wrong usage, 3 finished but with messages lost or set aside.
-Environment: REEL_DOMAIN names the set of topics to join; REEL_IO=uring|threads forces a way of waiting.)";
+`reel COMMAND --help` shows a command's options and examples.
+Sizes and times take units (512MiB, 250ms). Without a unit, a size is bytes and a time is seconds.
+Exit status: 0 complete, 1 failed, 2 wrong usage, 3 finished but with messages lost or set aside (kept unencoded).
+Environment: Programs see each other's shared-memory topics if they have the same REEL_DOMAIN.
+REEL_IO=uring or REEL_IO=threads chooses how reel waits for messages.)";
 
 /// CLI11 reads "[a,b]" as a list, which would take apart a glob such as "[lr]*[01]". A trailing NUL, which no real
 /// argument has, prevents that.
@@ -37,7 +39,7 @@ void set_value(const Option& option, std::string_view text) {
   try {
     // An unset variable in a script makes the next flag look like the value.
     if (!option.value.empty() && option.value != "TEXT" && (text == "-" || text.starts_with("--"))) {
-      reject(fmt::format("its value is missing; for a file called '{0}', write ./{0}", text));
+      reject(fmt::format("the value is missing; for a file called '{0}', write ./{0}", text));
     }
     option.set(text);
   } catch (const Error& error) {
@@ -78,7 +80,7 @@ Exit wrong_usage(const CLI::App& app, const std::string& problem) {
 std::string_view program_version() { return REEL_VERSION; }
 
 Exit dispatch(const std::vector<Command>& commands, std::span<char*> arguments) {
-  CLI::App app("Records a robot's sensor streams into SQLite, and says exactly what it lost.", "reel");
+  CLI::App app("Records a robot's sensor streams into SQLite, and says exactly which messages were lost.", "reel");
   app.set_version_flag("--version", "reel " REEL_VERSION, "Print the version and exit");
   app.footer(overview);
   app.require_subcommand(0, 1);

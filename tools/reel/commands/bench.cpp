@@ -69,7 +69,7 @@ void leave_out_lock(std::vector<Fault>& faults) {
   const std::string why =
       "the fault sqlite-lock does not apply to exclusive storage, whose lock no other connection can take";
   if (faults.empty()) reject(why + "; use --storage shared, or another fault");
-  log(LogLevel::info, why + "; leaving it out");
+  log(LogLevel::info, why + "; skipping that fault");
 }
 
 Exit find_capacity(const Arguments& arguments) {
@@ -78,7 +78,8 @@ Exit find_capacity(const Arguments& arguments) {
   }
   const std::filesystem::path folder = arguments.output.empty() ? bench::folder_on_disk() : arguments.output;
   if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) {
-    reject(fmt::format("{} is no folder; with --capacity, -o names a folder on the disk to measure", folder.native()));
+    reject(
+        fmt::format("{} is not a folder; with --capacity, -o names a folder on the disk to measure", folder.native()));
   }
   log(LogLevel::info, fmt::format("measuring the disk of {}", folder.native()));
   bench::Capacity capacity = bench::measure_capacity(arguments.experiment, folder, [&](double scale) {
@@ -123,21 +124,24 @@ Command bench_command() {
           "  reel bench                                          750 messages and 65 MiB a second, for 30 s\n"
           "  reel bench --fault all --json\n"
           "  reel bench --storage exclusive --scale 3\n"
-          "  reel bench --capacity -o /mnt/ssd                   how many such robots that disk takes\n"
-          "  reel bench --from lcm                               over UDP, apart from any robot\n"
+          "  reel bench --capacity -o /mnt/ssd                   how many such robots could record to that disk\n"
+          "  reel bench --from lcm                               over UDP, on a bus that no robot hears\n"
           "  reel bench --fault sqlite-lock --fault-duration 8s\n"
           "  reel bench --scale 2 -o /mnt/ssd/bench.db           twice the load, on that disk",
       .options = {{"--scale", "X", "Multiply every stream's rate (default 1)", store(arguments->scale, parse_scale)},
-                  {"--duration", "TIME", "Of each run (default 30s, or 10s with --capacity)",
+                  {"--duration", "TIME", "How long each run lasts (default 30s, or 10s with --capacity)",
                    store(arguments->duration, parse_positive_duration)},
-                  {"--capacity", "", "Find the highest scale that this machine records, in the folder that -o names",
+                  {"--capacity", "",
+                   "Find the highest scale that this machine records, on the disk of the folder that -o names",
                    enable(arguments->capacity)},
-                  {"--from", "SOURCE", "shm (default), or lcm on a private bus",
+                  {"--from", "SOURCE", "How the messages travel: shm (default), or lcm on a private bus",
                    store(arguments->over_lcm, one_of<bool>({{"shm", false}, {"lcm", true}}))},
-                  {"--storage", "MODE", "shared (default), or exclusive, to which sqlite-lock does not apply",
+                  {"--storage", "MODE",
+                   "As for `reel record`: shared (default) or exclusive, which rules out the fault sqlite-lock",
                    store(experiment.storage,
                          one_of<Storage>({{"shared", Storage::shared}, {"exclusive", Storage::exclusive}}))},
-                  {"--fault", "FAULT", "none (default), encoder-stall, sqlite-lock, or all for a run with each",
+                  {"--fault", "FAULT",
+                   "A fault to inject: none (default), encoder-stall, sqlite-lock, or all for a run with each",
                    store(arguments->faults, faults)},
                   {"--fault-duration", "TIME", "How long the fault lasts (default 1s)",
                    store(experiment.fault_duration, parse_positive_duration)},

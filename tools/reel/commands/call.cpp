@@ -47,12 +47,12 @@ Command call_command() {
   const auto arguments = std::make_shared<Arguments>();
   return {
       .name = "call",
-      .summary = "Call a server, and print its reply",
+      .summary = "Call an RPC server, and print its reply",
       .examples =
           "  reel call demo --data hello\n"
           "  reel call arm --method home --timeout 30s",
       .options = {{"NAME", "", "The server's name", store(arguments->name, parse_text), Occurs::once},
-                  {"--method", "METHOD", "Which of its methods (default echo)", store(arguments->method, parse_text)},
+                  {"--method", "METHOD", "The method to call (default echo)", store(arguments->method, parse_text)},
                   {"--data", "TEXT", "The request (default: empty)", store(arguments->data, std::identity())},
                   {"--timeout", "TIME", "How long to wait for the reply (default 5s)",
                    store(arguments->timeout, parse_positive_duration)},

@@ -62,18 +62,20 @@ Command ctl_command() {
   };
   return {
       .name = "ctl",
-      .summary = "Pause, resume, mark, split or stop a running recorder, or have a black box write its snapshot",
+      .summary = "Control a running recorder: pause, resume, mark, split, snapshot or stop",
       .examples =
-          "  reel ctl mark 'slipped on the stairs'\n"
-          "  reel ctl pause --recorder run.db\n"
-          "  scp \"$(reel ctl split)\" base:     split and snapshot print the part, once it is closed\n"
-          "  reel ctl stop                     waits for the close, and exits as the recorder does",
+          "  reel ctl mark 'slipped on the stairs'    store a note at this moment\n"
+          "  reel ctl pause --recorder run.db         leave messages out until `reel ctl resume`\n"
+          "  scp \"$(reel ctl split)\" base:            start a new file, and print the name of the finished one\n"
+          "  reel ctl snapshot                        save what `record --snapshot` holds, and print the file's name\n"
+          "  reel ctl stop                            wait until the file is closed, and exit with the recorder's "
+          "status",
       .options = {{"ACTION", "", "pause, resume, mark, split, snapshot or stop", store(arguments->action, parse_action),
                    Occurs::once},
-                  {"TEXT", "", "Of a mark", add_to(arguments->words), Occurs::any_number},
-                  {"-r,--recorder", "WHICH", "Its output or its process id, if several are running",
+                  {"TEXT", "", "The text of a mark", add_to(arguments->words), Occurs::any_number},
+                  {"-r,--recorder", "WHICH", "The recorder's output file or process id, if several are running",
                    store(arguments->which, parse_text)},
-                  {"--timeout", "TIME", "How long to wait until it is done (default 60s)",
+                  {"--timeout", "TIME", "How long to wait for the action to finish (default 60s)",
                    store(arguments->timeout, parse_positive_duration)},
                   json_option(arguments->json)},
       .run = [arguments] { return control(*arguments); },

@@ -44,7 +44,7 @@ std::string read_line() {
   if (::isatty(STDIN_FILENO) != 0) return "";
   pollfd request{.fd = STDIN_FILENO, .events = POLLIN};
   if (::poll(&request, 1, 1000) == 0)
-    log(LogLevel::info, "waiting for the launch on stdin; close stdin to use the arguments instead");
+    log(LogLevel::info, "waiting for the launch, a line of JSON, on stdin; close stdin to use the arguments instead");
   std::string text;
   for (std::array<char, 4096> buffer{}; text.find('\n') == std::string::npos;) {
     if (text.size() > line_bytes_max) reject("the line on stdin is over 1 MiB; shorten it");
@@ -95,10 +95,11 @@ Command dimos_command() {
           "  reel --imu '/imu#sensor_msgs.Imu' --db_path /data/run.db dimos   as dimos runs it, with "
           "extra_args=[\"dimos\"]\n"
           "\n"
-          "It takes --PORT TOPIC for each port, then --FIELD VALUE. A line of JSON on stdin replaces them all.\n"
+          "Give --PORT TOPIC for each port, then --FIELD VALUE. A line of JSON on stdin replaces these arguments.\n"
           "dimos's fields: db_path, on_existing, backup_keep_last, root_frame, default_frame_id, tf_tolerance,\n"
           "  record_tf, stream_remapping, stream_codecs, poseless_streams.\n"
-          "reel's own: poses, python_classes, transports, settings.\n"
+          "reel's own fields: poses, python_classes, transports, settings.\n"
+          "Colour images are stored as lossy JPEG, as in dimos, unless stream_codecs names another codec.\n"
           "Environment: DIMOS_TRANSPORT=lcm|zenoh says where to listen (default lcm).",
       .run = [arguments] { return run(*arguments); },
       .claims =

@@ -28,7 +28,8 @@ Finding run_check(const std::function<Finding()>& check) {
   } catch (const Error& error) {
     const std::string_view what = error.what();
     const std::size_t advice = what.rfind("; ");
-    if (advice == std::string_view::npos) return {Level::problem, std::string(what), "see to that, and check again"};
+    if (advice == std::string_view::npos)
+      return {Level::problem, std::string(what), "fix this error, and run `reel doctor` again"};
     return {Level::problem, std::string(what.substr(0, advice)), std::string(what.substr(advice + 2))};
   }
 }
@@ -84,12 +85,13 @@ Command doctor_command() {
   const auto arguments = std::make_shared<Arguments>();
   return {
       .name = "doctor",
-      .summary = "Check this host before a run, and print the fix for each finding",
-      .examples = "  reel doctor /mnt/ssd\n\nIt changes nothing. Exit status: 1 if a run cannot work, else 0.",
+      .summary = "Check this computer before a run, and say how to fix what is wrong",
+      .examples = "  reel doctor /mnt/ssd\n\nThe checks change nothing. Exit status: 1 if a run cannot work, else 0.",
       .options = {{"PATH", "", "Where you will record (default: the current folder)",
                    store(arguments->output, parse_text)},
-                  {"-o,--output", "PATH", "The same, as `record` spells it", store(arguments->output, parse_text)},
-                  {"--lcm-url", "URL", "The LCM bus (default LCM_DEFAULT_URL, else LCM's own)",
+                  {"-o,--output", "PATH", "The same as PATH", store(arguments->output, parse_text)},
+                  {"--lcm-url", "URL",
+                   "The LCM bus to check (default: LCM_DEFAULT_URL, else udpm://239.255.76.67:7667)",
                    store(arguments->lcm_url, parse_text)},
                   json_option(arguments->json)},
       .run = [arguments] { return examine(*arguments); },

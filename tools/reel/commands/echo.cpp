@@ -114,12 +114,12 @@ Command echo_command() {
   const auto arguments = std::make_shared<Arguments>();
   return {
       .name = "echo",
-      .summary = "Print a line for each message of a topic",
+      .summary = "Print a line for each message of a topic in shared memory",
       .examples =
           "  reel echo /hello\n"
           "  reel echo 'camera/*' --count 10\n"
           "  reel echo imu --duration 5s --json | jq .ts",
-      .options = {{"TOPIC", "", "A topic or a glob, with or without its leading slash",
+      .options = {{"TOPIC", "", "The topic to print; * is a wildcard, and the leading slash is optional",
                    store(arguments->topic, parse_text), Occurs::once},
                   {"--count", "N", "Stop after this many messages", store(arguments->count, parse_positive_count)},
                   {"--duration", "TIME", "Stop after this long", store(arguments->duration, parse_positive_duration)},

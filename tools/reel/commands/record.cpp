@@ -21,7 +21,7 @@ void print_summary(const config::RecordSettings& settings, const Report& report)
     print_result(settings.json ? Json::object(summary_json(file, report)).line() : summary_text(file, report),
                  stdout_patience);
   } catch (const Error& error) {
-    log(LogLevel::warning, fmt::format("{}; `reel info` prints the same", error.what()));
+    log(LogLevel::warning, fmt::format("{}; `reel info` prints the same summary", error.what()));
   }
 }
 
@@ -39,7 +39,7 @@ Command record_command() {
           "  reel record -o run.db --from lcm --pose lidar=latest:odom\n"
           "  reel record -o run.db --from zenoh --zenoh-connect tcp/192.0.2.1:7447\n"
           "  reel record -o run.db --split-size 1GiB --keep 50GiB --meta site=quarry\n"
-          "  reel record -o incident.db --snapshot 30s          a black box, for `reel ctl snapshot`\n"
+          "  reel record -o incident.db --snapshot 30s          keep 30 s in memory, for `reel ctl snapshot` to save\n"
           "  reel record --config robot.toml",
       .options = flags->options(),
       .run =

@@ -26,7 +26,7 @@ std::string as_text(const std::filesystem::path& file, const Recovery& result) {
   std::string text = summary_text(file, result.report);
   if (result.encoded > 0) text += fmt::format("Encoded {}.\n", os::format_count(result.encoded, "set-aside message"));
   if (result.report.parts > 1)
-    return text + (result.changed ? "Each part is now one closed file.\n" : "No part needed it.\n");
+    return text + (result.changed ? "Each part is now one closed file.\n" : "No part needed recovery.\n");
   return text + (result.changed ? "It is now one closed file.\n" : "It is one closed file, and was left as it is.\n");
 }
 
@@ -50,8 +50,8 @@ Command recover_command() {
       .examples =
           "  reel recover run.db    after a crash, a power cut or a drain timeout, or if run.db-wal remains\n"
           "  reel recover run.db --json | jq '{changed, encoded, set_aside}'\n\n"
-          "It also encodes the messages that a drain timeout set aside. It is safe to interrupt and to repeat.\n"
-          "Exit status: 0 closed and complete, 1 not recovered, 3 closed but lossy, as after any crash.",
+          "Recovery also encodes the messages that a drain timeout set aside. You can safely interrupt and repeat it.\n"
+          "Exit status: 0 closed and complete, 1 not recovered, 3 closed but with messages lost, as after any crash.",
       .options = {{"FILE", "", "A recording, with any -wal or -journal file beside it",
                    store(arguments->file, parse_text), Occurs::once},
                   json_option(arguments->json)},

@@ -80,14 +80,17 @@ Command status_command() {
           "  reel status\n"
           "  reel status run.db --watch\n"
           "  reel status --prometheus > reel.prom.new; mv reel.prom.new reel.prom\n\n"
-          "Exit status: 0 healthy, 1 no recorder, or one that has failed or does not answer, 3 an alarm or a loss.",
-      .options = {{"RECORDER", "", "Its output or its process id (default: all)", store(arguments->which, parse_text)},
-                  {"-w,--watch", "", "Redraw it until stopped", enable(arguments->watch)},
-                  {"--interval", "TIME", "How often (default 1s)", store(arguments->interval, parse_positive_duration)},
-                  {"--timeout", "TIME", "How long to wait for each answer (default 2s)",
+          "Exit status: 0 healthy, 1 a recorder has failed or does not answer, or none is running, 3 an alarm or a "
+          "loss.",
+      .options = {{"RECORDER", "", "A recorder's output file or process id (default: all recorders)",
+                   store(arguments->which, parse_text)},
+                  {"-w,--watch", "", "Refresh the status until stopped", enable(arguments->watch)},
+                  {"--interval", "TIME", "How often --watch refreshes (default 1s)",
+                   store(arguments->interval, parse_positive_duration)},
+                  {"--timeout", "TIME", "How long to wait for each recorder's answer (default 2s)",
                    store(arguments->timeout, parse_positive_duration)},
                   json_option(arguments->json),
-                  {"--prometheus", "", "Print it as Prometheus metrics", enable(arguments->prometheus)}},
+                  {"--prometheus", "", "Print the status as Prometheus metrics", enable(arguments->prometheus)}},
       .run = [arguments] { return status(*arguments); },
   };
 }

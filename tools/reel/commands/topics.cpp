@@ -29,7 +29,7 @@ Json topic_json(const TopicStatus& status) {
 
 std::string as_text(const std::vector<TopicStatus>& topics) {
   if (topics.empty())
-    return fmt::format("Nothing is published in {}. REEL_DOMAIN chooses another.\n",
+    return fmt::format("Nothing is published in {}. Set REEL_DOMAIN to look in another domain.\n",
                        os::printable(transport::describe_domain()));
   std::vector<TableRow> rows{{"topic", "type", "rate", "publishers", "subscribers", "drops"}};
   for (const TopicStatus& status : topics) {
@@ -56,7 +56,7 @@ Command topics_command() {
   const auto arguments = std::make_shared<Arguments>();
   return {
       .name = "topics",
-      .summary = "List the published topics, with their rates, subscribers and drops",
+      .summary = "List the topics in shared memory, with their rates, subscribers and dropped messages",
       .examples =
           "  reel topics\n"
           "  reel topics --window 10s --json | jq '.topics[] | select(.drops > 0)'",

@@ -76,7 +76,7 @@ Finding check_shared_memory() {
   }
   if (::access(folder.c_str(), W_OK | X_OK) != 0) {
     return {Level::problem, fmt::format("this user cannot write to {}", name),
-            "choose another REEL_DOMAIN, or share this one with REEL_SHM_MODE=660 on all sides"};
+            "choose another REEL_DOMAIN, or share this domain by setting REEL_SHM_MODE=660 for every program in it"};
   }
   const std::uint64_t free = std::uint64_t{memory.f_bavail} * memory.f_frsize;
   const std::string text = fmt::format("{} has {} free of {}", name, os::format_size(free),
@@ -84,7 +84,7 @@ Finding check_shared_memory() {
   if (free >= wanted) return {.text = text};
   return {free < os::mib ? Level::problem : Level::warning, text + ", so the queues of cameras will be short",
           name.starts_with("/dev/shm") ? "sudo mount -o remount,size=1G /dev/shm, or in Docker --shm-size=1g"
-                                       : "enlarge it, or set REEL_SHM_DIR to a folder on a larger tmpfs"};
+                                       : "enlarge that file system, or set REEL_SHM_DIR to a folder on a larger tmpfs"};
 }
 
 Finding check_remove_ipc() {
@@ -104,7 +104,8 @@ Finding check_remove_ipc() {
 Finding check_io_uring() {
   const bool in_use = os::wait_path() == os::WaitPath::uring;
   if (os::uring_obstacle().empty())
-    return {.text = in_use ? "io_uring can wait on a futex" : "REEL_IO=threads does without it"};
+    return {.text =
+                in_use ? "io_uring can wait on a futex" : "io_uring is available, but REEL_IO=threads turns it off"};
   return {Level::note,
           fmt::format("io_uring is unavailable, because {}; a thread does the waiting, which loses nothing",
                       os::uring_obstacle()),
@@ -117,14 +118,15 @@ Finding check_clock() {
   const std::time_t now = std::time(nullptr);
   const std::string date = os::format_date(static_cast<double>(now));
   if (now < before_any_release) {
-    return {Level::warning, fmt::format("it reads {}, which is in the past, so it will jump during the run", date),
-            "set it first: sudo timedatectl set-ntp true, or sudo date --set 'YYYY-MM-DD HH:MM:SS'"};
+    return {Level::warning,
+            fmt::format("the clock reads {}, which is in the past, so it will jump during the run", date),
+            "set the clock first: sudo timedatectl set-ntp true, or sudo date --set 'YYYY-MM-DD HH:MM:SS'"};
   }
   timex state{};  // No modes, so it only reads.
   const int result = ::adjtimex(&state);
   if (result >= 0 && result != TIME_ERROR) return {.text = fmt::format("{}, synchronised", date)};
-  return {Level::note, fmt::format("it reads {}, and is not known to be synchronised", date),
-          "if that is wrong, set it before the run: sudo timedatectl set-ntp true"};
+  return {Level::note, fmt::format("the clock reads {}, and is not known to be synchronised", date),
+          "if that time is wrong, set the clock before the run: sudo timedatectl set-ntp true"};
 }
 
 }  // namespace reel::cli::doctor

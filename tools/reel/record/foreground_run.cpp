@@ -128,7 +128,7 @@ RunOutcome record_with_progress(const RecorderOptions& options, const Voice& voi
     service.progress(status.alarms.empty() ? line : fmt::format("{} | {}", line, status.alarms.front()));
     if (terminal_has_gone() && !std::exchange(told_of_terminal, true)) {
       log(LogLevel::warning,
-          fmt::format("the terminal has gone, and recording goes on; `kill {}` stops it", ::getpid()));
+          fmt::format("the terminal has gone, and recording goes on; `kill {}` stops the recorder", ::getpid()));
     }
     if (!heard_anything(status) && elapsed >= silence_before_hint && !std::exchange(hinted, true)) {
       log(LogLevel::warning, fmt::format("nothing heard for {} on {}; {}", os::format_duration(silence_before_hint),
@@ -160,7 +160,8 @@ Exit record(const config::RecordSettings& settings, const Voice& voice, ServiceN
     log(LogLevel::error, report.error);
   }
   if (report.parts == 0 && report.error.empty())
-    log(LogLevel::warning, "no snapshot was asked for, so no file was written");
+    log(LogLevel::warning,
+        "no snapshot was asked for, so no file was written; `reel ctl snapshot` saves one during a run");
 
   service.ended(status == Exit::complete ? "closed" : outcome.error ? outcome.error->what() : report.error);
   voice.show_summary(settings, report);

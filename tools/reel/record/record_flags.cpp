@@ -30,7 +30,7 @@ config::StreamSettings& find_stream(config::RecordSettings& settings, const std:
 
 std::vector<Option> RecordFlags::options() {
   std::vector<Option> options{
-      {"--config", "FILE", "A TOML file of settings, which flags override", store(config_, parse_text)}};
+      {"--config", "FILE", "Read settings from this TOML file; flags override them", store(config_, parse_text)}};
   const auto add = [&](const auto& setting, bool repeats) {
     if (setting.flag.empty()) return;
     options.push_back({setting.flag, setting.value, setting.help,
@@ -58,7 +58,7 @@ void RecordFlags::take(const config::Setting<config::RecordSettings>& setting, s
 void RecordFlags::take(const config::Setting<config::StreamSettings>& setting, std::string_view text) {
   const std::size_t equals = text.rfind('=');
   if (equals == 0 || equals == std::string_view::npos) {
-    reject(fmt::format("'{}' is not {}; put a stream's name or topic and '=' before it", text, setting.value));
+    reject(fmt::format("'{}' is not {}; put a stream's name or topic and '=' before the value", text, setting.value));
   }
   keep([&setting, word = std::string(text.substr(0, equals)), value = std::string(text.substr(equals + 1))](
            config::RecordSettings& settings) { setting.set(find_stream(settings, word), value); });
@@ -71,7 +71,7 @@ config::RecordSettings RecordFlags::settings() const {
     reject("name the file to write, with --output or with `output` in a config file");
   }
   if (settings.recorder.from.empty()) {
-    reject(fmt::format("{}: `from` is empty; name shm, lcm or zenoh in it", config_.string()));
+    reject(fmt::format("{}: `from` is empty; list at least one source there, such as 'shm'", config_.string()));
   }
   return settings;
 }

@@ -29,7 +29,7 @@ constexpr std::size_t status_bytes_max = 1000;
 ServiceNotifier::ServiceNotifier(const char* address) : address_(address != nullptr ? address : "") {
   if (address_.empty()) return;
   if (!(address_.starts_with('/') || address_.starts_with('@')) || address_.size() > sizeof(sockaddr_un::sun_path)) {
-    warn("it is not a Unix socket's absolute path or @name");
+    warn("the address is not a Unix socket's absolute path or @name");
     return;
   }
   socket_ = os::Fd(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
@@ -85,7 +85,7 @@ bool ServiceNotifier::send(std::string_view message) {
 void ServiceNotifier::warn(std::string_view cause) {
   if (std::exchange(warned_, true)) return;
   log(LogLevel::warning, fmt::format("cannot notify the service manager at {}: {}; recording goes on, but correct or "
-                                     "unset NOTIFY_SOCKET, as a manager that hears nothing may stop it",
+                                     "unset NOTIFY_SOCKET, or the manager may stop reel for not reporting",
                                      os::printable(address_), cause));
 }
 

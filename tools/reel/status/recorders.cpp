@@ -60,10 +60,11 @@ int likeness(const FoundRecorder& recorder, const std::string& which) {
 
 std::string explain(const Error& error, std::uint64_t pid, os::Duration timeout) {
   if (error.code() == Errc::no_space || error.code() == Errc::busy) {
-    return fmt::format("shared memory is too full to ask it; free some, or stop it with `kill {}`", pid);
+    return fmt::format("shared memory is too full to ask the recorder; free some, or stop the recorder with `kill {}`",
+                       pid);
   }
   if (error.code() != Errc::timeout) return error.what();
-  return fmt::format("it has not answered in {}; if it is suspended, `kill -CONT {}` wakes it",
+  return fmt::format("no answer came in {}; if the recorder is suspended, `kill -CONT {}` wakes it",
                      os::format_duration(timeout), pid);
 }
 
@@ -99,8 +100,9 @@ std::vector<FoundRecorder> find_recorders(const std::string& which, os::Duration
 }
 
 std::string no_recorder_text(const std::string& which) {
-  return fmt::format("no recorder{} is running in {}; check that it has this user and this REEL_DOMAIN",
-                     which.empty() ? "" : fmt::format(" '{}'", os::printable(which)), transport::describe_domain());
+  return fmt::format(
+      "no recorder{} is running in {}; run this command as the recorder's user, with the recorder's REEL_DOMAIN",
+      which.empty() ? "" : fmt::format(" '{}'", os::printable(which)), transport::describe_domain());
 }
 
 FoundRecorder choose_recorder(const std::string& which, os::Duration timeout) {
@@ -123,12 +125,13 @@ Bytes give_order(const FoundRecorder& recorder, const record::RemoteOrder& order
     return call_recorder(recorder.name, order.action + std::string(record::timed_suffix), to_wire(order), timeout);
   } catch (const Error& error) {
     if (error.code() == Errc::server_died) {
-      throw Error(error.code(), "the recorder ended without answering; its log and `reel info` say how");
+      throw Error(error.code(), "the recorder ended without answering; see its log, or run `reel info` on its file");
     }
     if (error.code() != Errc::timeout) throw;
-    throw Error(error.code(), fmt::format("the {} is not done after {}, and may still be; see `reel status`. If the "
-                                          "recorder is suspended, `kill -CONT {}` wakes it",
-                                          order.action, os::format_duration(timeout), recorder.pid));
+    throw Error(error.code(),
+                fmt::format("the {} is not done after {}, but may still happen; see `reel status`. If the "
+                            "recorder is suspended, `kill -CONT {}` wakes it",
+                            order.action, os::format_duration(timeout), recorder.pid));
   }
 }
 
