@@ -3,6 +3,7 @@
 #include <boost/asio/experimental/concurrent_channel.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/this_coro.hpp>
 
 namespace reel::async {
@@ -39,6 +40,24 @@ asio::awaitable<void> wait_until(Signal& signal, std::function<bool()> condition
   }
   co_await asio::this_coro::throw_if_cancelled(callers_setting);
   if (aborted) throw boost::system::system_error(asio::error::operation_aborted);
+}
+
+asio::awaitable<bool> holds_by(os::Time deadline, Signal& signal, std::function<bool()> condition) {
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
+  const auto timer = std::make_shared<asio::steady_timer>(executor, deadline);
+  // What is posted runs only while this coroutine is suspended, so no wake falls between a check and the wait.
+  const Signal::Listener listener(signal, [&] {
+    if (!condition()) return;
+    asio::post(executor, [weak = std::weak_ptr(timer)] {
+      if (const auto alive = weak.lock()) alive->cancel();
+    });
+  });
+  while (!condition()) {
+    if (os::Clock::now() >= deadline) co_return false;
+    boost::system::error_code woken;
+    co_await timer->async_wait(asio::redirect_error(asio::use_awaitable, woken));
+  }
+  co_return true;
 }
 
 }  // namespace reel::async

@@ -20,6 +20,10 @@ namespace reel::async {
 boost::asio::awaitable<void> wait_until(Signal& signal, std::function<bool()> condition,
                                         std::function<void()> on_cancel = {});
 
+/// The same until `deadline`, and says whether `condition` holds. Only for a strand, or an executor of one thread, and
+/// not to be cancelled.
+boost::asio::awaitable<bool> holds_by(os::Time deadline, Signal& signal, std::function<bool()> condition);
+
 /// The best watch for an executor that is not ours.
 inline std::unique_ptr<os::FutexWatch> make_watch(Threading threading) {
   const os::WaitPath best = os::wait_path();

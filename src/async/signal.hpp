@@ -2,8 +2,9 @@
 
 #include <functional>
 #include <list>
-#include <mutex>
 #include <utility>
+
+#include "os/wait/mutex.hpp"
 
 namespace reel::async {
 
@@ -15,13 +16,13 @@ class Signal {
    public:
     /// `heard` runs on the notifying thread, and must be quick and leave the signal alone.
     Listener(Signal& signal, std::function<void()> heard) : signal_(signal) {
-      const std::lock_guard lock(signal_.mutex_);
+      const os::Lock lock(signal_.mutex_);
       entry_ = signal_.listeners_.insert(signal_.listeners_.end(), std::move(heard));
     }
     Listener(const Listener&) = delete;
     Listener& operator=(const Listener&) = delete;
     ~Listener() {
-      const std::lock_guard lock(signal_.mutex_);
+      const os::Lock lock(signal_.mutex_);
       signal_.listeners_.erase(entry_);
     }
 
@@ -32,13 +33,13 @@ class Signal {
 
   /// Call it after the change, holding no lock that a listener takes.
   void notify() {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     for (const auto& heard : listeners_) heard();
   }
 
  private:
-  std::mutex mutex_;
-  std::list<std::function<void()>> listeners_;
+  os::Mutex mutex_;
+  std::list<std::function<void()>> listeners_ REEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reel::async

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "os/clock.hpp"
+#include "os/wait/mutex.hpp"
 #include "reel/recorder_options.hpp"
 
 namespace reel::record {
@@ -28,7 +28,7 @@ class Log {
   /// For what may happen thousands of times a second: true the first time for `key`, then at most every five seconds.
   [[nodiscard]] bool due(const std::string& key) {
     const os::Time now = os::Clock::now();
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     os::Time& next = next_[key];
     if (now < next) return false;
     next = now + std::chrono::seconds(5);
@@ -37,14 +37,14 @@ class Log {
 
   /// True only the first time for `key`.
   [[nodiscard]] bool first(const std::string& key) {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     return next_.try_emplace(key, os::Time::max()).second;
   }
 
  private:
   std::function<void(LogLevel, std::string_view)> sink_;
-  std::mutex mutex_;
-  std::map<std::string, os::Time> next_;
+  os::Mutex mutex_;
+  std::map<std::string, os::Time> next_ REEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reel::record

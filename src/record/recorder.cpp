@@ -4,7 +4,6 @@
 
 #include "async/await.hpp"
 #include "record/control/closed_part.hpp"
-#include "record/control/remote.hpp"
 #include "record/session.hpp"
 
 namespace reel {
@@ -18,38 +17,27 @@ const Report& RecorderError::report() const noexcept { return *report_; }
 
 struct Recorder::Impl : record::Session {
   using Session::Session;
-
-  std::optional<record::Remote> remote;
 };
 
 Recorder::Recorder(RecorderOptions options) {
   // Subscribing comes first: if it fails, the output has not been touched.
   record::Wiring wiring = record::Wiring::of(options);
+  wiring.remote_control = options.remote_control;
   impl_ = std::make_unique<Impl>(std::move(options), std::move(wiring));
   impl_->start();  // Only now may `on_log` call back into us.
-  if (!impl_->options().remote_control) return;
-  try {
-    impl_->remote.emplace(*impl_);
-  } catch (const Error& error) {
-    // The run matters more than the view of it.
-    impl_->log()(LogLevel::warning,
-                 fmt::format("`reel status` and `reel ctl` cannot reach this run: {}", error.what()));
-  }
 }
 
-Recorder::~Recorder() {
-  stop();
-  impl_->remote.reset();  // It answers until the run has ended.
-}
+// Not left to `impl_`: `on_log` may call back into us until the last child has ended.
+Recorder::~Recorder() { impl_->join(); }
 
 // The conditions are named, because GCC 12 can destroy a lambda twice inside a co_await expression.
 
 asio::awaitable<Report> Recorder::run() {
   record::Handover& handover = impl_->handover();
-  const std::function<bool()> finished = [&handover] { return handover.progress().finished; };
+  const std::function<bool()> finished = [&handover] { return handover.state.finished(); };
   const std::function<void()> on_cancel = [this] { stop(); };
-  co_await async::wait_until(handover.changed(), finished, on_cancel);
-  Report report = handover.status().report;
+  co_await async::wait_until(handover.changed, finished, on_cancel);
+  Report report = handover.board.status().report;
   if (const std::optional<Error> error = impl_->shortfall()) throw RecorderError(*error, std::move(report));
   co_return report;
 }
@@ -60,7 +48,7 @@ asio::awaitable<void> Recorder::append(std::string_view topic, ByteView payload)
   const std::function<bool()> worth_trying = [this, size = payload.size()] { return impl_->may_append(size); };
   Admission admission = Admission::full;
   while ((admission = try_append(topic, payload)) == Admission::full) {
-    co_await async::wait_until(impl_->handover().changed(), worth_trying);
+    co_await async::wait_until(impl_->handover().changed, worth_trying);
   }
   if (admission == Admission::too_large) {
     throw Error(Errc::too_large, fmt::format("a message of {} bytes can never fit the recorder's memory budget; raise "
@@ -79,16 +67,15 @@ asio::awaitable<void> Recorder::sync() {
   record::Handover& handover = impl_->handover();
   // An append that waits behind an order has no number yet.
   const std::function<bool()> numbered = [&handover, began = os::Clock::now()] {
-    return handover.progress().parked_since > began;
+    return handover.queue.progress().parked_since > began;
   };
-  co_await async::wait_until(handover.changed(), numbered);
-  const std::uint64_t wanted = handover.want_durable();
+  co_await async::wait_until(handover.changed, numbered);
+  const std::uint64_t wanted = handover.queue.want_durable();
   const std::function<bool()> settled = [&handover, wanted] {
-    const record::Handover::Progress progress = handover.progress();
-    return progress.durable >= wanted || progress.finished;
+    return handover.queue.progress().durable >= wanted || handover.state.finished();
   };
-  co_await async::wait_until(handover.changed(), settled);
-  if (handover.progress().durable < wanted) throw Error(handover.failure().value());
+  co_await async::wait_until(handover.changed, settled);
+  if (handover.queue.progress().durable < wanted) throw Error(handover.state.failure().value());
 }
 
 void Recorder::pause() { impl_->pause(); }

@@ -4,20 +4,18 @@
 
 #include <fmt/format.h>
 
-#include "msg/schema/type_files.hpp"
+#include "async/child.hpp"
 #include "os/causes.hpp"
-#include "os/error.hpp"
 #include "os/units.hpp"
-#include "os/wait/doorbell.hpp"
-#include "os/wait/thread.hpp"
+#include "record/admit/ingest.hpp"
 #include "record/admit/resume.hpp"
-#include "record/settings.hpp"
-#include "record/write/black_box.hpp"
-#include "record/write/write_loop.hpp"
-#include "store/format/event_kinds.hpp"
-#include "transport/table.hpp"
+#include "record/control/remote.hpp"
+#include "record/write/writer_strand.hpp"
 
 namespace reel::record {
+
+namespace asio = boost::asio;
+
 namespace {
 
 std::vector<std::string> blind_spots(const Wiring& wiring) {
@@ -28,190 +26,155 @@ std::vector<std::string> blind_spots(const Wiring& wiring) {
   return spots;
 }
 
-std::unique_ptr<Output> make_output(const RecorderOptions& options, store::WriterOptions store, bool sees_all,
-                                    Handover& handover, Log& log, std::function<void()> stop) {
-  store.loss_exact = store.loss_exact && sees_all;
-  if (options.snapshot) return std::make_unique<BlackBox>(options, store, handover, log, std::move(stop));
-  return std::make_unique<WriteLoop>(options, store, handover, log, std::move(stop));
+store::WriterOptions store_options(const Wiring& wiring) {
+  store::WriterOptions options = wiring.store;
+  options.loss_exact = options.loss_exact && blind_spots(wiring).empty();
+  return options;
 }
 
 }  // namespace
 
-Wiring Wiring::of(const RecorderOptions& options) {
-  check(options);
-  Wiring wiring{
-      .store = {.on_existing = options.on_existing, .keep_backups = options.keep_backups, .storage = options.storage},
-      .schemas = msg::load_types(options.types),
-      .patterns = std::make_shared<Patterns>(options)};
-  wiring.sources = transport::open_sources(options, watched(interest_with_queues(options), wiring.patterns));
-  return wiring;
+/// It runs on the control thread, which never touches the disk or calls user code. Each child may do one or the other,
+/// and so may be what is stuck.
+class Session::Coroutine {
+ public:
+  Coroutine(Session& session, const Wiring& wiring);
+
+  [[nodiscard]] Output& output() const noexcept { return strand_.output(); }
+  void take_sources(std::vector<std::unique_ptr<transport::Source>> sources);
+  void start();
+  void join() noexcept { control_.reset(); }
+
+ private:
+  enum class Stage { stopping, unsubscribed, sealed, finished };
+
+  asio::awaitable<void> run();
+  asio::awaitable<void> shut_down();
+  asio::awaitable<void> monitor(std::stop_token stop);
+  void say_last_words();
+
+  [[nodiscard]] bool has_reached(Stage stage) const;
+  asio::awaitable<bool> reaches(Stage stage, os::Time deadline);
+  /// The same by the plan's deadline, or sooner if one encoder holds up a large backlog.
+  asio::awaitable<bool> reaches(Stage stage, DrainPlan plan);
+  [[nodiscard]] Error timeout_error() const;
+
+  Session& session_;
+  RunState& state_ = session_.handover_.state;
+  CommitQueue& queue_ = session_.handover_.queue;
+  async::Signal& changed_ = session_.handover_.changed;
+  const Graces graces_;
+  const bool wants_remote_;
+  const std::vector<std::string> blind_spots_;
+  os::Time started_;
+  // While shutdown waits: how many messages were committed when it last saw the writer move, and when that was.
+  std::uint64_t committed_ = 0;
+  os::Time moved_at_;
+
+  // Each child comes before the object that uses its executor.
+  async::Child writing_{"reel-writer", changed_};
+  async::Child closing_{"reel-closer", changed_};
+  async::Child ingesting_{"reel-ingest", changed_};
+  async::Child monitoring_{"reel-monitor", changed_};
+  std::optional<async::Child> serving_;
+  WriterStrand strand_;
+  std::optional<Remote> remote_;
+  std::optional<Ingest> ingest_;
+  std::optional<async::Child> control_{std::in_place, "reel-control", changed_};
+};
+
+asio::awaitable<void> Session::Coroutine::run() {
+  writing_.start(strand_.run([this] { say_last_words(); }), strand_.executor());
+  closing_.start(strand_.close_parts(closing_.token()));
+  ingesting_.start(ingest_->run(ingesting_.token()));
+  monitoring_.start(monitor(monitoring_.token()));
+  if (remote_) serving_->start(remote_->run(serving_->token()));
+
+  co_await reaches(Stage::stopping, os::deadline_after(session_.options_.duration.value_or(os::Duration::max())));
+  co_await shut_down();
+
+  // The result is out, so a child that is stuck keeps only the destructor waiting.
+  session_.admission_.stop_encoders();
+  if (remote_) serving_->cancel();
+  co_await writing_.join();
+  closing_.cancel();
+  co_await closing_.join();
+  co_await ingesting_.join();
+  co_await monitoring_.join();
+  if (remote_) co_await serving_->join();
 }
 
-Session::Session(RecorderOptions options, Wiring wiring)
-    : options_(std::move(options)),
-      graces_(wiring.graces),
-      blind_spots_(blind_spots(wiring)),
-      log_(options_.on_log),
-      handover_(options_.memory_bytes, options_.snapshot ? Storage::shared : options_.storage),
-      gate_([this] { handover_.seal(); }),
-      output_(make_output(options_, wiring.store, blind_spots_.empty(), handover_, log_, [this] { stop(); })),
-      catalog_(options_, std::move(wiring.schemas), output_->earlier(), log_),
-      admission_(options_, catalog_, handover_, log_,
-                 [this] {
-                   if (options_.on_loss == OnLoss::stop) stop();
-                 }),
-      monitor_(options_, catalog_, handover_, log_, std::move(wiring.patterns)),
-      ingest_(record::resume(std::move(wiring.sources), output_->publishers()), admission_, handover_, log_,
-              gate_.enter(), [this](const Error& error) {
-                handover_.fail(error);
-                stop();
-              }) {}
+/// The whole shutdown, after a signal, the duration, stop(), cancellation or a failure. The run's result is published
+/// when it completes.
+asio::awaitable<void> Session::Coroutine::shut_down() {
+  const DrainPlan plan(os::Clock::now(), session_.options_.drain_timeout, graces_);
+  moved_at_ = os::Clock::now();
+  committed_ = queue_.progress().committed;
 
-void Session::start() {
-  output_->announce();
-  monitor_.start();
-  for (const std::string& spot : blind_spots_) log_(LogLevel::info, spot);
-  output_->declare(catalog_.declare(Catalog::Moment::start));
-  ingest_.start();
-  writer_ = os::start_thread("reel-writer", [this] {
-    output_->run([this] {
-      monitor_.finish();
-      catalog_.review(stopped_.load() - started_);
-      output_->declare(catalog_.declare(Catalog::Moment::close));
-    });
-  });
-  supervisor_ = os::start_thread("reel-control", [this] { supervise(); });
-  monitoring_ = os::start_thread("reel-monitor", [this] { monitor(); });
-}
+  // 1. Stop subscribing, and refuse new appends. Ingest ends when it has taken what the sources' queues still hold.
+  state_.stop();
+  ingesting_.cancel();
+  monitoring_.cancel();
+  bool in_time = co_await reaches(Stage::unsubscribed, plan);
 
-Session::~Session() {
-  stop();
-  ingest_.stop();  // In case start() failed before there was a supervisor.
-}
+  // 2. Await the appends and callbacks in flight. The last one to leave seals the queue.
+  if (in_time) in_time = co_await reaches(Stage::sealed, plan);
 
-void Session::stop() noexcept {
-  if (gate_.closed()) return;
-  stopped_.store(os::Clock::now());
-  gate_.close();
-  handover_.changed().notify();
-}
+  // 3. Drain: the writer commits the rest, closes the file and publishes the result.
+  if (in_time) in_time = co_await reaches(Stage::finished, plan);
+  if (in_time || state_.finished()) co_return;
 
-Admission Session::try_append(std::string_view channel, ByteView payload) {
-  const auto [topic, type] = shm::split_channel(channel);
-  shm::check_name("topic", topic);
-  if (!type.empty()) shm::check_name("type", type);
-  const async::Gate::Pass pass = gate_.enter();
-  if (!pass) return Admission::stopped;
-  return admission_.append({.topic = topic, .type = type, .payload = payload, .time = os::Clock::now()});
-}
+  // The run has failed. Do without the encoders, the remaining rows, the sources and the writer, in that order.
+  state_.fail(timeout_error());
+  queue_.abandon_encoders();
+  session_.admission_.stop_encoders();
+  in_time = co_await reaches(Stage::finished, plan.abandon_rows());
+  if (in_time) co_return;
 
-bool Session::may_append(std::size_t payload_bytes) {
-  return gate_.closed() || handover_.has_room(AdmissionControl::charge(payload_bytes), Producer::append);
-}
-
-void Session::check_in_time(os::Time given) const {
-  if (gate_.closed() && given >= stopped_.load()) throw stopped_error();
-}
-
-void Session::give(RunEvent event, os::Time given) {
-  check_in_time(given);
-  if (!handover_.give(event, given)) return;
-  ingest_.wake();
-  log_(LogLevel::info, os::printable(event.kind == event_kind::mark ? "mark: " + event.text : event.text));
-}
-
-void Session::mark(std::string_view text, os::Time given) {
-  if (text.size() > text_bytes_max) throw Error(Errc::too_large, "the text of a mark is over 4 KiB; shorten it");
-  give({.kind = event_kind::mark, .text = std::string(text)}, given);
-}
-
-std::shared_ptr<PartOrder> Session::order_part(os::Time given) {
-  check_in_time(given);
-  std::shared_ptr<PartOrder> order =
-      handover_.give({.time = given, .is_snapshot = options_.snapshot.has_value(), .alarms = admission_.alarms()});
-  ingest_.wake();
-  return order;
-}
-
-std::shared_ptr<PartOrder> Session::split(os::Time given) {
-  if (!options_.snapshot) return order_part(given);
-  throw Error(Errc::invalid_argument, "a black box has no file to split; ask it for a snapshot");
-}
-
-std::shared_ptr<PartOrder> Session::snapshot(os::Time given) {
-  if (options_.snapshot) return order_part(given);
-  throw Error(Errc::invalid_argument,
-              "this recorder is no black box, and writes everything anyway; mark the place or split the file");
-}
-
-RecorderStatus Session::status() {
-  RecorderStatus status = handover_.status();
-  status.alarms = admission_.alarms();
-  monitor_.complete(status);
-  status.paused = handover_.pauses().length(os::Clock::now()).has_value();
-  status.stopping = gate_.closed();
-  return status;
-}
-
-// Not on the supervisor's thread, which no callback may hold up.
-void Session::monitor() {
-  while (!wait_until(os::Clock::now() + Monitor::interval, [this] { return gate_.closed(); })) {
-    if (const async::Gate::Pass pass = gate_.enter()) monitor_.look(ingest_.heard_until());
+  queue_.abandon_rows(cause::drain_timeout);
+  in_time = co_await reaches(Stage::sealed, plan.abandon_sources());
+  if (!in_time) {
+    queue_.note_unknown_loss(cause::drain_timeout);
+    queue_.seal();
   }
+  in_time = co_await reaches(Stage::finished, plan.abandon_writer());
+  if (!in_time) state_.finish_without_writer();
 }
 
-bool Session::wait_until(os::Time deadline, const std::function<bool()>& condition) {
-  os::Doorbell bell;
-  const async::Signal::Listener listener(handover_.changed(), [&] {
-    if (condition()) bell.kick();
-  });
+bool Session::Coroutine::has_reached(Stage stage) const {
+  switch (stage) {
+    case Stage::stopping:
+      return state_.stopping();
+    case Stage::unsubscribed:
+      return ingesting_.ended();
+    case Stage::sealed:
+      return queue_.progress().sealed;
+    case Stage::finished:
+      break;
+  }
+  return state_.finished();
+}
+
+asio::awaitable<bool> Session::Coroutine::reaches(Stage stage, os::Time deadline) {
+  return async::holds_by(deadline, changed_, [this, stage] { return has_reached(stage); });
+}
+
+asio::awaitable<bool> Session::Coroutine::reaches(Stage stage, DrainPlan plan) {
   for (;;) {
-    const std::uint32_t token = bell.arm();
-    if (condition()) return true;
-    if (os::Clock::now() >= deadline) return false;
-    bell.sleep(token, deadline);
-  }
-}
-
-// On a thread of its own, because each of the others can be what is stuck.
-void Session::supervise() {
-  wait_until(os::deadline_after(options_.duration.value_or(os::Duration::max())), [this] { return gate_.closed(); });
-  stop();
-  ingest_.stop();
-  drain();
-  admission_.stop_encoders();
-}
-
-void Session::drain() {
-  const DrainPlan plan(os::Clock::now(), options_.drain_timeout, graces_);
-  const auto finished = [this] { return handover_.progress().finished; };
-  std::uint64_t committed = handover_.progress().committed;
-  for (os::Time stuck_since = os::Clock::now();
-       !wait_until(std::min(plan.deadline(), os::Clock::now() + os::tick), finished);) {
-    const Handover::Progress progress = handover_.progress();
-    const bool moved = std::exchange(committed, progress.committed) != progress.committed;
+    const bool reached = co_await reaches(stage, std::min(plan.deadline(), os::Clock::now() + os::tick));
+    if (reached) co_return true;
+    const CommitQueue::Progress progress = queue_.progress();
     const os::Time now = os::Clock::now();
-    if (moved || progress.encoding == nullptr || progress.rows_abandoned) stuck_since = now;
-    if (now >= plan.abandon_encoders(stuck_since, handover_.budget().used())) break;
+    const bool moved = std::exchange(committed_, progress.committed) != progress.committed;
+    if (moved || progress.encoding == nullptr || progress.rows_abandoned) moved_at_ = now;
+    if (now >= plan.abandon_encoders(moved_at_, queue_.budget().used())) co_return false;
   }
-  if (finished()) return;
-
-  handover_.fail(timeout_error());
-  handover_.abandon_encoders();
-  admission_.stop_encoders();
-  if (wait_until(plan.abandon_rows(), finished)) return;
-  handover_.abandon_rows(cause::drain_timeout);
-  if (!wait_until(plan.abandon_sources(), [this] { return handover_.progress().sealed; })) {
-    handover_.note_unknown_loss(cause::drain_timeout);
-    handover_.seal();
-  }
-  if (!wait_until(plan.abandon_writer(), finished)) handover_.abandon_writer();
 }
 
-Error Session::timeout_error() const {
-  const Handover::Progress progress = handover_.progress();
+Error Session::Coroutine::timeout_error() const {
+  const CommitQueue::Progress progress = queue_.progress();
   std::string why = "the disk has not taken the backlog; allow more time, or use a faster disk";
-  if (output_->locked_out()) {
+  if (strand_.output().locked_out()) {
     why = "another connection holds the file's write lock; close that program, or allow more time";
   } else if (progress.encoding != nullptr) {
     why = fmt::format(
@@ -223,22 +186,72 @@ Error Session::timeout_error() const {
     why = "a callback has not returned; make it return quickly";
   }
   return {Errc::drain_timeout, fmt::format("shutdown could not finish within its drain timeout of {}: {}",
-                                           os::format_duration(options_.drain_timeout), why)};
+                                           os::format_duration(session_.options_.drain_timeout), why)};
 }
 
-std::optional<Error> Session::shortfall() const {
-  if (std::optional<Error> failure = handover_.failure()) return failure;
-  const Report report = handover_.status().report;
-  if (report.causes.empty()) return std::nullopt;
-  std::string causes;
-  for (const auto& [cause, count] : report.causes) {
-    causes +=
-        fmt::format("{}{} {}", causes.empty() ? "" : ", ", cause, count > 0 ? std::to_string(count) : "uncounted");
+asio::awaitable<void> Session::Coroutine::monitor(std::stop_token stop) {
+  // Named, because GCC 12 can destroy a lambda twice inside a co_await expression.
+  const std::function<bool()> cancelled = [&stop] { return stop.stop_requested(); };
+  while (!cancelled()) {
+    co_await async::holds_by(os::Clock::now() + Monitor::interval, changed_, cancelled);
+    if (const async::Gate::Pass pass = state_.enter()) session_.monitor_.look(ingest_->heard_until());
   }
-  return Error(
-      Errc::messages_lost,
-      fmt::format("the recording is incomplete: {}{} messages lost and {} set aside ({}); `reel info` shows where",
-                  report.loss_exact ? "" : "at least ", report.lost, report.set_aside, causes));
+}
+
+void Session::Coroutine::say_last_words() {
+  session_.monitor_.finish();
+  session_.catalog_.review(state_.stopped_at() - started_);
+  output().declare(session_.catalog_.declare(Catalog::Moment::close));
+}
+
+Session::Coroutine::Coroutine(Session& session, const Wiring& wiring)
+    : session_(session),
+      graces_(wiring.graces),
+      wants_remote_(wiring.remote_control),
+      blind_spots_(blind_spots(wiring)),
+      strand_(writing_.executor(), session.options_, store_options(wiring), session.handover_, session.log_) {}
+
+void Session::Coroutine::take_sources(std::vector<std::unique_ptr<transport::Source>> sources) {
+  ingest_.emplace(ingesting_.executor(), record::resume(std::move(sources), output().publishers()), session_.admission_,
+                  session_.handover_, session_.log_, [this] {
+                    if (remote_) remote_->catch_up();
+                  });
+  started_ = os::Clock::now();
+}
+
+void Session::Coroutine::start() {
+  output().announce();
+  session_.monitor_.start();
+  for (const std::string& spot : blind_spots_) session_.log_(LogLevel::info, spot);
+  output().declare(session_.catalog_.declare(Catalog::Moment::start));
+  try {
+    if (wants_remote_) remote_.emplace(serving_.emplace("reel-remote", changed_).executor(), session_);
+  } catch (const Error& error) {
+    // The run matters more than the view of it.
+    session_.log_(LogLevel::warning,
+                  fmt::format("`reel status` and `reel ctl` cannot reach this run: {}", error.what()));
+  }
+  control_->start(run());
+}
+
+Session::Session(RecorderOptions options, Wiring wiring)
+    : options_(std::move(options)),
+      log_(options_.on_log),
+      handover_(options_.memory_bytes, options_.snapshot ? Storage::shared : options_.storage),
+      coroutine_(std::make_unique<Coroutine>(*this, wiring)),
+      catalog_(options_, std::move(wiring.schemas), coroutine_->output().earlier(), log_),
+      admission_(options_, catalog_, handover_, log_),
+      monitor_(options_, catalog_, handover_, log_, std::move(wiring.patterns)) {
+  coroutine_->take_sources(std::move(wiring.sources));
+}
+
+Session::~Session() { join(); }
+
+void Session::start() { coroutine_->start(); }
+
+void Session::join() noexcept {
+  stop();
+  coroutine_->join();
 }
 
 }  // namespace reel::record

@@ -1,94 +1,61 @@
 #pragma once
 
-#include <atomic>
-#include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <thread>
-#include <vector>
 
-#include "record/admit/ingest.hpp"
+#include "record/admit/admission.hpp"
 #include "record/health/monitor.hpp"
-#include "record/write/output.hpp"
+#include "record/wiring.hpp"
 #include "store/format/event_kinds.hpp"
 
 namespace reel::record {
 
-/// What a session reaches the outside through, apart from its options.
-struct Wiring {
-  std::vector<std::unique_ptr<transport::Source>> sources;
-  store::WriterOptions store;
-  Graces graces;
-  msg::Schemas schemas = msg::Schemas::builtin();
-  std::shared_ptr<Patterns> patterns;  ///< Shown the topics that the sources turn down.
-
-  /// Checks `options`, loads their types, and subscribes to the sources that they name. Throws Error.
-  static Wiring of(const RecorderOptions& options);
-};
-
-/// One run of the recorder, from its first message to its report: it owns the threads and supervises their shutdown.
-/// Thread-safe. Nothing here waits but the destructor; the caller awaits changed() in its own way.
+/// One run of the recorder, from its first message to its report. session.cpp has its coroutine, which owns all others,
+/// and session_calls.cpp has what its callers ask of it. Thread-safe. Only the constructor and join() wait; a caller
+/// awaits the handover's changes in its own way.
 class Session {
  public:
-  /// Throws Error.
+  /// Opens the output. Throws Error.
   Session(RecorderOptions options, Wiring wiring);
-  /// Stops, and joins every thread.
+  /// Joins, and then waits for the encoders.
   ~Session();
 
-  /// Starts the threads. Nothing is logged before.
+  /// Starts the session's coroutine. The callback for the log may call in from here on.
   void start();
-  void stop() noexcept;
+  void stop() noexcept { handover_.state.stop(); }
+  /// Stops, and blocks until the coroutine and all its children have ended. For one thread at a time.
+  void join() noexcept;
+
   [[nodiscard]] Admission try_append(std::string_view channel, ByteView payload);
   /// Whether try_append() of so many bytes may now give another answer than `full`.
   [[nodiscard]] bool may_append(std::size_t payload_bytes);
 
-  // As Recorder's, for an order of the time `given`. The handover tells when one has been met.
+  // As Recorder's, for an order of the time `given`. The handover's commands tell when one has been met.
   void pause(os::Time given = os::Clock::now()) { give({.kind = event_kind::pause}, given); }
   void resume(os::Time given = os::Clock::now()) { give({.kind = event_kind::resume}, given); }
   void mark(std::string_view text, os::Time given = os::Clock::now());
   [[nodiscard]] std::shared_ptr<PartOrder> split(os::Time given = os::Clock::now());
   [[nodiscard]] std::shared_ptr<PartOrder> snapshot(os::Time given = os::Clock::now());
-  /// As Ingest's.
-  void hear_orders_from(std::function<void()> catch_up) { ingest_.hear_orders_from(std::move(catch_up)); }
   [[nodiscard]] RecorderStatus status();
 
   [[nodiscard]] const RecorderOptions& options() const noexcept { return options_; }
-  [[nodiscard]] const Log& log() const noexcept { return log_; }
   [[nodiscard]] Handover& handover() noexcept { return handover_; }
-  /// Once finished: why the recording is not complete, if it is not.
-  [[nodiscard]] std::optional<Error> shortfall() const;
+  [[nodiscard]] std::optional<Error> shortfall() const { return handover_.state.shortfall(); }
 
  private:
-  /// Throws Error(stopped) unless `given` is before the stop.
-  void check_in_time(os::Time given) const;
+  class Coroutine;
+
   void give(RunEvent event, os::Time given);
   [[nodiscard]] std::shared_ptr<PartOrder> order_part(os::Time given);
-  void monitor();
-  void supervise();
-  void drain();
-  /// Blocks until `condition` holds or `deadline` passes, and says whether it holds.
-  bool wait_until(os::Time deadline, const std::function<bool()>& condition);
-  [[nodiscard]] Error timeout_error() const;
 
-  // In the order of dependence: each is used by those after it, whose threads are joined first.
   RecorderOptions options_;
-  Graces graces_;
-  std::vector<std::string> blind_spots_;
   Log log_;
   Handover handover_;
-  async::Gate gate_;
-  std::unique_ptr<Output> output_;
+  std::unique_ptr<Coroutine> coroutine_;  ///< It opens the file, which the catalog needs, and is joined before all.
   Catalog catalog_;
   AdmissionControl admission_;
   Monitor monitor_;
-  os::Time started_ = os::Clock::now();
-  std::atomic<os::Time> stopped_;  ///< Stored before the gate closes, and read only after that.
-  Ingest ingest_;
-  std::jthread writer_;
-  std::jthread supervisor_;
-  std::jthread monitoring_;
 };
 
 }  // namespace reel::record

@@ -5,6 +5,7 @@
 
 #include "async/await.hpp"
 #include "async/byte_budget.hpp"
+#include "async/child.hpp"
 #include "async/gate.hpp"
 #include "reel/async_subscriber.hpp"
 #include "shm/helpers.hpp"
@@ -126,13 +127,58 @@ TEST(Gate, AnnouncesOnceWhenClosedAndEmpty) {
 
 TEST(ByteBudget, RefusesWhatDoesNotFitEvenWhenOverdrawn) {
   async::ByteBudget budget(100);
-  EXPECT_TRUE(budget.try_take(100));
+  async::ByteBudget::Units units = budget.try_take(100);
+  EXPECT_TRUE(units);
   EXPECT_FALSE(budget.try_take(1));
-  budget.take(50);
+  units += budget.take(50);
   EXPECT_FALSE(budget.has_room(0));
-  budget.give_back(60);
+  units.resize(90);
   EXPECT_FALSE(budget.try_take(11));
   EXPECT_TRUE(budget.try_take(10));
+  EXPECT_EQ(budget.used(), 90) << "units that nobody keeps go back";
+  units = {};
+  EXPECT_EQ(budget.used(), 0);
+}
+
+TEST(HoldsBy, EndsAtTheDeadlineOrOnceTheConditionHolds) {
+  asio::io_context context;
+  async::Signal signal;
+  bool flag = false;
+  auto late =
+      asio::co_spawn(context, async::holds_by(os::Clock::now() + 1ms, signal, [&] { return flag; }), asio::use_future);
+  context.run();
+  EXPECT_FALSE(late.get());
+
+  auto woken =
+      asio::co_spawn(context, async::holds_by(os::Time::max(), signal, [&] { return flag; }), asio::use_future);
+  context.restart();
+  context.poll();
+  EXPECT_FALSE(is_ready(woken));
+  flag = true;
+  signal.notify();
+  context.run();
+  EXPECT_TRUE(woken.get());
+}
+
+asio::awaitable<void> clean_up_when_cancelled(async::Signal& changed, std::stop_token stop, bool& cleaned_up) {
+  const std::function<bool()> cancelled = [&stop] { return stop.stop_requested(); };
+  co_await async::wait_until(changed, cancelled);
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
+  asio::post(executor, [&cleaned_up] { cleaned_up = true; });
+}
+
+TEST(Child, IsJoinedOnlyAfterItsCancellationAndAllThatItSpawned) {
+  asio::io_context parent;
+  async::Signal changed;
+  bool cleaned_up = false;
+  async::Child child("child", changed);
+  child.start(clean_up_when_cancelled(changed, child.token(), cleaned_up));
+  auto joined = asio::co_spawn(parent, child.join(), asio::use_future);
+  parent.poll();
+  EXPECT_FALSE(is_ready(joined));
+  child.cancel();
+  parent.run();
+  EXPECT_TRUE(cleaned_up);
 }
 
 }  // namespace

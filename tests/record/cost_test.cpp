@@ -24,11 +24,11 @@ TEST(Cost, SmallMessagesReachTheFileWithoutAnAllocationEach) {
   imu.u64(builtin("sensor_msgs.Imu").fingerprint).header(1, 100, 5, "a_frame_whose_name_is_long").raw(Bytes(296));
   const Bytes message = imu.take();
   const auto record = [&](std::uint64_t messages) {
-    const std::uint64_t wanted = session.handover().status().accepted + messages;
+    const std::uint64_t wanted = session.handover().board.status().accepted + messages;
     for (std::uint64_t i = 0; i < messages; ++i) publisher.publish(message);
-    ASSERT_TRUE(eventually([&] { return session.handover().progress().accepted == wanted; }));
-    std::ignore = session.handover().want_durable();
-    ASSERT_TRUE(eventually([&] { return session.handover().progress().durable == wanted; }));
+    ASSERT_TRUE(eventually([&] { return session.handover().queue.progress().accepted == wanted; }));
+    std::ignore = session.handover().queue.want_durable();
+    ASSERT_TRUE(eventually([&] { return session.handover().queue.progress().durable == wanted; }));
   };
   record(1);
   const std::uint64_t before = allocations_of_all_threads();

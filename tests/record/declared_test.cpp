@@ -102,7 +102,7 @@ TEST(Unstored, TfGivesPosesInArrivalOrderThroughALockAndAcrossParts) {
   std::vector<double> xs;
   for (const StoredRow& row : rows["point"]) xs.push_back(row.pose.value_or(Pose{}).x);
   EXPECT_THAT(xs, ElementsAre(0, 1, 0, 2, 0, 3));
-  EXPECT_EQ(session.handover().budget().used(), 0U);
+  EXPECT_EQ(session.handover().queue.budget().used(), 0U);
 }
 
 TEST(Unstored, ABlackBoxLeavesThemOutToo) {

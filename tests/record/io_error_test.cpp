@@ -21,8 +21,8 @@ std::uint64_t feed(Session& session) {
   const auto offer = [&] { offered += session.try_append("a", counted(offered, 5000)) == Admission::accepted ? 1 : 0; };
   offer();
   offer();
-  const std::uint64_t wanted = session.handover().want_durable();
-  EXPECT_TRUE(eventually([&] { return session.handover().progress().durable >= wanted || finished(session); }));
+  const std::uint64_t wanted = session.handover().queue.want_durable();
+  EXPECT_TRUE(eventually([&] { return session.handover().queue.progress().durable >= wanted || finished(session); }));
   offer();
   offer();
   finish(session);
@@ -67,7 +67,7 @@ class RecorderIoError : public testing::TestWithParam<std::tuple<Storage, bool>>
   }
 
   void expect_honest_end(Session& session, std::uint64_t offered, const WatchedDisk& disk) const {
-    const Report report = session.handover().status().report;
+    const Report report = session.handover().board.status().report;
     const std::optional<Error> failure = session.shortfall();
     EXPECT_EQ(report.state, failure ? State::failed : State::closed);
     if (failure) {
@@ -91,7 +91,7 @@ class RecorderIoError : public testing::TestWithParam<std::tuple<Storage, bool>>
     // What it called durable, or counted while calling its count exact, outlasts a power cut.
     unpack(replay(disk.events(), disk.now()), copy);
     EXPECT_GE(rows(sound_report(copy / "run.db")),
-              report.loss_exact ? rows(report) : session.handover().progress().durable);
+              report.loss_exact ? rows(report) : session.handover().queue.progress().durable);
   }
 
   /// False if the run has no such call.

@@ -7,7 +7,7 @@
 namespace reel::test {
 namespace {
 
-std::uint64_t durable(Session& session) { return session.handover().progress().durable; }
+std::uint64_t durable(Session& session) { return session.handover().queue.progress().durable; }
 
 class BothModes : public testing::TestWithParam<Storage> {};
 INSTANTIATE_TEST_SUITE_P(Lag, BothModes, testing::Values(Storage::shared, Storage::exclusive),
@@ -20,8 +20,8 @@ TEST(Lag, ExclusiveRowsWaitForTheIntervalUnlessAwaitedShortOfMemoryOrStopped) {
   ASSERT_TRUE(eventually([&] { return durable(session) == 1; })) << "the first has nothing to wait for";
   append(session, "a", counted(1));
   std::this_thread::sleep_for(300ms);  // Nothing is to happen.
-  EXPECT_EQ(session.handover().progress().committed, 1);
-  EXPECT_EQ(session.handover().want_durable(), 2);
+  EXPECT_EQ(session.handover().queue.progress().committed, 1);
+  EXPECT_EQ(session.handover().queue.want_durable(), 2);
   ASSERT_TRUE(eventually([&] { return durable(session) == 2; }));
 
   append(session, "a", counted(2, 110'000));
@@ -40,7 +40,7 @@ TEST_P(BothModes, QuietStreamsBecomeDurableByThemselves) {
     append(session, "a", counted(i));
     ASSERT_TRUE(eventually([&] { return durable(session) == i + 1; }));
   }
-  EXPECT_GT(session.handover().status().report.sync_lag_max_s, 0);
+  EXPECT_GT(session.handover().board.status().report.sync_lag_max_s, 0);
 }
 
 TEST_P(BothModes, SlowDiskIsToldOfAndItsLagReachesTheFileBeforeTheClose) {
@@ -54,7 +54,7 @@ TEST_P(BothModes, SlowDiskIsToldOfAndItsLagReachesTheFileBeforeTheClose) {
   });
   const os::Time before = os::Clock::now();
   append(session, "a", counted(0));
-  ASSERT_TRUE(eventually([&] { return !session.handover().status().report.events.empty(); }));
+  ASSERT_TRUE(eventually([&] { return !session.handover().board.status().report.events.empty(); }));
   const double elapsed = os::to_seconds(os::Clock::now() - before);
   if (GetParam() == Storage::shared) {
     EXPECT_GE(Recording(output()).report().sync_lag_max_s, 1.2) << "as a crash would leave it";

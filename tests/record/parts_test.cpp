@@ -31,8 +31,8 @@ bool stores(Session& session, std::uint64_t messages) {
 }
 
 fs::path result_of(Session& session, const std::shared_ptr<record::PartOrder>& order) {
-  EXPECT_TRUE(eventually([&] { return session.handover().result_of(*order).has_value(); }));
-  return session.handover().result_of(*order).value_or("");
+  EXPECT_TRUE(eventually([&] { return session.handover().commands.result_of(*order).has_value(); }));
+  return session.handover().commands.result_of(*order).value_or("");
 }
 
 /// Each message is a part of its own.
@@ -128,7 +128,7 @@ TEST(BlackBox, StaysWithinItsBudgetAndListensWhileItWrites) {
   Running session({.output = output(), .from = {}, .snapshot = 1h, .memory_bytes = memory, .on_log = log.sink()}, &vfs);
   const auto send = [&](std::uint64_t counter, std::size_t size) {
     ASSERT_TRUE(eventually([&] { return session.try_append("/a", counted(counter, size)) == Admission::accepted; }));
-    EXPECT_LE(session.handover().budget().used(), memory);
+    EXPECT_LE(session.handover().queue.budget().used(), memory);
   };
   for (std::uint64_t i = 0; i < 100; ++i) send(i, 100'000);
   const auto first = session.snapshot();
@@ -160,7 +160,7 @@ TEST(BlackBox, ASnapshotThatIsOrderedBeforeAStopIsWritten) {
   session.stop();
   encoder.open();
   EXPECT_EQ(finish(session).state, State::closed);
-  EXPECT_EQ(session.handover().result_of(*order), part(1));
+  EXPECT_EQ(session.handover().commands.result_of(*order), part(1));
   EXPECT_EQ(stored_counters(), range(0, 1));
 }
 
@@ -178,7 +178,7 @@ TEST(BlackBox, AFailedWriteFailsTheRunAndItsPartSaysWhatIsMissing) {
   const auto order = session.snapshot();
   ASSERT_TRUE(eventually([&] { return finished(session); }));
   EXPECT_EQ(session.shortfall().value().code(), Errc::no_space);
-  EXPECT_FALSE(session.handover().result_of(*order));
+  EXPECT_FALSE(session.handover().commands.result_of(*order));
   for (const Report& report : {finish(session), verified_report()}) {
     EXPECT_EQ(report.state, State::failed);
     EXPECT_THAT(report.causes, ElementsAre(testing::Pair("write_failed", 3)));

@@ -25,7 +25,7 @@ Report add_run(Script script, bool stopped = false) {
   wiring.store.on_existing = OnExisting::append;
   Session session({.output = output(), .on_existing = OnExisting::append}, std::move(wiring));
   session.start();
-  if (!stopped) session.handover().fail(Error(Errc::system, "cut short"));
+  if (!stopped) session.handover().state.fail(Error(Errc::system, "cut short"));
   return finish(session);
 }
 

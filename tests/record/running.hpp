@@ -31,13 +31,13 @@ struct Running : Session {
   }
 };
 
-inline bool finished(Session& session) { return session.handover().progress().finished; }
+inline bool finished(Session& session) { return session.handover().state.finished(); }
 
 /// Stops the session, and gives its report.
 inline Report finish(Session& session) {
   session.stop();
   EXPECT_TRUE(eventually([&] { return finished(session); }));
-  return session.handover().status().report;
+  return session.handover().board.status().report;
 }
 
 inline void append(Session& session, std::string_view channel, ByteView payload) {

@@ -32,7 +32,7 @@ TEST_P(Shutdown, AwaitsACallbackInFlightAndKeepsItsMessage) {
   session.stop();
   session.stop();
   EXPECT_EQ(session.try_append("b", {}), Admission::stopped);
-  EXPECT_FALSE(session.handover().progress().sealed);
+  EXPECT_FALSE(session.handover().queue.progress().sealed);
   callback.open();
   EXPECT_EQ(finish(session).state, State::closed);
   EXPECT_EQ(stored_counters(), range(0, 10));
@@ -75,7 +75,7 @@ TEST_P(Shutdown, FullBacklogDrainsTogetherWithTheQueuesAndCountsTheOverflow) {
   Publisher publisher("a", small);
   publish(publisher, range(0, 50));
   ASSERT_TRUE(eventually([&] { return log.has("memory budget"); }));
-  const std::uint64_t accepted = session.handover().status().accepted;
+  const std::uint64_t accepted = session.handover().board.status().accepted;
   publish(publisher, range(50, 450));
   session.stop();
   lock.reset();
@@ -149,7 +149,8 @@ TEST(Failure, FailedWriteEndsTheRunAndTheLedgerSaysWhatItCost) {
   Running session({.output = output()}, &vfs);
   Publisher publisher("a", small);
   publish(publisher, range(0, 5));
-  ASSERT_TRUE(eventually([&] { return session.handover().progress().durable == 5; })) << "a quiet stream is synced too";
+  ASSERT_TRUE(eventually([&] { return session.handover().queue.progress().durable == 5; }))
+      << "a quiet stream is synced too";
   vfs.set_hook([&](const FileOperation& operation) {
     disk.pass();
     return disk.arrived == 1 ? FaultVfs::io_error(operation) : SQLITE_OK;
@@ -170,14 +171,14 @@ TEST(Failure, RowsAreNotDurableUntilASyncHasSucceeded) {
   FaultVfs vfs;
   Running session({.output = output(), .from = {}, .sync_interval = 1h}, &vfs);
   ASSERT_EQ(session.try_append("a", counted(0)), Admission::accepted);
-  ASSERT_TRUE(eventually([&] { return session.handover().progress().idle; }));
+  ASSERT_TRUE(eventually([&] { return session.handover().queue.progress().idle; }));
   vfs.set_hook([](const FileOperation& operation) {
     return operation.kind == FileOperation::Kind::sync ? FaultVfs::io_error(operation) : SQLITE_OK;
   });
-  EXPECT_EQ(session.handover().want_durable(), 1);
+  EXPECT_EQ(session.handover().queue.want_durable(), 1);
   ASSERT_TRUE(eventually([&] { return finished(session); }));
-  EXPECT_EQ(session.handover().progress().durable, 0);
-  EXPECT_FALSE(session.handover().status().report.loss_exact);
+  EXPECT_EQ(session.handover().queue.progress().durable, 0);
+  EXPECT_FALSE(session.handover().board.status().report.loss_exact);
   expect_failure(session, Errc::write_failed, "run.db");
 }
 
@@ -203,7 +204,8 @@ TEST(Failure, BrokenSourceEndsTheRunWithItsCause) {
 TEST(Failure, RecordingMovedAwayFromItsWalFailsTheRun) {
   Running session({.output = output(), .from = {}});
   ASSERT_EQ(session.try_append("a", counted(0)), Admission::accepted);
-  ASSERT_TRUE(eventually([&] { return session.handover().progress().committed == 1; }));  // It is only in the WAL.
+  ASSERT_TRUE(
+      eventually([&] { return session.handover().queue.progress().committed == 1; }));  // It is only in the WAL.
   std::filesystem::rename(output(), scratch() / "moved.db");
   // An idle recorder notices the move too, perhaps before this.
   const bool accepted = session.try_append("a", counted(1)) == Admission::accepted;

@@ -138,7 +138,7 @@ TEST(Streams, LossBeforeTheFirstMessageDoesNotDecideTheCodec) {
                   scripted({Gap{"status", "", "incomplete", 2}, Gap{"never", "", "incomplete", 1},
                             Gap{"", "", "socket_overflow", 3}, Gap{"", "", "sequence_gap", 4}}));
   session.start();
-  ASSERT_TRUE(eventually([&] { return session.handover().status().report.lost == 10; }));
+  ASSERT_TRUE(eventually([&] { return session.handover().board.status().report.lost == 10; }));
   append(session, "status", pickle);
   ASSERT_TRUE(eventually([] { return Recording(output()).report().lost == 9; }));
   EXPECT_EQ(finish(session).lost, 10);
@@ -195,7 +195,7 @@ TEST(Sources, OneThatNeverRunsDryStarvesNoOther) {
   Publisher publisher("large");
   for (std::uint64_t i = 0; i < 5; ++i) publisher.publish(counted(i, 15'000));
   EXPECT_TRUE(eventually([&] {
-    return std::ranges::count(session.handover().status().report.streams, 5, [](const StreamReport& stream) {
+    return std::ranges::count(session.handover().board.status().report.streams, 5, [](const StreamReport& stream) {
              return stream.name == "large" ? static_cast<int>(stream.count) : 0;
            }) == 1;
   }));
@@ -243,7 +243,7 @@ TEST(Appending, ContinuesTheOrderKeepsCodecsAndAnswersForThisRunOnly) {
                    .on_existing = OnExisting::append,
                    .on_loss = OnLoss::stop,
                    .on_log = log.sink()});
-  EXPECT_THAT(session.handover().status().report.streams, testing::IsEmpty());
+  EXPECT_THAT(session.handover().board.status().report.streams, testing::IsEmpty());
   for (const char* channel : {"a#my.T", "own", "new"}) append(session, channel, counted(1));
   const Report report = finish(session);
   EXPECT_FALSE(session.shortfall());

@@ -53,12 +53,11 @@ std::string_view advice(std::string_view cause) {
 
 }  // namespace
 
-AdmissionControl::AdmissionControl(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log,
-                                   std::function<void()> missed)
+AdmissionControl::AdmissionControl(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log)
     : catalog_(catalog),
       handover_(handover),
       log_(log),
-      missed_(std::move(missed)),
+      stops_on_loss_(options.on_loss == OnLoss::stop),
       arena_(std::min<std::size_t>(options.memory_bytes / 8, 64 * os::mib)),
       pool_("reel-encoder", encoder_threads(options)) {
   const auto has_function = [](const auto& entry) { return std::holds_alternative<pose::Function>(entry.second.pose); };
@@ -67,7 +66,7 @@ AdmissionControl::AdmissionControl(const RecorderOptions& options, Catalog& cata
 
 const Stream* AdmissionControl::stream_of(const transport::Sample& sample) {
   const auto [stream, replaced] = catalog_.find({sample.topic, sample.type}, sample.payload);
-  if (replaced != nullptr) handover_.release_held(*replaced, *stream);
+  if (replaced != nullptr) handover_.queue.release_held(*replaced, *stream);
   return stream;
 }
 
@@ -80,7 +79,7 @@ Admission AdmissionControl::append(const transport::Sample& sample) {
 bool AdmissionControl::receive(const transport::Sample& sample) {
   const Stream* stream = stream_of(sample);
   const Admission admission = stream != nullptr ? hear(*stream, sample, Producer::source) : Admission::too_large;
-  if (admission == Admission::full) return handover_.write_off(describe(stream, sample));
+  if (admission == Admission::full) return handover_.queue.write_off(describe(stream, sample));
   if (admission != Admission::too_large) return true;
   Entry loss = describe(stream, sample);
   loss.loss_cause = stream != nullptr ? cause::too_large : cause::stream_limit;
@@ -95,7 +94,7 @@ bool AdmissionControl::receive(const transport::Gap& gap, os::Time time) {
   const bool follows_last = pulse.count > 0 && gap.first && gap.first->publisher == pulse.publisher;
   const os::Time now = os::Clock::now();
   // A queue that overflows during a pause drops only what nobody wants.
-  const bool is_unwanted = follows_last && !pulse.latched && handover_.pauses().covers(pulse.last, now);
+  const bool is_unwanted = follows_last && !pulse.latched && handover_.commands.pauses().covers(pulse.last, now);
   if (!is_unwanted && !lose({.stream = stream,
                              .reception_ts = wall_time_of(time, now),
                              .origin = to_store(gap.first),
@@ -112,16 +111,17 @@ bool AdmissionControl::receive(const transport::Gap& gap, os::Time time) {
 void AdmissionControl::receive(const transport::Alarm& alarm) {
   const std::string text = os::printable(alarm.text);
   {
-    const std::lock_guard lock(alarms_mutex_);
+    const os::Lock lock(alarms_mutex_);
     const bool is_news = alarm.over ? alarms_.erase(alarm.key) > 0 : alarms_.insert_or_assign(alarm.key, text).second;
     if (!is_news) return;
   }
   alarm.over ? log_(LogLevel::info, text) : log_(LogLevel::error, "alarm: " + text);
-  std::ignore = handover_.note({.kind = alarm.over ? event_kind::alarm_cleared : event_kind::alarm, .text = text});
+  std::ignore =
+      handover_.commands.note({.kind = alarm.over ? event_kind::alarm_cleared : event_kind::alarm, .text = text});
 }
 
 std::vector<std::string> AdmissionControl::alarms() const {
-  const std::lock_guard lock(alarms_mutex_);
+  const os::Lock lock(alarms_mutex_);
   std::vector<std::string> texts;
   texts.reserve(alarms_.size());
   for (const auto& [key, text] : alarms_) texts.push_back(text);
@@ -130,8 +130,9 @@ std::vector<std::string> AdmissionControl::alarms() const {
 
 Admission AdmissionControl::hear(const Stream& stream, const transport::Sample& sample, Producer producer) {
   // A latched message still holds after the pause, and will not come again.
-  const Admission admission =
-      !sample.latched && handover_.pauses().covers(sample.time) ? Admission::paused : admit(stream, sample, producer);
+  const Admission admission = !sample.latched && handover_.commands.pauses().covers(sample.time)
+                                  ? Admission::paused
+                                  : admit(stream, sample, producer);
   if (admission != Admission::full) {  // Else it is offered again.
     stream.pulse->beat(sample.time, sample.latched, sample.origin ? sample.origin->publisher : 0);
   }
@@ -140,21 +141,22 @@ Admission AdmissionControl::hear(const Stream& stream, const transport::Sample& 
 
 Admission AdmissionControl::admit(const Stream& stream, const transport::Sample& sample, Producer producer) {
   const std::size_t bytes = charge(sample.payload.size());
-  if (bytes > std::min<std::uint64_t>(handover_.budget().limit(), store::payload_bytes_max))
+  if (bytes > std::min<std::uint64_t>(handover_.queue.budget().limit(), store::payload_bytes_max))
     return Admission::too_large;
-  if (!handover_.take_room(bytes, producer)) return Admission::full;
+  Charge room = handover_.queue.take_room(bytes, producer);
+  if (!room) return Admission::full;
   // Copying frees the publisher's slot at once, so that it is the budget, not the queue, that rides out a stall.
   const auto entry = arena_.make(describe(&stream, sample));
   inspect(*entry, sample.payload, arena_);
   take_in(*entry, sample.payload, arena_);
-  entry->charge = std::max(bytes, footprint(*entry));
-  if (entry->charge > bytes) handover_.budget().take(entry->charge - bytes);
+  room.resize(std::max(bytes, footprint(*entry)));
+  entry->charge = std::move(room);
   check_against_schema(stream, sample.payload);
   if (const auto* function = std::get_if<pose::Function>(stream.pose); function != nullptr && stream.store) {
     return push_for_function(entry, *function, producer) ? Admission::accepted : Admission::stopped;
   }
   const bool ready = entry->ready();
-  if (!handover_.push(entry, producer)) return Admission::stopped;
+  if (!handover_.queue.push(entry, producer)) return Admission::stopped;
   if (!ready) pool_.post([this, entry] { encode_in_pool(*entry); });
   return Admission::accepted;
 }
@@ -178,8 +180,8 @@ void AdmissionControl::check_against_schema(const Stream& stream, ByteView paylo
 
 bool AdmissionControl::push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function,
                                          Producer producer) {
-  const std::lock_guard lock(function_order_);
-  if (!handover_.push(entry, producer)) return false;
+  const os::Lock lock(function_order_);
+  if (!handover_.queue.push(entry, producer)) return false;
   function_thread_->post([this, entry, &function] {
     if (encoders_stop_.stop_requested()) return;
     auto result = std::make_shared<const FunctionResult>(call(function, *entry));
@@ -195,8 +197,8 @@ void AdmissionControl::encode_in_pool(Entry& entry, std::shared_ptr<const Functi
   encoding.function = std::move(function);
   const bool rejected = encoding.rows.empty();
   const std::string reason = encoding.reason;
-  if (!handover_.finish_encoding(entry, std::move(encoding)) || !rejected) return;
-  missed_();
+  if (!handover_.queue.finish_encoding(entry, std::move(encoding)) || !rejected) return;
+  if (stops_on_loss_) handover_.state.stop();
   const store::Stream& stored = entry.stream->stored;
   if (!log_.due("set aside " + stored.name)) return;
   log_(LogLevel::error, fmt::format("{}: a message was set aside unencoded, because codec {} failed: {}", stored.name,
@@ -212,15 +214,15 @@ bool AdmissionControl::lose(Entry loss) {
   }
   if (loss.is_clue()) return true;  // The file was never to have them.
   // Stopping for what an earlier run missed would undo every restart.
-  if (loss.loss_cause != cause::recorder_down) missed_();
+  if (stops_on_loss_ && loss.loss_cause != cause::recorder_down) handover_.state.stop();
   if (loss.stream != nullptr && loss.stream->provisional) {
-    handover_.hold(std::move(loss));
+    handover_.queue.hold(std::move(loss));
     return true;
   }
-  loss.charge = charge(0);
-  if (!handover_.take_room(loss.charge, Producer::source)) return handover_.write_off(loss);
+  loss.charge = handover_.queue.take_room(charge(0), Producer::source);
+  if (!loss.charge) return handover_.queue.write_off(loss);
   // Refused only once shutdown has given up on this source, and has said so in the ledger.
-  std::ignore = handover_.push(std::make_shared<Entry>(std::move(loss)), Producer::source);
+  std::ignore = handover_.queue.push(std::make_shared<Entry>(std::move(loss)), Producer::source);
   return true;
 }
 

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "async/pool.hpp"
+#include "os/wait/mutex.hpp"
 #include "record/admit/catalog.hpp"
 #include "record/queue/handover.hpp"
 #include "transport/source.hpp"
@@ -19,9 +18,8 @@ namespace reel::record {
 /// Admits messages and losses: charges, copies and numbers them, and has them encoded. Thread-safe; it never waits.
 class AdmissionControl {
  public:
-  /// The references must outlive it. `missed` is called after each loss of this run and each message set aside.
-  AdmissionControl(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log,
-                   std::function<void()> missed);
+  /// The references must outlive it.
+  AdmissionControl(const RecorderOptions& options, Catalog& catalog, Handover& handover, Log& log);
 
   /// What must be free of the memory budget for a payload of this size.
   [[nodiscard]] static std::size_t charge(std::size_t payload_bytes) noexcept {
@@ -55,13 +53,13 @@ class AdmissionControl {
   Catalog& catalog_;
   Handover& handover_;
   Log& log_;
-  std::function<void()> missed_;
+  bool stops_on_loss_;
   Arena arena_;
   std::stop_source encoders_stop_;
   /// Makes numbering a message and queueing it for its pose function one step. Never held across user code.
-  std::mutex function_order_;
-  mutable std::mutex alarms_mutex_;
-  std::map<std::string, std::string> alarms_;  ///< Their texts, by key.
+  os::Mutex function_order_;
+  mutable os::Mutex alarms_mutex_;
+  std::map<std::string, std::string> alarms_ REEL_GUARDED_BY(alarms_mutex_);  ///< Their texts, by key.
   // Last: their tasks use all that is above them.
   async::Pool pool_;
   std::optional<async::Pool> function_thread_;  ///< One thread, so calls keep their order. Only if there is a function.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <list>
 
 #include "os/units.hpp"
@@ -12,8 +13,10 @@ namespace {
 constexpr std::size_t slab_bytes = 128 * os::kib;
 constexpr std::size_t small_bytes_max = slab_bytes / 16;
 
-/// `step` is a power of two.
-constexpr std::size_t round_up(std::size_t size, std::size_t step) { return (size + step - 1) & ~(step - 1); }
+constexpr std::size_t round_up(std::size_t size, std::size_t step) {
+  assert(std::has_single_bit(step));
+  return (size + step - 1) & ~(step - 1);
+}
 
 }  // namespace
 
@@ -37,7 +40,7 @@ class Arena::Spares {
   Node take(std::size_t size) {
     Node node;
     {
-      const std::lock_guard lock(mutex_);
+      const os::Lock lock(mutex_);
       const auto found = std::ranges::find(blocks_, size, &Block::size);
       if (found != blocks_.end()) {
         bytes_ -= size;
@@ -51,7 +54,7 @@ class Arena::Spares {
   /// Leaves in `node` what is not kept, to be freed outside the lock.
   void give_back(Node& node) noexcept {
     const os::Time now = node.front().given_back = os::coarse_now();
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     bytes_ += node.front().size;
     blocks_.splice(blocks_.begin(), node);
     while (!blocks_.empty() &&
@@ -66,9 +69,10 @@ class Arena::Spares {
 
   std::size_t bytes_max_;
   os::Duration idle_max_;
-  std::mutex mutex_;         // Guards all below.
-  std::list<Block> blocks_;  ///< The last to come back is first: it is the likeliest to be in a cache.
-  std::size_t bytes_ = 0;
+  os::Mutex mutex_;
+  std::list<Block> blocks_
+      REEL_GUARDED_BY(mutex_);  ///< The last to come back is first: it is the likeliest to be in a cache.
+  std::size_t bytes_ REEL_GUARDED_BY(mutex_) = 0;
 };
 
 Arena::Arena(std::size_t spare_bytes_max, os::Duration idle_max)
@@ -77,7 +81,7 @@ Arena::Arena(std::size_t spare_bytes_max, os::Duration idle_max)
 Held Arena::take(std::size_t size) {
   if (size > small_bytes_max) return take_apart(size);
   const std::size_t padded = round_up(size, alignof(std::max_align_t));
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   if (padded > slab_.bytes.size()) slab_ = take_apart(slab_bytes);
   return {std::exchange(slab_.bytes, slab_.bytes.subspan(padded)).first(size), slab_.owner};
 }

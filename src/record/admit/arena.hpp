@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <utility>
 
 #include "os/clock.hpp"
+#include "os/wait/mutex.hpp"
 #include "reel/bytes.hpp"
 
 namespace reel::record {
@@ -63,8 +63,8 @@ class Arena {
   class Spares;
 
   std::shared_ptr<Spares> spares_;
-  std::mutex mutex_;  // Guards the slab.
-  Held slab_;         ///< What is left of it.
+  os::Mutex mutex_;
+  Held slab_ REEL_GUARDED_BY(mutex_);  ///< What is left of it.
 };
 
 }  // namespace reel::record

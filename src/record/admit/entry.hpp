@@ -10,12 +10,16 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "async/byte_budget.hpp"
 #include "os/clock.hpp"
 #include "record/admit/arena.hpp"
 #include "record/admit/stream.hpp"
 #include "store/write/writer.hpp"
 
 namespace reel::record {
+
+/// What something holds of the memory budget.
+using Charge = async::ByteBudget::Units;
 
 struct EncodedRow {
   double ts = 0;
@@ -62,7 +66,7 @@ struct Entry {
   /// The message as it came, if it needs the encoders. It is dropped once there are rows.
   Held raw;
   std::optional<Encoding> encoding;
-  std::size_t charge = 0;  ///< What it holds of the memory budget.
+  Charge charge;
 
   [[nodiscard]] bool is_loss() const noexcept { return !loss_cause.empty(); }
   /// A message of a stream that is not stored. It passes through for the poses' sake, and takes no arrival number.

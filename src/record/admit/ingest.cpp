@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <atomic>
 #include <list>
-#include <mutex>
 
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <fmt/format.h>
 
 #include "async/await.hpp"
 #include "os/causes.hpp"
-#include "os/wait/thread.hpp"
+#include "os/units.hpp"
 
 namespace reel::record {
 
@@ -21,8 +19,8 @@ namespace asio = boost::asio;
 
 struct Ingest::Impl {
   struct Feed {
-    Feed(asio::io_context& context, std::unique_ptr<transport::Source> from)
-        : source(std::move(from)), readable(context.get_executor(), source->fd()) {}
+    Feed(const asio::any_io_executor& executor, std::unique_ptr<transport::Source> from)
+        : source(std::move(from)), readable(executor, source->fd()) {}
 
     std::unique_ptr<transport::Source> source;
     async::Readable readable;
@@ -33,8 +31,9 @@ struct Ingest::Impl {
   asio::awaitable<void> pump(Feed& feed) {
     bool just_woken = true;
     for (async::Turn turn;;) {
-      const bool closed = stopping;                  // As of this poll: closing may bring more to light.
-      const os::Time order = handover.next_order();  // Likewise: finding nothing says nothing of a later order.
+      const bool closed = stopping;  // As of this poll: closing may bring more to light.
+      const os::Time order =
+          handover.commands.next_order();  // Likewise: finding nothing says nothing of a later order.
       const transport::Event event = feed.source->poll();
       const auto* sample = std::get_if<transport::Sample>(&event);
       if (sample != nullptr) {
@@ -46,9 +45,9 @@ struct Ingest::Impl {
       }
       // After a stall, the other sources must show what they hold before this one goes on.
       if (turn.over() || (std::exchange(just_woken, false) && feeds.size() > 1))
-        co_await asio::post(context, asio::use_awaitable);
+        co_await asio::post(executor, asio::use_awaitable);
       if (sample != nullptr) {
-        while (!holds_oldest(feed) || !handover.lets_pass(sample->time) || !admission.receive(*sample))
+        while (!holds_oldest(feed) || !handover.commands.lets_pass(sample->time) || !admission.receive(*sample))
           co_await chance_for(feed, sample->payload.size());
       } else if (const auto* gap = std::get_if<transport::Gap>(&event)) {
         while (!admission.receive(*gap, feed.holding)) co_await room_for(0);
@@ -58,7 +57,7 @@ struct Ingest::Impl {
         admission.receive(*alarm);
       } else if (closed) {
         co_return;
-      } else if (!stopping && order == handover.next_order() && feed.source->prepare_wait()) {
+      } else if (!stopping && order == handover.commands.next_order() && feed.source->prepare_wait()) {
         boost::system::error_code error;
         co_await feed.readable.wait(asio::redirect_error(asio::use_awaitable, error));
         if (error && error != asio::error::operation_aborted && !stopping) throw boost::system::system_error(error);
@@ -76,7 +75,8 @@ struct Ingest::Impl {
     feed.holding = time;
     feed.handed_until = handed_until;
     heard_until.store(std::ranges::min_element(feeds, {}, &Feed::holding)->holding, std::memory_order_relaxed);
-    if (const os::Time order = handover.next_order(); order != os::Time::max() && all_handed_until() >= order) {
+    if (const os::Time order = handover.commands.next_order();
+        order != os::Time::max() && all_handed_until() >= order) {
       return follow_orders();
     }
     if (feeds.size() > 1) handed_in.notify();
@@ -86,9 +86,10 @@ struct Ingest::Impl {
   }
   /// Places the orders that all sources have got past, and has those that sleep look again for the next.
   void follow_orders() {
-    handover.heard_until(all_handed_until());
+    if (feeds.empty()) return;  // It was posted as the last one ended.
+    handover.commands.heard_until(all_handed_until());
     handed_in.notify();
-    if (handover.next_order() == os::Time::max()) return;
+    if (handover.commands.next_order() == os::Time::max()) return;
     for (Feed& feed : feeds) feed.readable.cancel();
   }
   /// If this process has been held up, an order that another gave before `published` may still be unread.
@@ -97,17 +98,13 @@ struct Ingest::Impl {
     if (published <= orders_heard) return;
     const os::Time now = os::Clock::now();
     if (now - published < fresh && now - orders_heard < os::tick) return;
-    catch_up_now();
+    catch_up();
     orders_heard = now;
-  }
-  void catch_up_now() {
-    const std::lock_guard lock(catch_up_mutex);
-    if (catch_up) catch_up();
   }
 
   asio::awaitable<void> chance_for(const Feed& feed, std::size_t payload_bytes) {
     const auto is_next = [this, &feed] {
-      const os::Time order = handover.next_order();
+      const os::Time order = handover.commands.next_order();
       return holds_oldest(feed) && (order == os::Time::max() || feed.holding < order);
     };
     return is_next() ? room_for(payload_bytes) : async::wait_until(handed_in, is_next);
@@ -117,13 +114,13 @@ struct Ingest::Impl {
     if (log.due("budget")) {
       log(LogLevel::warning,
           fmt::format("the memory budget of {} is spent; publishers' queues fill until the writer catches up",
-                      os::format_size(handover.budget().limit())));
+                      os::format_size(handover.queue.budget().limit())));
     }
     // A message larger than the whole budget waits only for room to note its loss.
     const std::size_t wanted = AdmissionControl::charge(payload_bytes);
-    const std::size_t charge = wanted <= handover.budget().limit() ? wanted : AdmissionControl::charge(0);
-    return async::wait_until(handover.changed(),
-                             [this, charge] { return handover.has_room(charge, Producer::source); });
+    const std::size_t charge = wanted <= handover.queue.budget().limit() ? wanted : AdmissionControl::charge(0);
+    return async::wait_until(handover.changed,
+                             [this, charge] { return handover.queue.has_room(charge, Producer::source); });
   }
 
   void close_sources() {
@@ -140,75 +137,63 @@ struct Ingest::Impl {
 
   void report(const std::exception_ptr& thrown) const {
     if (!thrown) return;
-    handover.note_unknown_loss(cause::source_failed);  // Whatever its queues still held.
+    handover.queue.note_unknown_loss(cause::source_failed);  // Whatever its queues still held.
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
-      failed(error);
+      handover.state.fail(error);
     } catch (const std::exception& error) {
-      failed(Error(Errc::system, fmt::format("cannot receive: {}", error.what())));
+      handover.state.fail(Error(Errc::system, fmt::format("cannot receive: {}", error.what())));
     }
+    handover.state.stop();
   }
 
-  void run() {
+  asio::awaitable<void> run(std::stop_token stop) {
+    const std::stop_callback on_stop(stop, [this] { asio::post(executor, [this] { close_sources(); }); });
+    const async::Signal::Listener on_order(handover.commands.ordered(),
+                                           [this] { asio::post(executor, [this] { follow_orders(); }); });
     for (Feed& feed : feeds) {
-      asio::co_spawn(context, pump(feed), [this, &feed](const std::exception_ptr& thrown) {
+      asio::co_spawn(executor, pump(feed), [this, &feed](const std::exception_ptr& thrown) {
         hold(feed, os::Time::max(), os::Time::max());
         report(thrown);
+        ++feeds_ended;
+        feed_ended.notify();
       });
     }
-    context.run();
-    if (!feeds.empty()) catch_up_now();  // For an order that was given before the stop.
-    handover.heard_until(os::Time::max());
+    const std::function<bool()> all_ended = [this] { return feeds_ended == feeds.size(); };
+    co_await async::wait_until(feed_ended, all_ended);
+    if (!feeds.empty()) catch_up();  // For an order that was given before the stop.
+    handover.commands.heard_until(os::Time::max());
     feeds.clear();
     pass.reset();
   }
 
+  asio::io_context::executor_type executor;
   AdmissionControl& admission;
   Handover& handover;
   Log& log;
-  async::Gate::Pass pass;
-  std::function<void(const Error&)> failed;
-  async::Signal handed_in;
-  asio::io_context context{1};
-  std::list<Feed> feeds;
-  bool stopping = false;
-  std::mutex catch_up_mutex;
   std::function<void()> catch_up;
+  async::Gate::Pass pass = handover.state.enter();  ///< Until every source has been emptied.
+  async::Signal handed_in;
+  async::Signal feed_ended;
+  std::list<Feed> feeds;
+  std::size_t feeds_ended = 0;
+  bool stopping = false;
   os::Time orders_heard;
   std::atomic<os::Time> heard_until{os::Time::max()};  ///< Relaxed: only a hint.
-  std::jthread thread;
 };
 
-Ingest::Ingest(std::vector<std::unique_ptr<transport::Source>> sources, AdmissionControl& admission, Handover& handover,
-               Log& log, async::Gate::Pass pass, std::function<void(const Error&)> failed)
-    : impl_(new Impl{admission, handover, log, std::move(pass), std::move(failed)}) {
-  for (auto& source : sources) impl_->feeds.emplace_back(impl_->context, std::move(source));
-  if (!sources.empty()) handover.await_sources();
+Ingest::Ingest(const asio::io_context::executor_type& executor, std::vector<std::unique_ptr<transport::Source>> sources,
+               AdmissionControl& admission, Handover& handover, Log& log, std::function<void()> catch_up)
+    : impl_(new Impl{executor, admission, handover, log, std::move(catch_up)}) {
+  for (auto& source : sources) impl_->feeds.emplace_back(executor, std::move(source));
+  if (!sources.empty()) handover.commands.await_sources();
 }
 
-void Ingest::start() {
-  impl_->thread = os::start_thread("reel-ingest", [impl = impl_.get()] { impl->run(); });
-}
+Ingest::~Ingest() = default;
 
-// NOLINTNEXTLINE(bugprone-exception-escape): asio::post fails only without memory.
-Ingest::~Ingest() { stop(); }
+asio::awaitable<void> Ingest::run(std::stop_token stop) { return impl_->run(std::move(stop)); }
 
 os::Time Ingest::heard_until() const noexcept { return impl_->heard_until.load(std::memory_order_relaxed); }
-
-void Ingest::wake() {
-  // Otherwise the thread may have ended, and what is posted would pile up.
-  if (impl_->handover.next_order() == os::Time::max()) return;
-  asio::post(impl_->context, [impl = impl_.get()] { impl->follow_orders(); });
-}
-
-void Ingest::hear_orders_from(std::function<void()> catch_up) {
-  const std::lock_guard lock(impl_->catch_up_mutex);
-  impl_->catch_up = std::move(catch_up);
-}
-
-void Ingest::stop() {
-  asio::post(impl_->context, [impl = impl_.get()] { impl->close_sources(); });
-}
 
 }  // namespace reel::record

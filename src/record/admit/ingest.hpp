@@ -2,32 +2,30 @@
 
 #include <functional>
 #include <memory>
+#include <stop_token>
+#include <utility>
 #include <vector>
 
-#include "async/gate.hpp"
+#include <boost/asio/awaitable.hpp>
+#include <boost/asio/io_context.hpp>
+
 #include "record/admit/admission.hpp"
 
 namespace reel::record {
 
-/// The ingest thread: one coroutine per source awaits it and hands what it has to the intake. It never touches the
-/// disk.
+/// One coroutine for each source awaits it, and has its messages admitted. It never touches the disk.
 class Ingest {
  public:
-  /// The references must outlive it. It holds `pass` until every source has been emptied.
-  /// `failed` is called, on the ingest thread, if a source cannot go on.
-  Ingest(std::vector<std::unique_ptr<transport::Source>> sources, AdmissionControl& admission, Handover& handover,
-         Log& log, async::Gate::Pass pass, std::function<void(const Error&)> failed);
-  /// Stops and joins.
+  /// `executor` has one thread. The references must outlive it.
+  /// `catch_up` returns once all orders that other processes have given so far are among the handover's commands.
+  Ingest(const boost::asio::io_context::executor_type& executor,
+         std::vector<std::unique_ptr<transport::Source>> sources, AdmissionControl& admission, Handover& handover,
+         Log& log, std::function<void()> catch_up);
   ~Ingest();
 
-  void start();
-  /// Ends the subscriptions; what already sits in their queues is still taken. Thread-safe and idempotent.
-  void stop();
-  /// Call it after giving an order, which silent sources must answer too. Thread-safe.
-  void wake();
-  /// `catch_up` returns once all orders that other processes have given so far are in the handover. It is called on
-  /// the ingest thread, and no more once it has been replaced. Thread-safe.
-  void hear_orders_from(std::function<void()> catch_up);
+  /// Spawn it on the executor. `stop` ends the subscriptions, and it completes once it has taken what their queues
+  /// hold. A source that cannot go on fails the run.
+  [[nodiscard]] boost::asio::awaitable<void> run(std::stop_token stop);
   /// How far it has got through the sources' backlogs; Time::max() if there is none. Thread-safe.
   [[nodiscard]] os::Time heard_until() const noexcept;
 

@@ -7,14 +7,12 @@
 #include <vector>
 
 #include <boost/asio/co_spawn.hpp>
-#include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <unistd.h>
 
 #include "os/units.hpp"
 #include "os/wait/futex_watch.hpp"
-#include "os/wait/thread.hpp"
 #include "record/control/closed_part.hpp"
 #include "record/control/remote_wire.hpp"
 #include "record/session.hpp"
@@ -37,8 +35,9 @@ struct Remote::Impl {
     std::shared_ptr<rpc::Responder> responder;
   };
 
-  explicit Impl(Session& served)
-      : session(served),
+  Impl(asio::any_io_executor on, Session& served)
+      : executor(std::move(on)),
+        session(served),
         about{.pid = static_cast<std::uint64_t>(::getpid()),
               .output = store::resolve(session.options().output),
               .wait_path = std::string(to_string(os::wait_path())),
@@ -47,7 +46,7 @@ struct Remote::Impl {
         dispatcher(std::make_shared<rpc::Dispatcher>(remote_name(about.pid, about.output), reply_bytes_max,
                                                      ServerOptions().calls_max, shm::Folder::Access::user)) {
     const auto take = [this](const Request& request, rpc::Responder responder) {
-      if (calls.empty()) asio::post(context, [this] { obey(); });
+      if (calls.empty()) asio::post(executor, [this] { obey(); });
       calls.push_back({order_from_wire(request.method, request.payload, os::Clock::now()),
                        std::make_shared<rpc::Responder>(std::move(responder))});
     };
@@ -56,23 +55,22 @@ struct Remote::Impl {
       dispatcher->serve(method + std::string(timed_suffix), take);
     }
     // Nothing that befalls the server may touch the recording, and the run's outcome is its owner's business.
-    std::make_shared<rpc::Driver>(context.get_executor(), dispatcher, Threading::single, os::Duration())->start();
-    asio::co_spawn(context, await_last_answer(), [this](const std::exception_ptr& /*failure*/) {
-      stopped = true;
-      dispatcher->stop();
-    });
-    thread = os::start_thread("reel-remote", [this] { context.run(); });
+    driver = std::make_shared<rpc::Driver>(executor, dispatcher, Threading::single, os::Duration());
+  }
+
+  asio::awaitable<void> run(std::stop_token stop) {
+    std::exchange(driver, nullptr)->start();
+    const std::function<bool()> cancelled = [&stop] { return stop.stop_requested(); };
+    co_await async::wait_until(session.handover().changed, cancelled);
+    // Every call ends with the run, but stopping the server would cancel those that have yet to notice.
+    while (!calls.empty() || under_way.use_count() > 1) co_await asio::post(executor, asio::use_awaitable);
+    stopped = true;
+    dispatcher->stop();
   }
 
   asio::awaitable<void> await_end() {
     Handover& handover = session.handover();
-    return async::wait_until(handover.changed(), [&handover] { return handover.progress().finished; });
-  }
-
-  /// Every call ends with the run, but stopping the server would cancel those that have yet to notice.
-  asio::awaitable<void> await_last_answer() {
-    co_await await_end();
-    while (!calls.empty() || under_way.use_count() > 1) co_await asio::post(context, asio::use_awaitable);
+    return async::wait_until(handover.changed, [&handover] { return handover.state.finished(); });
   }
 
   /// Calls that piled up, as while this process was stopped, are found in any order.
@@ -82,7 +80,7 @@ struct Remote::Impl {
     for (Call& call : taken) {
       try {
         std::shared_ptr<PartOrder> part = give(call.order);
-        asio::co_spawn(context, answer(std::move(call), std::move(part), under_way), [](const std::exception_ptr&) {});
+        asio::co_spawn(executor, answer(std::move(call), std::move(part), under_way), [](const std::exception_ptr&) {});
       } catch (...) {
         refuse(*call.responder);
       }
@@ -127,7 +125,7 @@ struct Remote::Impl {
     }
   }
 
-  /// For the ingest thread. It waits only briefly, because the log's callback can hold this thread up.
+  /// It waits only briefly, because the log's callback can hold this thread up.
   void catch_up() {
     if (caught_up.valid() && caught_up.wait_for(os::Duration()) != std::future_status::ready) return;
     const auto task = std::make_shared<std::packaged_task<void()>>([this] {
@@ -135,28 +133,28 @@ struct Remote::Impl {
       obey();
     });
     caught_up = task->get_future();
-    asio::post(context, [task] { (*task)(); });
+    asio::post(executor, [task] { (*task)(); });
     caught_up.wait_for(std::chrono::seconds(1));
   }
 
+  asio::any_io_executor executor;
   Session& session;
   RemoteStatus about;
   std::shared_ptr<int> under_way = std::make_shared<int>();  ///< Each call that awaits its answer holds it.
-  asio::io_context context{1};
   std::shared_ptr<rpc::Dispatcher> dispatcher;
-  std::vector<Call> calls;  ///< Not yet obeyed.
+  std::shared_ptr<rpc::Driver> driver;  ///< Until it is started, and keeps itself alive.
+  std::vector<Call> calls;              ///< Not yet obeyed.
   bool stopped = false;
   std::future<void> caught_up;
-  std::jthread thread;
 };
 
-Remote::Remote(Session& session) : impl_(std::make_unique<Impl>(session)) {
-  session.hear_orders_from([impl = impl_.get()] { impl->catch_up(); });
-}
+Remote::Remote(const asio::any_io_executor& executor, Session& session)
+    : impl_(std::make_unique<Impl>(executor, session)) {}
 
-Remote::~Remote() {
-  impl_->thread.join();
-  impl_->session.hear_orders_from({});
-}
+Remote::~Remote() = default;
+
+asio::awaitable<void> Remote::run(std::stop_token stop) { return impl_->run(std::move(stop)); }
+
+void Remote::catch_up() { impl_->catch_up(); }
 
 }  // namespace reel::record

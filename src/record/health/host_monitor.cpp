@@ -59,7 +59,7 @@ void HostMonitor::start_part(std::uint64_t arrival) {
 }
 
 void HostMonitor::take_orders(PartOrders& parts) {
-  Orders orders = handover_.take_orders();
+  Orders orders = handover_.commands.take_due();
   for (RunEvent& event : orders.events) events_.add(std::move(event));
   parts.insert(parts.end(), orders.parts.begin(), orders.parts.end());
 }
@@ -67,8 +67,9 @@ void HostMonitor::take_orders(PartOrders& parts) {
 void HostMonitor::check_clock() {
   const std::optional<ClockWatch::Jump> jump = clock_.look(ClockLeads::read());
   if (!jump) return;
-  last_jump_ = std::max(
-      last_jump_, handover_.start_of_tail([&](const Entry& entry) { return jump->precedes(entry.wall_lead_s()); }));
+  last_jump_ =
+      std::max(last_jump_,
+               handover_.queue.start_of_tail([&](const Entry& entry) { return jump->precedes(entry.wall_lead_s()); }));
   if (jump->suspend_s != 0) {
     tell(LogLevel::warning,
          {.kind = event_kind::suspend,
@@ -93,12 +94,12 @@ std::optional<Error> HostMonitor::check_space(const store::DiskUse& disk, const 
   const os::Time now = os::Clock::now();
   next_look_ = now + look_interval;
   SpaceWatch::Reading reading{
-      .disk = disk, .backlog_bytes = handover_.budget().used(), .streams = report.streams.size()};
+      .disk = disk, .backlog_bytes = handover_.queue.budget().used(), .streams = report.streams.size()};
   for (const StreamReport& stream : report.streams) reading.stored_bytes += stream.bytes + stream.count * row_bytes;
   if (black_box_) reading = {.disk = disk};  // It writes at no rate, and fits each snapshot to the disk.
   const SpaceWatch::Verdict verdict = space_.look(now, reading);
   const bool stays_within = keep_bytes_ && disk.free_bytes + kept_bytes > *keep_bytes_ + space_.min_free(disk);
-  handover_.show_disk(disk.free_bytes, stays_within ? std::nullopt : space_.time_left());
+  handover_.board.show_disk(disk.free_bytes, stays_within ? std::nullopt : space_.time_left());
   if (verdict.warning && !stays_within) {
     tell(LogLevel::warning,
          {.kind = event_kind::disk_low,
@@ -148,7 +149,7 @@ void HostMonitor::checkpointed(os::Time started, const store::DiskUse& before, c
 
 void HostMonitor::tell(LogLevel level, RunEvent event, std::string_view advice, std::optional<std::uint64_t> arrival) {
   event.ts = os::wall_now();
-  event.arrival = arrival.value_or(handover_.progress().accepted);
+  event.arrival = arrival.value_or(handover_.queue.progress().accepted);
   log_(level, advice.empty() ? event.text : fmt::format("{}; {}", event.text, advice));
   events_.add(std::move(event));
 }

@@ -82,9 +82,9 @@ std::optional<RunEvent> Monitor::judge(const std::string& name, Track& track) {
 void Monitor::look(os::Time heard_until) {
   std::vector<RunEvent> events;
   {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     const os::Time now = os::Clock::now();
-    written_.update(now, handover_.stored_bytes(), StreamWatch::patience_s);
+    written_.update(now, handover_.board.stored_bytes(), StreamWatch::patience_s);
     // If this whole process was held up, the sources have yet to show what they hold.
     if (now - std::exchange(looked_, now) > 4 * interval) return;
     behind_ = now - std::min(heard_until, now);
@@ -98,14 +98,14 @@ void Monitor::look(os::Time heard_until) {
   for (RunEvent& event : events) {
     event.kind == event_kind::alarm ? log_(LogLevel::warning, fmt::format("alarm: {}; check its publisher", event.text))
                                     : log_(LogLevel::info, event.text);
-    std::ignore = handover_.note(std::move(event));
+    std::ignore = handover_.commands.note(std::move(event));
   }
   review_wishes();
 }
 
 void Monitor::review_wishes() {
   std::vector<std::pair<LogLevel, std::string>> lines;
-  std::unique_lock lock(mutex_);
+  os::Lock lock(mutex_);
   std::vector<Unmet> all = idle_settings_;
   if (overdue_) {
     find_streams();
@@ -116,13 +116,13 @@ void Monitor::review_wishes() {
   for (auto& [key, said] : said_) {
     if (!said.stands || std::ranges::count(all, key, &Unmet::key) > 0) continue;
     const RunEvent withdrawal = store::withdrawal_of(said.event.text);
-    said.stands = !handover_.note(withdrawal);
+    said.stands = !handover_.commands.note(withdrawal);
     if (!said.stands) lines.emplace_back(LogLevel::info, withdrawal.text);
   }
   for (const Unmet& unmet : all) {
     if (said_.contains(unmet.key)) continue;
     const RunEvent event{.kind = event_kind::unmet, .text = unmet.text, .ts = os::wall_now()};
-    if (handover_.note(event)) said_[unmet.key] = {event};
+    if (handover_.commands.note(event)) said_[unmet.key] = {event};
     if (log_.first(unmet.key)) lines.emplace_back(LogLevel::warning, unmet.text);
   }
   lock.unlock();
@@ -159,19 +159,19 @@ std::optional<RunEvent> Monitor::judge_poses(const StreamReport& stored) const {
 }
 
 void Monitor::finish() {
-  std::unique_lock lock(mutex_);
+  os::Lock lock(mutex_);
   overdue_ = true;
   lock.unlock();
   review_wishes();
-  const Report report = handover_.status().report;
+  const Report report = handover_.board.status().report;
   lock.lock();
   for (const StreamReport& stored : report.streams) {
-    if (std::optional<RunEvent> event = judge_poses(stored)) std::ignore = handover_.note(*std::move(event));
+    if (std::optional<RunEvent> event = judge_poses(stored)) std::ignore = handover_.commands.note(*std::move(event));
   }
 }
 
 void Monitor::complete(RecorderStatus& status) {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   const os::Time now = os::Clock::now();
   find_streams();
   for (const auto& [name, track] : tracks_) {
@@ -189,12 +189,12 @@ void Monitor::complete(RecorderStatus& status) {
     if (!track.alarm.empty()) status.alarms.push_back(track.alarm);
   }
   status.elapsed = now - started_;
-  status.write_bytes_per_s = written_.rate(now, handover_.stored_bytes());
+  status.write_bytes_per_s = written_.rate(now, handover_.board.stored_bytes());
   if (tracks_.empty() && os::to_seconds(status.elapsed) > StreamWatch::start_patience_s) {
     status.alarms.emplace_back("nothing has been heard");
   }
   if (!options_.snapshot && status.sync_lag > LagAlarm(options_.sync_interval).bound()) {
-    const Stream* encoding = handover_.progress().encoding;
+    const Stream* encoding = handover_.queue.progress().encoding;
     status.alarms.push_back(fmt::format("messages have waited {} for the {}", os::format_duration(status.sync_lag),
                                         encoding != nullptr ? "encoder of " + encoding->stored.name : "disk"));
   }

@@ -2,11 +2,11 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "os/wait/mutex.hpp"
 #include "record/admit/catalog.hpp"
 #include "record/health/stream_watch.hpp"
 #include "record/health/wishes.hpp"
@@ -50,10 +50,9 @@ class Monitor {
   /// Notes what is newly unmet, and withdraws what no longer is.
   void review_wishes();
 
-  // These need `mutex_`.
-  [[nodiscard]] std::optional<RunEvent> judge_poses(const StreamReport& stored) const;
-  void find_streams();
-  [[nodiscard]] std::optional<RunEvent> judge(const std::string& name, Track& track);
+  [[nodiscard]] std::optional<RunEvent> judge_poses(const StreamReport& stored) const REEL_REQUIRES(mutex_);
+  void find_streams() REEL_REQUIRES(mutex_);
+  [[nodiscard]] std::optional<RunEvent> judge(const std::string& name, Track& track) REEL_REQUIRES(mutex_);
 
   const RecorderOptions& options_;
   Catalog& catalog_;
@@ -63,14 +62,15 @@ class Monitor {
   const std::vector<Unmet> idle_settings_;
   const os::Time started_ = os::Clock::now();
 
-  std::mutex mutex_;  // Guards all below.
-  std::map<std::string, Track> tracks_;
-  std::map<std::string, Said> said_;  ///< By Unmet::key.
-  RateMeter written_{started_, 0};
-  os::Time looked_ = started_;
-  os::Time heard_until_ = started_;
-  bool overdue_ = false;    ///< Every stream has had its time to appear.
-  os::Duration behind_{0};  ///< Its sources, of whose later messages and losses it cannot know yet.
+  os::Mutex mutex_;
+  std::map<std::string, Track> tracks_ REEL_GUARDED_BY(mutex_);
+  std::map<std::string, Said> said_ REEL_GUARDED_BY(mutex_);  ///< By Unmet::key.
+  RateMeter written_ REEL_GUARDED_BY(mutex_){started_, 0};
+  os::Time looked_ REEL_GUARDED_BY(mutex_) = started_;
+  os::Time heard_until_ REEL_GUARDED_BY(mutex_) = started_;
+  bool overdue_ REEL_GUARDED_BY(mutex_) = false;  ///< Every stream has had its time to appear.
+  os::Duration behind_ REEL_GUARDED_BY(mutex_){
+      0};  ///< Its sources, of whose later messages and losses it cannot know yet.
 };
 
 }  // namespace reel::record

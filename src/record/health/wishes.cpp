@@ -127,7 +127,7 @@ void Patterns::note_recorded(shm::TopicName name, std::string_view stream) { not
 void Patterns::note_unwanted(shm::TopicName name) { note(name, store::plain_stream_name(name.topic), false); }
 
 void Patterns::note(shm::TopicName name, std::string_view stream, bool wanted) {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   std::erase_if(idle_, [&](const Pattern& one) { return one.excludes != wanted && matches(one.text, name); });
   for (Pattern& pattern : idle_) {
     if (matches(pattern.text, name)) {
@@ -154,7 +154,7 @@ std::string Patterns::advice_on(const Pattern& pattern) {
 
 std::vector<Unmet> Patterns::unmet() const {
   std::vector<Unmet> all;
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   for (const Pattern& pattern : idle_) {
     std::string subject =
         fmt::format("the {} '{}'", pattern.excludes ? "exclusion" : "pattern", os::printable(pattern.text));

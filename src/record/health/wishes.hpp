@@ -3,11 +3,11 @@
 // What the options ask for in vain. No clock or I/O.
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "os/wait/mutex.hpp"
 #include "reel/recorder_options.hpp"
 #include "shm/interest.hpp"
 
@@ -48,8 +48,8 @@ class Patterns {
   void note(shm::TopicName name, std::string_view stream, bool wanted);
   [[nodiscard]] static std::string advice_on(const Pattern& pattern);
 
-  mutable std::mutex mutex_;  // Guards `idle_`.
-  std::vector<Pattern> idle_;
+  mutable os::Mutex mutex_;
+  std::vector<Pattern> idle_ REEL_GUARDED_BY(mutex_);
 };
 
 /// `interest`, which then shows `patterns` the topics that a source turns down.

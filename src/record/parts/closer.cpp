@@ -1,9 +1,10 @@
 #include "record/parts/closer.hpp"
 
+#include <cassert>
+
 #include <fmt/format.h>
 
 #include "os/error.hpp"
-#include "os/wait/thread.hpp"
 #include "store/files/first_part.hpp"
 
 namespace reel::record {
@@ -25,66 +26,61 @@ Closer::Closer(const RecorderOptions& options, const Series& series, Handover& h
       keeps_(options.keep_bytes.has_value()),
       retention_(options, series, handover, log) {}
 
-Closer::~Closer() { std::ignore = finish(); }
-
-bool Closer::wait_for_room() {
-  std::unique_lock lock(mutex_);
-  return changed_.wait_until(lock, moved_at_ + 3 * os::tick, [this] { return open_ < parts_max; });
+bool Closer::wait_for_fewer_than(std::size_t parts) {
+  os::Lock lock(mutex_);
+  const os::Time deadline = moved_at_ + 3 * os::tick;
+  for (bool in_time = true; in_time && open_ >= parts;) in_time = lock.wait(part_left_, deadline);
+  return open_ < parts;
 }
 
 void Closer::close(Part part) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (open_++ == 0) moved_at_ = os::Clock::now();
-    waiting_.push_back(std::move(part));
-  }
-  changed_.notify_all();
-  if (!thread_.joinable()) thread_ = os::start_thread("reel-closer", [this] { run(); });
+  os::Lock lock(mutex_);
+  if (open_++ == 0) moved_at_ = os::Clock::now();
+  waiting_.push_back(std::move(part));
+  lock.unlock();
+  handover_.changed.notify();
 }
 
 store::PartNumbers Closer::plan_last(const store::Writer& writer) {
-  if (keeps_) {
-    // Only a closed part can be deleted, but one that is stuck must not hold up the last.
-    std::unique_lock lock(mutex_);
-    changed_.wait_until(lock, moved_at_ + 3 * os::tick, [this] { return open_ == 0; });
-  }
+  if (keeps_) std::ignore = wait_for_fewer_than(1);  // Only a closed part can be deleted.
   return retention_.plan(writer, true);
 }
 
-bool Closer::finish() {
-  {
-    const std::lock_guard lock(mutex_);
-    finishing_ = true;
-  }
-  changed_.notify_all();
-  if (thread_.joinable()) thread_.join();
-  return all_closed_;
+std::optional<bool> Closer::all_closed() const {
+  const os::Lock lock(mutex_);
+  return open_ == 0 ? std::optional(!any_failed_) : std::nullopt;
 }
 
-void Closer::run() {
-  for (std::unique_lock lock(mutex_);;) {
-    changed_.wait(lock, [this] { return finishing_ || !waiting_.empty(); });
-    if (waiting_.empty()) return;
-    Part part = std::move(waiting_.front());
-    waiting_.pop_front();
-    lock.unlock();
-    const bool done = try_close(part);
-    done ? part.writer.reset() : std::this_thread::sleep_for(Cadence::lock_retry);
-    lock.lock();
-    if (!done) {
-      waiting_.push_back(std::move(part));  // Behind the others, which nothing may hold up.
-      continue;
-    }
-    --open_;
-    moved_at_ = os::Clock::now();
-    changed_.notify_all();
+bool Closer::has_waiting() const {
+  const os::Lock lock(mutex_);
+  return !waiting_.empty();
+}
+
+bool Closer::close_next() {
+  os::Lock lock(mutex_);
+  assert(!waiting_.empty());
+  Part part = std::move(waiting_.front());
+  waiting_.pop_front();
+  lock.unlock();
+  const bool done = try_close(part);
+  if (done) part.writer.reset();
+  lock.lock();
+  if (!done) {
+    waiting_.push_back(std::move(part));  // Behind the others, which nothing may hold up.
+    return false;
   }
+  --open_;
+  moved_at_ = os::Clock::now();
+  lock.unlock();
+  part_left_.notify_all();
+  handover_.changed.notify();
+  return true;
 }
 
 bool Closer::try_close(Part& part) {
   const std::string name = os::printable(part.file.native());
   try {
-    const bool last_try = handover_.progress().rows_abandoned;
+    const bool last_try = handover_.queue.progress().rows_abandoned;
     if (!part.removed) part.removed = retention_.plan(*part.writer, false);
     const bool locked = part.writer->note_removed(*part.removed) == store::Commit::locked ||
                         part.writer->close({.events = part.last_events}, "") == store::Commit::locked;
@@ -98,14 +94,15 @@ bool Closer::try_close(Part& part) {
     }
     part.file = store::rename_to_first_part(part.writer->file(), name_);
   } catch (const std::exception& error) {
-    all_closed_ = false;
     failed_(error);
+    const os::Lock lock(mutex_);
+    any_failed_ = true;
     return true;
   }
   warn_of_sidecars(*part.writer, part.file, log_);
   log_(LogLevel::info, fmt::format("closed {}", os::printable(part.file.native())));
   retention_.closed(part.writer->file(), part.file, *part.removed);
-  handover_.fulfil(part.orders, part.file);
+  handover_.commands.fulfil(part.orders, part.file);
   return true;
 }
 

@@ -5,10 +5,9 @@
 #include <deque>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <thread>
 
+#include "os/wait/mutex.hpp"
 #include "record/parts/retention.hpp"
 #include "record/queue/handover.hpp"
 
@@ -17,8 +16,8 @@ namespace reel::record {
 /// Warns if a closed file has had to keep its sidecars.
 void warn_of_sidecars(const store::Writer& writer, const std::filesystem::path& file, const Log& log);
 
-/// Closes finished parts, and then deletes old ones, on a thread of its own, so that neither holds up the next part.
-/// For the writer's thread.
+/// Closes finished parts, and then deletes old ones, apart from the writer, so that neither holds up the next part.
+/// Thread-safe.
 class Closer {
  public:
   /// All its rows are on the device.
@@ -30,22 +29,29 @@ class Closer {
     std::optional<store::PartNumbers> removed;  ///< What it is to note. The Closer fills it in.
   };
 
-  /// The references must outlive it. `failed` is called, from its thread, for a part that cannot be closed.
+  /// The references must outlive it. `failed` is called, from close_next(), for a part that cannot be closed.
   Closer(const RecorderOptions& options, const Series& series, Handover& handover, Log& log,
          std::function<void(const std::exception&)> failed);
-  ~Closer();
+
+  // For the writer.
 
   /// Whether it takes another part. It waits for that, but not for a close that has been stuck for a moment.
-  [[nodiscard]] bool wait_for_room();
+  [[nodiscard]] bool wait_for_room() { return wait_for_fewer_than(parts_max); }
   void close(Part part);
   /// Has the run's last part, which the caller is about to close, count towards the size to keep. Returns what that has
   /// to note.
   [[nodiscard]] store::PartNumbers plan_last(const store::Writer& writer);
-  /// Waits until it has dealt with every part, and says whether all are closed.
-  [[nodiscard]] bool finish();
+  /// Unset until it has dealt with every part; then whether all are closed.
+  [[nodiscard]] std::optional<bool> all_closed() const;
   [[nodiscard]] Retention& retention() noexcept { return retention_; }
 
-  // Thread-safe, and only hints.
+  // For its own coroutine. The handover is notified when a part comes or goes.
+
+  [[nodiscard]] bool has_waiting() const;
+  /// Takes the first part that waits. False if that is locked, and waits again.
+  [[nodiscard]] bool close_next();
+
+  // Only hints.
   [[nodiscard]] std::uint64_t kept_bytes() const noexcept { return retention_.bytes(); }
   [[nodiscard]] bool locked_out() const noexcept { return locked_out_.load(std::memory_order_relaxed); }
 
@@ -53,7 +59,8 @@ class Closer {
   /// Each holds descriptors and a page cache.
   static constexpr std::size_t parts_max = 4;
 
-  void run();
+  /// Blocks until fewer than `parts` are open, as the writer would on the disk, but not for a close that is stuck.
+  [[nodiscard]] bool wait_for_fewer_than(std::size_t parts);
   /// False if it is to be tried again.
   [[nodiscard]] bool try_close(Part& part);
 
@@ -64,15 +71,13 @@ class Closer {
   bool keeps_;
   Retention retention_;
   std::atomic<bool> locked_out_{false};
-  bool all_closed_ = true;  ///< The thread's, until it is joined.
 
-  std::mutex mutex_;  // Guards all below but the thread.
-  std::condition_variable changed_;
-  std::deque<Part> waiting_;
-  std::size_t open_ = 0;  ///< Those, and the one being closed.
-  os::Time moved_at_;     ///< When a part last left, or came to an idle thread.
-  bool finishing_ = false;
-  std::jthread thread_;  ///< From the first part on.
+  mutable os::Mutex mutex_;
+  std::condition_variable part_left_;
+  std::deque<Part> waiting_ REEL_GUARDED_BY(mutex_);
+  std::size_t open_ REEL_GUARDED_BY(mutex_) = 0;  ///< Those, and the one being closed.
+  os::Time moved_at_ REEL_GUARDED_BY(mutex_);     ///< When a part last left, or came to an idle closer.
+  bool any_failed_ REEL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace reel::record

@@ -36,7 +36,7 @@ void tell_of_backed_up_parts(const fs::path& name, Handover& handover, Log& log)
   const std::string text = fmt::format(
       "--keep-backups has no effect on the folders of runs in parts ({}); delete those that you no longer need", names);
   log(LogLevel::warning, text);
-  std::ignore = handover.note({.kind = event_kind::unmet, .text = text});
+  std::ignore = handover.commands.note({.kind = event_kind::unmet, .text = text});
 }
 
 }  // namespace
@@ -143,7 +143,7 @@ void Retention::tell_of_overrun(bool overruns) {
       os::format_size(keep_bytes_.value_or(0)));
   if (overruns && log_.first("keep")) log_(LogLevel::warning, text);
   const RunEvent event = overruns ? RunEvent{.kind = event_kind::unmet, .text = text} : store::withdrawal_of(text);
-  if (!handover_.note(event)) overruns_ = !overruns;  // The next part tries again.
+  if (!handover_.commands.note(event)) overruns_ = !overruns;  // The next part tries again.
 }
 
 void Retention::tell_that_it_stays(Part& part, const fs::path& file, const std::exception& error) {

@@ -1,6 +1,7 @@
 #include "record/queue/backlog.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include "store/format/totals.hpp"
 
@@ -53,7 +54,7 @@ void Backlog::push(std::shared_ptr<Entry> entry) {
 
 void Backlog::advance() noexcept {
   while (ready_count_ < entries_.size() && entries_[ready_count_]->ready())
-    ready_bytes_ += entries_[ready_count_++]->charge;
+    ready_bytes_ += entries_[ready_count_++]->charge.bytes();
 }
 
 void Backlog::set_aside_unencoded(const Encoding& why) {
@@ -66,20 +67,21 @@ void Backlog::set_aside_unencoded(const Encoding& why) {
 std::vector<const Entry*> Backlog::front(std::size_t bytes_max, std::size_t count_max) const {
   std::vector<const Entry*> batch;
   for (std::size_t bytes = 0; batch.size() < std::min(ready_count_, count_max) && bytes < bytes_max;
-       bytes += batch.back()->charge) {
+       bytes += batch.back()->charge.bytes()) {
     batch.push_back(entries_[batch.size()].get());
   }
   return batch;
 }
 
 std::vector<std::shared_ptr<Entry>> Backlog::pop(std::size_t count) {
+  assert(count <= ready_count_);
   std::vector<std::shared_ptr<Entry>> popped;
   popped.reserve(count);
   popped_ += count;
   for (; count > 0; --count, --ready_count_) {
     const Entry& entry = *popped.emplace_back(std::move(entries_.front()));
     entries_.pop_front();
-    ready_bytes_ -= entry.charge;
+    ready_bytes_ -= entry.charge.bytes();
     if (entry.is_numbered()) ++committed_;
   }
   return popped;

@@ -23,6 +23,7 @@ class LossList {
   /// Adds a loss as it is, or a message as lost to `cause`.
   void add(const Entry& entry, std::string_view cause);
   [[nodiscard]] const std::vector<Entry>& entries() const noexcept { return entries_; }
+  [[nodiscard]] std::vector<Entry> take() && { return std::move(entries_); }
   /// Counts them into `report`, for when they could not be written.
   void add_to(Report& report) const;
 
@@ -45,7 +46,7 @@ class Backlog {
 
   /// The ready entries at the front, up to `count_max` and about `bytes_max`. They stay until they are popped.
   [[nodiscard]] std::vector<const Entry*> front(std::size_t bytes_max, std::size_t count_max = SIZE_MAX) const;
-  /// Moves the first `count` entries, which are ready, to the caller.
+  /// Moves the first `count` entries to the caller.
   [[nodiscard]] std::vector<std::shared_ptr<Entry>> pop(std::size_t count);
   /// Adds every entry to `losses`.
   void write_off(LossList& losses, std::string_view cause) const;

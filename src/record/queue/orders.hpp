@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "os/clock.hpp"
-#include "reel/error.hpp"
 #include "reel/report.hpp"
 
 namespace reel::record {
@@ -19,7 +18,7 @@ struct PartOrder {
   os::Time time;
   bool is_snapshot = false;
   std::vector<std::string> alarms;            ///< Of the sources that could not hear a publisher then.
-  std::optional<std::filesystem::path> file;  ///< Once it is closed. Only the Handover touches it.
+  std::optional<std::filesystem::path> file;  ///< Once it is closed. Only Commands touches it.
 };
 using PartOrders = std::vector<std::shared_ptr<PartOrder>>;
 
@@ -30,10 +29,6 @@ struct Orders {
 
   [[nodiscard]] std::size_t size() const noexcept { return events.size() + parts.size(); }
 };
-
-[[nodiscard]] inline Error stopped_error() {
-  return {Errc::stopped, "the recorder is stopping or has stopped; start another"};
-}
 
 /// Who hands a message in. A source's may be long past, and an append is always of now.
 enum class Producer { source, append };

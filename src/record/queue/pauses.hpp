@@ -2,32 +2,34 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cassert>
 #include <deque>
-#include <mutex>
 #include <optional>
 
 #include "os/clock.hpp"
+#include "os/wait/mutex.hpp"
 
 namespace reel::record {
 
 /// When the recorder was paused. A message goes by when it was published, so a backlog changes nothing. Thread-safe.
 class Pauses {
  public:
-  /// The two take turns.
   void begin(os::Time time) {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
+    assert(spans_.empty() || spans_.back().end != os::Time::max());
     any_.store(true, std::memory_order_relaxed);  // It guards no data: it only spares covers() the lock.
     if (spans_.size() == kept_max) spans_.pop_front();
     spans_.push_back({time, os::Time::max()});
   }
   void end(os::Time time) {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
+    assert(!spans_.empty() && spans_.back().end == os::Time::max());
     spans_.back().end = time;
   }
 
   /// Of the pause that is under way, if any.
   [[nodiscard]] std::optional<os::Duration> length(os::Time now) const {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     if (spans_.empty() || spans_.back().end != os::Time::max()) return std::nullopt;
     return now - spans_.back().begin;
   }
@@ -35,7 +37,7 @@ class Pauses {
   /// Whether one pause lasted from `time` until `until`.
   [[nodiscard]] bool covers(os::Time time, os::Time until) const {
     if (!any_.load(std::memory_order_relaxed)) return false;
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     const auto later = std::ranges::upper_bound(spans_, until, {}, &Span::end);
     return later != spans_.end() && later->begin <= time;
   }
@@ -49,8 +51,8 @@ class Pauses {
   };
 
   std::atomic<bool> any_{false};
-  mutable std::mutex mutex_;  // Guards the spans.
-  std::deque<Span> spans_;
+  mutable os::Mutex mutex_;
+  std::deque<Span> spans_ REEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reel::record

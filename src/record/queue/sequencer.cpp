@@ -92,7 +92,7 @@ void Sequencer::push(std::shared_ptr<Entry> entry, Producer producer) {
   if (producer == Producer::source || entry->published < next_order()) return place(std::move(entry));
   // Never before another append, whose thread may have read the clock later but has returned sooner.
   const os::Time time = std::max(entry->published, waiting_.back().time);
-  const std::size_t bytes = entry->charge;
+  const std::size_t bytes = entry->charge.bytes();
   parked_ = {parked_.count + 1, parked_.bytes + bytes};
   waiting_.push_back({time, std::move(entry), bytes});
 }

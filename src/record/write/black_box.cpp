@@ -49,38 +49,34 @@ std::uint64_t bytes_in_file(const Entry& entry) {
 }  // namespace
 
 BlackBox::BlackBox(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover,
-                   Log& log, std::function<void()> stop)
-    : Output(options, store_options, handover, log, std::move(stop)),
+                   Log& log)
+    : Output(options, store_options, handover, log),
       cadence_(options.commit_interval, options.sync_interval),
       report_{.loss_exact = store_options.loss_exact, .parts = 0} {
-  handover_.show(report_);
+  handover_.board.show(report_);
 }
 
-void BlackBox::run(const std::function<void()>& closing) {
-  std::vector<const Entry*> batch;
-  for (Handover::Job job{}; job != Handover::Job::close;) {
-    job = handover_.next_job(cadence_, {.look_at = host_monitor_.next_look()}, batch);
-    try {
-      const store::DiskUse disk = disk_of(series_.name());
-      look(disk, report_);
-      check_room(disk);
-      if (job == Handover::Job::commit) hold(batch.size());
-      trim();
-      if (!handover_.progress().rows_abandoned) write_if_ordered();
-      if (open_ && (job == Handover::Job::close || os::Clock::now() >= open_->until)) close_snapshot();
-    } catch (const std::exception& error) {
-      fail(error);
-    }
-  }
-  pose_resolver_.finish();
-  closing();
-  const bool all_closed = closer_.finish();
-  const std::optional<Error> failure = handover_.failure();
-  handover_.unrecorded().add_to(report_);
+Job BlackBox::next_job() {
+  return handover_.queue.next_job(cadence_, {.look_at = host_monitor_.next_look(), .streams = report_.streams.size()});
+}
+
+void BlackBox::try_work(const Job& job) {
+  const store::DiskUse disk = disk_of(series_.name());
+  look(disk, report_);
+  check_room(disk);
+  if (job.kind == Job::Kind::commit) hold(job.batch.size());
+  trim();
+  if (!handover_.queue.progress().rows_abandoned) write_if_ordered();
+  if (open_ && (job.kind == Job::Kind::close || os::Clock::now() >= open_->until)) close_snapshot();
+}
+
+void BlackBox::finish(bool parts_closed) {
+  const std::optional<Error> failure = handover_.state.failure();
+  handover_.queue.unrecorded().add_to(report_);
   report_.state = failure ? State::failed : State::closed;
   report_.error = failure ? failure->what() : cut_short_ ? cut_short_->what() : "";
   report_.duration_s = os::to_seconds(os::Clock::now() - started_);
-  handover_.finish(report_, all_closed, cut_short_);
+  handover_.state.finish(report_, parts_closed, cut_short_);
 }
 
 std::uint64_t BlackBox::room_for_snapshot(const store::DiskUse& disk, std::size_t streams) {
@@ -89,7 +85,7 @@ std::uint64_t BlackBox::room_for_snapshot(const store::DiskUse& disk, std::size_
 
 void BlackBox::check_room(const store::DiskUse& disk) {
   const std::uint64_t room = room_for_snapshot(disk, 0);
-  if (handover_.held_back_bytes() <= room || !log_.first("black box disk")) return;
+  if (handover_.board.held_back_bytes() <= room || !log_.first("black box disk")) return;
   log_(LogLevel::warning,
        fmt::format("the disk has room for a snapshot of about {}, and more than that is held, so one "
                    "may lack its oldest part; free some space there, or lower --min-free",
@@ -99,8 +95,8 @@ void BlackBox::check_room(const store::DiskUse& disk) {
 void BlackBox::hold(std::size_t entries) {
   const os::Time now = os::Clock::now();
   bool missed = false;
-  std::size_t late_bytes = 0;
-  for (std::shared_ptr<Entry>& entry : handover_.hold_back(entries)) {
+  Charge late;
+  for (std::shared_ptr<Entry>& entry : handover_.board.hold_back(entries)) {
     if (entry->is_miss()) {
       count_miss(*entry, report_);
       missed = true;
@@ -108,7 +104,7 @@ void BlackBox::hold(std::size_t entries) {
     const os::Time time = entry->published != os::Time() ? entry->published : now;  // A loss that was held has none.
     if (entry->is_loss() && open_ && time < open_->moment) {
       open_->late.add(*entry, {});
-      late_bytes += entry->charge;
+      late += std::move(entry->charge);
       continue;
     }
     PoseResolver::Placement placement;
@@ -121,11 +117,11 @@ void BlackBox::hold(std::size_t entries) {
     }
     ring_.push_back({std::move(entry), placement, time, now});
   }
-  if (late_bytes > 0) handover_.let_go(late_bytes, ring_.empty() ? os::Time::max() : ring_.front().time);
+  if (late) handover_.board.let_go(std::move(late), ring_.empty() ? os::Time::max() : ring_.front().time);
   pose_resolver_.committed();
   cadence_.committed(now);
   cadence_.synced(now, now);
-  if (missed) handover_.show(report_);
+  if (missed) handover_.board.show(report_);
 }
 
 os::Time BlackBox::window_end() {
@@ -134,16 +130,17 @@ os::Time BlackBox::window_end() {
   if (now - std::exchange(looked_, now) > 1s) steady_from_ = now + 5s;
   if (!orders_.empty()) return orders_.front()->time;
   // No order comes before a message that is in. The clock only ages the ring through a silence.
-  return std::min(handover_.next_part(), now >= steady_from_ ? std::max(newest_, now - 1s) : newest_);
+  return std::min(handover_.commands.next_part(), now >= steady_from_ ? std::max(newest_, now - 1s) : newest_);
 }
 
 void BlackBox::trim() {
   // The rest of the budget is for the encoders, and for what arrives while a snapshot is written.
-  const std::size_t budget = handover_.budget().limit();
-  const std::size_t bytes_max = budget - std::max(budget / 4, std::min(handover_.room_wanted_max(), budget));
+  const std::size_t budget = handover_.queue.budget().limit();
+  const std::size_t bytes_max = budget - std::max(budget / 4, std::min(handover_.queue.room_wanted_max(), budget));
   const os::Time now = window_end();
   std::size_t count = 0;
-  for (std::size_t bytes = handover_.held_back_bytes(); count < ring_.size(); bytes -= ring_[count++].entry->charge) {
+  for (std::size_t bytes = handover_.board.held_back_bytes(); count < ring_.size();
+       bytes -= ring_[count++].entry->charge.bytes()) {
     if (now - ring_[count].time > *options_.snapshot) continue;
     if (bytes <= bytes_max) break;
     crowded_out_ = ring_[count].time;
@@ -163,19 +160,19 @@ void BlackBox::trim() {
 }
 
 void BlackBox::pass(std::size_t count) {
-  std::size_t bytes = 0;
+  Charge freed;
   for (; count > 0; --count, ring_.pop_front()) {
-    const Entry& entry = *ring_.front().entry;
-    bytes += entry.charge;
+    Entry& entry = *ring_.front().entry;
+    freed += std::move(entry.charge);
     if (!entry.is_numbered()) continue;
     context_.note(entry, ring_.front().placement.pose);
     first_ = entry.arrival + 1;
   }
-  handover_.let_go(bytes, ring_.empty() ? os::Time::max() : ring_.front().time);
+  handover_.board.let_go(std::move(freed), ring_.empty() ? os::Time::max() : ring_.front().time);
 }
 
 void BlackBox::write_if_ordered() {
-  PartOrders orders = take_orders_up_to(handover_.progress().committed);
+  PartOrders orders = take_orders_up_to(handover_.queue.progress().committed);
   if (!orders.empty()) write(std::move(orders));
 }
 
@@ -190,7 +187,7 @@ void BlackBox::write(PartOrders orders) {
   if (left_out > 0) {
     text += fmt::format("; the disk had no room for the {} before", os::format_count(left_out, "message"));
     log_(LogLevel::error, text + ". Free some space there, record to another disk, or lower --min-free");
-    if (options_.on_loss == OnLoss::stop) stop_();
+    if (options_.on_loss == OnLoss::stop) handover_.state.stop();
   } else if (crowded_out_ != os::Time() && time - crowded_out_ <= *options_.snapshot) {
     text += ", which is all that the memory budget held";
   }
@@ -204,11 +201,11 @@ void BlackBox::write(PartOrders orders) {
   std::unique_ptr<store::Writer> writer;
   try {
     writer = series_.open_next();
-    handover_.show_file(series_.file());
+    handover_.board.show_file(series_.file());
     do {
       std::size_t count = 0;
       for (std::size_t bytes = 0; count < ring_.size() && bytes < batch_bytes_max;)
-        bytes += ring_[count++].entry->charge;
+        bytes += ring_[count++].entry->charge.bytes();
       commit(*writer, missing, count, os::to_seconds(span));
       missing = {};
       pass(count);  // Batch by batch, so that memory comes free for what is arriving.
@@ -221,7 +218,7 @@ void BlackBox::write(PartOrders orders) {
   }
 
   batch_.add_to(report_, without_misses(writer->report()));
-  handover_.show(report_);
+  handover_.board.show(report_);
   // LCM counts a message as lost only when it has stayed away for a while.
   const bool has_lcm = std::ranges::count(options_.from, Transport::lcm) > 0;
   open_ = Open{.part = {.writer = std::move(writer), .file = series_.file(), .orders = std::move(orders)},
@@ -305,7 +302,7 @@ void BlackBox::commit(store::Writer& writer, const LossList& missing, std::size_
 
 void BlackBox::commit(store::Writer& writer, const store::Batch& batch) {
   while (writer.commit(batch) == store::Commit::locked) {
-    if (handover_.progress().rows_abandoned) {
+    if (handover_.queue.progress().rows_abandoned) {
       throw Error(Errc::in_use,
                   fmt::format("another connection's write lock kept the snapshot out of {}; close that program",
                               os::printable(series_.file().native())));

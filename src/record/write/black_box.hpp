@@ -16,10 +16,10 @@ namespace reel::record {
 /// Its report counts the rows that it has written, and all that was lost or set aside, in a snapshot or not.
 class BlackBox final : public Output {
  public:
-  BlackBox(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log,
-           std::function<void()> stop);
+  BlackBox(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log);
 
-  void run(const std::function<void()>& closing) override;
+  [[nodiscard]] Job next_job() override;
+  void finish(bool parts_closed) override;
 
  private:
   struct Item {
@@ -39,6 +39,7 @@ class BlackBox final : public Output {
   };
   using Publisher = std::pair<const Stream*, std::uint64_t>;
 
+  void try_work(const Job& job) override;
   /// On the disk, and in one file of its file system.
   [[nodiscard]] std::uint64_t room_for_snapshot(const store::DiskUse& disk, std::size_t streams);
   /// Warns, once, before there is an incident to lose.

@@ -9,12 +9,10 @@
 
 namespace reel::record {
 
-Output::Output(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log,
-               std::function<void()> stop)
+Output::Output(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log)
     : options_(options),
       handover_(handover),
       log_(log),
-      stop_(std::move(stop)),
       host_monitor_(options, handover, log),
       series_(options, store_options),
       pose_resolver_(options.tf, log),
@@ -30,13 +28,22 @@ void Output::announce() const {
   }
 }
 
+void Output::work(const Job& job) {
+  try {
+    try_work(job);
+  } catch (const std::exception& error) {
+    fail(error);
+  }
+  if (job.kind == Job::Kind::close) pose_resolver_.finish();
+}
+
 void Output::look(const store::DiskUse& disk, const Report& report) {
   host_monitor_.check_clock();
   host_monitor_.take_orders(orders_);
   std::optional<Error> reason = host_monitor_.check_space(disk, report, closer_.kept_bytes());
   if (!reason) return;
   cut_short_ = std::move(reason);
-  stop_();
+  handover_.state.stop();
 }
 
 PartOrders Output::take_orders_up_to(std::uint64_t arrival) {
@@ -48,11 +55,12 @@ PartOrders Output::take_orders_up_to(std::uint64_t arrival) {
 
 void Output::fail(const std::exception& error) {
   const auto* ours = dynamic_cast<const Error*>(&error);
-  handover_.fail(ours != nullptr ? *ours
-                                 : Error(Errc::write_failed,
-                                         fmt::format("cannot write {}: {}", options_.output.string(), error.what())));
-  handover_.abandon_rows(cause::write_failed);
-  stop_();
+  handover_.state.fail(
+      ours != nullptr
+          ? *ours
+          : Error(Errc::write_failed, fmt::format("cannot write {}: {}", options_.output.string(), error.what())));
+  handover_.queue.abandon_rows(cause::write_failed);
+  handover_.state.stop();
 }
 
 }  // namespace reel::record

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -14,29 +13,39 @@
 
 namespace reel::record {
 
-/// The one strand that writes SQLite, as the handover tells it, and what its two kinds have in common.
+/// What the writer does with its jobs, and what its two kinds have in common. It has no thread or loop of its own: the
+/// WriterStrand makes it and calls it. A call blocks on the disk, and on another connection's lock.
 class Output {
  public:
   virtual ~Output() = default;
 
-  /// What the file held before. Call it before run(); the result may be used from any thread while this object lives.
+  /// What the file held before. Call it before the first job; the result may be used from any thread while this object
+  /// lives.
   [[nodiscard]] virtual Catalog::Earlier earlier();
-  /// The publishers that the file knows. Call it before run().
+  /// The publishers that the file knows. Call it before the first job.
   [[nodiscard]] virtual store::KnownPublishers publishers() const { return {}; }
   /// Logs what became of an existing file.
   void announce() const;
-  /// Has these streams made, rows or not. Call it before run(), or from its `closing`.
+  /// Has these streams made, rows or not. Call it before the first job, or after the last.
   void declare(std::vector<const store::Stream*> streams) { batch_.declare(std::move(streams)); }
-  /// Blocks until the run has ended and its files are let go. `closing` is called once the last row is in.
-  virtual void run(const std::function<void()>& closing) = 0;
+
+  [[nodiscard]] virtual Job next_job() = 0;
+  /// Does any job but `sleep`. `close` is the last. A failure ends the run.
+  void work(const Job& job);
+  /// Closes its own file, and lets go of it.
+  virtual void close() {}
+  /// Publishes the run's result, once the closer has dealt with the earlier parts.
+  virtual void finish(bool parts_closed) = 0;
+
+  [[nodiscard]] Closer& closer() noexcept { return closer_; }
   /// Whether it is waiting for another connection's lock. Thread-safe, and only a hint.
   [[nodiscard]] virtual bool locked_out() const noexcept { return closer_.locked_out(); }
 
  protected:
-  /// The references must outlive it. `stop` is called when writing has failed for good, or the disk is nearly full.
-  Output(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log,
-         std::function<void()> stop);
+  /// The references must outlive it.
+  Output(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log);
 
+  virtual void try_work(const Job& job) = 0;
   /// Takes in the orders, and looks at the clock and at `disk`.
   void look(const store::DiskUse& disk, const Report& report);
   /// Takes out the orders for a part that ends at or before the message `arrival`.
@@ -47,7 +56,6 @@ class Output {
   const RecorderOptions& options_;
   Handover& handover_;
   Log& log_;
-  std::function<void()> stop_;
   HostMonitor host_monitor_;  // Before any file is touched, since it may refuse the disk.
   Series series_;
   PoseResolver pose_resolver_;
@@ -55,7 +63,7 @@ class Output {
   PartBatch batch_;
   PartOrders orders_;
   std::optional<Error> cut_short_;
-  Closer closer_;  // Last, since its thread uses the others.
+  Closer closer_;
 };
 
 }  // namespace reel::record

@@ -21,23 +21,23 @@ namespace {
 /// The first of `entries` that together hold no more than `bytes`.
 std::span<const Entry* const> fitting(std::span<const Entry* const> entries, std::uint64_t bytes) {
   std::size_t count = 0;
-  while (count < entries.size() && entries[count]->charge <= bytes) bytes -= entries[count++]->charge;
+  while (count < entries.size() && entries[count]->charge.bytes() <= bytes) bytes -= entries[count++]->charge.bytes();
   return entries.first(count);
 }
 
 }  // namespace
 
 WriteLoop::WriteLoop(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover,
-                     Log& log, std::function<void()> stop)
-    : Output(options, store_options, handover, log, std::move(stop)),
+                     Log& log)
+    : Output(options, store_options, handover, log),
       writer_(open_first()),
       limits_(options),
       cadence_(options.commit_interval, options.sync_interval, options.storage) {
   batch_.start_part(0, writer_->first_arrival(), series_.carried() ? context_.rows() : std::vector<store::NewRow>());
   carry_removed();
   if (writer_->first_arrival() > 0) limits_.start_part(store::bytes_held_by(series_.file()));
-  handover_.show(report());
-  handover_.show_file(series_.file());
+  handover_.board.show(report());
+  handover_.board.show_file(series_.file());
 }
 
 std::unique_ptr<store::Writer> WriteLoop::open_first() {
@@ -72,58 +72,58 @@ Catalog::Earlier WriteLoop::earlier() {
   return {writer_->names(), stream};
 }
 
-void WriteLoop::run(const std::function<void()>& closing) {
-  std::vector<const Entry*> batch;
-  for (Handover::Job job{}; (job = handover_.next_job(cadence_, agenda(), batch)) != Handover::Job::close;) {
-    try {
-      job == Handover::Job::sync ? sync() : look(writer_->disk_use(), report());
-      job == Handover::Job::commit ? store(batch) : check_files();
-      checkpoint_if_due(job == Handover::Job::look);
-    } catch (const std::exception& error) {
-      fail(error);
-    }
-  }
-  pose_resolver_.finish();
-  closing();
-  const store::PartNumbers removed = plan_last();
+void WriteLoop::try_work(const Job& job) {
+  if (job.kind == Job::Kind::close) return;
+  job.kind == Job::Kind::sync ? sync() : look(writer_->disk_use(), report());
+  job.kind == Job::Kind::commit ? store(job.batch) : check_files();
+  checkpoint_if_due(job.kind == Job::Kind::look);
+}
+
+void WriteLoop::close() {
+  removed_ = plan_last();
   host_monitor_.take_orders(orders_);
   // If it was the closing transaction itself that failed, the file may still take the cause and the losses.
-  const bool closed = close(removed) || (writer_->report().state == State::recording && !file_locked() && close({}));
+  closed_ = close_file(removed_) || (writer_->report().state == State::recording && !file_locked() && close_file({}));
   if (writer_->report().state != State::recording) batch_.committed();
   update_report();
-  Report last = report();
-  last.loss_exact = last.loss_exact && !writer_->is_damaged();
-  if (last.state == State::recording) {
+  last_ = report();
+  last_.loss_exact = last_.loss_exact && !writer_->is_damaged();
+  if (last_.state == State::recording) {
     const std::span<const RunEvent> unwritten = host_monitor_.events().last(arrival_after({}));
-    last.events.insert(last.events.end(), unwritten.begin(), unwritten.end());
+    last_.events.insert(last_.events.end(), unwritten.begin(), unwritten.end());
   }
   series_.follow_folder();
-  if (closed) warn_of_sidecars(*writer_, series_.file(), log_);
+  if (closed_) warn_of_sidecars(*writer_, series_.file(), log_);
   std::unique_lock lock(writer_mutex_);
   std::unique_ptr<store::Writer> writer = std::move(writer_);
   lock.unlock();
   writer.reset();
-  const bool all_closed = closer_.finish() && closed;
-  if (closed && !handover_.failure()) closer_.retention().closed(series_.file(), series_.file(), removed);
-  if (last.state == State::closed && all_closed) handover_.fulfil(orders_, series_.file());
-  handover_.finish(last, all_closed, cut_short_);
 }
 
-Handover::Agenda WriteLoop::agenda() {
+void WriteLoop::finish(bool parts_closed) {
+  const bool all_closed = parts_closed && closed_;
+  if (closed_ && !handover_.state.failure()) closer_.retention().closed(series_.file(), series_.file(), removed_);
+  if (last_.state == State::closed && all_closed) handover_.commands.fulfil(orders_, series_.file());
+  handover_.state.finish(last_, all_closed, cut_short_);
+}
+
+Job WriteLoop::next_job() {
   const std::uint64_t committed = arrival_after({});
   // An order is met by a commit, which need have no rows.
   const bool is_ordered = !orders_.empty() && !cut_short_ && !split_held_up_;
-  return {.has_events = !host_monitor_.events().up_to(committed).empty() || batch_.has_start() ||
-                        (!orders_.empty() && !cut_short_ && orders_.front()->arrival <= committed),
-          .pressing = is_ordered,
-          .look_at =
-              std::min(host_monitor_.next_look(), file_locked() ? os::Time::max() : host_monitor_.reader().retry_at())};
+  const Agenda agenda{.has_events = !host_monitor_.events().up_to(committed).empty() || batch_.has_start() ||
+                                    (!orders_.empty() && !cut_short_ && orders_.front()->arrival <= committed),
+                      .pressing = is_ordered,
+                      .look_at = std::min(host_monitor_.next_look(),
+                                          file_locked() ? os::Time::max() : host_monitor_.reader().retry_at()),
+                      .streams = report().streams.size()};
+  return handover_.queue.next_job(cadence_, agenda);
 }
 
 void WriteLoop::store(std::span<const Entry* const> entries) {
   if (cut_short_ && !entries.empty()) {
     entries = fitting(entries, host_monitor_.space().batch_bytes_allowed());
-    if (entries.empty()) return handover_.abandon_rows(cause::no_space);
+    if (entries.empty()) return handover_.queue.abandon_rows(cause::no_space);
   }
   const std::uint64_t ordered_end = orders_.empty() ? UINT64_MAX : orders_.front()->arrival;
   const std::size_t count = limits_.fitting(entries, ordered_end, room());
@@ -155,7 +155,7 @@ bool WriteLoop::commit(std::span<const Entry* const> entries) {
   host_monitor_.events().written(events.size());
   pose_resolver_.committed();
   update_report();
-  cadence_.committed(started, handover_.committed(entries.size(), report()));
+  cadence_.committed(started, handover_.board.committed(entries.size(), report()));
   return true;
 }
 
@@ -199,8 +199,8 @@ void WriteLoop::split() {
   // The parts' durations add up to the run's.
   started_ += std::chrono::duration_cast<os::Duration>(std::chrono::duration<double>(part.writer->report().duration_s));
   update_report();
-  handover_.show(report());
-  handover_.show_file(series_.file());
+  handover_.board.show(report());
+  handover_.board.show_file(series_.file());
   closer_.close(std::move(part));
   carry_removed();
 }
@@ -217,8 +217,8 @@ void WriteLoop::check_files() {
   const std::string text = fmt::format("the folder {} was renamed during the run; look for the recording in {}",
                                        os::printable(was.native()), os::printable(folder_.native()));
   log_(LogLevel::warning, text);
-  std::ignore = handover_.note({.kind = event_kind::unmet, .text = text});
-  handover_.show_file(series_.file());
+  std::ignore = handover_.commands.note({.kind = event_kind::unmet, .text = text});
+  handover_.board.show_file(series_.file());
 }
 
 store::PartNumbers WriteLoop::plan_last() {
@@ -241,7 +241,7 @@ void WriteLoop::sync() {
   const os::Time started = os::Clock::now();
   writer_->sync();
   cadence_.synced(started, os::Clock::now());
-  host_monitor_.synced(handover_.synced());
+  host_monitor_.synced(handover_.board.synced());
 }
 
 void WriteLoop::checkpoint_if_due(bool idle) {
@@ -257,7 +257,7 @@ void WriteLoop::checkpoint_if_due(bool idle) {
   host_monitor_.checkpointed(started, before, writer_->disk_use());
 }
 
-bool WriteLoop::close(const store::PartNumbers& removed) {
+bool WriteLoop::close_file(const store::PartNumbers& removed) {
   try {
     host_monitor_.check_clock();
     if (cadence_.unsynced()) sync();  // First, so that the file gets to know the last lag.
@@ -266,11 +266,11 @@ bool WriteLoop::close(const store::PartNumbers& removed) {
   }
   try {
     for (;; std::this_thread::sleep_for(Cadence::lock_retry)) {
-      const bool last_try = handover_.progress().rows_abandoned;
-      const LossList unrecorded = handover_.unrecorded();
+      const bool last_try = handover_.queue.progress().rows_abandoned;
+      const LossList unrecorded = handover_.queue.unrecorded();
       std::vector<const Entry*> entries;
       for (const Entry& loss : unrecorded.entries()) entries.push_back(&loss);
-      const std::optional<Error> failure = handover_.failure();
+      const std::optional<Error> failure = handover_.state.failure();
       // A drain timeout after a stop for lack of space does not make that a stop on purpose.
       const std::optional<Error>& cause = cut_short_ ? cut_short_ : failure;
       const store::Commit result =
@@ -292,14 +292,14 @@ bool WriteLoop::close(const store::PartNumbers& removed) {
 std::uint64_t WriteLoop::arrival_after(std::span<const Entry* const> entries) const {
   const auto last =
       std::find_if(entries.rbegin(), entries.rend(), [](const Entry* entry) { return entry->is_numbered(); });
-  return last != entries.rend() ? (*last)->arrival + 1 : handover_.progress().committed;
+  return last != entries.rend() ? (*last)->arrival + 1 : handover_.queue.progress().committed;
 }
 
 store::Batch WriteLoop::to_batch(std::span<const Entry* const> entries, std::span<const RunEvent> events) {
   batch_.begin();
   for (const Entry* entry : entries)
     batch_.add(*entry, entry->is_loss() ? PoseResolver::Placement() : pose_resolver_.place(*entry));
-  return batch_.finish(events, os::to_seconds(os::Clock::now() - started_), handover_.sync_lag_max_s());
+  return batch_.finish(events, os::to_seconds(os::Clock::now() - started_), handover_.board.sync_lag_max_s());
 }
 
 void WriteLoop::note_lock(store::Commit result) {

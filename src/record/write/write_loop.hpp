@@ -16,18 +16,19 @@ namespace reel::record {
 class WriteLoop final : public Output {
  public:
   /// Creates the file.
-  WriteLoop(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log,
-            std::function<void()> stop);
+  WriteLoop(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log);
 
   [[nodiscard]] Catalog::Earlier earlier() override;
   [[nodiscard]] store::KnownPublishers publishers() const override { return writer_->publishers(); }
-  void run(const std::function<void()>& closing) override;
+  [[nodiscard]] Job next_job() override;
+  void close() override;
+  void finish(bool parts_closed) override;
   [[nodiscard]] bool locked_out() const noexcept override { return file_locked() || Output::locked_out(); }
 
  private:
   [[nodiscard]] bool file_locked() const noexcept { return locked_out_.load(std::memory_order_relaxed); }
   [[nodiscard]] std::unique_ptr<store::Writer> open_first();
-  [[nodiscard]] Handover::Agenda agenda();
+  void try_work(const Job& job) override;
   /// Those of `entries` that the disk and the part have room for, and then the split if that is due.
   void store(std::span<const Entry* const> entries);
   /// False if the file is locked.
@@ -45,7 +46,7 @@ class WriteLoop final : public Output {
   [[nodiscard]] store::PartNumbers plan_last();
   void checkpoint_if_due(bool idle);
   /// False if the file could not be closed.
-  [[nodiscard]] bool close(const store::PartNumbers& removed);
+  [[nodiscard]] bool close_file(const store::PartNumbers& removed);
   /// Brings report() up to the last commit.
   void update_report();
   /// Of the whole run.
@@ -69,6 +70,10 @@ class WriteLoop final : public Output {
   std::optional<os::Time> locked_since_;
   bool told_of_lock_ = false;
   std::atomic<bool> locked_out_{false};
+  // What close() leaves for finish().
+  Report last_;
+  store::PartNumbers removed_;
+  bool closed_ = false;
 };
 
 }  // namespace reel::record

@@ -47,7 +47,7 @@ TEST(LongRun, ThousandsOfPublishersAndLossesLeaveNothingBehind) {
       lossy.loan(memory).commit();
     }
     ASSERT_TRUE(eventually([&] {
-      const Report report = session.handover().status().report;
+      const Report report = session.handover().board.status().report;
       return cli::totals(report).messages == sent && report.lost == sent && topic_files().size() == 1;
     }));
     heaps.push_back(heap_bytes());

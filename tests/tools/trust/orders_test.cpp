@@ -80,8 +80,8 @@ struct Behind {
   }
   QueueSource* operator->() { return sources[0]; }
   fs::path result_of(const std::shared_ptr<record::PartOrder>& order) {
-    EXPECT_TRUE(eventually([&] { return session.handover().result_of(*order).has_value(); }));
-    return session.handover().result_of(*order).value_or("");
+    EXPECT_TRUE(eventually([&] { return session.handover().commands.result_of(*order).has_value(); }));
+    return session.handover().commands.result_of(*order).value_or("");
   }
 
   std::vector<QueueSource*> sources;  ///< They last until the session stops.
@@ -315,10 +315,10 @@ TEST(Budget, IsChargedForEachRowOfATfMessage) {
   options.streams["slow"] = hooked([&](ByteView, const std::stop_token&) { encoder.pass(); });
   Running session(options);
   append(session, fmt::format("/tf#{}", msg::tf_type), message);
-  const std::size_t first = session.handover().budget().used();
+  const std::size_t first = session.handover().queue.budget().used();
   EXPECT_GT(first, least);
   append(session, fmt::format("/slow#{}", msg::tf_type), message);
-  EXPECT_GT(session.handover().budget().used(), 2 * least);
+  EXPECT_GT(session.handover().queue.budget().used(), 2 * least);
   encoder.open();
   ASSERT_TRUE(eventually([&] { return session.status().backlog_bytes == 0; }));
   EXPECT_GT(session.status().held_bytes, 2 * least);

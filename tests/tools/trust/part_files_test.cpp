@@ -10,6 +10,7 @@
 #include "store/files/files.hpp"
 #include "store/files/part_names.hpp"
 #include "store/format/ledger.hpp"
+#include "store/format/notes.hpp"
 #include "store/format/removed.hpp"
 #include "store/format/unmet.hpp"
 #include "store/read/file_view.hpp"
@@ -70,7 +71,7 @@ RecorderOptions tiny_parts(OnExisting choice = OnExisting::append) {
 }
 
 void await(Session& session, const std::shared_ptr<record::PartOrder>& order) {
-  ASSERT_TRUE(eventually([&] { return session.handover().result_of(*order).has_value(); }));
+  ASSERT_TRUE(eventually([&] { return session.handover().commands.result_of(*order).has_value(); }));
 }
 
 /// Makes a part what a power cut leaves of one that has just been begun.
@@ -207,8 +208,8 @@ TEST(FileLimit, CountsAWalThatAReaderMakesGrow) {
   const store::FileView reader(output());
   for (std::uint64_t sent = 1; session.status().report.parts == 1; ++sent) {
     append(session, "/a", counted(sent));
-    std::ignore = session.handover().want_durable();
-    ASSERT_TRUE(eventually([&] { return session.handover().progress().committed == sent; }));
+    std::ignore = session.handover().queue.want_durable();
+    ASSERT_TRUE(eventually([&] { return session.handover().queue.progress().committed == sent; }));
     ASSERT_LT(fs::file_size(output() += "-wal"), limit);
   }
   EXPECT_EQ(finish(session).state, State::closed);

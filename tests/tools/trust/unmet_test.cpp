@@ -135,7 +135,7 @@ TEST(Unmet, OfKeepIsInTheStatusOfABlackBoxBeforeItsNextSnapshot) {
     append(session, "a", counted(0));
     session.mark("keep this");
     const auto order = session.snapshot();
-    ASSERT_TRUE(eventually([&] { return session.handover().result_of(*order).has_value(); }));
+    ASSERT_TRUE(eventually([&] { return session.handover().commands.result_of(*order).has_value(); }));
   }
   ASSERT_TRUE(eventually([&] { return !standing(session.status().report).empty(); }));
   EXPECT_THAT(standing(session.status().report), ElementsAre(HasSubstr("because marked ones")));

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "msg/schema/schema.hpp"
+#include "record/health/wishes.hpp"
+#include "record/queue/policy.hpp"
+#include "store/write/writer.hpp"
+#include "transport/source.hpp"
+
+namespace reel::record {
+
+/// What a session reaches the outside through, apart from its options.
+struct Wiring {
+  std::vector<std::unique_ptr<transport::Source>> sources;
+  store::WriterOptions store;
+  Graces graces;
+  msg::Schemas schemas = msg::Schemas::builtin();
+  std::shared_ptr<Patterns> patterns;  ///< Shown the topics that the sources turn down.
+  bool remote_control = false;         ///< Whether the session serves `reel status` and `reel ctl`.
+
+  /// Checks `options`, loads their types, and subscribes to the sources that they name. Throws Error.
+  static Wiring of(const RecorderOptions& options);
+};
+
+}  // namespace reel::record
