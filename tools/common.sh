@@ -55,7 +55,7 @@ build() {
   cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}" --target "${targets[@]:-all}"
 }
 
-# run_tests PRESET [OPTION of ctest...]: two for each core, since most tests spend half their time waiting.
+# run_tests PRESET [OPTION of ctest...]: two for each core, so that one that waits for a timeout leaves no core idle.
 run_tests() { ctest --preset "$1" --parallel $((2 * $(job_count))) "${@:2}"; }
 
 # debian_name ARCHITECTURE

@@ -50,8 +50,7 @@ def main() -> int:
     parser.add_argument("sources", nargs="+")
     options = parser.parse_args()
 
-    # The compiler's own warnings are the build's business, and clang does not know all of GCC's.
-    tidy = [options.program, "-p", str(BUILD), "--quiet", "--extra-arg=-w"]
+    tidy = [options.program, "-p", str(BUILD), "--quiet"]
     version = [line for line in output_of(options.program, "--version").splitlines() if "version" in line]
     setup = [*tidy, *version, Path(".clang-tidy").read_text()]
     compiled = compilations()
