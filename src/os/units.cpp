@@ -8,7 +8,7 @@
 #include <ctime>
 #include <map>
 
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 
 #include "os/error.hpp"
 
@@ -82,10 +82,7 @@ std::string format_seconds(double seconds) {
 std::string format_date(double ts) {
   constexpr double latest = 2e11;  // Its year still has four digits.
   const auto seconds = static_cast<std::time_t>(ts > 0 ? std::min(ts, latest) : 0);
-  std::tm utc{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%F %T UTC", ::gmtime_r(&seconds, &utc));
-  return text.data();
+  return fmt::format("{:%F %T} UTC", fmt::gmtime(seconds));
 }
 
 }  // namespace reel::os

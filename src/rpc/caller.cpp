@@ -1,5 +1,7 @@
 #include "rpc/caller.hpp"
 
+#include <cassert>
+
 #include <fmt/format.h>
 
 #include "os/error.hpp"
@@ -29,25 +31,20 @@ void Caller::connect() {
   channel_ = std::make_shared<Channel>(std::move(server));
 }
 
-void Caller::check_not_inherited() const {
-  if (!fork_.inherited()) return;
-  throw Error(Errc::invalid_argument, "this client belongs to the parent process; make a new one after fork()");
-}
-
 void Caller::check_size(std::size_t bytes) {
-  check_not_inherited();
-  const std::lock_guard lock(mutex_);
+  fork_.check("client");
+  const os::Lock lock(mutex_);
   connect();
   channel_->check_size(bytes);
 }
 
 bool Caller::begin(std::uint64_t id, std::string_view method, ByteView payload, os::Duration timeout, Waiter waiter,
                    Completion done) {
-  check_not_inherited();
+  fork_.check("client");
   shm::check_name("method", method);
   const os::Time now = os::Clock::now();
   const os::Time deadline = os::deadline_after(std::max(timeout, os::Duration::zero()), now);
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   connect();
   next_tick_ = now + os::tick / 2;
   const std::uint32_t slot = channel_->send(method, payload, deadline, waiter == Waiter::nobody);
@@ -82,12 +79,12 @@ Bytes Caller::call(std::string_view method, ByteView payload, os::Duration timeo
 void Caller::await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result,
                    const std::function<void()>& look_up) {
   spin(std::min(spin_, timeout), os::Time::max(), [&] {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     if (!result) collect_replies();
     return result.has_value();
   });
   // Several threads may sleep on the one bell. All wake, and whichever comes first completes the others' calls too.
-  std::unique_lock lock(mutex_);
+  os::Lock lock(mutex_);
   for (collect(); !result; collect()) {
     const std::shared_ptr<os::Doorbell> shared = bell();
     const std::uint32_t token = shared->arm();
@@ -138,11 +135,7 @@ void Caller::check_server() {
   }
   if (!gone) return;
   collect_replies();  // What it answered before it went still counts.
-  disconnect(*gone);
-}
-
-void Caller::disconnect(const Error& why) {
-  while (!calls_.empty()) remove(calls_.begin())(failure(why.code(), why.what()));
+  while (!calls_.empty()) remove(calls_.begin())(failure(gone->code(), gone->what()));
   nudged_ = true;
   channel_->bell().kick();
   channel_.reset();
@@ -150,6 +143,7 @@ void Caller::disconnect(const Error& why) {
 }
 
 Caller::Completion Caller::remove(Calls::iterator call) {
+  assert(channel_);
   Completion done = std::move(call->second.done);
   deadlines_.erase({call->second.deadline, call->first});
   // With its last call gone the driver must end, or it would keep its context running until the next tick.
@@ -170,20 +164,20 @@ void Caller::give_up(Calls::iterator call, Errc code, std::string_view why) {
 }
 
 void Caller::cancel(std::uint64_t id) {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   if (const auto call = calls_.find(id); call != calls_.end())
     give_up(call, Errc::cancelled, "was cancelled; it may have taken effect");
 }
 
 void Caller::close() {
   if (fork_.inherited()) return;
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   while (!calls_.empty()) give_up(calls_.begin(), Errc::cancelled, "outlived its client; it may have taken effect");
   channel_.reset();
 }
 
 std::optional<Endpoint::Rest> Caller::pump() {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   const std::size_t before = driven_calls_;
   collect();
   nudged_ = false;
@@ -193,14 +187,14 @@ std::optional<Endpoint::Rest> Caller::pump() {
 }
 
 bool Caller::has_work() {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   return (nudged_ && driving_) || !channel_ || channel_->has_news();
 }
 
 void Caller::deserted(const std::exception_ptr& error) {
   // Destroyed outside the lock: a completion may own the coroutine that owns our client.
   std::vector<Completion> orphans;
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   for (auto call = calls_.begin(); call != calls_.end();) {
     const auto current = call++;
     if (current->second.waiter != Waiter::driver) continue;

@@ -5,12 +5,12 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include "os/wait/mutex.hpp"
 #include "rpc/channel.hpp"
 #include "rpc/endpoint.hpp"
 
@@ -56,20 +56,18 @@ class Caller final : public Endpoint {
   };
   using Calls = std::map<std::uint64_t, Call>;
 
-  void check_not_inherited() const;
   void await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result,
              const std::function<void()>& look_up);
-
-  // These need `mutex_`.
-  void connect();
-  void collect();
-  void collect_replies();
-  void check_server();
-  void disconnect(const Error& why);
-  void give_up(Calls::iterator call, Errc code, std::string_view why);
-  Completion remove(Calls::iterator call);
-  void nudge_driver();
-  [[nodiscard]] std::shared_ptr<os::Doorbell> bell() const { return {channel_, &channel_->bell()}; }
+  void connect() REEL_REQUIRES(mutex_);
+  void collect() REEL_REQUIRES(mutex_);
+  void collect_replies() REEL_REQUIRES(mutex_);
+  void check_server() REEL_REQUIRES(mutex_);
+  void give_up(Calls::iterator call, Errc code, std::string_view why) REEL_REQUIRES(mutex_);
+  Completion remove(Calls::iterator call) REEL_REQUIRES(mutex_);
+  void nudge_driver() REEL_REQUIRES(mutex_);
+  [[nodiscard]] std::shared_ptr<os::Doorbell> bell() const REEL_REQUIRES(mutex_) {
+    return {channel_, &channel_->bell()};
+  }
 
   std::string name_;
   shm::Folder folder_;
@@ -77,15 +75,15 @@ class Caller final : public Endpoint {
   os::ForkGuard fork_;
   std::atomic<std::uint64_t> last_id_{0};
 
-  std::mutex mutex_;  // Guards all below.
-  std::shared_ptr<Channel> channel_;
-  Calls calls_;  ///< By id. One-way calls and those given up on are not here.
-  std::vector<std::uint64_t> id_by_slot_;
-  std::set<std::pair<os::Time, std::uint64_t>> deadlines_;
-  os::Time next_tick_;
-  std::size_t driven_calls_ = 0;
-  bool driving_ = false;
-  bool nudged_ = false;
+  os::Mutex mutex_;
+  std::shared_ptr<Channel> channel_ REEL_GUARDED_BY(mutex_);
+  Calls calls_ REEL_GUARDED_BY(mutex_);  ///< By id. One-way calls and those given up on are not here.
+  std::vector<std::uint64_t> id_by_slot_ REEL_GUARDED_BY(mutex_);
+  std::set<std::pair<os::Time, std::uint64_t>> deadlines_ REEL_GUARDED_BY(mutex_);
+  os::Time next_tick_ REEL_GUARDED_BY(mutex_);
+  std::size_t driven_calls_ REEL_GUARDED_BY(mutex_) = 0;
+  bool driving_ REEL_GUARDED_BY(mutex_) = false;
+  bool nudged_ REEL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace reel::rpc

@@ -1,6 +1,7 @@
 #include "rpc/channel.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include "os/copy.hpp"
 #include "os/error.hpp"
 #include "os/random.hpp"
+#include "os/text.hpp"
 #include "reel/rpc_types.hpp"
 #include "shm/files/room.hpp"
 
@@ -52,7 +54,7 @@ Channel::Channel(std::shared_ptr<ServerFile> server)
 }
 
 Channel::~Channel() {
-  if (inherited()) return;
+  if (!lock_) return;  // It belongs to the parent process.
   // A living server removes the name itself, once it has the file open and so cannot miss a one-way call.
   if (!sent_one_way_ || header_->standing.load() != Standing::unseen || !server_->lives())
     server_->folder().remove(file_name_);
@@ -96,14 +98,6 @@ void Channel::add_slot() {
   free_.push_back(index);
 }
 
-std::uint32_t Channel::take_slot() {
-  if (free_.empty()) add_slot();
-  const std::uint32_t index = free_.back();
-  free_.pop_back();
-  slots_[index].taken = true;
-  return index;
-}
-
 void Channel::check_size(std::size_t bytes) const {
   if (bytes <= message_bytes_max_) return;
   throw error(Errc::too_large,
@@ -112,7 +106,11 @@ void Channel::check_size(std::size_t bytes) const {
 
 std::uint32_t Channel::send(std::string_view method, ByteView payload, os::Time deadline, bool one_way) {
   check_size(payload.size());
-  const std::uint32_t index = take_slot();
+  if (free_.empty()) add_slot();
+  const std::uint32_t index = free_.back();
+  free_.pop_back();
+  assert(!slots_[index].taken);
+  slots_[index].taken = true;
   SlotHeader* slot = slots_[index].header;
   slot->cancelled.store(0, std::memory_order_relaxed);  // Published by the ring.
   slot->upkeep = slots_.size() - hollow_.size() > kept_slots_ ? Upkeep::may_free : Upkeep::keep;
@@ -146,7 +144,7 @@ Result Channel::read(std::uint32_t slot) const {
       break;
     case Outcome::remote_error:
       if (fits) {
-        const std::string_view text(reinterpret_cast<const char*>(payload), reply.size);
+        const std::string_view text = os::text_of({payload, reply.size});
         return failure(RemoteError(text.substr(0, reply.type_size), text.substr(reply.type_size)));
       }
       break;

@@ -41,14 +41,13 @@ class Channel {
   void finish(std::uint32_t slot) noexcept;
 
   [[nodiscard]] bool server_drained() const noexcept {
-    return server_->header().drained.load(std::memory_order_acquire) != 0;  // Pairs with Dispatcher::finish().
+    return server_->header().drained.load(std::memory_order_acquire) != 0;  // Pairs with Dispatcher::pump().
   }
   /// Whether there is an answer, or the server has said that none will come.
   [[nodiscard]] bool has_news() const noexcept { return answered() || server_drained(); }
   /// Why the server will answer no more, if so. It makes system calls.
   [[nodiscard]] std::optional<Error> check_server();
   [[nodiscard]] os::Doorbell& bell() const noexcept { return header_->bell; }
-  [[nodiscard]] bool inherited() const noexcept { return !lock_; }
 
  private:
   struct Slot {
@@ -58,7 +57,6 @@ class Channel {
     bool awaited = false;
   };
 
-  [[nodiscard]] std::uint32_t take_slot();
   /// Puts one more slot into `free_`. Throws Error(busy or no_space).
   void add_slot();
   /// Frees the memory of the slots that a client which now went idle should not keep.

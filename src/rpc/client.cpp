@@ -1,10 +1,9 @@
-#include <mutex>
-
 #include <boost/asio/append.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/system_executor.hpp>
 
+#include "os/wait/mutex.hpp"
 #include "reel/rpc_client.hpp"
 #include "rpc/caller.hpp"
 #include "rpc/driver.hpp"
@@ -43,7 +42,7 @@ struct Client::Impl {
 
   /// Made on first use, so that a client that only blocks has no ring and no thread.
   std::shared_ptr<rpc::Driver> driver() {
-    const std::lock_guard lock(mutex);
+    const os::Lock lock(mutex);
     if (!lazy_driver) lazy_driver = std::make_shared<rpc::Driver>(executor, caller, options.threading, options.spin);
     return lazy_driver;
   }
@@ -51,8 +50,8 @@ struct Client::Impl {
   asio::any_io_executor executor;
   ClientOptions options;
   std::shared_ptr<rpc::Caller> caller;
-  std::mutex mutex;
-  std::shared_ptr<rpc::Driver> lazy_driver;
+  os::Mutex mutex;
+  std::shared_ptr<rpc::Driver> lazy_driver REEL_GUARDED_BY(mutex);
 };
 
 Client::Client(const asio::any_io_executor& executor, std::string_view name, const ClientOptions& options)

@@ -7,14 +7,13 @@
 
 #include "os/error.hpp"
 #include "os/random.hpp"
+#include "os/text.hpp"
 
 namespace reel::rpc {
 namespace {
 
 /// Requests of one client in one pump(), so that a flood leaves time for the others, and for the handlers.
 constexpr int requests_per_turn = 64;
-
-ByteView as_bytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
 bool is_cancelled(const Peer& peer, const Peer::Arrival& call) {
   // Relaxed: ordered by the ring, or by Peer::cancellations_changed().
@@ -35,11 +34,11 @@ void Responder::fail() const {
   try {
     throw;
   } catch (const RemoteError& error) {
-    job_->answer(Outcome::remote_error, as_bytes(error.message()), error.type());
+    job_->answer(Outcome::remote_error, os::bytes_of(error.message()), error.type());
   } catch (const std::exception& error) {
-    job_->answer(Outcome::remote_error, as_bytes(error.what()), boost::core::demangle(typeid(error).name()));
+    job_->answer(Outcome::remote_error, os::bytes_of(error.what()), boost::core::demangle(typeid(error).name()));
   } catch (...) {
-    job_->answer(Outcome::remote_error, as_bytes("the handler threw something that is not a std::exception"),
+    job_->answer(Outcome::remote_error, os::bytes_of("the handler threw something that is not a std::exception"),
                  "unknown");
   }
 }
@@ -58,7 +57,7 @@ Dispatcher::Dispatcher(std::string_view name, std::uint64_t message_bytes_max, s
 void Dispatcher::serve(std::string_view method, Launcher launcher) {
   shm::check_name("method", method);
   auto shared = std::make_shared<const Launcher>(std::move(launcher));
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   std::swap(methods_[std::string(method)], shared);
 }
 
@@ -77,24 +76,20 @@ std::optional<Endpoint::Rest> Dispatcher::pump() {
   std::erase_if(peers_, [](const auto& peer) { return peer->gone() && !peer->has_work(); });
   expire(now);
 
-  std::unique_lock lock(mutex_);
+  os::Lock lock(mutex_);
   nudged_ = false;
   if (!stopping_ || !jobs_.empty()) {
     return Rest{{file_, &file_->header().bell}, deadlines_.empty() ? os::Time::max() : deadlines_.begin()->first, busy};
   }
   lock.unlock();
-  finish();
-  return std::nullopt;
-}
-
-void Dispatcher::finish() {
   file_->header().drained.store(1, std::memory_order_release);  // Pairs with Channel::server_drained().
   for (const auto& peer : peers_) peer->wake();
   end(nullptr);
+  return std::nullopt;
 }
 
 bool Dispatcher::has_work() {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   // Relaxed: only a hint, which find_clients() follows up.
   return nudged_ || file_->header().clients_epoch.load(std::memory_order_relaxed) != clients_epoch_ ||
          std::ranges::any_of(peers_, &Peer::has_work);
@@ -103,7 +98,7 @@ bool Dispatcher::has_work() {
 void Dispatcher::tick() {
   for (const auto& peer : peers_) peer->check_client();
   if (!file_->deleted()) return;
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   if (closed_) return;
   // The old file stays locked until clients can find the new one.
   std::exchange(file_, ServerFile::claim(file_->folder(), identity_, file_->access()))->release();
@@ -151,14 +146,14 @@ void Dispatcher::admit(const std::shared_ptr<Peer>& peer, const Peer::Arrival& a
   const std::byte* payload = payload_of(arrival.slot);
   Request request{arrival.fields.method.str(), Bytes(payload, payload + arrival.fields.size), deadline};
 
-  std::unique_lock lock(mutex_);
+  os::Lock lock(mutex_);
   if (stopping_) return peer->answer(arrival, Outcome::no_server);
   if (jobs_.size() >= calls_max_) return peer->answer(arrival, Outcome::busy);
   const auto method = methods_.find(request.method);
   if (method == methods_.end()) {
     std::string text = fmt::format("there is no method '{}'; the server has:", os::printable(request.method));
     for (const auto& [name, launcher] : methods_) text += " " + os::printable(name);
-    return peer->answer(arrival, Outcome::remote_error, as_bytes(text), "unknown_method");
+    return peer->answer(arrival, Outcome::remote_error, os::bytes_of(text), "unknown_method");
   }
   const std::shared_ptr<const Launcher> launch = method->second;
   const auto job = std::make_shared<Job>(peer, arrival, deadline);
@@ -172,7 +167,7 @@ void Dispatcher::admit(const std::shared_ptr<Peer>& peer, const Peer::Arrival& a
 void Dispatcher::cancel_unwanted(const Peer& peer) {
   Jobs unwanted;
   {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     // An answered call's slot may hold another call by now.
     std::ranges::copy_if(jobs_, std::back_inserter(unwanted), [&](const auto& job) {
       return job->peer.get() == &peer && is_cancelled(peer, job->arrival) && !job->answered.load();
@@ -184,7 +179,7 @@ void Dispatcher::cancel_unwanted(const Peer& peer) {
 void Dispatcher::expire(os::Time now) {
   Jobs late;
   {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     while (!deadlines_.empty() && deadlines_.begin()->first <= now)
       late.push_back(deadlines_.extract(deadlines_.begin()).value().second);
   }
@@ -192,7 +187,7 @@ void Dispatcher::expire(os::Time now) {
 }
 
 void Dispatcher::retire(const std::shared_ptr<Job>& job) {
-  std::unique_lock lock(mutex_);
+  os::Lock lock(mutex_);
   jobs_.erase(job);
   deadlines_.erase({job->deadline, job});
   if (!stopping_ || !jobs_.empty()) return;
@@ -209,7 +204,7 @@ void Dispatcher::nudge() {
 void Dispatcher::stop() noexcept {
   Jobs running;
   {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     stopping_ = true;
     running.assign(jobs_.begin(), jobs_.end());
     nudge();
@@ -220,7 +215,7 @@ void Dispatcher::stop() noexcept {
 void Dispatcher::close() noexcept {
   stop();
   decltype(methods_) methods;  // Destroyed outside the lock.
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   methods.swap(methods_);
   closed_ = true;
   if (file_) file_->release();
@@ -235,7 +230,7 @@ void Dispatcher::end(const std::exception_ptr& error) {
   close();
   peers_.clear();
   {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     file_.reset();
     failure_ = error;
     ended_ = true;
@@ -244,12 +239,12 @@ void Dispatcher::end(const std::exception_ptr& error) {
 }
 
 bool Dispatcher::finished() const {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   return ended_ && jobs_.empty();
 }
 
 std::exception_ptr Dispatcher::failure() const {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   return failure_;
 }
 

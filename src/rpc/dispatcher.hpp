@@ -5,13 +5,13 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "async/signal.hpp"
+#include "os/wait/mutex.hpp"
 #include "reel/rpc_types.hpp"
 #include "rpc/endpoint.hpp"
 #include "rpc/peer.hpp"
@@ -96,9 +96,7 @@ class Dispatcher final : public Endpoint, public std::enable_shared_from_this<Di
   void cancel_unwanted(const Peer& peer);
   void expire(os::Time now);
   void retire(const std::shared_ptr<Job>& job);
-  void nudge();
-  /// Ends the loop, once every handler has returned.
-  void finish();
+  void nudge() REEL_REQUIRES(mutex_);
   void end(const std::exception_ptr& error);
 
   ServerIdentity identity_;
@@ -111,16 +109,16 @@ class Dispatcher final : public Endpoint, public std::enable_shared_from_this<Di
   bool must_list_ = false;
   os::Time next_tick_;
 
-  mutable std::mutex mutex_;          // Guards all below.
-  std::shared_ptr<ServerFile> file_;  ///< Only the thread that pumps replaces it, and so may read it unlocked.
-  std::map<std::string, std::shared_ptr<const Launcher>, std::less<>> methods_;
-  std::set<std::shared_ptr<Job>> jobs_;
-  std::set<std::pair<os::Time, std::shared_ptr<Job>>> deadlines_;
-  std::exception_ptr failure_;
-  bool stopping_ = false;
-  bool nudged_ = false;
-  bool closed_ = false;
-  bool ended_ = false;
+  mutable os::Mutex mutex_;
+  std::shared_ptr<ServerFile> file_;  ///< Replaced under the mutex by the thread that pumps, which may read it without.
+  std::map<std::string, std::shared_ptr<const Launcher>, std::less<>> methods_ REEL_GUARDED_BY(mutex_);
+  std::set<std::shared_ptr<Job>> jobs_ REEL_GUARDED_BY(mutex_);
+  std::set<std::pair<os::Time, std::shared_ptr<Job>>> deadlines_ REEL_GUARDED_BY(mutex_);
+  std::exception_ptr failure_ REEL_GUARDED_BY(mutex_);
+  bool stopping_ REEL_GUARDED_BY(mutex_) = false;
+  bool nudged_ REEL_GUARDED_BY(mutex_) = false;
+  bool closed_ REEL_GUARDED_BY(mutex_) = false;
+  bool ended_ REEL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace reel::rpc

@@ -42,7 +42,7 @@ Driver::Driver(const asio::any_io_executor& executor, std::shared_ptr<Endpoint> 
 void Driver::start() { asio::post(executor_, Step(shared_from_this())); }
 
 void Driver::advance() {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   const std::optional<Endpoint::Rest> rest = endpoint_->pump();
   if (!rest) {
     if (std::exchange(alarm_bell_, nullptr) != nullptr) alarm_.cancel();  // It would keep the context running.

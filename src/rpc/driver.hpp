@@ -1,11 +1,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
 #include <boost/asio/steady_timer.hpp>
 
 #include "async/await.hpp"
+#include "os/wait/mutex.hpp"
 #include "rpc/endpoint.hpp"
 
 namespace reel::rpc {
@@ -22,17 +22,17 @@ class Driver : public std::enable_shared_from_this<Driver> {
  private:
   class Step;
   void advance();
-  void wake_at(const Endpoint::Rest& rest);
+  void wake_at(const Endpoint::Rest& rest) REEL_REQUIRES(mutex_);
 
   boost::asio::any_io_executor executor_;
   std::shared_ptr<Endpoint> endpoint_;
   os::Duration spin_;
 
-  std::mutex mutex_;  // Guards all below: a restarted loop can overlap the last step of the one before.
-  std::unique_ptr<os::FutexWatch> watch_;
-  async::Readable readable_;
-  boost::asio::steady_timer alarm_;
-  const os::Doorbell* alarm_bell_ = nullptr;
+  os::Mutex mutex_;  ///< A restarted loop can overlap the last step of the one before.
+  std::unique_ptr<os::FutexWatch> watch_ REEL_GUARDED_BY(mutex_);
+  async::Readable readable_ REEL_GUARDED_BY(mutex_);
+  boost::asio::steady_timer alarm_ REEL_GUARDED_BY(mutex_);
+  const os::Doorbell* alarm_bell_ REEL_GUARDED_BY(mutex_) = nullptr;
 };
 
 }  // namespace reel::rpc

@@ -40,4 +40,19 @@ bool spin(os::Duration duration, os::Time deadline, Ready ready) {
   return false;
 }
 
+/// One turn of the loop, for a thread that may sleep, which spares the wake through an event loop. It takes a tick at
+/// most. False once the loop is no longer needed, or has failed.
+inline bool turn(Endpoint& endpoint, os::Duration spin_time) try {
+  const std::optional<Endpoint::Rest> rest = endpoint.pump();
+  if (!rest) return false;
+  const auto has_work = [&endpoint] { return endpoint.has_work(); };
+  if (rest->busy || spin(spin_time, rest->deadline, has_work)) return true;
+  const std::uint32_t token = rest->bell->arm();
+  if (!has_work()) rest->bell->sleep(token, std::min(rest->deadline, os::Clock::now() + os::tick));
+  return true;
+} catch (...) {
+  endpoint.deserted(std::current_exception());
+  return false;
+}
+
 }  // namespace reel::rpc

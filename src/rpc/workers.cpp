@@ -11,16 +11,18 @@ void Workers::finish(os::Duration patience) {
   // Destroyed outside the lock.
   std::jthread last;
   decltype(tasks_) without_a_thread;
-  std::unique_lock lock(mutex_);
+  os::Lock lock(mutex_);
   closing_ = true;
   wake_.notify_all();
-  if (!wake_.wait_until(lock, os::deadline_after(patience), [this] { return threads_.empty(); })) return;
+  for (const os::Time deadline = os::deadline_after(patience); !threads_.empty();) {
+    if (!lock.wait(wake_, deadline) && !threads_.empty()) return;
+  }
   last = std::move(retired_);
   without_a_thread.swap(tasks_);
 }
 
 void Workers::post(std::function<void()> task) {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   if (closing_) return;
   tasks_.push_back(std::move(task));
   provide_for_waiting_tasks();
@@ -41,9 +43,12 @@ void Workers::provide_for_waiting_tasks() {
 
 void Workers::work(Threads::iterator self) {
   std::jthread predecessor;  // Joined outside the lock.
-  std::unique_lock lock(mutex_);
-  while (wake_.wait_for(lock, std::chrono::seconds(5), [this] { return closing_ || !tasks_.empty(); }) &&
-         !tasks_.empty()) {
+  os::Lock lock(mutex_);
+  for (;;) {
+    const os::Time idle_until = os::Clock::now() + std::chrono::seconds(5);
+    while (!closing_ && tasks_.empty() && lock.wait(wake_, idle_until)) {
+    }
+    if (tasks_.empty()) break;
     std::function<void()> task = std::move(tasks_.front());
     tasks_.pop_front();
     --idle_;

@@ -4,10 +4,10 @@
 #include <deque>
 #include <functional>
 #include <list>
-#include <mutex>
 #include <thread>
 
 #include "os/clock.hpp"
+#include "os/wait/mutex.hpp"
 
 namespace reel::rpc {
 
@@ -25,17 +25,16 @@ class Workers {
  private:
   using Threads = std::list<std::jthread>;
 
-  /// Needs `mutex_`.
-  void provide_for_waiting_tasks();
+  void provide_for_waiting_tasks() REEL_REQUIRES(mutex_);
   void work(Threads::iterator self);
 
-  std::mutex mutex_;  // Guards all below.
+  os::Mutex mutex_;
   std::condition_variable wake_;
-  std::deque<std::function<void()>> tasks_;
-  Threads threads_;
-  std::jthread retired_;  ///< The last thread to end, which the next one joins.
-  std::size_t idle_ = 0;  ///< Threads that will look at `tasks_` before they do anything else.
-  bool closing_ = false;
+  std::deque<std::function<void()>> tasks_ REEL_GUARDED_BY(mutex_);
+  Threads threads_ REEL_GUARDED_BY(mutex_);
+  std::jthread retired_ REEL_GUARDED_BY(mutex_);  ///< The last thread to end, which the next one joins.
+  std::size_t idle_ REEL_GUARDED_BY(mutex_) = 0;  ///< Threads that will look at `tasks_` before they do anything else.
+  bool closing_ REEL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace reel::rpc

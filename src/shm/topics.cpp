@@ -35,7 +35,7 @@ std::map<std::uint64_t, Counters> read_publishers(const Domain& domain,
                                                   const std::function<void(const Error&)>& on_unreadable) {
   std::map<std::uint64_t, Counters> publishers;
   for (const std::string& name : domain.folder().list(TopicFile::prefix)) {
-    if (domain.folder().foreign_owner(name) && !domain.folder().seems_held(name)) continue;
+    if (domain.folder().is_foreign_leftover(name)) continue;
     try {
       const std::optional<TopicFile> file = TopicFile::open(domain.folder(), name);
       if (file && file->lives()) publishers[file->publisher()] = read_counters(domain, *file);

@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 #include "os/error.hpp"
-#include "os/file/kept_free.hpp"
-#include "os/units.hpp"
+#include "os/file/segment.hpp"
 
 namespace reel::os {
 namespace {

@@ -1,7 +1,6 @@
 #include "os/file/lock_file.hpp"
 
 #include <atomic>
-#include <mutex>
 #include <unordered_set>
 #include <utility>
 
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "os/error.hpp"
+#include "os/wait/mutex.hpp"
 
 namespace reel::os {
 namespace {
@@ -19,20 +19,25 @@ std::atomic<unsigned> fork_generation{0};
 
 /// The lock descriptors of this process. fork() takes the mutex, so none is ever open but unlisted.
 struct Registry {
-  std::mutex mutex;
-  std::unordered_set<int> fds;
+  Mutex mutex;
+  std::unordered_set<int> fds REEL_GUARDED_BY(mutex);
 };
+
+Registry& registry();
+
+void before_fork() REEL_LOCKING(acquire_capability(registry().mutex)) { registry().mutex.lock(); }
+void in_parent() REEL_LOCKING(release_capability(registry().mutex)) { registry().mutex.unlock(); }
+void in_child() REEL_LOCKING(release_capability(registry().mutex)) {
+  for (const int fd : registry().fds) ::close(fd);
+  registry().fds.clear();
+  fork_generation.fetch_add(1, std::memory_order_relaxed);
+  registry().mutex.unlock();
+}
 
 Registry& registry() {
   // Never destroyed: static objects may hold locks until the very end.
   static Registry* const instance = [] {
-    ::pthread_atfork([] { registry().mutex.lock(); }, [] { registry().mutex.unlock(); },
-                     [] {
-                       for (const int fd : registry().fds) ::close(fd);
-                       registry().fds.clear();
-                       fork_generation.fetch_add(1, std::memory_order_relaxed);
-                       registry().mutex.unlock();
-                     });
+    ::pthread_atfork(before_fork, in_parent, in_child);
     return new Registry;
   }();
   return *instance;
@@ -48,6 +53,12 @@ ForkGuard::ForkGuard() noexcept : generation_(fork_generation.load(std::memory_o
 
 bool ForkGuard::inherited() const noexcept { return generation_ != fork_generation.load(std::memory_order_relaxed); }
 
+void ForkGuard::check(const char* noun) const {
+  if (!inherited()) return;
+  throw Error(Errc::invalid_argument,
+              std::string("this ") + noun + " belongs to the parent process; make a new one after fork()");
+}
+
 LockFile::LockFile(LockFile&& other) noexcept : fd_(std::exchange(other.fd_, -1)), fork_(other.fork_) {}
 
 LockFile& LockFile::operator=(LockFile&& other) noexcept {
@@ -59,7 +70,7 @@ LockFile& LockFile::operator=(LockFile&& other) noexcept {
 LockFile::~LockFile() {
   if (get() < 0) return;
   const int error = errno;
-  const std::lock_guard lock(registry().mutex);
+  const Lock lock(registry().mutex);
   registry().fds.erase(fd_);
   // A child between fork and exec may still share the description, so closing alone might not release it yet.
   struct flock all = {.l_type = F_UNLCK, .l_whence = SEEK_SET};
@@ -70,7 +81,7 @@ LockFile::~LockFile() {
 
 LockFile LockFile::try_open(const std::filesystem::path& path, int flags, mode_t mode) {
   LockFile file;
-  const std::lock_guard lock(registry().mutex);
+  const Lock lock(registry().mutex);
   file.fd_ = ::open(path.c_str(), flags | O_CLOEXEC, mode);
   if (file.fd_ >= 0) registry().fds.insert(file.fd_);
   return file;

@@ -13,6 +13,8 @@ class ForkGuard {
   ForkGuard() noexcept;
   /// True in a child forked since construction. No system call.
   [[nodiscard]] bool inherited() const noexcept;
+  /// Throws Error in such a child, saying that this `noun` is the parent's.
+  void check(const char* noun) const;
 
  private:
   unsigned generation_;

@@ -28,6 +28,8 @@ void Segment::follow_growth() {
   size_ = size;
 }
 
+std::uint64_t kept_free(std::uint64_t total) noexcept { return std::min(total / 4, 64 * mib); }
+
 bool reserve(int fd, std::uint64_t offset, std::uint64_t size) {
   // tmpfs undoes a whole call when a signal arrives, so one large call might never finish.
   constexpr std::uint64_t step = 4 * mib;

@@ -42,6 +42,8 @@ class Segment {
   std::vector<std::span<std::byte>> mappings_;
 };
 
+/// The reserve that spare_space() leaves out, on a file system of `total` bytes.
+[[nodiscard]] std::uint64_t kept_free(std::uint64_t total) noexcept;
 /// Allocates a range of a file, growing it if need be, so that touching the range cannot raise SIGBUS.
 /// False, with nothing allocated, if there is no room.
 [[nodiscard]] bool reserve(int fd, std::uint64_t offset, std::uint64_t size);

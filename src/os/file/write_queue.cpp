@@ -1,11 +1,9 @@
 #include "os/file/write_queue.hpp"
 
 #include <array>
+#include <cassert>
 #include <condition_variable>
-#include <cstdlib>
-#include <mutex>
 #include <optional>
-#include <string_view>
 #include <system_error>
 
 #include <fcntl.h>
@@ -13,7 +11,9 @@
 #include <unistd.h>
 
 #include "os/ring.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
+#include "os/wait/mutex.hpp"
 #include "os/wait/thread.hpp"
 
 namespace reel::os {
@@ -27,6 +27,10 @@ struct Slot {
 /// The unfinished writes, numbered from 0 as they start.
 struct Slots {
   Slot& at(std::uint64_t number) noexcept { return slots[number % slots.size()]; }
+  Slot& start() noexcept {
+    assert(started - finished < slots.size());
+    return at(started++);
+  }
 
   std::array<Slot, WriteQueue::depth> slots;
   std::uint64_t started = 0;
@@ -43,7 +47,7 @@ class BufferedQueue final : public WriteQueue {
   explicit BufferedQueue(int fd) noexcept : fd_(fd) {}
 
   void start(Write write) noexcept override {
-    slots_.at(slots_.started++).whole = write_whole(fd_, write);
+    slots_.start().whole = write_whole(fd_, write);
     // This waits for nothing, and so leaves any failure for the next sync to report.
     const auto end = static_cast<off_t>(write.offset + write.bytes.size());
     if (end % step == 0) ::sync_file_range(fd_, end - step, step, SYNC_FILE_RANGE_WRITE);
@@ -59,24 +63,23 @@ class BufferedQueue final : public WriteQueue {
 
 class UringQueue final : public WriteQueue {
  public:
-  explicit UringQueue(int fd) noexcept : fd_(fd), has_ring_(open_ring(ring_, depth) == 0) {}
-  ~UringQueue() override {
-    if (has_ring_) close_ring(ring_);
-  }
+  explicit UringQueue(int fd) noexcept : fd_(fd) {}
 
   /// Before Linux 5.12 the ring's workers outlive a killed process, and so its locks, and could write after another
   /// process has rolled the file back.
-  [[nodiscard]] bool works() const noexcept { return has_ring_ && (ring_.features & IORING_FEAT_NATIVE_WORKERS) != 0; }
+  [[nodiscard]] bool works() const noexcept {
+    return uring_.error == 0 && (uring_.ring.features & IORING_FEAT_NATIVE_WORKERS) != 0;
+  }
 
   void start(Write write) noexcept override {
-    const std::uint64_t number = slots_.started++;
-    slots_.at(number) = {write, false};
-    io_uring_sqe* sqe = io_uring_get_sqe(&ring_);
+    const std::uint64_t number = slots_.started;
+    slots_.start() = {write, false};
+    io_uring_sqe* sqe = io_uring_get_sqe(&uring_.ring);
     if (sqe == nullptr) return;
     io_uring_prep_write(sqe, fd_, write.bytes.data(), static_cast<unsigned>(write.bytes.size()), write.offset);
     sqe->user_data = number;
-    io_uring_submit(&ring_);
-    if (io_uring_sq_ready(&ring_) == 0) return slots_.at(number).whole.reset();
+    io_uring_submit(&uring_.ring);
+    if (io_uring_sq_ready(&uring_.ring) == 0) return slots_.at(number).whole.reset();
     // The kernel did not take it, but would with the next one, when its bytes are gone.
     io_uring_prep_nop(sqe);
     sqe->user_data = no_write;
@@ -86,12 +89,13 @@ class UringQueue final : public WriteQueue {
     const Slot& oldest = slots_.at(slots_.finished++);
     while (!oldest.whole) {
       io_uring_cqe* cqe = nullptr;
-      if (io_uring_wait_cqe(&ring_, &cqe) != 0) continue;  // Whatever interrupted it, the kernel still has the bytes.
+      if (io_uring_wait_cqe(&uring_.ring, &cqe) != 0)
+        continue;  // Whatever interrupted it, the kernel still has the bytes.
       if (cqe->user_data != no_write) {
         Slot& slot = slots_.at(cqe->user_data);
         slot.whole = cqe->res == std::ssize(slot.write.bytes);
       }
-      io_uring_cqe_seen(&ring_, cqe);
+      io_uring_cqe_seen(&uring_.ring, cqe);
     }
     return *oldest.whole;
   }
@@ -100,8 +104,7 @@ class UringQueue final : public WriteQueue {
   static constexpr std::uint64_t no_write = UINT64_MAX;
 
   int fd_;
-  io_uring ring_{};
-  bool has_ring_;
+  Uring uring_{depth};
   Slots slots_;
 };
 
@@ -119,29 +122,29 @@ class ThreadQueue final : public WriteQueue {
 
   void start(Write write) noexcept override {
     {
-      const std::lock_guard lock(mutex_);
-      slots_.at(slots_.started++) = {write, std::nullopt};
+      const Lock lock(mutex_);
+      slots_.start() = {write, std::nullopt};
     }
     has_work_.notify_one();
   }
 
   bool finish_oldest() noexcept override {
-    std::unique_lock lock(mutex_);
+    Lock lock(mutex_);
     const Slot& oldest = slots_.at(slots_.finished++);
-    has_ended_.wait(lock, [&] { return oldest.whole.has_value(); });
+    while (!oldest.whole) lock.wait(has_ended_);
     return *oldest.whole;
   }
 
  private:
   void stop() noexcept {
-    const std::lock_guard lock(mutex_);
+    const Lock lock(mutex_);
     stopping_ = true;
     has_work_.notify_all();
   }
 
   void work() {
-    for (std::unique_lock lock(mutex_);;) {
-      has_work_.wait(lock, [this] { return stopping_ || taken_ < slots_.started; });
+    for (Lock lock(mutex_);;) {
+      while (!stopping_ && taken_ == slots_.started) lock.wait(has_work_);
       if (stopping_) return;
       Slot& slot = slots_.at(taken_++);
       const Write write = slot.write;
@@ -154,12 +157,12 @@ class ThreadQueue final : public WriteQueue {
   }
 
   int fd_;
-  std::mutex mutex_;  // Guards all below.
+  Mutex mutex_;
   std::condition_variable has_work_;
   std::condition_variable has_ended_;
-  Slots slots_;
-  std::uint64_t taken_ = 0;
-  bool stopping_ = false;
+  Slots slots_ REEL_GUARDED_BY(mutex_);
+  std::uint64_t taken_ REEL_GUARDED_BY(mutex_) = 0;
+  bool stopping_ REEL_GUARDED_BY(mutex_) = false;
   /// Several, so that the device has its next write before it ends one.
   std::array<std::jthread, 3> threads_;
 };
@@ -167,8 +170,7 @@ class ThreadQueue final : public WriteQueue {
 }  // namespace
 
 std::unique_ptr<WriteQueue> WriteQueue::direct(int fd) {
-  const char* forced = std::getenv("REEL_IO");
-  if (forced == nullptr || std::string_view(forced) != "threads") {
+  if (environment("REEL_IO") != "threads") {
     if (auto queue = std::make_unique<UringQueue>(fd); queue->works()) return queue;
   }
   return std::make_unique<ThreadQueue>(fd);

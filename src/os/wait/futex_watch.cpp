@@ -1,6 +1,5 @@
 #include "os/wait/futex_watch.hpp"
 
-#include <cstdlib>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -12,6 +11,7 @@
 #include "os/error.hpp"
 #include "os/file/lock_file.hpp"
 #include "os/ring.hpp"
+#include "os/text.hpp"
 #include "os/wait/event_fd.hpp"
 #include "os/wait/thread.hpp"
 
@@ -30,12 +30,10 @@ void prepare_futex_wait(io_uring_sqe* sqe, const FutexWord& word, std::uint32_t 
 class UringWatch final : public FutexWatch {
  public:
   UringWatch() {
-    const int result = open_ring(ring_, 2);
-    if (result < 0) throw system_error("cannot set up io_uring (REEL_IO=threads does without it)", -result);
+    if (uring_.error != 0) throw system_error("cannot set up io_uring (REEL_IO=threads does without it)", uring_.error);
   }
-  ~UringWatch() override { close_ring(ring_); }
 
-  [[nodiscard]] int fd() const noexcept override { return ring_.ring_fd; }
+  [[nodiscard]] int fd() const noexcept override { return uring_.ring.ring_fd; }
 
  private:
   static constexpr std::uint64_t timer = 0;
@@ -47,11 +45,11 @@ class UringWatch final : public FutexWatch {
   }
 
   void reset() override {
-    for (io_uring_cqe* cqe = nullptr; io_uring_peek_cqe(&ring_, &cqe) == 0;) {
+    for (io_uring_cqe* cqe = nullptr; io_uring_peek_cqe(&uring_.ring, &cqe) == 0;) {
       const int error = -cqe->res;
       if (cqe->user_data == futex_) waiting_ = false;
       if (cqe->user_data == timer) ticking_ = false;
-      io_uring_cqe_seen(&ring_, cqe);
+      io_uring_cqe_seen(&uring_.ring, cqe);
       // ECANCELED: the thread that submitted it has ended, and another has taken over.
       if (error > 0 && error != EAGAIN && error != ETIME && error != ECANCELED && error != EINTR) {
         throw system_error("io_uring could not wait on a futex (REEL_IO=threads does without it)", error);
@@ -62,21 +60,21 @@ class UringWatch final : public FutexWatch {
   // Each operation stays in the kernel until it completes: a futex wait that outlived a tick still hears the next ring.
   void watch(std::uint32_t token) override {
     if (!std::exchange(waiting_, true)) {
-      io_uring_sqe* sqe = io_uring_get_sqe(&ring_);
+      io_uring_sqe* sqe = io_uring_get_sqe(&uring_.ring);
       prepare_futex_wait(sqe, bell_->word(), token);
       sqe->user_data = futex_;
     }
     if (!std::exchange(ticking_, true)) {
-      io_uring_sqe* sqe = io_uring_get_sqe(&ring_);
+      io_uring_sqe* sqe = io_uring_get_sqe(&uring_.ring);
       io_uring_prep_timeout(sqe, &period_, 0, 0);
       sqe->user_data = timer;
     }
-    const int result = io_uring_submit(&ring_);
+    const int result = io_uring_submit(&uring_.ring);
     if (result < 0) throw system_error("cannot submit to io_uring (REEL_IO=threads does without it)", -result);
   }
 
   std::uint64_t futex_ = timer;  ///< Tags the waits on the present bell.
-  io_uring ring_{};
+  Uring uring_{2};
   __kernel_timespec period_{.tv_sec = 0, .tv_nsec = Duration(tick).count()};
   bool waiting_ = false;
   bool ticking_ = false;
@@ -132,15 +130,14 @@ class ThreadWatch final : public FutexWatch {
 
 /// Why io_uring cannot wait on a futex here; empty if it can.
 std::string probe_uring() {
-  io_uring ring{};
-  const int setup = open_ring(ring, 1);
-  if (setup < 0) return "the host refuses it (" + std::generic_category().message(-setup) + ")";
+  Uring uring(1);
+  if (uring.error != 0) return "the host refuses it (" + std::generic_category().message(uring.error) + ")";
   // A wait for a value that the word does not have completes at once, with EAGAIN where the operation exists.
   const FutexWord word{0};
-  prepare_futex_wait(io_uring_get_sqe(&ring), word, 1);
+  prepare_futex_wait(io_uring_get_sqe(&uring.ring), word, 1);
   io_uring_cqe* cqe = nullptr;
-  const bool works = io_uring_submit(&ring) == 1 && io_uring_wait_cqe(&ring, &cqe) == 0 && cqe->res == -EAGAIN;
-  close_ring(ring);
+  const bool works =
+      io_uring_submit(&uring.ring) == 1 && io_uring_wait_cqe(&uring.ring, &cqe) == 0 && cqe->res == -EAGAIN;
   return works ? "" : "its futex wait needs Linux 6.7";
 }
 
@@ -150,15 +147,13 @@ std::string_view to_string(WaitPath path) noexcept { return path == WaitPath::ur
 
 const std::string& uring_obstacle() {
   static std::string obstacle;
-  static std::once_flag
-      once;  // Unlike the guard of a static's initialiser, it starts over in a child forked meanwhile.
+  static std::once_flag once;  // Unlike a static's own guard, it starts over in a child forked meanwhile.
   std::call_once(once, [] { obstacle = probe_uring(); });
   return obstacle;
 }
 
 WaitPath wait_path() {
-  const char* variable = std::getenv("REEL_IO");
-  const std::string_view forced = variable != nullptr ? variable : "";
+  const std::string_view forced = environment("REEL_IO");
   if (forced == "threads") return WaitPath::threads;
   if (!forced.empty() && forced != "uring") {
     throw Error(Errc::invalid_argument,

@@ -67,8 +67,8 @@ class ResumedSource final : public transport::Source {
     store::KnownPublisher& publisher = found->second;
     const std::uint64_t end = publisher.end_sequence;
     if (first.sequence > end && publisher.owed && (strict_ || publisher.topic == topic)) {
-      waiting_.emplace_back(Gap{std::string(topic), std::string(type), std::string(cause::recorder_down),
-                                first.sequence - end, Origin{first.publisher, end}});
+      waiting_.emplace_back(Gap{std::string(topic), std::string(type), cause::recorder_down, first.sequence - end,
+                                Origin{first.publisher, end}});
     }
     if (!strict_) {
       known_.erase(found);  // From here on its source judges the gaps, and a lower number may be a new message.

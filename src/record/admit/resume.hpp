@@ -3,7 +3,6 @@
 // How a run that adds to a file takes up each publisher where the file left it.
 
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include "store/write/publishers.hpp"

@@ -1,7 +1,6 @@
 #include "shm/files/domain.hpp"
 
 #include <map>
-#include <mutex>
 #include <thread>
 
 #include <fmt/format.h>
@@ -9,6 +8,7 @@
 
 #include "os/error.hpp"
 #include "os/random.hpp"
+#include "os/wait/mutex.hpp"
 #include "shm/files/room.hpp"
 #include "shm/files/topic_file.hpp"
 
@@ -21,8 +21,8 @@ constexpr std::uint64_t consumer_byte(std::uint32_t consumer) { return 1 + std::
 
 struct Memberships {
   os::ForkGuard fork;
-  std::mutex mutex;
-  std::map<std::filesystem::path, std::weak_ptr<Domain>> by_folder;
+  os::Mutex mutex;
+  std::map<std::filesystem::path, std::weak_ptr<Domain>> by_folder REEL_GUARDED_BY(mutex);
   const Memberships* parents = nullptr;  ///< Abandoned, not destroyed: the fork may have caught them locked.
 };
 
@@ -40,7 +40,7 @@ Memberships& memberships() {
 
 /// Null if the file was being made or removed just then.
 std::shared_ptr<Domain> try_join(const Folder& folder) {
-  if (folder.foreign_owner(file_name) && !folder.seems_held(file_name)) folder.remove(file_name);
+  if (folder.is_foreign_leftover(file_name)) folder.remove(file_name);
   os::LockFile lock = folder.open_lock(file_name);
   if (!lock) {
     const Preamble preamble{.magic = domain_magic};
@@ -62,7 +62,7 @@ std::shared_ptr<Domain> try_join(const Folder& folder) {
 
 std::shared_ptr<Domain> Domain::join(const Folder& folder) {
   Memberships& known = memberships();
-  const std::lock_guard guard(known.mutex);
+  const os::Lock guard(known.mutex);
   std::erase_if(known.by_folder, [](const auto& entry) { return entry.second.expired(); });
   std::weak_ptr<Domain>& entry = known.by_folder[folder.path()];
   if (auto domain = entry.lock(); domain && !domain->deleted()) return domain;

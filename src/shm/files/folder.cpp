@@ -1,7 +1,5 @@
 #include "shm/files/folder.hpp"
 
-#include <charconv>
-#include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <tuple>
@@ -14,6 +12,7 @@
 #include <unistd.h>
 
 #include "os/error.hpp"
+#include "os/text.hpp"
 
 namespace reel::shm {
 namespace {
@@ -23,28 +22,13 @@ constexpr std::string_view sharing_advice =
     "choose another REEL_DOMAIN, or share this one with REEL_SHM_MODE=660 on both sides; if that user's "
     "programs have ended, delete it";
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 mode_t parse_mode(std::string_view text) {
-  mode_t mode = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mode, 8);
-  if (error != std::errc() || end != text.data() + text.size() || mode > 0777) {
+  const std::optional<mode_t> mode = os::parse_integer<mode_t>(text, 8);
+  if (!mode || *mode > 0777) {
     throw Error(Errc::invalid_argument,
                 fmt::format("REEL_SHM_MODE is '{}'; write an octal mode such as 660", os::printable(text)));
   }
-  return (mode & 0666U) | private_mode;
-}
-
-/// The user for whom root runs this under sudo.
-std::optional<uid_t> sudo_user() {
-  const std::string_view text = environment("SUDO_UID");
-  uid_t user = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), user);
-  if (::geteuid() != 0 || error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return user;
+  return (*mode & 0666U) | private_mode;
 }
 
 /// How /proc/locks spells a file.
@@ -56,13 +40,13 @@ std::string lock_key(const struct stat& file) {
 
 Folder Folder::from_environment() {
   Folder folder;
-  if (const auto mode = environment("REEL_SHM_MODE"); !mode.empty()) folder.shared_mode_ = parse_mode(mode);
-  if (const auto path = environment("REEL_SHM_DIR"); !path.empty()) {
+  if (const auto mode = os::environment("REEL_SHM_MODE"); !mode.empty()) folder.shared_mode_ = parse_mode(mode);
+  if (const auto path = os::environment("REEL_SHM_DIR"); !path.empty()) {
     folder.path_ = std::filesystem::absolute(path);
     folder.chosen_by_user_ = true;
     return folder;
   }
-  const std::string_view domain = environment("REEL_DOMAIN");
+  const std::string_view domain = os::environment("REEL_DOMAIN");
   if (domain.size() > 200 || domain.find('/') != std::string_view::npos) {
     throw Error(Errc::invalid_argument,
                 fmt::format("REEL_DOMAIN is '{}'; use a short name without '/'", os::printable(domain)));
@@ -88,7 +72,7 @@ void Folder::make() const {
   if (::mkdir(path_.c_str(), mode) == 0) {
     ::chmod(path_.c_str(), mode);  // Whatever the umask.
     // In /dev/shm only its owner may remove a folder, so root's would outlast a crash and lock that user out.
-    if (const std::optional<uid_t> user = sudo_user())
+    if (const auto user = os::parse_integer<uid_t>(os::environment("SUDO_UID")); user && ::geteuid() == 0)
       std::ignore = ::lchown(path_.c_str(), *user, static_cast<gid_t>(-1));
   } else if (errno != EEXIST) {
     throw os::system_error("cannot create the shared-memory folder " + path_.string());
@@ -184,7 +168,9 @@ std::vector<std::string> Folder::unlocked(std::vector<std::string> names) const 
   return names;
 }
 
-bool Folder::seems_held(const std::string& name) const { return unlocked({name}).empty(); }
+bool Folder::is_foreign_leftover(const std::string& name) const {
+  return foreign_owner(name) && !unlocked({name}).empty();
+}
 
 std::vector<std::string> Folder::foreign_leftovers(std::string_view prefix) const {
   std::vector<std::string> names = list(prefix);

@@ -46,9 +46,9 @@ class Folder {
   [[nodiscard]] bool is_held(const std::string& name) const;
   /// The file's owner, if it is there and its owner or mode keeps us from using it.
   [[nodiscard]] std::optional<uid_t> foreign_owner(const std::string& name) const;
-  /// Like is_held() for a file that we may not open, and much slower. True when in doubt.
-  [[nodiscard]] bool seems_held(const std::string& name) const;
-  /// The files that start with `prefix`, that we may not use, and whose makers are surely gone.
+  /// Whether we may not use the file, and its maker is surely gone. Slow for such a file.
+  [[nodiscard]] bool is_foreign_leftover(const std::string& name) const;
+  /// All such files whose names start with `prefix`.
   [[nodiscard]] std::vector<std::string> foreign_leftovers(std::string_view prefix) const;
 
   /// Removes a file whose maker is gone, safely even if its name can be used again.

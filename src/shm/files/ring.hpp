@@ -1,6 +1,8 @@
 #pragma once
 
 #include <atomic>
+#include <bit>
+#include <cassert>
 #include <cstdint>
 #include <optional>
 
@@ -19,8 +21,9 @@ class BasicRing {
   using Cell = typename M::template Atomic<std::uint64_t>;
 
   BasicRing() = default;
-  /// `capacity` is a power of two.
-  BasicRing(Cell* cells, std::uint32_t capacity) noexcept : cells_(cells), mask_(capacity - 1) {}
+  BasicRing(Cell* cells, std::uint32_t capacity) noexcept : cells_(cells), mask_(capacity - 1) {
+    assert(std::has_single_bit(capacity));
+  }
 
   void put(std::uint32_t position, std::uint32_t value) const noexcept {
     // Pairs with get(): hands over the slot that `value` names, after all that this side did with it.
@@ -38,7 +41,7 @@ class BasicRing {
   std::uint32_t mask_ = 0;
 };
 
-/// A view of one cell that holds only the newest value, which is never 0.
+/// A view of one cell that holds only the newest value.
 template <class M>
 class BasicMailbox {
  public:
@@ -49,6 +52,7 @@ class BasicMailbox {
 
   /// True if it replaced a value that the reader had not taken, and now never will.
   [[nodiscard]] bool put(std::uint32_t value) const noexcept {
+    assert(value != 0);
     // Release pairs with take(), and hands over the slot. Acquire pairs with take() too: what the reader gave back
     // before it took the last value is then visible, so its queue does not look full.
     return cell_->exchange(value, std::memory_order_acq_rel) != 0;

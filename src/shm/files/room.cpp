@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
-#include "os/file/kept_free.hpp"
+#include "os/file/segment.hpp"
 #include "shm/files/shelves.hpp"
 
 namespace reel::shm {

@@ -31,15 +31,12 @@ std::unique_ptr<Tally> Tally::create(const Folder& folder, std::uint64_t id) {
   const Preamble preamble{.magic = tally_magic};
   os::LockFile lock = folder.create(name_of(id), std::as_bytes(std::span(&preamble, 1)), sizeof(TallyHeader),
                                     os::LockKind::exclusive, "a recorder");
-  os::Fd fd = lock ? folder.open(name_of(id)) : os::Fd();
-  if (!fd) return nullptr;
-  return std::make_unique<Tally>(folder, id, std::move(fd), std::move(lock));
+  return lock ? open(folder, id, std::move(lock)) : nullptr;
 }
 
-std::unique_ptr<Tally> Tally::open(const Folder& folder, std::uint64_t id) {
+std::unique_ptr<Tally> Tally::open(const Folder& folder, std::uint64_t id, os::LockFile lock) {
   os::Fd fd = folder.open(name_of(id));
-  if (!fd) return nullptr;
-  return std::make_unique<Tally>(folder, id, std::move(fd), os::LockFile());
+  return fd ? std::make_unique<Tally>(folder, id, std::move(fd), std::move(lock)) : nullptr;
 }
 
 bool Tally::exists(const Folder& folder, std::uint64_t id) {

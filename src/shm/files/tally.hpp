@@ -25,8 +25,8 @@ class Tally {
 
   /// For the consumer `id`, which removes it again. Null if the folder just vanished. Throws Error.
   static std::unique_ptr<Tally> create(const Folder& folder, std::uint64_t id);
-  /// Null if that consumer has none. Throws Error.
-  static std::unique_ptr<Tally> open(const Folder& folder, std::uint64_t id);
+  /// Null if that consumer has none. Only its maker has a `lock`. Throws Error.
+  static std::unique_ptr<Tally> open(const Folder& folder, std::uint64_t id, os::LockFile lock = {});
   [[nodiscard]] static bool exists(const Folder& folder, std::uint64_t id);
   /// Whether that consumer has called refuse() for the file.
   [[nodiscard]] static bool refuses(const Folder& folder, std::uint64_t id, std::string_view file) noexcept;

@@ -1,6 +1,7 @@
 #include "shm/publish/out_lane.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <optional>
 
 #include "shm/files/room.hpp"
@@ -81,6 +82,7 @@ void OutLane::reserve(TopicFile& file, std::uint32_t depth) {
 }
 
 void OutLane::send(std::uint32_t slot, std::uint64_t sequence) noexcept {
+  assert(slot < held_.size() && held_count_ <= slots_);
   if (has_room()) {
     yields_ ? pool_->hold_for_recorder(slot) : pool_->hold(slot);
     held_[slot] = true;

@@ -1,6 +1,7 @@
 #include "shm/publish/outlet.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cstring>
 
 #include <fmt/format.h>
@@ -15,7 +16,7 @@ std::uint32_t own_slots(const TopicIdentity& identity) { return loans_max + (ide
 
 void check_type_agrees(const Folder& folder, const std::string& topic, const std::string& type) {
   for (const std::string& name : folder.list(TopicFile::prefix_of(topic))) {
-    if (folder.foreign_owner(name) && !folder.seems_held(name)) continue;
+    if (folder.is_foreign_leftover(name)) continue;
     const auto other = TopicFile::open(folder, name);
     if (other && other->topic() == topic && other->type() != type && other->lives()) {
       throw Error(Errc::type_mismatch,
@@ -101,11 +102,6 @@ void Outlet::announce() {
   for (const OutLane& lane : lanes_) lane.ring();
 }
 
-void Outlet::check_not_inherited() const {
-  if (!fork_.inherited()) return;
-  throw Error(Errc::invalid_argument, "this publisher belongs to the parent process; make a new one after fork()");
-}
-
 void Outlet::follow_consumers() {
   // Pairs with Registration::announce(). Read first, so that a change during the scan causes another.
   const std::uint32_t epoch = domain_->header().consumers_epoch.load(std::memory_order_acquire);
@@ -151,7 +147,7 @@ void Outlet::grow_lanes() {
 }
 
 std::uint32_t Outlet::loan(std::size_t size) {
-  check_not_inherited();
+  fork_.check("publisher");
   if (size > identity_.message_bytes_max) {
     throw Error(Errc::too_large, fmt::format("a message of {} bytes does not fit the {}-byte slots of '{}'; raise the "
                                              "publisher's message_bytes_max",
@@ -167,7 +163,7 @@ std::uint32_t Outlet::loan(std::size_t size) {
 }
 
 void Outlet::commit(std::uint32_t slot, std::size_t size) {
-  check_not_inherited();
+  fork_.check("publisher");
   if (successor_ != nullptr) {
     Outlet* current = successor_;
     while (current->successor_ != nullptr) current = current->successor_;
@@ -202,6 +198,7 @@ void Outlet::latch(std::uint32_t slot) noexcept {
 }
 
 void Outlet::abandon(std::uint32_t slot) noexcept {
+  assert(loans_ > 0);
   pool_.release(slot);
   --loans_;
 }
@@ -212,7 +209,7 @@ bool Outlet::has_room() {
 }
 
 bool Outlet::await_room(os::Time deadline) {
-  check_not_inherited();
+  fork_.check("publisher");
   follow_consumers();
   if (has_room()) return true;
   os::Doorbell& room = file_.header().room;
@@ -223,7 +220,7 @@ bool Outlet::await_room(os::Time deadline) {
 }
 
 bool Outlet::await_consumers(std::size_t count, os::Time deadline) {
-  check_not_inherited();
+  fork_.check("publisher");
   follow_consumers();
   drop_dead_lanes();
   if (static_cast<std::size_t>(std::ranges::count_if(lanes_, &OutLane::open)) >= count) return true;

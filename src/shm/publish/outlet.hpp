@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "shm/publish/out_lane.hpp"
@@ -50,7 +49,6 @@ class Outlet {
   Outlet(Created created, const TopicIdentity& identity, std::uint64_t sequence);
 
   void end(Ending ending) noexcept;
-  void check_not_inherited() const;
   void grow_lanes();
   /// Matches the lanes to the domain's consumers, if those have changed.
   void follow_consumers();

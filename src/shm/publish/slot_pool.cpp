@@ -1,6 +1,7 @@
 #include "shm/publish/slot_pool.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cstring>
 #include <limits>
 #include <numeric>
@@ -82,6 +83,7 @@ bool SlotPool::promise(std::uint32_t count) {
 }
 
 void SlotPool::withdraw(std::uint32_t count) noexcept {
+  assert(count <= free_.size());
   for (; count > 0; --count) {
     vacate(free_.back());
     free_.pop_back();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -49,6 +50,7 @@ class SlotPool {
 
   /// A free slot, with one holder. The most recently freed comes first, because it is still in the cache.
   [[nodiscard]] std::uint32_t acquire() noexcept {
+    assert(!free_.empty());
     const std::uint32_t index = free_.back();
     free_.pop_back();
     slots_[index].holders = 1;
@@ -58,6 +60,7 @@ class SlotPool {
   void hold(std::uint32_t index) noexcept { ++slots_[index].holders; }
   void release(std::uint32_t index) noexcept {
     Slot& slot = slots_[index];
+    assert(slot.holders > 0);
     if (--slot.holders > 0) return;
     if (slot.recorders == 0) return free_.push_back(index);
     slot.state->loosen();

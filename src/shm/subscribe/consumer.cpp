@@ -15,7 +15,7 @@ constexpr std::size_t idle_checks_per_tick = 8;
 
 }  // namespace
 
-Consumer::Consumer(Interest interest, Yields yields)
+Consumer::Consumer(Interest interest, Yields yields, const OnStart& on_start)
     : interest_(std::move(interest)),
       yields_(yields),
       strangers_(Folder::from_environment()),
@@ -23,8 +23,7 @@ Consumer::Consumer(Interest interest, Yields yields)
   enrol(Folder::from_environment());
   discover();
   for (const auto& inlet : inlets_) {
-    const TopicFile& file = inlet->file();
-    starts_.push_back({file.topic(), file.type(), file.publisher(), inlet->earliest_sequence()});
+    if (on_start) on_start(inlet->file(), inlet->earliest_sequence());
   }
   scan();  // Copies latched messages before newer ones replace them.
 }
@@ -36,9 +35,7 @@ void Consumer::enrol(const Folder& folder) {
 }
 
 bool Consumer::ready() {
-  if (registration_->inherited()) {
-    throw Error(Errc::invalid_argument, "this subscriber belongs to the parent process; make a new one after fork()");
-  }
+  fork_.check("subscriber");
   if (interest_.delivery == Delivery::latest) {
     heap_.clear();  // What waits there may have been superseded.
   } else if (just_taken_ != nullptr && just_taken_->poll() && (took_message_ || just_taken_->has_message())) {

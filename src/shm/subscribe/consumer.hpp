@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -17,16 +18,11 @@ namespace reel::shm {
 /// sleeps on bell(), and calls poll() or ready() at least once a tick. Use from one thread at a time.
 class Consumer {
  public:
-  /// A publisher that was there first. None of its messages before `sequence` is offered.
-  struct Start {
-    std::string topic;
-    std::string type;
-    std::uint64_t publisher = 0;
-    std::uint64_t sequence = 0;
-  };
+  /// Is told of each publisher that was there first. None of its messages before `sequence` is offered.
+  using OnStart = std::function<void(const TopicFile& file, std::uint64_t sequence)>;
 
   /// Throws Error.
-  explicit Consumer(Interest interest, Yields yields = Yields::no);
+  explicit Consumer(Interest interest, Yields yields = Yields::no, const OnStart& on_start = {});
 
   /// Whether poll() has something.
   [[nodiscard]] bool ready();
@@ -35,7 +31,6 @@ class Consumer {
   [[nodiscard]] const std::shared_ptr<os::Doorbell>& bell() const noexcept { return bell_; }
   /// When it subscribed.
   [[nodiscard]] os::Time since() const noexcept { return since_; }
-  [[nodiscard]] const std::vector<Start>& starts() const noexcept { return starts_; }
   /// When poll() last looked at every lane, which saves a spinning caller reading the clock again.
   [[nodiscard]] os::Time scanned_at() const noexcept { return scanned_at_; }
 
@@ -69,7 +64,7 @@ class Consumer {
   std::shared_ptr<const Registration> registration_;
   std::shared_ptr<os::Doorbell> bell_;
   os::Time since_;
-  std::vector<Start> starts_;
+  os::ForkGuard fork_;
   bool closed_ = false;
 
   std::uint32_t publishers_epoch_ = 0;

@@ -32,7 +32,7 @@ std::optional<Message> Inbox::take(os::Time deadline) {
   }
 }
 
-std::optional<Message> Inbox::receive(os::Duration timeout, std::unique_lock<std::mutex>* held) {
+std::optional<Message> Inbox::receive(os::Duration timeout, os::Lock* held) {
   if (auto message = take(os::Time())) return message;
   if (timeout <= os::Duration::zero()) return std::nullopt;
   const os::Time deadline = os::deadline_after(timeout, consumer_.scanned_at());

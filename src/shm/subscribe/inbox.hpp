@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "os/wait/mutex.hpp"
 #include "shm/subscribe/consumer.hpp"
 
 namespace reel::shm {
@@ -22,7 +22,8 @@ class Inbox {
   [[nodiscard]] std::optional<Message> take(os::Time deadline);
   /// The same, and then sleeps for the rest of `timeout`. Threads that take turns under a lock give it as `held`, and
   /// it is free during the sleep.
-  [[nodiscard]] std::optional<Message> receive(os::Duration timeout, std::unique_lock<std::mutex>* held = nullptr);
+  [[nodiscard]] std::optional<Message> receive(os::Duration timeout, os::Lock* held = nullptr)
+      REEL_LOCKING(no_thread_safety_analysis);
   [[nodiscard]] Consumer& consumer() noexcept { return consumer_; }
   [[nodiscard]] std::uint64_t lost() const noexcept { return lost_; }
 

@@ -100,8 +100,8 @@ void Inlet::attach() {
 // An idle publisher runs no code that could send its latched message, so the consumer copies it, as from a seqlock.
 void Inlet::copy_latched() {
   const std::atomic<std::uint64_t>& shared = file_.header().newest;
-  const std::uint64_t newest =
-      shared.load(std::memory_order_acquire);  // With the fence below, pairs with Outlet::latch().
+  // With the fence below, pairs with Outlet::latch().
+  const std::uint64_t newest = shared.load(std::memory_order_acquire);
   if (newest == latched_seen_) return;
   std::optional<Next> slot = read_slot(static_cast<std::uint32_t>(newest));
   if (slot) slot->copy.assign(slot->payload.begin(), slot->payload.end());
@@ -219,7 +219,7 @@ Event Inlet::take() {
 }
 
 Event Inlet::take_loss() {
-  const auto until = [this](std::string_view cause, std::uint64_t end) {
+  const auto until = [this](const char* cause, std::uint64_t end) {
     Loss lost = loss(cause, std::min(end, missing_until_) - *expected_);
     *expected_ += lost.count;
     return lost;
@@ -239,10 +239,10 @@ Event Inlet::take_loss() {
   return until(cause::no_memory, dropped & ~starved_bit);
 }
 
-Loss Inlet::loss(std::string_view cause, std::uint64_t count) const {
+Loss Inlet::loss(const char* cause, std::uint64_t count) const {
   return {.topic = file_.topic(),
           .type = file_.type(),
-          .cause = std::string(cause),
+          .cause = cause,
           .publisher = file_.publisher(),
           .first_sequence = expected_.value_or(0),
           .count = count};

@@ -90,7 +90,7 @@ class Inlet : public std::enable_shared_from_this<Inlet> {
   [[nodiscard]] bool pin(std::uint32_t slot) noexcept;
   void send_back(std::uint32_t slot) noexcept;
   Event take_loss();
-  [[nodiscard]] Loss loss(std::string_view cause, std::uint64_t count) const;
+  [[nodiscard]] Loss loss(const char* cause, std::uint64_t count) const;
 
   TopicFile file_;
   std::shared_ptr<const Registration> registration_;

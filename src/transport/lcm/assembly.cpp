@@ -1,6 +1,7 @@
 #include "transport/lcm/assembly.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <utility>
 #include <vector>
 
@@ -52,6 +53,7 @@ std::size_t Assembly::held_bytes() const noexcept {
 }
 
 std::optional<Bytes> Assembly::finish() {
+  assert(missing() == 0);
   if (discarded_ || data_.size() < message_bytes_) return std::nullopt;
   if (in_order_) return std::move(data_);
   std::vector<Piece> by_offset;

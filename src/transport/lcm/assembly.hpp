@@ -33,7 +33,7 @@ class Assembly {
   [[nodiscard]] std::uint32_t message_bytes() const noexcept { return message_bytes_; }
   [[nodiscard]] std::size_t held_bytes() const noexcept;
 
-  /// Call it once, when nothing is missing. Nothing if the fragments leave a hole, or overlap and differ.
+  /// Call it once. Nothing if the fragments leave a hole, or overlap and differ.
   [[nodiscard]] std::optional<Bytes> finish();
 
  private:

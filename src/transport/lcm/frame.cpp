@@ -4,6 +4,7 @@
 
 #include "msg/lcm/wire.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
 
 namespace reel::transport::lcm {
@@ -16,7 +17,7 @@ constexpr std::size_t fragment_header_bytes = 20;
 
 /// Moves the name that `fragment.data` starts with into `fragment.channel`.
 bool take_channel(Fragment& fragment) {
-  const std::string_view text(reinterpret_cast<const char*>(fragment.data.data()), fragment.data.size());
+  const std::string_view text = os::text_of(fragment.data);
   const std::size_t length = text.substr(0, received_channel_bytes_max + 1).find('\0');
   if (length == 0 || length == std::string_view::npos) return false;
   fragment.channel = text.substr(0, length);
@@ -63,7 +64,7 @@ std::optional<Fragment> parse(ByteView datagram) noexcept {
 std::vector<Frame> frame(std::uint32_t sequence, std::string_view channel, ByteView payload,
                          std::size_t datagram_bytes) {
   check(channel, payload);
-  const ByteView name = std::as_bytes(std::span(channel));
+  const ByteView name = os::bytes_of(channel);
   const std::size_t name_bytes = name.size() + 1;
   std::vector<Frame> frames;
   if (whole_header_bytes + name_bytes + payload.size() <= datagram_bytes) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "os/causes.hpp"
+#include "os/text.hpp"
 
 namespace reel::transport::lcm {
 namespace {
@@ -107,7 +108,7 @@ void Numbering::give_up_oldest() {
 
 std::uint64_t Recent::digest(const Fragment& fragment) noexcept {
   constexpr std::size_t end_bytes = 64;  // Enough for a header's stamp, at a cost that does not grow with the message.
-  const std::string_view data(reinterpret_cast<const char*>(fragment.data.data()), fragment.data.size());
+  const std::string_view data = os::text_of(fragment.data);
   const std::size_t size = std::min(data.size(), end_bytes);
   const std::hash<std::string_view> hash;
   return ((hash(fragment.channel) * 31 + hash(data.substr(0, size))) * 31 + hash(data.substr(data.size() - size))) | 1U;

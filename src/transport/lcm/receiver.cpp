@@ -1,6 +1,7 @@
 #include "transport/lcm/receiver.hpp"
 
 #include <algorithm>
+#include <cassert>
 
 #include <fmt/format.h>
 
@@ -210,6 +211,7 @@ void Receiver::abandon_all_of(Id id) {
 }
 
 Receiver::Partials::iterator Receiver::erase(Partials::iterator found) {
+  assert(held_bytes_ >= found->second.assembly.held_bytes());
   held_bytes_ -= found->second.assembly.held_bytes();
   return partials_.erase(found);
 }
@@ -249,7 +251,7 @@ void Receiver::judge_overflow() {
   if (any_foreign) overflow_.unexplained_min = 0;
   // Without a count, since a sender's next message may yet give the exact one.
   if (std::exchange(overflow_.unexplained_max, 0) > 0 && (any_in_doubt || !excused)) {
-    events_.emplace_back(Gap{.cause = std::string(cause::socket_overflow), .time = overflow_.happened});
+    events_.emplace_back(Gap{.cause = cause::socket_overflow, .time = overflow_.happened});
   }
   events_.emplace_back(
       Notice{fmt::format("LCM's socket has overflowed, dropping {} datagrams so far; give it a larger buffer, with "
@@ -275,8 +277,7 @@ void Receiver::finish(os::Time now, std::uint64_t drops) {
   // No sequence number will count these now. If all traffic is wanted, they were at least so many of its messages.
   const std::uint64_t messages = (std::exchange(overflow_.unexplained_min, 0) + fragments_max_ - 1) / fragments_max_;
   if (messages > 0 && !heard_unwanted_ && !senders_.empty()) {
-    events_.emplace_back(
-        Gap{.cause = std::string(cause::socket_overflow), .count = messages, .time = overflow_.happened});
+    events_.emplace_back(Gap{.cause = cause::socket_overflow, .count = messages, .time = overflow_.happened});
   }
 }
 

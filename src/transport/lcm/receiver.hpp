@@ -115,7 +115,7 @@ class Receiver {
     void explain(std::uint64_t fewest, std::uint64_t most);
   };
 
-  // Senders that share a port, in lcm_shared_port.cpp.
+  // Senders that share a port, in shared_port.cpp.
   std::ranges::subrange<Senders::iterator> sharers(std::uint64_t port);
   /// Nothing for a repeat.
   std::optional<Id> tell_apart(std::uint64_t port, const Fragment& fragment);

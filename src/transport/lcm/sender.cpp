@@ -9,10 +9,8 @@
 
 namespace reel::transport::lcm {
 
-Sender::Sender(std::string_view url) : Sender(Url::parse(url)) {}
-
-Sender::Sender(const Url& url) : socket_(url) {
-  socket_.set(IPPROTO_IP, IP_MULTICAST_TTL, url.ttl);
+Sender::Sender(std::string_view url) : socket_(Url::parse(url)) {
+  socket_.set(IPPROTO_IP, IP_MULTICAST_TTL, socket_.url().ttl);
   // Linux keeps a datagram with a TTL of 0 off the wire only while the host is a member of its group.
   socket_.join();
 }

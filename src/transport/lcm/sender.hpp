@@ -20,8 +20,6 @@ class Sender {
   void send(const Frame& datagram) const;
 
  private:
-  explicit Sender(const Url& url);
-
   Socket socket_;
   std::uint32_t sequence_ = 0;
 };

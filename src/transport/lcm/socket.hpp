@@ -16,6 +16,7 @@ class Socket {
   explicit Socket(const Url& url);
 
   [[nodiscard]] int fd() const noexcept { return fd_.get(); }
+  [[nodiscard]] const Url& url() const noexcept { return url_; }
   [[nodiscard]] const sockaddr_in& group() const noexcept { return group_; }
 
   /// False if the kernel refuses.

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <climits>
-#include <cstdlib>
 #include <utility>
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
 
 #include "os/error.hpp"
+#include "os/text.hpp"
 
 namespace reel::transport::lcm {
 namespace {
@@ -28,9 +27,8 @@ Url read(std::string_view text, std::string_view origin) {
                                                      origin, os::printable(text), problem));
   };
   const auto number = [&](std::string_view name, std::string_view digits, std::uint32_t least, std::uint32_t most) {
-    std::uint32_t value = 0;
-    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    if (error == std::errc() && end == digits.data() + digits.size() && value >= least && value <= most) return value;
+    const std::optional<std::uint32_t> value = os::parse_integer<std::uint32_t>(digits);
+    if (value && *value >= least && *value <= most) return *value;
     throw refuse(fmt::format("needs a {} from {} to {}", name, least, most));
   };
   constexpr std::string_view scheme = "udpm://";
@@ -64,8 +62,8 @@ Url read(std::string_view text, std::string_view origin) {
 
 Url Url::parse(std::string_view text) {
   if (!text.empty()) return read(text, "the LCM URL");
-  const char* inherited = std::getenv("LCM_DEFAULT_URL");
-  return inherited != nullptr && *inherited != '\0' ? read(inherited, "LCM_DEFAULT_URL") : Url();
+  const std::string_view inherited = os::environment("LCM_DEFAULT_URL");
+  return inherited.empty() ? Url() : read(inherited, "LCM_DEFAULT_URL");
 }
 
 std::string Url::address() const {

@@ -18,7 +18,10 @@ Gap gap_of(const Loss& loss, std::optional<os::Time> time) {
 class ShmSource final : public Source {
  public:
   explicit ShmSource(shm::Interest interest)
-      : watch_(os::FutexWatch::make(os::wait_path())), consumer_(std::move(interest), shm::Yields::yes) {}
+      : watch_(os::FutexWatch::make(os::wait_path())),
+        consumer_(std::move(interest), shm::Yields::yes, [this](const shm::TopicFile& file, std::uint64_t sequence) {
+          starts_.push_back({file.topic(), file.type(), {file.publisher(), sequence}});
+        }) {}
 
   Event poll() override {
     current_ = {};  // Gives the slot back first, for a publisher that waits for room.
@@ -47,17 +50,12 @@ class ShmSource final : public Source {
   }
   [[nodiscard]] int fd() const noexcept override { return watch_->fd(); }
   [[nodiscard]] bool numbers_strictly() const noexcept override { return true; }
-  [[nodiscard]] std::vector<Start> starts() const override {
-    std::vector<Start> starts;
-    for (const shm::Consumer::Start& start : consumer_.starts()) {
-      starts.push_back({start.topic, start.type, {start.publisher, start.sequence}});
-    }
-    return starts;
-  }
+  [[nodiscard]] std::vector<Start> starts() const override { return starts_; }
   void close() override { consumer_.close(); }
 
  private:
   std::unique_ptr<os::FutexWatch> watch_;
+  std::vector<Start> starts_;
   shm::Consumer consumer_;
   shm::Event current_;
 };

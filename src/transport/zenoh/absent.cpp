@@ -1,4 +1,4 @@
-// Takes the place of zenoh_source.cpp and zenoh_sink.cpp in a build without zenoh-c.
+// Takes the place of session.cpp, source.cpp and sink.cpp in a build without zenoh-c.
 
 #include "reel/error.hpp"
 #include "transport/sink.hpp"

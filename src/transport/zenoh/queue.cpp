@@ -14,7 +14,7 @@ constexpr std::size_t publishers_max = 65536;
 }  // namespace
 
 void ZenohQueue::push(const ZenohTopic& name, Bytes payload, std::optional<Numbering> numbering) {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   if (sealed_) return;
   if (std::exchange(reader_waits_, false)) readable_.set();
   Topic* topic = find(name);
@@ -62,14 +62,14 @@ void ZenohQueue::lose(Topic& topic, std::string_view cause, std::uint64_t count,
 }
 
 void ZenohQueue::seal() {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   sealed_ = true;
 }
 
 Event ZenohQueue::poll() {
   current_ = {};
   {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     if (items_.empty()) return {};
     Item& item = items_.front();
     if (item.cause.empty()) bytes_ -= item.payload.size() + overhead_bytes;
@@ -84,7 +84,7 @@ Event ZenohQueue::poll() {
 
 bool ZenohQueue::prepare_wait() {
   readable_.clear();
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   reader_waits_ = items_.empty();
   return reader_waits_;
 }

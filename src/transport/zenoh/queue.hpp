@@ -5,11 +5,11 @@
 #include <deque>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 
 #include "os/wait/event_fd.hpp"
+#include "os/wait/mutex.hpp"
 #include "transport/source.hpp"
 #include "transport/zenoh/keys.hpp"
 
@@ -60,22 +60,23 @@ class ZenohQueue {
     std::uint64_t last = 0;
   };
 
-  Topic* find(const ZenohTopic& name);
-  Origin follow(Topic& topic, Numbering numbering);
-  void lose(Topic& topic, std::string_view cause, std::uint64_t count, std::optional<Origin> first);
+  Topic* find(const ZenohTopic& name) REEL_REQUIRES(mutex_);
+  Origin follow(Topic& topic, Numbering numbering) REEL_REQUIRES(mutex_);
+  void lose(Topic& topic, std::string_view cause, std::uint64_t count, std::optional<Origin> first)
+      REEL_REQUIRES(mutex_);
 
   const std::size_t bytes_max_;
   const os::EventFd readable_;
   Item current_;  ///< The reader's own.
 
-  std::mutex mutex_;  ///< Guards all below.
-  std::deque<Item> items_;
-  std::size_t bytes_ = 0;
-  std::map<std::pair<std::string_view, std::string_view>, std::unique_ptr<Topic>> topics_;
-  Topic unknown_;
-  std::map<std::uint64_t, Publisher> publishers_;
-  bool reader_waits_ = false;
-  bool sealed_ = false;
+  os::Mutex mutex_;
+  std::deque<Item> items_ REEL_GUARDED_BY(mutex_);
+  std::size_t bytes_ REEL_GUARDED_BY(mutex_) = 0;
+  std::map<std::pair<std::string_view, std::string_view>, std::unique_ptr<Topic>> topics_ REEL_GUARDED_BY(mutex_);
+  Topic unknown_ REEL_GUARDED_BY(mutex_);
+  std::map<std::uint64_t, Publisher> publishers_ REEL_GUARDED_BY(mutex_);
+  bool reader_waits_ REEL_GUARDED_BY(mutex_) = false;
+  bool sealed_ REEL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace reel::transport

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <utility>
 
+#include <boost/algorithm/string/erase.hpp>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -12,6 +12,7 @@
 #include "os/error.hpp"
 #include "os/file/fd.hpp"
 #include "os/file/lock_file.hpp"
+#include "os/text.hpp"
 
 namespace reel::transport {
 namespace {
@@ -27,10 +28,8 @@ void check_endpoint(std::string_view endpoint) {
   const std::string_view address = locator.substr(std::min(locator.size(), protocol.size() + 1));
   bool sound = !address.empty() && std::ranges::count(others, protocol) > 0;
   if (const std::size_t colon = address.rfind(':'); colon != std::string_view::npos && colon > 0) {
-    std::uint16_t port = 0;
-    const auto [rest, error] = std::from_chars(address.begin() + colon + 1, address.end(), port);
-    sound |= std::ranges::count(with_port, protocol) > 0 && error == std::errc() && rest == address.end() &&
-             !address.starts_with('/');
+    sound |= std::ranges::count(with_port, protocol) > 0 &&
+             os::parse_integer<std::uint16_t>(address.substr(colon + 1)) && !address.starts_with('/');
   }
   if (sound && endpoint.find_first_of("\"\\") == std::string_view::npos) return;
   throw Error(Errc::invalid_argument,
@@ -102,10 +101,6 @@ void configure(Config& config, const ZenohOptions& options) {
   set(config, "transport/shared_memory/enabled", "false");
 }
 
-void erase_all(std::string& text, std::string_view part) {
-  for (std::size_t at = 0; (at = text.find(part)) != std::string::npos;) text.erase(at, part.size());
-}
-
 }  // namespace
 
 bool zenoh_inherited() noexcept {
@@ -132,7 +127,7 @@ std::string zenoh_reason() {
     const std::size_t begin = std::min(reason.rfind(" at ", end), end);
     reason.erase(begin, std::min(reason.find_first_not_of("0123456789.", end + 4), reason.size()) - begin);
   }
-  erase_all(reason, "already ");  // Scripts wait for the word "ready".
+  boost::erase_all(reason, "already ");  // Scripts wait for the word "ready".
   std::ranges::replace(reason, '\n', ' ');
   return os::printable(reason);
 }
@@ -142,8 +137,7 @@ ZenohSession::ZenohSession(const ZenohOptions& options) {
   Config config;
   configure(config, options);
   const std::string patience = value_of(config, "transport/link/tx/queue/congestion_control/block/wait_before_close");
-  std::int64_t microseconds = 0;
-  std::from_chars(patience.data(), patience.data() + patience.size(), microseconds);
+  const std::int64_t microseconds = os::parse_integer<std::int64_t>(patience).value_or(0);
   if (microseconds > 0) block_patience_ = std::chrono::microseconds(microseconds);
   const bool client = value_of(config, "mode") == "\"client\"";
   if (z_open(&session_.value, z_move(config.value), nullptr) == Z_OK) return;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <condition_variable>
+#include <future>
 #include <list>
 #include <thread>
 #include <utility>
@@ -13,6 +13,7 @@
 #include "os/causes.hpp"
 #include "os/error.hpp"
 #include "os/hash.hpp"
+#include "os/wait/mutex.hpp"
 #include "transport/zenoh/queue.hpp"
 #include "transport/zenoh/session.hpp"
 
@@ -97,21 +98,6 @@ class Receiver {
     }
   }
 
-  void callback_made() {
-    const std::lock_guard lock(mutex_);
-    ++callbacks_;
-  }
-  /// Zenoh drops a callback after its last call has returned.
-  void callback_dropped() {
-    const std::lock_guard lock(mutex_);
-    --callbacks_;
-    dropped_.notify_all();
-  }
-  void await_callbacks() {
-    std::unique_lock lock(mutex_);
-    dropped_.wait_for(lock, callback_patience, [this] { return callbacks_ == 0; });
-  }
-
   const KeyExpressions expressions;
   ZenohQueue queue;
   std::atomic<std::uint64_t> out_of_memory = 0;
@@ -128,7 +114,7 @@ class Receiver {
     z_view_string_t view;
     z_keyexpr_as_view_string(key, &view);
     const std::string_view text = view_of(z_loan(view));
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     if (const auto known = routes_.find(text); known != routes_.end()) return known->second;
 
     Route route{.name = topic_of_key(text)};
@@ -143,24 +129,26 @@ class Receiver {
 
   const shm::Interest wanted_;
   std::atomic<std::uint64_t> calls_ = 0;
-  std::mutex mutex_;                                                         ///< Guards all below.
-  std::map<std::string, std::shared_ptr<const Route>, std::less<>> routes_;  ///< A cache.
-  std::size_t callbacks_ = 0;
-  std::condition_variable dropped_;
+  os::Mutex mutex_;
+  std::map<std::string, std::shared_ptr<const Route>, std::less<>> routes_ REEL_GUARDED_BY(mutex_);  ///< A cache.
+};
+
+/// Shared by the callbacks. Zenoh drops each after its last call has returned.
+struct Listening {
+  ~Listening() { ended.set_value(); }
+  std::promise<void> ended;
 };
 
 struct Callback {
   std::shared_ptr<Receiver> receiver;
   const z_owned_keyexpr_t& via;
+  std::shared_ptr<Listening> listening;
 
   static void call(z_loaned_sample_t* sample, void* context) {
     const auto* self = static_cast<Callback*>(context);
     self->receiver->receive(self->via, sample);
   }
-  static void drop(void* context) {
-    const std::unique_ptr<Callback> self(static_cast<Callback*>(context));
-    self->receiver->callback_dropped();
-  }
+  static void drop(void* context) { delete static_cast<Callback*>(context); }
 };
 
 class ZenohSource final : public Source {
@@ -182,8 +170,8 @@ class ZenohSource final : public Source {
     if (!notice_.empty()) return Notice{std::exchange(notice_, {})};
     Event event = receiver_->queue.poll();
     if (!std::holds_alternative<std::monostate>(event)) return event;
-    const std::uint64_t lost =
-        receiver_->out_of_memory.exchange(0, std::memory_order_acquire);  // Pairs with receive().
+    // Pairs with receive().
+    const std::uint64_t lost = receiver_->out_of_memory.exchange(0, std::memory_order_acquire);
     if (lost == 0) return event;
     return Gap{
         .cause = cause::no_memory, .count = lost, .time = receiver_->out_of_memory_at.load(std::memory_order_relaxed)};
@@ -204,7 +192,8 @@ class ZenohSource final : public Source {
     if (zenoh_inherited()) return;
     receiver_->await_pause(pause_);
     subscribers_.clear();
-    receiver_->await_callbacks();
+    listening_.reset();
+    ended_.wait_for(callback_patience);
     receiver_->queue.seal();
   }
 
@@ -212,13 +201,14 @@ class ZenohSource final : public Source {
   void subscribe(const z_owned_keyexpr_t& expression) {
     z_owned_subscriber_t& subscriber = subscribers_.emplace_back().value;
     z_owned_closure_sample_t closure;
-    z_closure_sample(&closure, Callback::call, Callback::drop, new Callback{receiver_, expression});
-    receiver_->callback_made();
+    z_closure_sample(&closure, Callback::call, Callback::drop, new Callback{receiver_, expression, listening_});
     if (z_declare_subscriber(session_.get(), &subscriber, z_loan(expression), z_move(closure), nullptr) == Z_OK) return;
     throw Error(Errc::system, fmt::format("cannot subscribe to Zenoh: {}; check its config file", zenoh_reason()));
   }
 
   std::shared_ptr<Receiver> receiver_;
+  std::shared_ptr<Listening> listening_ = std::make_shared<Listening>();
+  std::future<void> ended_ = listening_->ended.get_future();
   ZenohSession session_;
   std::function<void()> pause_;
   std::list<ZenohOwned<z_owned_subscriber_t>> subscribers_;

@@ -49,17 +49,16 @@ auto without_gil(Work work) {
   return work();
 }
 
-/// For what a forked child tries to use.
-[[nodiscard]] inline Error inherited(const std::string& noun) {
-  return {Errc::invalid_argument, "this " + noun + " belongs to the parent process; make a new one after fork()"};
-}
-
 /// The C++ object behind a Python one, until that is closed. Each call takes a share, so that closing is safe while
 /// other threads wait. Use it with the GIL. A forked child leaks the object, whose threads and locks are the parent's.
 template <class Object>
 class Handle {
  public:
   Handle(const char* noun, std::shared_ptr<Object> object) : noun_(noun), object_(std::move(object)) {}
+  /// Constructs the object without the GIL.
+  static std::unique_ptr<Handle> make(const char* noun, const auto&... arguments) {
+    return std::make_unique<Handle>(noun, without_gil([&] { return std::make_shared<Object>(arguments...); }));
+  }
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
   ~Handle() { close(); }
@@ -67,10 +66,11 @@ class Handle {
   /// Throws Error once it is closed, and in a forked child.
   [[nodiscard]] std::shared_ptr<Object> share() const {
     if (usable()) return object_;
-    if (object_) throw inherited(noun_);
+    if (object_) check_process();
     throw Error(Errc::stopped, std::string("this ") + noun_ + " is closed; make a new one");
   }
   [[nodiscard]] bool usable() const noexcept { return object_ && !fork_.inherited(); }
+  void check_process() const { fork_.check(noun_); }
   [[nodiscard]] bool is_inherited() const noexcept { return fork_.inherited(); }
 
   /// Calls `work(object, released)` without the GIL. If that was the last share, the object goes without it too.

@@ -1,8 +1,7 @@
 #include <condition_variable>
-#include <mutex>
 
 #include "bridge.hpp"
-#include "endpoint.hpp"
+#include "os/wait/mutex.hpp"
 #include "rpc/caller.hpp"
 
 namespace reel::python {
@@ -19,19 +18,24 @@ class Dialer {
 
   void begin(std::uint64_t id, std::string_view method, ByteView payload, os::Duration timeout) {
     const auto done = [this, id](rpc::Result result) {
-      change([&] { outcomes_.emplace_back(id, std::move(result)); });
+      const os::Lock lock(mutex_);
+      outcomes_.emplace_back(id, std::move(result));
+      changed_.notify_one();
     };
-    if (caller_.begin(id, method, payload, timeout, rpc::Caller::Waiter::driver, done)) change([this] { ++starts_; });
+    if (!caller_.begin(id, method, payload, timeout, rpc::Caller::Waiter::driver, done)) return;
+    const os::Lock lock(mutex_);
+    ++starts_;
+    changed_.notify_one();
   }
 
   /// Waits for calls to end. Empty once the client is closed.
   Outcomes outcomes() {
-    std::unique_lock lock(mutex_);
+    os::Lock lock(mutex_);
     for (;;) {
-      changed_.wait(lock, [this] { return !outcomes_.empty() || closed_ || starts_ > 0; });
+      while (outcomes_.empty() && !closed_ && starts_ == 0) lock.wait(changed_);
       if (!outcomes_.empty() || closed_) return std::exchange(outcomes_, {});
       lock.unlock();
-      const bool goes_on = drive();
+      const bool goes_on = rpc::turn(caller_, spin_);
       lock.lock();
       if (!goes_on) --starts_;
     }
@@ -39,44 +43,25 @@ class Dialer {
 
   void close() {
     caller_.close();
-    change([this] { closed_ = true; });
-  }
-
- private:
-  bool drive() {
-    try {
-      return turn(caller_, spin_);
-    } catch (...) {
-      caller_.deserted(std::current_exception());
-      return false;
-    }
-  }
-
-  void change(const auto& how) {
-    const std::lock_guard lock(mutex_);
-    how();
+    const os::Lock lock(mutex_);
+    closed_ = true;
     changed_.notify_one();
   }
 
+ private:
   os::Duration spin_;
-  std::mutex
-      mutex_;  // Guards the next four. It is taken after the caller's own, and its holder never waits for the GIL.
+  os::Mutex mutex_;  ///< It is taken after the caller's own, and its holder never waits for the GIL.
   std::condition_variable changed_;
-  Outcomes outcomes_;
-  int starts_ = 0;  ///< Times that the caller has asked for a driver, less those that it has let one go.
-  bool closed_ = false;
+  Outcomes outcomes_ REEL_GUARDED_BY(mutex_);
+  int starts_ REEL_GUARDED_BY(mutex_) = 0;  ///< Drivers that the caller has asked for, and not let go.
+  bool closed_ REEL_GUARDED_BY(mutex_) = false;
   rpc::Caller caller_;
 };
 using Calling = Handle<Dialer>;
 
-/// What the driving thread holds: it must get the outcomes that closing causes.
-struct Driver {
-  std::shared_ptr<Dialer> dialer;
-};
-
-py::list outcomes(const Driver& self) {
+py::list outcomes(Dialer& dialer) {
   py::list ended;
-  for (const auto& [id, result] : without_gil([&] { return self.dialer->outcomes(); })) {
+  for (const auto& [id, result] : without_gil([&] { return dialer.outcomes(); })) {
     ended.append(py::make_tuple(id, result.error ? to_exception(result.error) : to_bytes(result.reply)));
   }
   return ended;
@@ -112,7 +97,8 @@ void notify(const Calling& self, std::string_view method, py::handle object) {
 }  // namespace
 
 void bind_client(py::module_& module) {
-  py::class_<Driver>(module, "Driver").def("outcomes", outcomes);
+  // The driving thread holds a share of its own: it must get the outcomes that closing causes.
+  py::class_<Dialer, std::shared_ptr<Dialer>>(module, "Driver").def("outcomes", outcomes);
 
   py::class_<Calling>(module, "Client")
       .def(py::init([](std::string_view name, double spin) {
@@ -126,7 +112,7 @@ void bind_client(py::module_& module) {
            [](const Calling& self, std::uint64_t id) {
              if (self.usable()) self.share()->caller().cancel(id);
            })
-      .def("driver", [](const Calling& self) { return Driver{self.share()}; })
+      .def("driver", &Calling::share)
       .def("close", [](Calling& self) {
         if (self.usable()) self.share()->close();
         self.close();

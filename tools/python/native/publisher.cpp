@@ -1,9 +1,9 @@
 #include "reel/publisher.hpp"
 
-#include <mutex>
 #include <thread>
 
 #include "bridge.hpp"
+#include "os/wait/mutex.hpp"
 
 namespace reel::python {
 namespace {
@@ -12,21 +12,24 @@ namespace {
 constexpr std::size_t small_bytes = std::size_t{64} << 10;
 
 struct Shared {
-  Shared(std::string_view topic, const PublisherOptions& options) : publisher(topic, options) {}
+  Shared(std::string_view topic, const PublisherOptions& options) : publisher(topic, options), id(publisher.id()) {}
 
-  /// Calls `work()` under the mutex. It is called with the GIL, and keeps that if `quick` and nobody is in the way.
+  /// Calls `work(publisher)`. It is called with the GIL, and keeps that if `quick` and nobody is in the way.
   void in_turn(bool quick, const auto& work) {
-    if (const std::unique_lock lock(mutex, std::try_to_lock); quick && lock) return work();
+    if (quick && mutex.try_lock()) {
+      const os::Lock lock(mutex, std::adopt_lock);
+      return work(publisher);
+    }
     ++turns_waited;
-    without_gil([&] {
-      const std::lock_guard lock(mutex);
-      work();
-    });
+    const WithoutGil released;
+    const os::Lock lock(mutex);
+    work(publisher);
   }
 
-  std::mutex mutex;                ///< Its holder never waits for the GIL.
+  os::Mutex mutex;                 ///< Its holder never waits for the GIL.
   std::uint64_t turns_waited = 0;  ///< Guarded by the GIL.
-  Publisher publisher;
+  Publisher publisher REEL_GUARDED_BY(mutex);
+  std::uint64_t id;
   os::ForkGuard fork;
 };
 using Publishing = Handle<Shared>;
@@ -34,14 +37,14 @@ using Publishing = Handle<Shared>;
 /// A loan, which keeps its publisher. The Python loan and each view hold a share.
 struct Slot {
   Slot(std::shared_ptr<Shared> lender, std::size_t size) : shared(std::move(lender)) {
-    shared->in_turn(true, [&] { loan = std::make_unique<Loan>(shared->publisher.loan(size)); });
+    shared->in_turn(true, [&](Publisher& publisher) { loan = std::make_unique<Loan>(publisher.loan(size)); });
   }
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
   ~Slot() {
     // In a forked child the slot is the parent's, and the mutex may be held for good.
     if (shared->fork.inherited()) std::ignore = loan.release();
-    if (loan) shared->in_turn(true, [this] { loan.reset(); });
+    if (loan) shared->in_turn(true, [this](Publisher& /*lender*/) { loan.reset(); });
   }
 
   std::shared_ptr<Shared> shared;
@@ -51,7 +54,7 @@ struct Slot {
 struct Lent {
   [[nodiscard]] Loan& loan() const {
     if (!slot) throw Error(Errc::invalid_argument, "this loan has ended; take a new one for each message");
-    if (slot->shared->fork.inherited()) throw inherited("loan");
+    slot->shared->fork.check("loan");
     return *slot->loan;
   }
 
@@ -65,7 +68,7 @@ struct Lent {
     // Taken first, so that no other thread makes a view while this one waits for its turn.
     std::shared_ptr<Slot> taken = std::move(slot);
     try {
-      taken->shared->in_turn(true, [&] { open.commit(size.value_or(open.data().size())); });
+      taken->shared->in_turn(true, [&](Publisher& /*lender*/) { open.commit(size.value_or(open.data().size())); });
     } catch (const Error&) {
       slot = std::move(taken);
       throw;
@@ -80,7 +83,7 @@ void publish(const Publishing& self, py::handle object) {
   const std::shared_ptr<Shared> shared = self.share();
   if (payload.is_strided()) const Slot fits(shared, payload.size());
   const ByteView bytes = payload.bytes();
-  shared->in_turn(bytes.size() <= small_bytes, [&] { shared->publisher.publish(bytes); });
+  shared->in_turn(bytes.size() <= small_bytes, [&](Publisher& publisher) { publisher.publish(bytes); });
 }
 
 /// A Publisher is for one thread at a time, also while it sleeps. So once another thread has had to wait for this one,
@@ -93,7 +96,7 @@ bool wait(const Publishing& self, std::optional<double> timeout, const std::stop
     const bool alone = self.share()->turns_waited == turns_before;
     const bool met = self.use([&](Shared& shared, WithoutGil& /*released*/) {
       if (!alone) std::this_thread::sleep_for(1ms);
-      const std::lock_guard lock(shared.mutex);
+      const os::Lock lock(shared.mutex);
       return attempt(shared.publisher, std::min<os::Duration>(deadline - os::Clock::now(), alone ? 10ms : 0ms));
     });
     if (met || os::Clock::now() >= deadline || stop.stop_requested()) return met;
@@ -112,11 +115,8 @@ void bind_publisher(py::module_& module) {
 
   py::class_<Publishing>(module, "Publisher")
       .def(py::init([](std::string_view topic, std::string type, std::size_t message_bytes_max, bool latched) {
-             const PublisherOptions options{std::move(type), message_bytes_max, latched};
-             return std::make_unique<Publishing>("publisher",
-                                                 without_gil([&] { return std::make_shared<Shared>(topic, options); }));
-           }),
-           py::arg("topic"), py::arg("type"), py::arg("message_bytes_max"), py::arg("latched"))
+        return Publishing::make("publisher", topic, PublisherOptions{std::move(type), message_bytes_max, latched});
+      }))
       .def("publish", publish)
       .def("loan",
            [](const Publishing& self, std::size_t size) { return Lent{std::make_shared<Slot>(self.share(), size)}; })
@@ -131,7 +131,7 @@ void bind_publisher(py::module_& module) {
                return publisher.wait_for_subscribers(count, slice);
              });
            })
-      .def("id", [](const Publishing& self) { return self.share()->publisher.id(); })
+      .def("id", [](const Publishing& self) { return self.share()->id; })
       .def("close", &Publishing::close);
 }
 

@@ -4,11 +4,11 @@
 #include <deque>
 #include <limits>
 #include <memory>
-#include <mutex>
 #include <stop_token>
 #include <utility>
 
 #include "bridge.hpp"
+#include "os/wait/mutex.hpp"
 
 namespace reel::python {
 
@@ -23,8 +23,8 @@ class Queue {
   /// Waits for room, unless or until `stop` is requested. False if there is none.
   bool push(Item item, std::size_t weight = 0, const std::stop_token& stop = {}) {
     auto entry = std::make_shared<const Entry>(std::move(item), weight);
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait(lock, stop, [this] { return weight_ < capacity_; })) return false;
+    os::Lock lock(mutex_);
+    if (!changed_.wait(lock, stop, [this]() REEL_REQUIRES(mutex_) { return weight_ < capacity_; })) return false;
     entries_.push_back(std::move(entry));
     weight_ += weight;
     changed_.notify_all();
@@ -32,7 +32,7 @@ class Queue {
   }
 
   void close() {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     closed_ = true;
     changed_.notify_all();
   }
@@ -40,8 +40,9 @@ class Queue {
   /// Waits for an item. False once it is closed and drained. Throws as WithoutGil::look_up() does.
   bool wait(WithoutGil& released, const std::stop_token& stop = {}) {
     for (;; released.look_up(stop)) {
-      std::unique_lock lock(mutex_);
-      if (changed_.wait_for(lock, os::tick, [this] { return !entries_.empty() || closed_; })) return !entries_.empty();
+      os::Lock lock(mutex_);
+      const auto has_news = [this]() REEL_REQUIRES(mutex_) { return !entries_.empty() || closed_; };
+      if (changed_.wait_for(lock, os::tick, has_news)) return !entries_.empty();
     }
   }
 
@@ -53,7 +54,7 @@ class Queue {
   py::object take(const auto& make) {
     while (const std::shared_ptr<const Entry> entry = first()) {
       py::object made = make(entry->item);
-      const std::lock_guard lock(mutex_);
+      const os::Lock lock(mutex_);
       if (entries_.empty() || entries_.front() != entry) continue;
       entries_.pop_front();
       weight_ -= entry->weight;
@@ -73,16 +74,16 @@ class Queue {
   };
 
   std::shared_ptr<const Entry> first() {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     return entries_.empty() ? nullptr : entries_.front();
   }
 
   std::size_t capacity_;
-  std::mutex mutex_;  // Guards all below. Its holder never waits for the GIL.
+  os::Mutex mutex_;  ///< Its holder never waits for the GIL.
   std::condition_variable_any changed_;
-  std::deque<std::shared_ptr<const Entry>> entries_;
-  std::size_t weight_ = 0;
-  bool closed_ = false;
+  std::deque<std::shared_ptr<const Entry>> entries_ REEL_GUARDED_BY(mutex_);
+  std::size_t weight_ REEL_GUARDED_BY(mutex_) = 0;
+  bool closed_ REEL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace reel::python

@@ -64,7 +64,7 @@ using Running = Handle<Run>;
 
 std::unique_ptr<Running> start(RecorderOptions options, const std::shared_ptr<LogLines>& lines) {
   options.on_log = [lines](LogLevel level, std::string_view text) { lines->add(level, text); };
-  return std::make_unique<Running>("recorder", without_gil([&] { return std::make_shared<Run>(options); }));
+  return Running::make("recorder", options);
 }
 
 /// Runs a member that is a coroutine on this thread. An interrupt abandons only the wait.

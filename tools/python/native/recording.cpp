@@ -108,8 +108,7 @@ std::unique_ptr<Reading> read(const std::string& file, std::vector<std::string> 
                       .set_aside = set_aside,
                       .follow = follow};
   if (to_duration(duration) != os::Duration::max()) options.select.duration = to_duration(duration);
-  return std::make_unique<Reading>("reader",
-                                   without_gil([&] { return std::make_shared<Feed>(file, std::move(options)); }));
+  return Reading::make("reader", file, options);
 }
 
 }  // namespace

@@ -1,10 +1,9 @@
 #include <condition_variable>
 #include <deque>
-#include <mutex>
 #include <variant>
 
 #include "bridge.hpp"
-#include "endpoint.hpp"
+#include "os/wait/mutex.hpp"
 #include "rpc/dispatcher.hpp"
 
 namespace reel::python {
@@ -54,8 +53,11 @@ class Host : public std::enable_shared_from_this<Host> {
     bool last;  ///< No other thread waits, so nobody listens until one is started.
   };
 
-  Host(std::shared_ptr<rpc::Dispatcher> dispatcher, std::size_t message_bytes_max, os::Duration spin)
-      : dispatcher_(std::move(dispatcher)), message_bytes_max_(message_bytes_max), spin_(spin) {}
+  Host(std::string_view name, std::size_t message_bytes_max, std::size_t calls_max, shm::Folder::Access access,
+       os::Duration spin)
+      : dispatcher_(std::make_shared<rpc::Dispatcher>(name, message_bytes_max, calls_max, access)),
+        message_bytes_max_(message_bytes_max),
+        spin_(spin) {}
   Host(const Host&) = delete;
   Host& operator=(const Host&) = delete;
   ~Host() { dispatcher_->close(); }
@@ -71,23 +73,28 @@ class Host : public std::enable_shared_from_this<Host> {
 
   /// Has take() give `ticket` once the reply to `call` is no longer wanted.
   void watch(Call& call, std::uint64_t ticket) {
-    call.on_stop = std::make_unique<std::stop_callback<std::function<void()>>>(call.request.stop,
-                                                                               [weak = weak_from_this(), ticket] {
-                                                                                 if (const auto self = weak.lock())
-                                                                                   self->add(ticket);
-                                                                               });
+    const auto tell = [weak = weak_from_this(), ticket] {
+      if (const auto self = weak.lock()) self->add(ticket);
+    };
+    call.on_stop = std::make_unique<std::stop_callback<std::function<void()>>>(call.request.stop, tell);
   }
 
   /// Nothing once the server has ended, or if this thread is not needed.
   std::optional<Taken> take() {
-    std::unique_lock lock(mutex_);
+    os::Lock lock(mutex_);
     ++waiting_;
-    while (ready_.empty() && !ended_) {
-      if (!listening_) {
-        listen(lock);
-      } else if (!changed_.wait_for(lock, idle_patience, [this] { return !ready_.empty() || ended_ || !listening_; })) {
-        break;
+    for (std::optional<os::Time> idle_until; ready_.empty() && !ended_;) {
+      if (!std::exchange(listening_, true)) {
+        lock.unlock();
+        const bool goes_on = rpc::turn(*dispatcher_, spin_);
+        lock.lock();
+        listening_ = false;
+        ended_ = !goes_on;
+        if (ended_) changed_.notify_all();
+        continue;
       }
+      if (!idle_until) idle_until = os::Clock::now() + idle_patience;
+      if (!lock.wait(changed_, *idle_until) && listening_) break;
     }
     --waiting_;
     if (ready_.empty()) return std::nullopt;
@@ -100,35 +107,20 @@ class Host : public std::enable_shared_from_this<Host> {
 
  private:
   void add(Work work) {
-    const std::lock_guard lock(mutex_);
+    const os::Lock lock(mutex_);
     ready_.push_back(std::move(work));
-  }
-
-  void listen(std::unique_lock<std::mutex>& lock) {
-    listening_ = true;
-    lock.unlock();
-    bool goes_on = false;
-    try {
-      goes_on = turn(*dispatcher_, spin_);
-    } catch (...) {
-      dispatcher_->deserted(std::current_exception());
-    }
-    lock.lock();
-    listening_ = false;
-    ended_ = !goes_on;
-    if (ended_) changed_.notify_all();
   }
 
   std::shared_ptr<rpc::Dispatcher> dispatcher_;
   std::size_t message_bytes_max_;
   os::Duration spin_;
 
-  std::mutex mutex_;  // Guards all below. Its holder never waits for the GIL.
+  os::Mutex mutex_;  ///< Its holder never waits for the GIL.
   std::condition_variable changed_;
-  std::deque<Work> ready_;
-  std::size_t waiting_ = 0;
-  bool listening_ = false;
-  bool ended_ = false;
+  std::deque<Work> ready_ REEL_GUARDED_BY(mutex_);
+  std::size_t waiting_ REEL_GUARDED_BY(mutex_) = 0;
+  bool listening_ REEL_GUARDED_BY(mutex_) = false;
+  bool ended_ REEL_GUARDED_BY(mutex_) = false;
 };
 using Serving = Handle<Host>;
 
@@ -174,14 +166,9 @@ void bind_server(py::module_& module) {
   py::class_<Serving>(module, "Server")
       .def(py::init([](std::string_view name, std::size_t message_bytes_max, std::size_t calls_max, double spin,
                        bool same_user_only) {
-             const auto access = same_user_only ? shm::Folder::Access::user : shm::Folder::Access::domain;
-             auto dispatcher = without_gil(
-                 [&] { return std::make_shared<rpc::Dispatcher>(name, message_bytes_max, calls_max, access); });
-             return std::make_unique<Serving>(
-                 "server", std::make_shared<Host>(std::move(dispatcher), message_bytes_max, to_duration(spin)));
-           }),
-           py::arg("name"), py::arg("message_bytes_max"), py::arg("calls_max"), py::arg("spin"),
-           py::arg("same_user_only"))
+        const auto access = same_user_only ? shm::Folder::Access::user : shm::Folder::Access::domain;
+        return Serving::make("server", name, message_bytes_max, calls_max, access, to_duration(spin));
+      }))
       .def("serve", [](const Serving& self, std::string_view method) { self.share()->serve(method); })
       .def("take", take)
       .def("watch", [](const Serving& self, Call& call, std::uint64_t ticket) { self.share()->watch(call, ticket); })
@@ -194,10 +181,7 @@ void bind_server(py::module_& module) {
              const std::exception_ptr failure = self.usable() ? self.share()->dispatcher().failure() : nullptr;
              return failure ? to_exception(failure) : py::none();
            })
-      .def("check_process",
-           [](const Serving& self) {
-             if (self.is_inherited()) throw inherited("server");
-           })
+      .def("check_process", &Serving::check_process)
       .def("usable", &Serving::usable)
       .def("close", &Serving::close);
 }

@@ -1,8 +1,8 @@
-#include <mutex>
 #include <variant>
 
 #include "bridge.hpp"
 #include "os/wait/futex_watch.hpp"
+#include "os/wait/mutex.hpp"
 #include "queue.hpp"
 #include "shm/subscribe/inbox.hpp"
 
@@ -16,15 +16,13 @@ struct Receiver {
       : inbox(std::move(interest), (options.on_loss = [this](const Loss& loss) { events.push(loss); }, options)) {}
 
   Queue<Event> events;  ///< What has come out of the inbox, in that order.
-  std::mutex mutex;     ///< Guards the inbox. It is taken only without the GIL.
-  shm::Inbox inbox;
+  os::Mutex mutex;      ///< It is taken only without the GIL.
+  shm::Inbox inbox REEL_GUARDED_BY(mutex);
 };
 using Subscription = Handle<Receiver>;
 
 /// What one coroutine waits on. It has a thread, since io_uring would tie it to the thread of its first event loop.
-struct Watch {
-  std::unique_ptr<os::FutexWatch> watch = os::FutexWatch::make(os::WaitPath::threads);
-};
+using Watch = Handle<os::FutexWatch>;
 
 struct Borrowed {
   [[nodiscard]] const Message& get() const {
@@ -40,7 +38,7 @@ bool fetch(const Subscription& self, std::optional<double> timeout) {
   if (!self.share()->events.empty()) return true;
   const os::Duration slice = std::min<os::Duration>(to_duration(timeout), os::tick);
   return self.use([&](Receiver& receiver, WithoutGil& /*released*/) {
-    std::unique_lock lock(receiver.mutex);
+    os::Lock lock(receiver.mutex);
     std::optional<Message> next = receiver.inbox.receive(slice, &lock);
     return next && receiver.events.push(std::make_shared<const Message>(std::move(*next)));
   });
@@ -56,12 +54,12 @@ py::object take(const Subscription& self, const py::type& message_class, const p
 }
 
 /// False if there is no need to wait.
-bool prepare(const Subscription& self, const Handle<Watch>& handle) {
-  const std::shared_ptr<Watch> watch = handle.share();
+bool prepare(const Subscription& self, const Watch& handle) {
+  const std::shared_ptr<os::FutexWatch> watch = handle.share();
   return self.use([&](Receiver& receiver, WithoutGil& /*released*/) {
-    const std::lock_guard lock(receiver.mutex);
+    const os::Lock lock(receiver.mutex);
     shm::Consumer& consumer = receiver.inbox.consumer();
-    return watch->watch->prepare(consumer.bell(), [&] { return !receiver.events.empty() || consumer.ready(); });
+    return watch->prepare(consumer.bell(), [&] { return !receiver.events.empty() || consumer.ready(); });
   });
 }
 
@@ -80,22 +78,19 @@ void bind_subscriber(py::module_& module) {
       .def("latched", [](const Borrowed& self) { return self.get().latched(); })
       .def("release", [](Borrowed& self) { self.message.reset(); });
 
-  py::class_<Handle<Watch>>(module, "Watch")
-      .def(py::init([] { return std::make_unique<Handle<Watch>>("subscriber", std::make_shared<Watch>()); }))
-      .def("fileno", [](const Handle<Watch>& self) { return self.share()->watch->fd(); });
+  py::class_<Watch>(module, "Watch")
+      .def(py::init([] { return std::make_unique<Watch>("subscriber", os::FutexWatch::make(os::WaitPath::threads)); }))
+      .def("fileno", [](const Watch& self) { return self.share()->fd(); });
 
   py::class_<Subscription>(module, "Subscriber")
       .def(py::init([](const std::vector<std::string>& patterns, bool queued, std::size_t queue_messages,
                        std::size_t queue_bytes, std::string type, double spin, bool elastic) {
-             const SubscriberOptions options{queued ? Delivery::queued : Delivery::latest, queue_messages, queue_bytes,
-                                             std::move(type), to_duration(spin)};
-             shm::Interest interest = shm::Interest::of(patterns, options);
-             interest.elastic = elastic;
-             return std::make_unique<Subscription>(
-                 "subscriber", without_gil([&] { return std::make_shared<Receiver>(std::move(interest), options); }));
-           }),
-           py::arg("patterns"), py::arg("queued"), py::arg("queue_messages"), py::arg("queue_bytes"), py::arg("type"),
-           py::arg("spin"), py::arg("elastic"))
+        const SubscriberOptions options{queued ? Delivery::queued : Delivery::latest, queue_messages, queue_bytes,
+                                        std::move(type), to_duration(spin)};
+        shm::Interest interest = shm::Interest::of(patterns, options);
+        interest.elastic = elastic;
+        return Subscription::make("subscriber", interest, options);
+      }))
       .def("fetch", fetch)
       .def("take", take)
       .def("prepare", prepare)

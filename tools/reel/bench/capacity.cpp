@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "bench/disk.hpp"
@@ -26,15 +27,10 @@ double tidy(double scale) { return std::round(std::clamp(scale, scale_min, scale
 /// A folder's path often holds a user's name.
 std::string without_folder(std::string text, const std::filesystem::path& folder) {
   for (const std::string& path : {std::filesystem::absolute(folder).string(), folder.string()}) {
-    for (const std::string& spelling : {path, os::printable(path)}) {
-      for (std::size_t at = 0; (at = text.find(spelling, at)) != std::string::npos;)
-        text.replace(at, spelling.size(), "FOLDER");
-    }
+    for (const std::string& spelling : {path, os::printable(path)}) boost::replace_all(text, spelling, "FOLDER");
   }
   return text;
 }
-
-std::string_view source_of(const Experiment& experiment) { return experiment.lcm_url.empty() ? "shm" : "lcm"; }
 
 }  // namespace
 
@@ -116,9 +112,9 @@ std::string capacity_json(const Capacity& capacity) {
                        {"payload_mib_s", capacity.payload_bytes_s / os::mib},
                        {"raw_mib_s", capacity.raw_bytes_s / os::mib},
                        {"storage", to_string(capacity.experiment.storage)},
-                       {"from", source_of(capacity.experiment)},
+                       {"from", capacity.experiment.from()},
                        {"duration_s", os::to_seconds(capacity.experiment.duration)},
-                       {"machine", machine_json(capacity.machine)},
+                       {"machine", Json::object(capacity.machine.json)},
                        {"trials", Json::array(trials)}})
       .line();
 }
@@ -127,8 +123,8 @@ std::string capacity_text(const Capacity& capacity) {
   std::vector<Trial> trials = capacity.trials;
   std::ranges::sort(trials, {}, &Trial::scale);
   std::string text = fmt::format("{}\nThe production profile for {} at each scale, from {}, with {} storage\n\n",
-                                 machine_text(capacity.machine), os::format_duration(capacity.experiment.duration),
-                                 source_of(capacity.experiment), to_string(capacity.experiment.storage));
+                                 capacity.machine.text, os::format_duration(capacity.experiment.duration),
+                                 capacity.experiment.from(), to_string(capacity.experiment.storage));
   for (const Trial& trial : trials) {
     text +=
         fmt::format("{:>7.2f}  {}\n", trial.scale, trial.shortfall.empty() ? "passed" : os::printable(trial.shortfall));

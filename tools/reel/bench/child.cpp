@@ -16,6 +16,7 @@
 
 #include "cli/stop_signal.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
 
 namespace reel::bench {
@@ -47,7 +48,7 @@ bool write_frame(int socket, ByteView bytes, bool is_error) {
   try {
     body(Parent(socket));
   } catch (const std::exception& error) {
-    write_frame(socket, std::as_bytes(std::span(std::string_view(error.what()))), true);
+    write_frame(socket, os::bytes_of(error.what()), true);
     ::_exit(1);
   }
   ::_exit(0);
@@ -121,8 +122,7 @@ Bytes Child::receive_bytes() {
   Bytes bytes(frame.size);
   read_exactly(bytes);
   if (frame.is_error == 0) return bytes;
-  const std::string_view cause(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  throw Error(Errc::system, fmt::format("the {} failed: {}", name_, cause));
+  throw Error(Errc::system, fmt::format("the {} failed: {}", name_, os::text_of(bytes)));
 }
 
 void become(std::vector<std::string> command, const std::filesystem::path& output) {

@@ -32,18 +32,6 @@ class StatusWatch {
   os::Time progress_ = os::Clock::now();
 };
 
-void publish(const Experiment& experiment, const Parent& parent) {
-  Source source(experiment.scale, experiment.duration, experiment.lcm_url);
-  parent.send(Ready{});
-  const std::vector<Published> manifest = source.run();
-  parent.send_all(Manifest(manifest));
-}
-
-void lock_database(const Experiment& experiment, const Parent& parent) {
-  if (!cli::sleep_until(os::Clock::now() + experiment.duration / 3)) return;
-  parent.send(hold_write_lock(experiment.file, experiment.fault_duration));
-}
-
 /// Runs the processes, fills in their part of `result`, and returns the manifest.
 std::vector<Published> run_processes(const Experiment& experiment, const RecorderMain& recorder_main, Result& result) {
   const PrivateDomain domain;
@@ -54,11 +42,16 @@ std::vector<Published> run_processes(const Experiment& experiment, const Recorde
   recorder.receive<Ready>();
   Child source("source", [&](const Parent& parent) {
     domain.enter();
-    publish(experiment, parent);
+    Source robot(experiment.scale, experiment.duration, experiment.lcm_url);
+    parent.send(Ready{});
+    parent.send_all(Manifest(robot.run()));
   });
   source.receive<Ready>();
   if (experiment.fault == Fault::sqlite_lock) {
-    Child locker("lock holder", [&](const Parent& parent) { lock_database(experiment, parent); });
+    Child locker("lock holder", [&](const Parent& parent) {
+      if (cli::sleep_until(os::Clock::now() + experiment.duration / 3))
+        parent.send(hold_write_lock(experiment.file, experiment.fault_duration));
+    });
     result.fault_held = locker.receive<os::Duration>();
     locker.join();
   }

@@ -25,6 +25,8 @@ struct Experiment {
   std::string lcm_url;                ///< The bus to send it on. Empty: shared memory.
   Storage storage = Storage::shared;  ///< Fault::sqlite_lock needs it shared.
   bool default_codecs = false;        ///< Instead of the profile's, which name all its streams.
+
+  [[nodiscard]] std::string_view from() const { return lcm_url.empty() ? "shm" : "lcm"; }
 };
 
 /// As the command line spells it.

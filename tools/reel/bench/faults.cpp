@@ -1,12 +1,10 @@
 #include "bench/faults.hpp"
 
-#include <condition_variable>
-#include <mutex>
-
 #include <fmt/format.h>
 #include <sqlite3.h>
 
 #include "cli/stop_signal.hpp"
+#include "os/wait/sleep.hpp"
 #include "reel/error.hpp"
 
 namespace reel::bench {
@@ -15,25 +13,14 @@ std::string_view to_string(Fault fault) {
   return fault == Fault::encoder_stall ? "encoder-stall" : fault == Fault::sqlite_lock ? "sqlite-lock" : "none";
 }
 
-StallingCodec::StallingCodec(std::shared_ptr<const Codec> inner, Plan plan)
-    : inner_(std::move(inner)), plan_(std::move(plan)) {}
-
-std::string StallingCodec::id() const { return inner_->id(); }
-
 Bytes StallingCodec::encode(ByteView message, const std::stop_token& stop) const {
   if (const os::Duration stall = plan_(calls_++); stall > os::Duration::zero()) {
     const os::Time start = os::Clock::now();
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_until(lock, stop, start + stall, [] { return false; });
+    os::sleep_until(start + stall, stop);
     stalled_ += (os::Clock::now() - start).count();
   }
   return inner_->encode(message, stop);
 }
-
-Bytes StallingCodec::decode(ByteView stored) const { return inner_->decode(stored); }
-
-os::Duration StallingCodec::stalled() const { return os::Duration(stalled_); }
 
 void hold_write_lock(const std::filesystem::path& file, const std::function<void()>& while_held) {
   sqlite3* handle = nullptr;

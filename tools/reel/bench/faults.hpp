@@ -22,14 +22,14 @@ class StallingCodec final : public Codec {
  public:
   /// How long a call blocks, by its number from 0. It is asked from any thread.
   using Plan = std::function<os::Duration(std::uint64_t call)>;
-  StallingCodec(std::shared_ptr<const Codec> inner, Plan plan);
+  StallingCodec(std::shared_ptr<const Codec> inner, Plan plan) : inner_(std::move(inner)), plan_(std::move(plan)) {}
 
-  [[nodiscard]] std::string id() const override;
+  [[nodiscard]] std::string id() const override { return inner_->id(); }
   [[nodiscard]] Bytes encode(ByteView message, const std::stop_token& stop) const override;
-  [[nodiscard]] Bytes decode(ByteView stored) const override;
+  [[nodiscard]] Bytes decode(ByteView stored) const override { return inner_->decode(stored); }
 
   /// How long those calls were measured to block, so far.
-  [[nodiscard]] os::Duration stalled() const;
+  [[nodiscard]] os::Duration stalled() const { return os::Duration(stalled_); }
 
  private:
   std::shared_ptr<const Codec> inner_;

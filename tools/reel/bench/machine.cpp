@@ -6,6 +6,7 @@
 #include <sstream>
 #include <vector>
 
+#include <boost/algorithm/string/trim.hpp>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -15,6 +16,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "bench/child.hpp"
 #include "os/error.hpp"
 #include "os/file/fd.hpp"
 #include "os/units.hpp"
@@ -25,18 +27,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string trimmed(const std::string& text) {
-  constexpr const char* space = " \t\n";
-  const std::size_t first = text.find_first_not_of(space);
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(space) + 1 - first);
-}
-
 /// Up to a NUL, with which the device tree ends its texts. Empty if it cannot be read.
-std::string read_text(const fs::path& file) {
-  std::string text;
-  std::getline(std::ifstream(file), text, '\0');
-  return trimmed(text);
-}
+std::string read_text(const fs::path& file) { return boost::trim_copy(text_of(file)); }
 
 /// The values of the lines "KEY : VALUE".
 std::vector<std::string> values_of(std::string_view key, const std::string& text) {
@@ -44,8 +36,8 @@ std::vector<std::string> values_of(std::string_view key, const std::string& text
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     const std::size_t colon = line.find(':');
-    if (colon != std::string::npos && trimmed(line.substr(0, colon)) == key)
-      values.push_back(trimmed(line.substr(colon + 1)));
+    if (colon != std::string::npos && boost::trim_copy(line.substr(0, colon)) == key)
+      values.push_back(boost::trim_copy(line.substr(colon + 1)));
   }
   return values;
 }
@@ -136,43 +128,29 @@ Machine describe_machine(std::string_view reel_version, const fs::path& folder) 
   const os::Fd opened = os::Fd::open(folder, O_RDONLY | O_DIRECTORY);
   const Mount mount = mount_of(opened.get());
   const auto page_bytes = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
-  return {.reel_version = std::string(reel_version),
-          .architecture = system.machine,
-          .board = read_text("/sys/firmware/devicetree/base/model"),
-          .cpu = cpu_model(read_text("/proc/cpuinfo")),
-          .cores = usable_cores(),
-          .memory_bytes = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) * page_bytes,
-          .kernel = system.release,
-          .page_bytes = page_bytes,
-          .wait_path = std::string(to_string(os::wait_path())),
-          .file_system = mount.type,
-          .device = device_of(opened.get(), mount)};
-}
-
-cli::Json machine_json(const Machine& machine) {
-  return cli::Json::object({{"reel_version", machine.reel_version},
-                            {"architecture", machine.architecture},
-                            {"board", machine.board},
-                            {"cpu", machine.cpu},
-                            {"cores", machine.cores},
-                            {"memory_bytes", machine.memory_bytes},
-                            {"kernel", machine.kernel},
-                            {"page_bytes", machine.page_bytes},
-                            {"wait_path", machine.wait_path},
-                            {"file_system", machine.file_system},
-                            {"device", machine.device}});
-}
-
-std::string machine_text(const Machine& machine) {
-  const auto line = [](std::string_view label, const std::string& value) {
-    return fmt::format("{:<14}{}\n", label, value.empty() ? "unknown" : os::printable(value));
+  Machine machine;
+  const auto add = [&](const char* key, std::string_view label, const auto& value, const std::string& shown) {
+    machine.json.emplace_back(key, value);
+    if (shown.empty() && label == "board") return;  // Only ARM's have a name.
+    machine.text += fmt::format("{:<14}{}\n", label, shown.empty() ? "unknown" : os::printable(shown));
   };
-  return line("reel", machine.reel_version) + line("architecture", machine.architecture) +
-         (machine.board.empty() ? "" : line("board", machine.board)) + line("CPU", machine.cpu) +
-         line("cores", os::format_count(machine.cores)) + line("memory", os::format_size(machine.memory_bytes)) +
-         line("kernel", machine.kernel) + line("page size", os::format_size(machine.page_bytes)) +
-         line("wait path", machine.wait_path) + line("file system", machine.file_system) +
-         line("device", machine.device);
+  const auto add_text = [&](const char* key, const char* label, const std::string& text) {
+    add(key, label, text, text);
+  };
+  const std::uint64_t cores = usable_cores();
+  const std::uint64_t memory_bytes = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) * page_bytes;
+  add_text("reel_version", "reel", std::string(reel_version));
+  add_text("architecture", "architecture", system.machine);
+  add_text("board", "board", read_text("/sys/firmware/devicetree/base/model"));
+  add_text("cpu", "CPU", cpu_model(read_text("/proc/cpuinfo")));
+  add("cores", "cores", cores, os::format_count(cores));
+  add("memory_bytes", "memory", memory_bytes, os::format_size(memory_bytes));
+  add_text("kernel", "kernel", system.release);
+  add("page_bytes", "page size", page_bytes, os::format_size(page_bytes));
+  add_text("wait_path", "wait path", std::string(to_string(os::wait_path())));
+  add_text("file_system", "file system", mount.type);
+  add_text("device", "device", device_of(opened.get(), mount));
+  return machine;
 }
 
 }  // namespace reel::bench

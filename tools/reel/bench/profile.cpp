@@ -1,13 +1,14 @@
 #include "bench/profile.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <cmath>
-#include <cstring>
 #include <random>
 #include <utility>
 
 #include "msg/lcm/wire.hpp"
 #include "msg/schema/schema.hpp"
+#include "os/copy.hpp"
 
 namespace reel::bench {
 namespace {
@@ -198,14 +199,10 @@ Generator::Parts Generator::parts(const Sample& sample) const {
   return message;
 }
 
-std::size_t Generator::size(Sensor sensor) const { return sizes_[index_of(sensor)]; }
-
 void Generator::fill(const Sample& sample, std::span<std::byte> out) const {
+  assert(out.size() >= size(sample.sensor));
   const Parts message = parts(sample);
-  for (const ByteView part : {ByteView(message.head), message.bulk, ByteView(message.tail)}) {
-    if (!part.empty()) std::memcpy(out.data(), part.data(), part.size());
-    out = out.subspan(part.size());
-  }
+  os::copy(message.tail, os::copy(message.bulk, os::copy(message.head, out.data())));
 }
 
 Bytes Generator::make(const Sample& sample) const {

@@ -69,7 +69,7 @@ class Generator {
   Generator();
 
   /// The size of every message of `sensor`.
-  [[nodiscard]] std::size_t size(Sensor sensor) const;
+  [[nodiscard]] std::size_t size(Sensor sensor) const { return sizes_[index_of(sensor)]; }
   /// Writes the message into `out`, which has its size.
   void fill(const Sample& sample, std::span<std::byte> out) const;
   [[nodiscard]] Bytes make(const Sample& sample) const;

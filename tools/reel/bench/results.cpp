@@ -57,7 +57,7 @@ std::string results_json(const std::vector<Result>& results, std::string_view wa
   std::vector<Json> runs;
   for (const Result& result : results) {
     Json::Members run{{"fault", to_string(result.experiment.fault)},
-                      {"from", std::string_view(result.experiment.lcm_url.empty() ? "shm" : "lcm")},
+                      {"from", result.experiment.from()},
                       {"storage", to_string(result.experiment.storage)},
                       {"scale", result.experiment.scale},
                       {"duration_s", os::to_seconds(result.experiment.duration)},
