@@ -26,7 +26,7 @@ include(cmake/Dependencies.cmake)
 # Each in the order of cmake/CheckLayers.cmake.
 set(transport_folders os shm async rpc)
 if(NOT REEL_TRANSPORT_ONLY)
-  set(recorder_folders msg codec sqlite store formats input transport record export replay)
+  set(recorder_folders msg codec sqlite store formats input transport record replay export)
 else()
   set(recorder_folders "")
 endif()
@@ -37,7 +37,7 @@ reel_check_layers()
 
 reel_public_target(transport reel_rpc)
 if(NOT REEL_TRANSPORT_ONLY)
-  reel_public_target(reel reel_replay reel_record reel_rpc)
+  reel_public_target(reel reel_replay reel_export reel_record reel_rpc)
   # Only for the command and for Python, so that the library does not need toml++.
   if(REEL_BUILD_PROGRAM OR REEL_BUILD_PYTHON)
     add_subdirectory(src/config)

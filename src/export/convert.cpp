@@ -7,23 +7,23 @@
 #include "export/checks.hpp"
 #include "export/message_writer.hpp"
 #include "formats/lcm_log/lcm_log.hpp"
+#include "input/recording_input.hpp"
 #include "os/error.hpp"
 #include "os/file/output_file.hpp"
 #include "record/write/importer.hpp"
-#include "store/read/joined_report.hpp"
 #include "transport/sink.hpp"
 
 namespace reel {
 namespace {
 
 namespace fs = std::filesystem;
-using replay::Cue;
-using replay::Extension;
-using replay::Track;
+using exports::Extension;
+using input::Cue;
+using input::Track;
 
-class LcmFormat final : public replay::Format {
+class LcmLogWriter final : public exports::MessageWriter {
  public:
-  explicit LcmFormat(const store::AtomicOutput& draft) : file_(draft.path(), draft.output()) {}
+  explicit LcmLogWriter(const store::AtomicOutput& draft) : file_(draft.path(), draft.output()) {}
 
   void add(const Track& track, const Cue& cue, ByteView message, ExportReport& report) override {
     if (!track.unknown_codec.empty()) {
@@ -32,7 +32,7 @@ class LcmFormat final : public replay::Format {
       return report.notices.push_back(fmt::format("{} is left out, because reel lacks its codec, {}",
                                                   os::printable(track.name), os::printable(track.unknown_codec)));
     }
-    const std::string channel = transport::channel_of({track.topic, track.type});
+    const std::string channel = transport::channel_of({track.topic, track.type.name()});
     file_.write(formats::lcm_event_head(report.messages++, cue.time.count(), channel, message.size()));
     file_.write(message);
   }
@@ -44,9 +44,9 @@ class LcmFormat final : public replay::Format {
   std::set<std::size_t> told_;
 };
 
-class RecordingFormat final : public replay::Format {
+class RecordingWriter final : public exports::MessageWriter {
  public:
-  RecordingFormat(const store::AtomicOutput& draft, const ExportOptions& options)
+  RecordingWriter(const store::AtomicOutput& draft, const ExportOptions& options)
       : importer_(
             {.output = draft.path(), .types = options.types, .on_log = [this](LogLevel level, std::string_view text) {
                if (level != LogLevel::info) warnings_.emplace_back(text);
@@ -55,7 +55,7 @@ class RecordingFormat final : public replay::Format {
   void add(const Track& track, const Cue& cue, ByteView message, ExportReport& report) override {
     if (!start_) start_ = cue.elapsed;
     const double reception_ts = std::chrono::duration<double>(cue.time).count();
-    importer_.add({track.topic, track.type}, message, reception_ts, cue.elapsed - *start_);
+    importer_.add({track.topic, track.type.name()}, message, reception_ts, cue.elapsed - *start_);
     ++report.messages;
   }
 
@@ -75,47 +75,47 @@ class RecordingFormat final : public replay::Format {
   std::optional<os::Duration> start_;
 };
 
-Extension format_of(const fs::path& output) {
-  if (const std::optional<Extension> extension = replay::extension_of(output)) return *extension;
-  throw Error(Errc::invalid_argument, fmt::format("the name {} does not say which format to write; end it in .db, .lcm "
-                                                  "or .mcap",
-                                                  os::printable(output.native())));
-}
-
-std::unique_ptr<replay::Format> make_format(Extension extension, const store::AtomicOutput& draft,
-                                            const ExportOptions& options) {
-  if (extension == Extension::mcap) return replay::make_mcap_format(draft, options);
-  if (extension == Extension::lcm) return std::make_unique<LcmFormat>(draft);
-  return std::make_unique<RecordingFormat>(draft, options);
+std::unique_ptr<exports::MessageWriter> make_writer(Extension extension, const store::AtomicOutput& draft,
+                                                    const ExportOptions& options) {
+  if (extension == Extension::mcap) return exports::make_mcap_writer(draft, options);
+  if (extension == Extension::lcm) return std::make_unique<LcmLogWriter>(draft);
+  return std::make_unique<RecordingWriter>(draft, options);
 }
 
 }  // namespace
 
 ExportReport convert(const fs::path& input, const fs::path& output, const ExportOptions& options) {
-  const Extension extension = format_of(output);
-  const bool from_log = replay::is_lcm_log(input);
-  if (!from_log && extension == Extension::recording) return cut(input, output, options);
+  const std::optional<Extension> extension = exports::extension_of(output);
+  if (!extension) {
+    throw Error(Errc::invalid_argument,
+                fmt::format("the name {} does not say which format to write; end it in .db, .lcm "
+                            "or .mcap",
+                            os::printable(output.native())));
+  }
+  if (extension == Extension::recording && input::is_recording(input)) return cut(input, output, options);
 
   store::AtomicOutput draft(output, {&input, 1}, options.force);
+  const auto source = input::open(input, options.stop);
   // Before the rows, since a run that closes meanwhile has more of them than the output.
-  const std::optional<Report> source = from_log ? std::nullopt : std::optional(store::report_of(input));
-  const auto playlist = replay::open_playlist(
-      input, {.select = options.select, .codecs = options.codecs, .stop = options.stop, .progress = options.progress});
+  const std::optional<Report> ledger = source->report();
+  input::Playlist playlist(
+      *source,
+      {.select = options.select, .codecs = options.codecs, .stop = options.stop, .progress = options.progress});
   ExportReport report;
   {
-    const std::unique_ptr<replay::Format> format = make_format(extension, draft, options);
+    const auto writer = make_writer(*extension, draft, options);
     bool any = false;
-    for (; const std::optional<Cue> cue = playlist->next(); any = true) {
-      format->add(playlist->tracks()[cue->track], *cue, playlist->read(), report);
+    for (; const std::optional<Cue> cue = playlist.next(); any = true) {
+      writer->add(playlist.tracks()[cue->track], *cue, playlist.read(), report);
     }
-    replay::require_unstopped(options, output);
-    if (!any) throw replay::nothing_selected(input, options.select, playlist->reached());
-    format->finish(source, report);
-    std::ranges::move(store::SelectionFilter(options.select).idle_excludes(playlist->labels()),
-                      std::back_inserter(report.notices));
-    if (const auto notice = source ? replay::shortfall_notice(input, *source) : std::nullopt) {
-      report.notices.push_back(fmt::format("{}, which {} does not show", *notice, os::printable(output.native())));
-    }
+    exports::require_unstopped(options, output);
+    if (!any) throw playlist.nothing_selected();
+    writer->finish(ledger, report);
+  }
+  std::ranges::move(store::SelectionFilter(options.select).idle_excludes(source->labels()),
+                    std::back_inserter(report.notices));
+  if (const auto notice = source->shortfall_notice(ledger)) {
+    report.notices.push_back(fmt::format("{}, which {} does not show", *notice, os::printable(output.native())));
   }
   report.bytes = draft.publish();
   return report;

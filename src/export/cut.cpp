@@ -1,34 +1,33 @@
 // Cutting and merging are one thing: the selected rows of any number of recordings, in one new one.
 
 #include <algorithm>
+#include <iterator>
 #include <list>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "export/checks.hpp"
-#include "input/context.hpp"
-#include "input/playlist.hpp"
+#include "input/recording_input.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "reel/export.hpp"
 #include "store/edit/ledger_copy.hpp"
-#include "store/read/joined_report.hpp"
 
 namespace reel {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct Input {
-  Input(const fs::path& path, const store::Assembler& assembler) : part_set(path), ledger(part_set, assembler) {}
+struct Source {
+  Source(const fs::path& path, const store::Assembler& assembler) : input(path), ledger(input.part_set(), assembler) {}
 
   /// A repeat keeps the time of its original, but belongs to the start of its recording.
   [[nodiscard]] double time() const { return item->repeat ? std::max(item->time, start_time) : item->time; }
 
-  store::PartSet part_set;
+  input::RecordingInput input;
   store::LedgerCopy ledger;
-  std::optional<store::Reader> reader;
+  std::unique_ptr<input::Reader> reader;
   const store::Item* item = nullptr;
   double start_time = 0;
   std::size_t streams_added = 0;
@@ -41,80 +40,74 @@ class Splicer {
       : options_(options), filter_(options.select), assembler_(draft) {
     std::vector<store::StreamLabel> labels;
     for (const fs::path& path : paths) {
-      replay::require_recording(path);
-      for (const auto& stream : inputs_.emplace_back(path, assembler_).part_set.streams())
-        labels.push_back(stream.label());
+      input::require_recording(path);
+      std::ranges::copy(sources_.emplace_back(path, assembler_).input.labels(), std::back_inserter(labels));
     }
-    filter_.require_matches(labels, paths.size() == 1 ? inputs_.front().part_set.name() : "the whole of the inputs");
+    filter_.require_matches(labels, paths.size() == 1 ? sources_.front().input.name() : "the whole of the inputs");
     notices_ = filter_.idle_excludes(labels);
-    for (Input& input : inputs_) start(input);
+    for (Source& source : sources_) start(source);
   }
 
   ExportReport run(const fs::path& output) {
     bool any = false;
     std::uint64_t damaged = 0;
-    for (Input* input = earliest(); input != nullptr;
-         input = input->item && !input->item->starts_message ? input : earliest()) {
-      add_streams(*input);
-      any = any || !input->item->repeat;
-      input->ledger.note(*input->item);
-      const Row row = input->reader->load();
+    for (Source* source = earliest(); source != nullptr;
+         source = source->item && !source->item->starts_message ? source : earliest()) {
+      add_streams(*source);
+      any = any || !source->item->repeat;
+      source->ledger.note(*source->item);
+      const Row row = source->reader->load();
       damaged += row.damaged ? 1 : 0;
-      assembler_.add(input->part_set, *input->item, row);
-      advance(*input);
+      assembler_.add(source->input.part_set(), *source->item, row);
+      advance(*source);
     }
-    replay::require_unstopped(options_, output);
-    const Input& first = inputs_.front();
-    if (!any) throw replay::nothing_selected(first.part_set.path(), options_.select, first.reader->extent().reached);
+    exports::require_unstopped(options_, output);
+    const Source& first = sources_.front();
+    if (!any) throw first.input.nothing_selected(options_.select, *first.reader);
     if (damaged > 0) {
       notices_.push_back(fmt::format("{} did not match the checksum, and went in unchanged; `reel verify` says which",
                                      os::format_count(damaged, "row")));
     }
     std::vector<store::LedgerCopy*> ledgers;
-    for (Input& input : inputs_) ledgers.push_back(&input.ledger);
+    for (Source& source : sources_) ledgers.push_back(&source.ledger);
     store::LedgerCopy::write(ledgers, filter_.has_window());
     assembler_.finish();
     return {.messages = assembler_.messages(), .notices = std::move(notices_)};
   }
 
  private:
-  void start(Input& input) {
-    add_streams(input);
-    if (inputs_.size() > 1) input.start_time = replay::find_start(input.part_set, {}, options_.stop).value_or(0);
-    const auto progress = [this, &input](double done) {
-      input.done = done;
+  void start(Source& source) {
+    add_streams(source);
+    if (sources_.size() > 1) source.start_time = source.input.start_time({}, options_.stop).value_or(0);
+    const auto progress = [this, &source](double done) {
+      source.done = done;
       double sum = 0;
-      for (const Input& one : inputs_) sum += one.done;
-      if (options_.progress) options_.progress(sum / static_cast<double>(inputs_.size()));
+      for (const Source& one : sources_) sum += one.done;
+      if (options_.progress) options_.progress(sum / static_cast<double>(sources_.size()));
     };
-    input.reader.emplace(
-        input.part_set, options_.select,
-        store::ReaderOptions{.set_aside = true,
-                             .all_must_match = false,
-                             .only_copies = true,
-                             .context = replay::find_context(input.part_set, options_.select, options_.stop),
-                             .stop = options_.stop,
-                             .progress = progress});
-    advance(input);
+    source.reader = source.input.read_with_context(
+        options_.select, {.all_must_match = false, .stop = options_.stop, .progress = progress});
+    advance(source);
   }
 
-  void add_streams(Input& input) {
-    if (std::exchange(input.streams_added, input.part_set.streams().size()) == input.part_set.streams().size()) return;
-    for (std::string& notice : assembler_.add_streams(input.part_set, filter_)) notices_.push_back(std::move(notice));
+  void add_streams(Source& source) {
+    if (std::exchange(source.streams_added, source.input.streams().size()) == source.input.streams().size()) return;
+    for (std::string& notice : assembler_.add_streams(source.input.part_set(), filter_))
+      notices_.push_back(std::move(notice));
   }
 
-  static void advance(Input& input) {
-    input.item = input.reader->next();
-    if (input.item != nullptr) return;
-    input.ledger.note_end(input.reader->extent());
-    input.done = 1;
+  static void advance(Source& source) {
+    source.item = source.reader->next();
+    if (source.item != nullptr) return;
+    source.ledger.note_end(source.reader->extent());
+    source.done = 1;
   }
 
-  Input* earliest() {
-    Input* found = nullptr;
-    const auto order = [](const Input& input) { return std::pair(input.time(), input.item->repeat); };
-    for (Input& input : inputs_) {
-      if (input.item != nullptr && (found == nullptr || order(input) < order(*found))) found = &input;
+  Source* earliest() {
+    Source* found = nullptr;
+    const auto order = [](const Source& source) { return std::pair(source.time(), source.item->repeat); };
+    for (Source& source : sources_) {
+      if (source.item != nullptr && (found == nullptr || order(source) < order(*found))) found = &source;
     }
     return found;
   }
@@ -122,12 +115,12 @@ class Splicer {
   const ExportOptions& options_;
   store::SelectionFilter filter_;
   store::Assembler assembler_;
-  std::list<Input> inputs_;
+  std::list<Source> sources_;
   std::vector<std::string> notices_;
 };
 
 ExportReport splice(std::span<const fs::path> inputs, const fs::path& output, const ExportOptions& options) {
-  if (replay::extension_of(output).value_or(replay::Extension::recording) != replay::Extension::recording) {
+  if (exports::extension_of(output).value_or(exports::Extension::recording) != exports::Extension::recording) {
     throw Error(Errc::invalid_argument,
                 fmt::format("{} would be a recording under another format's name; end it in .db, "
                             "or use `reel convert`",
@@ -135,7 +128,7 @@ ExportReport splice(std::span<const fs::path> inputs, const fs::path& output, co
   }
   store::AtomicOutput draft(output, inputs, options.force);
   ExportReport report = Splicer(inputs, draft, options).run(output);
-  if (const auto shortfall = replay::describe_shortfall(store::ledger_of(draft.path()))) {
+  if (const auto shortfall = input::describe_shortfall(*input::RecordingInput(draft.path()).ledger())) {
     report.notices.push_back(fmt::format("{} {}; its ledger says so", os::printable(output.native()), *shortfall));
   }
   report.bytes = draft.publish();
@@ -150,7 +143,7 @@ ExportReport cut(const fs::path& input, const fs::path& output, const ExportOpti
 
 ExportReport merge(const std::vector<fs::path>& inputs, const fs::path& output, const ExportOptions& options) {
   if (inputs.empty()) throw Error(Errc::invalid_argument, "there is nothing to merge; name the recordings");
-  replay::require_no_window(options, "a merge");
+  exports::require_no_window(options, "a merge");
   return splice(inputs, output, options);
 }
 

@@ -5,18 +5,18 @@
 #include <fmt/format.h>
 
 #include "codec/registry.hpp"
-#include "export/checks.hpp"
 #include "export/message_writer.hpp"
 #include "formats/mcap/writer.hpp"
 #include "msg/cdr/ros2.hpp"
 #include "msg/lcm/wire.hpp"
 #include "msg/schema/type_book.hpp"
-#include "msg/sensors/stamp.hpp"
 #include "os/error.hpp"
 #include "store/format/timeline.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 namespace {
+
+using input::Track;
 
 /// MCAP has no time before 1970.
 std::uint64_t to_nanoseconds(std::chrono::microseconds time) {
@@ -36,15 +36,16 @@ std::string ros_topic(std::string_view topic) {
   return name.back() == '/' ? name + '_' : name;
 }
 
-class McapFormat final : public Format {
+class RosMcapWriter final : public MessageWriter {
  public:
-  McapFormat(const store::AtomicOutput& draft, const ExportOptions& options)
+  RosMcapWriter(const store::AtomicOutput& draft, const ExportOptions& options)
       : types_(options.types), file_(draft.path(), draft.output()), writer_(file_, "ros2", "reel " REEL_VERSION) {}
 
-  void add(const Track& track, const Cue& cue, ByteView message, ExportReport& report) override {
+  void add(const Track& track, const input::Cue& cue, ByteView message, ExportReport& report) override {
     if (track.topic == msg::lcm_self_test_channel) return;
     Outlet& outlet = outlet_of(track, cue.track);
-    const std::uint64_t stamp = to_nanoseconds(stamp_of(outlet, message).value_or(cue.time));
+    const std::optional<double> ts = outlet.type.stamp(message).ts;
+    const std::uint64_t stamp = to_nanoseconds(ts ? store::to_microseconds(*ts) : cue.time);
     const auto write = [&](std::uint16_t channel, const std::function<void(Bytes&)>& append) {
       writer_.add_message(channel, to_nanoseconds(cue.time), stamp, append);
     };
@@ -53,14 +54,14 @@ class McapFormat final : public Format {
       if (outlet.raw == 0) outlet.raw = add_raw_channel(track, outlet, message, report);
       return write(outlet.raw, [&](Bytes& out) { out.insert(out.end(), message.begin(), message.end()); });
     }
-    const auto image = track.type == msg::image_type ? msg::read_image(message) : std::nullopt;
+    const auto image = outlet.type.is_image() ? outlet.type.picture(message) : std::nullopt;
     if (image && image->encoding == msg::jpeg_encoding) {
       if (outlet.jpeg == 0) outlet.jpeg = add_ros_channel(track, *compressed_image_, "compressed", report);
       return write(outlet.jpeg,
                    [&](Bytes& out) { compressed_image_->append_cdr(msg::to_compressed_image(*image), out); });
     }
-    if (outlet.plain == 0)
-      outlet.plain = add_ros_channel(track, *outlet.ros, track.type.substr(track.type.find('.') + 1), report);
+    const std::string& name = track.type.name();
+    if (outlet.plain == 0) outlet.plain = add_ros_channel(track, *outlet.ros, name.substr(name.find('.') + 1), report);
     write(outlet.plain, [&](Bytes& out) { outlet.ros->append_cdr(message, out); });
   }
 
@@ -71,7 +72,7 @@ class McapFormat final : public Format {
       ledger = {{"state", std::string(to_string(source->state))},
                 {"lost", std::to_string(source->lost)},
                 {"loss_exact", source->loss_exact && ended_well ? "true" : "false"}};
-      if (const auto shortfall = describe_shortfall(*source)) ledger["lacks"] = "the recording " + *shortfall;
+      if (const auto shortfall = input::describe_shortfall(*source)) ledger["lacks"] = "the recording " + *shortfall;
       for (const auto& [cause, count] : source->causes) ledger["cause." + os::printable(cause)] = std::to_string(count);
     }
     writer_.finish("reel", ledger);
@@ -80,23 +81,18 @@ class McapFormat final : public Format {
  private:
   /// A track's channels. Each is made for the first message that needs it, and is 0 until then.
   struct Outlet {
-    const msg::Type* type = nullptr;
+    msg::MessageType type;
     std::unique_ptr<msg::Ros2Type> ros;
     std::uint16_t plain = 0;
     std::uint16_t jpeg = 0;
     std::uint16_t raw = 0;
   };
 
-  static std::optional<std::chrono::microseconds> stamp_of(const Outlet& outlet, ByteView message) {
-    if (outlet.type == nullptr) return std::nullopt;
-    const std::optional<double> ts = msg::read_stamp(*outlet.type, message).ts;
-    return ts ? std::optional(store::to_microseconds(*ts)) : std::nullopt;
-  }
-
   Outlet& outlet_of(const Track& track, std::size_t index) {
     const auto [entry, is_new] = outlets_.try_emplace(index);
     if (is_new && track.unknown_codec.empty()) {
-      entry->second = {.type = types_.find(track.type, track.schema), .ros = msg::Ros2Type::of(track.type)};
+      entry->second = {.type = types_.type(track.type.name(), track.schema),
+                       .ros = msg::Ros2Type::of(track.type.name())};
     }
     return entry->second;
   }
@@ -127,8 +123,8 @@ class McapFormat final : public Format {
 
   std::uint16_t add_raw_channel(const Track& track, const Outlet& outlet, ByteView first, ExportReport& report) {
     const std::string topic = free_topic(ros_topic(track.topic) + (outlet.ros ? "/raw" : ""), "raw");
-    const std::string type = os::printable(track.type);
-    std::string encoding = !type.empty() ? "lcm" : codec::is_pickle(first) ? "pickle" : "raw";
+    const std::string type = os::printable(track.type.name());
+    std::string encoding(!type.empty() ? track.type.encoding() : codec::is_pickle(first) ? "pickle" : "raw");
     std::string why = type.empty() ? "it has no type" : fmt::format("ROS 2 has no type {}", type);
     if (outlet.ros) why = fmt::format("they do not fit the standard {}", type);
     if (!track.unknown_codec.empty()) {
@@ -143,9 +139,9 @@ class McapFormat final : public Format {
                           "only ROS 2, add --exclude {0}",
                           name, topic, encoding, why));
     // Also where there is nothing to describe, since rosbag2 refuses a file that has a channel without a schema.
-    const bool described = outlet.type != nullptr && !outlet.ros;
-    const std::uint16_t schema = writer_.add_schema(type.empty() ? encoding : type, described ? "lcm" : "",
-                                                    described ? msg::to_text(*outlet.type) : "");
+    const bool described = outlet.type.schema() != nullptr && !outlet.ros;
+    const std::uint16_t schema = writer_.add_schema(type.empty() ? encoding : type, described ? encoding : "",
+                                                    described ? outlet.type.definition() : "");
     return writer_.add_channel(schema, topic, encoding, {});
   }
 
@@ -160,8 +156,8 @@ class McapFormat final : public Format {
 
 }  // namespace
 
-std::unique_ptr<Format> make_mcap_format(const store::AtomicOutput& draft, const ExportOptions& options) {
-  return std::make_unique<McapFormat>(draft, options);
+std::unique_ptr<MessageWriter> make_mcap_writer(const store::AtomicOutput& draft, const ExportOptions& options) {
+  return std::make_unique<RosMcapWriter>(draft, options);
 }
 
-}  // namespace reel::replay
+}  // namespace reel::exports

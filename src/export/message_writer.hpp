@@ -8,20 +8,21 @@
 #include "reel/report.hpp"
 #include "store/files/atomic_output.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 
 /// Writes messages into a draft, in one format. Use from one thread. Failures throw Error.
-class Format {
+class MessageWriter {
  public:
-  virtual ~Format() = default;
+  virtual ~MessageWriter() = default;
 
   /// Counts the message in `report`, or says there why not.
-  virtual void add(const Track& track, const Cue& cue, ByteView message, ExportReport& report) = 0;
-  /// `source` is the report of the recording that the messages are from, if they are from one.
+  virtual void add(const input::Track& track, const input::Cue& cue, ByteView message, ExportReport& report) = 0;
+  /// `source` is the input's report, if it has a ledger.
   virtual void finish(const std::optional<Report>& source, ExportReport& report) = 0;
 };
 
 /// With the standard types as ROS 2 has them. `draft` must outlive it.
-[[nodiscard]] std::unique_ptr<Format> make_mcap_format(const store::AtomicOutput& draft, const ExportOptions& options);
+[[nodiscard]] std::unique_ptr<MessageWriter> make_mcap_writer(const store::AtomicOutput& draft,
+                                                              const ExportOptions& options);
 
-}  // namespace reel::replay
+}  // namespace reel::exports

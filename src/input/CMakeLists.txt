@@ -1,1 +1,1 @@
-reel_folder(PUBLIC reel_formats reel_shm reel_store PRIVATE PkgConfig::reel_sqlite)
+reel_folder(PUBLIC reel_formats reel_store PRIVATE PkgConfig::reel_sqlite)

@@ -1,41 +1,103 @@
 #include "input/playlist.hpp"
 
+#include <algorithm>
+#include <cassert>
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "os/error.hpp"
-#include "os/units.hpp"
-#include "sqlite/database.hpp"
-#include "store/files/part_names.hpp"
+#include "os/text.hpp"
 
-namespace reel::replay {
+namespace reel::input {
+namespace {
 
-std::vector<store::StreamLabel> Playlist::labels() const {
-  std::vector<store::StreamLabel> all;
-  for (const Track& track : tracks()) all.push_back(track.label());
-  return all;
+/// dimos keeps a number in a column, but sends it as a pickle. The opcodes `I` and `F` take decimal text.
+std::string pickle_number(std::string_view text, bool is_float) {
+  is_float = is_float || text.find_first_not_of("-0123456789") != std::string_view::npos;
+  return fmt::format("\x80\x02{}{}\n.", is_float ? 'F' : 'I', text);
 }
 
-bool is_lcm_log(const std::filesystem::path& file) {
-  // lcm-logger's own names have no extension to go by.
-  return !store::has_part_name(file) && !sqlite::is_database(file) && !store::stands_for_parts(file);
+}  // namespace
+
+Playlist::Playlist(Input& input, PlaylistOptions options)
+    : input_(input),
+      options_(std::move(options)),
+      filter_(options_.select),
+      decoder_(options_.codecs, options_.decode_jpeg ? codec::Decoder::Jpeg::expand : codec::Decoder::Jpeg::keep),
+      reader_(input.read_with_context(options_.select, {.stop = options_.stop, .progress = options_.progress})) {
+  const std::vector<std::size_t> sizes = input.message_sizes(filter_, decoder_, options_.stop);
+  add_tracks();
+  for (std::size_t i = 0; i < sizes.size(); ++i) tracks_[i].message_bytes = sizes[i];
 }
 
-std::unique_ptr<Playlist> open_playlist(const std::filesystem::path& file, PlaylistOptions options) {
-  if (file.extension() == ".mcap") {
-    throw Error(Errc::invalid_argument, "reel writes MCAP, but does not read it; name a recording or an LCM log");
+std::optional<Cue> Playlist::next() {
+  if (!std::exchange(is_ahead_, false)) item_ = reader_->next();
+  if (item_ != nullptr && item_->repeat && !start_time_) {
+    start_time_ = input_.start_time(options_.select, options_.stop);
+    // Context is nothing without what it is the context of.
+    while (!start_time_ && item_ != nullptr) item_ = reader_->next();
   }
-  return is_lcm_log(file) ? open_lcm_playlist(file, std::move(options))
-                          : open_recording_playlist(file, std::move(options));
+  if (item_ == nullptr) return std::nullopt;
+  if (item_->key.stream >= tracks_.size()) add_tracks();
+  const Cue cue{item_->key.stream, time_of(*item_), std::max(item_->elapsed, filter_.start())};
+  const Track& track = tracks_[cue.track];
+  // Only a shared arrival number makes several rows one message.
+  if (item_->row->arrival && track.type.is_tf() && track.unknown_codec.empty()) join_transforms(track.type);
+  return cue;
 }
 
-Error nothing_selected(const std::filesystem::path& file, const Selection& selection, os::Duration reached) {
-  const std::string name = os::printable(file.native());
-  if (selection.start > reached) {
-    return {Errc::not_found, fmt::format("{} ends after {}, before the window starts; start earlier", name,
-                                         os::format_duration(reached))};
+void Playlist::rewind() {
+  reader_->rewind();
+  is_ahead_ = false;
+  last_time_.reset();
+}
+
+/// A repeat keeps the arrival time of its original, which must not take the output's time back.
+std::chrono::microseconds Playlist::time_of(const store::Item& item) {
+  if (item.repeat && !last_time_) return store::to_microseconds(start_time_.value_or(item.time));
+  last_time_ = item.repeat ? std::max(*last_time_, item.time) : item.time;
+  return item.exact_time ? *item.exact_time : store::to_microseconds(*last_time_);
+}
+
+void Playlist::add_tracks() {
+  while (tracks_.size() < input_.streams().size()) {
+    const Stream& stream = input_.streams()[tracks_.size()];
+    const StreamReport& about = stream.about;
+    tracks_.push_back({.name = about.name,
+                       .topic = about.topic.empty() ? "/" + about.name : about.topic,  // As dimos names a port's.
+                       .type = msg::MessageType(about.type),
+                       .schema = stream.schema,
+                       .unknown_codec = decoder_.knows(about.codec) ? "" : about.codec,
+                       .selected = filter_.takes(stream.label())});
   }
-  return {Errc::not_found,
-          fmt::format("the selection holds no message of {}; check its streams and its window with `reel info`", name)};
 }
 
-}  // namespace reel::replay
+/// Only the next row tells whether a tf message goes on, so this leaves the reader there.
+void Playlist::join_transforms(const msg::MessageType& type) {
+  const ByteView first = load();
+  joined_.assign(first.begin(), first.end());
+  for (item_ = reader_->next(); item_ != nullptr && !item_->starts_message; item_ = reader_->next()) {
+    type.join_tf(joined_, load());
+  }
+  is_ahead_ = true;
+}
+
+ByteView Playlist::load() {
+  assert(item_ != nullptr);
+  const Row row = reader_->load();
+  // Nothing that is made from it would show the damage any more.
+  if (row.damaged) {
+    throw Error(Errc::damaged,
+                fmt::format("row {} of {} in {} does not match its checksum; `reel verify` lists all the "
+                            "damage, and a window or --exclude can leave it out",
+                            item_->key.id, os::printable(row.stream), input_.name()));
+  }
+  if (const store::Cursor* cursor = item_->cursor; cursor != nullptr && cursor->is_scalar()) {
+    number_ = pickle_number(os::text_of(row.payload), cursor->stream().python_class == "builtins.float");
+    return os::bytes_of(number_);
+  }
+  return decoder_.knows(row.codec) ? decoder_.decode(row.stream, row.codec, row.payload) : row.payload;
+}
+
+}  // namespace reel::input

@@ -1,34 +1,23 @@
 #pragma once
 
 #include <chrono>
-#include <cstddef>
-#include <deque>
-#include <filesystem>
-#include <functional>
-#include <memory>
-#include <optional>
-#include <stop_token>
-#include <string>
-#include <vector>
 
-#include "os/clock.hpp"
-#include "reel/codec.hpp"
-#include "reel/error.hpp"
-#include "store/read/selection_filter.hpp"
+#include "input/input.hpp"
+#include "msg/message_type.hpp"
 
-namespace reel::replay {
+namespace reel::input {
 
 /// The messages of one topic and type.
 struct Track {
   std::string name;  ///< Of its stream.
   std::string topic;
-  std::string type;
-  std::string schema;             ///< In LCM's type language, if the file has it.
+  msg::MessageType type;
+  std::string schema;             ///< As text, if the file has it.
   std::string unknown_codec;      ///< If set, its messages come as they are stored, in this codec.
   std::size_t message_bytes = 0;  ///< Usually enough for any of them.
   bool selected = false;
 
-  [[nodiscard]] store::StreamLabel label() const { return {name, topic, type}; }
+  [[nodiscard]] store::StreamLabel label() const { return {name, topic, type.name()}; }
 };
 
 /// A message, without its payload.
@@ -46,36 +35,41 @@ struct PlaylistOptions {
   std::function<void(double)> progress;
 };
 
-/// The messages of a file as they were sent, whatever its format. Use from one thread at a time. Calls throw Error.
+/// An input's messages as they were sent: decoded, with the rows of a tf message joined again, and with those that were
+/// set aside. Checksums are compared. Use from one thread at a time. Calls throw Error.
 class Playlist {
  public:
-  virtual ~Playlist() = default;
+  /// `input` must outlive it.
+  Playlist(Input& input, PlaylistOptions options);
 
-  /// It grows if a recording that is being written shows a new stream.
-  [[nodiscard]] virtual const std::deque<Track>& tracks() const = 0;
-  [[nodiscard]] std::vector<store::StreamLabel> labels() const;
+  /// One for each of the input's streams.
+  [[nodiscard]] const std::deque<Track>& tracks() const { return tracks_; }
   /// The next selected message in arrival order, or nothing at the end.
-  [[nodiscard]] virtual std::optional<Cue> next() = 0;
+  [[nodiscard]] std::optional<Cue> next();
   /// The message of the last cue. It is valid until the next.
-  [[nodiscard]] virtual ByteView read() = 0;
-  virtual void rewind() = 0;
-  /// How far into the file it has got, whatever is selected.
-  [[nodiscard]] virtual os::Duration reached() const = 0;
+  [[nodiscard]] ByteView read() { return is_ahead_ ? ByteView(joined_) : load(); }
+  void rewind();
+  /// The error for a playlist that has ended without a cue.
+  [[nodiscard]] Error nothing_selected() const { return input_.nothing_selected(options_.select, *reader_); }
+
+ private:
+  [[nodiscard]] std::chrono::microseconds time_of(const store::Item& item);
+  void add_tracks();
+  void join_transforms(const msg::MessageType& type);
+  [[nodiscard]] ByteView load();
+
+  Input& input_;
+  PlaylistOptions options_;
+  store::SelectionFilter filter_;
+  codec::Decoder decoder_;
+  std::unique_ptr<Reader> reader_;
+  std::deque<Track> tracks_;
+  const store::Item* item_ = nullptr;
+  std::optional<double> start_time_;
+  std::optional<double> last_time_;  ///< Of the last cue, from the first ordinary one on.
+  bool is_ahead_ = false;            ///< The last cue's message is in `joined_`, and `item_` is the next one's.
+  Bytes joined_;
+  std::string number_;
 };
 
-/// Whether `file` is to be read as an LCM log rather than as a recording.
-[[nodiscard]] bool is_lcm_log(const std::filesystem::path& file);
-
-/// Damage is thrown by next(), after the events before it. Opening reads every event's header.
-[[nodiscard]] std::unique_ptr<Playlist> open_lcm_playlist(const std::filesystem::path& file, PlaylistOptions options);
-/// With the messages that were set aside, and with the rows of a tf message joined again. Checksums are compared.
-[[nodiscard]] std::unique_ptr<Playlist> open_recording_playlist(const std::filesystem::path& file,
-                                                                PlaylistOptions options);
-/// Whichever of the two fits.
-[[nodiscard]] std::unique_ptr<Playlist> open_playlist(const std::filesystem::path& file, PlaylistOptions options);
-
-/// For a selection that has turned out to hold no message, in a file of which `reached` was read.
-[[nodiscard]] Error nothing_selected(const std::filesystem::path& file, const Selection& selection,
-                                     os::Duration reached);
-
-}  // namespace reel::replay
+}  // namespace reel::input

@@ -1,1 +1,1 @@
-reel_folder(PUBLIC reel_export reel_input reel_transport PRIVATE PkgConfig::reel_sqlite)
+reel_folder(PUBLIC reel_input reel_transport PRIVATE PkgConfig::reel_sqlite)

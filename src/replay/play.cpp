@@ -2,55 +2,55 @@
 
 #include <algorithm>
 #include <cmath>
-#include <span>
 
 #include <fmt/format.h>
 
-#include "export/checks.hpp"
 #include "input/playlist.hpp"
 #include "msg/lcm/wire.hpp"
 #include "os/error.hpp"
-#include "record/log.hpp"
 #include "replay/pacer.hpp"
 #include "store/read/command_streams.hpp"
-#include "store/read/joined_report.hpp"
-#include "transport/sink.hpp"
+#include "transport/table.hpp"
 
 namespace reel {
 namespace {
 
-using replay::Track;
+using input::Track;
 
-std::unique_ptr<transport::Sink> make_sink(const PlayOptions& options) {
-  if (options.to == Transport::lcm) return transport::make_lcm_sink(options.lcm);
-  return options.to == Transport::zenoh ? transport::make_zenoh_sink(options.zenoh) : transport::make_shm_sink();
+/// An empty `text` says nothing.
+void log(const PlayOptions& options, LogLevel level, std::string_view text) noexcept {
+  try {
+    if (options.on_log && !text.empty()) options.on_log(level, text);
+  } catch (...) {
+    return;  // A failing log must not end the play.
+  }
 }
 
 class Player {
  public:
-  Player(replay::Playlist& playlist, const PlayOptions& options)
+  Player(input::Playlist& playlist, const PlayOptions& options)
       : playlist_(playlist),
         options_(options),
-        log_(options.on_log),
         control_(options.control ? options.control : std::make_shared<PlayControl>()),
         pacer_(*control_, options.speed, options.stop),
-        sink_(make_sink(options)) {
+        sink_(transport::entry_of(options.to).open_sink({options.lcm, options.zenoh})) {
     // All at once, so that a topic's first message is not late and a lack of memory shows before anything plays.
     open_routes();
     if (options.speed == 0 && !sink_->has_backpressure()) {
-      log_(LogLevel::warning, "LCM cannot tell how fast its subscribers are, so at speed 0 they may lose messages");
+      log(options_, LogLevel::warning,
+          "LCM cannot tell how fast its subscribers are, so at speed 0 they may lose messages");
     }
-    if (const std::string warning = sink_->settle(options.stop); !warning.empty()) log_(LogLevel::warning, warning);
+    log(options_, LogLevel::warning, sink_->settle(options.stop));
   }
 
-  /// Nothing if the selection holds no message.
-  std::optional<PlayReport> run() {
+  PlayReport run() {
     const os::Time start = os::Clock::now();
     while (play_lap() && options_.loop) playlist_.rewind();
     report_.stopped = options_.stop.stop_requested() && (options_.loop || !ended_);
     report_.duration = os::Clock::now() - start;
-    if (const std::string warning = sink_->finish(); !warning.empty()) log_(LogLevel::warning, warning);
-    return any_cue_ || report_.stopped ? std::optional(report_) : std::nullopt;
+    log(options_, LogLevel::warning, sink_->finish());
+    if (!any_cue_ && !report_.stopped) throw playlist_.nothing_selected();
+    return report_;
   }
 
  private:
@@ -64,7 +64,7 @@ class Player {
     std::optional<os::Duration> first;
     os::Duration length{0};
     std::int64_t sent = 0;
-    while (const std::optional<replay::Cue> cue = playlist_.next()) {
+    while (const std::optional<input::Cue> cue = playlist_.next()) {
       any_cue_ = true;
       if (cue->track >= routes_.size()) open_routes();
       const Route& route = routes_[cue->track];
@@ -99,7 +99,7 @@ class Player {
     for (const bool typed : {false, true}) {
       for (std::size_t i = known; i < routes_.size(); ++i) {
         const Track& track = playlist_.tracks()[i];
-        if (track.type.empty() != typed && track.selected && track.topic != msg::lcm_self_test_channel) {
+        if (track.type.name().empty() != typed && track.selected && track.topic != msg::lcm_self_test_channel) {
           routes_[i] = open_route(track);
         }
       }
@@ -111,9 +111,10 @@ class Player {
     if (store::looks_like_command(track.label()) && std::ranges::none_of(options_.allow, names_it) &&
         std::ranges::none_of(options_.select.streams, names_it)) {
       report_.held_back.push_back(track.name);
-      log_(LogLevel::warning, fmt::format("{0} is held back, because it looks like commands that could move a live "
-                                          "robot; to play it, name it: --allow {0}",
-                                          os::printable(track.name)));
+      log(options_, LogLevel::warning,
+          fmt::format("{0} is held back, because it looks like commands that could move a live "
+                      "robot; to play it, name it: --allow {0}",
+                      os::printable(track.name)));
       return {};
     }
     if (!track.unknown_codec.empty()) {
@@ -121,22 +122,21 @@ class Player {
                                      os::printable(track.unknown_codec)));
     }
     try {
-      return {.port = sink_->open({track.topic, track.type}, track.message_bytes)};
+      return {.port = sink_->open({track.topic, track.type.name()}, track.message_bytes)};
     } catch (const transport::UnfitTopic& error) {
       return skip(track, error.what());
     }
   }
 
   Route skip(const Track& track, const std::string& reason) {
-    const std::string channel = transport::channel_of({track.topic, track.type});
-    log_(LogLevel::error, fmt::format("{} is skipped: {}", os::printable(channel), reason));
+    const std::string channel = transport::channel_of({track.topic, track.type.name()});
+    log(options_, LogLevel::error, fmt::format("{} is skipped: {}", os::printable(channel), reason));
     report_.skipped.push_back({.topic = channel, .reason = reason});
     return {.skipped = report_.skipped.size() - 1};
   }
 
-  replay::Playlist& playlist_;
+  input::Playlist& playlist_;
   const PlayOptions& options_;
-  record::Log log_;
   std::shared_ptr<PlayControl> control_;
   replay::Pacer pacer_;
   std::unique_ptr<transport::Sink> sink_;
@@ -147,23 +147,28 @@ class Player {
   PlayReport report_;
 };
 
-/// Says what was asked for without effect, and what the recording lacks.
-void warn_of_selection(const std::filesystem::path& file, std::span<const store::StreamLabel> labels,
-                       const PlayOptions& options) {
-  const record::Log log(options.on_log);
+/// Refuses an `allow` that names no stream. Says what was asked for without effect, and what the input lacks.
+void check_selection(input::Input& input, const PlayOptions& options) {
+  const std::vector<store::StreamLabel> labels = input.labels();
+  store::SelectionFilter({.streams = options.allow}).require_matches(labels, input.name());
+  for (const std::string& name : options.allow) {
+    if (std::ranges::any_of(labels, [&](const auto& label) { return store::names_stream(name, label); })) continue;
+    throw Error(
+        Errc::invalid_argument,
+        fmt::format("the glob '{}' allows no commands; name each stream letter for letter", os::printable(name)));
+  }
   const store::SelectionFilter filter(options.select);
-  for (const std::string& notice : filter.idle_excludes(labels)) log(LogLevel::warning, notice);
+  for (const std::string& notice : filter.idle_excludes(labels)) log(options, LogLevel::warning, notice);
   for (const std::string& name : options.allow) {
     const auto is_freed = [&](const store::StreamLabel& label) {
       return store::names_stream(name, label) && filter.takes(label) && store::looks_like_command(label);
     };
     if (std::ranges::any_of(labels, is_freed)) continue;
-    log(LogLevel::warning,
+    log(options, LogLevel::warning,
         fmt::format("--allow {} has no effect, because that stream is not selected or is not held back",
                     os::printable(name)));
   }
-  if (replay::is_lcm_log(file)) return;
-  if (const auto notice = replay::shortfall_notice(file, store::ledger_of(file))) log(LogLevel::warning, *notice);
+  if (const auto notice = input.shortfall_notice(input.ledger())) log(options, LogLevel::warning, *notice);
 }
 
 }  // namespace
@@ -174,23 +179,13 @@ PlayReport play(const std::filesystem::path& file, const PlayOptions& options) {
                 fmt::format("cannot play at speed {}; use a factor above 0, or 0 for as fast as subscribers take it",
                             options.speed));
   }
-  const auto playlist = replay::open_playlist(
-      file,
+  const auto input = input::open(file, options.stop);
+  input::Playlist playlist(
+      *input,
       {.select = options.select, .decode_jpeg = options.decode_jpeg, .codecs = options.codecs, .stop = options.stop});
   if (options.stop.stop_requested()) return {.stopped = true};
-  const std::vector<store::StreamLabel> labels = playlist->labels();
-  store::SelectionFilter({.streams = options.allow}).require_matches(labels, os::printable(file.native()));
-  for (const std::string& name : options.allow) {
-    if (std::ranges::any_of(labels, [&](const auto& label) { return store::names_stream(name, label); })) continue;
-    throw Error(
-        Errc::invalid_argument,
-        fmt::format("the glob '{}' allows no commands; name each stream letter for letter", os::printable(name)));
-  }
-
-  warn_of_selection(file, labels, options);
-  std::optional<PlayReport> report = Player(*playlist, options).run();
-  if (!report) throw replay::nothing_selected(file, options.select, playlist->reached());
-  return *std::move(report);
+  check_selection(*input, options);
+  return Player(playlist, options).run();
 }
 
 }  // namespace reel

@@ -32,7 +32,7 @@ reel_test(tools_dimos
 
 reel_test(tools_replay
   SOURCES files/cat_test.cpp files/mcap_test.cpp files/replay_test.cpp
-  LIBRARIES reel_test_program reel_replay PkgConfig::reel_png)
+  LIBRARIES reel_test_program PkgConfig::reel_png)
 set_source_files_properties(files/mcap_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_CHECK_MCAP="${CMAKE_CURRENT_SOURCE_DIR}/foxglove/check_mcap.cjs")
 

@@ -12,7 +12,7 @@
 #include "store/format/unmet.hpp"
 #include "store/read/between_parts.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 namespace {
 
 std::string when_text(const Interval& when) {
@@ -165,4 +165,4 @@ Verdict verdict_of(const std::vector<Finding>& findings) {
   return findings.empty() ? Verdict::good : std::ranges::max(findings, {}, &Finding::weight).weight;
 }
 
-}  // namespace reel::replay
+}  // namespace reel::exports

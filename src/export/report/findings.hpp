@@ -5,7 +5,7 @@
 
 #include "export/report/survey.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 
 /// A stream whose stamps are further than this from the others' gets no pose from tf at the default tolerance.
 inline constexpr double skew_max_s = 0.5;
@@ -28,4 +28,4 @@ struct Finding {
 /// For people: "12 messages lost to queue_overflow".
 [[nodiscard]] std::string misses_text(const Misses& misses);
 
-}  // namespace reel::replay
+}  // namespace reel::exports

@@ -9,7 +9,7 @@
 #include "os/units.hpp"
 #include "store/format/event_kinds.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 namespace {
 
 // The policy is a second guard: even text that got past escape() could neither run nor fetch anything.
@@ -95,7 +95,8 @@ std::string heading(const Survey& survey) {
       seconds_text(survey.duration_s), os::format_count(messages, "message"),
       os::format_count(survey.streams.size(), "stream"),
       left_out > 0 ? fmt::format(", and {} that this page leaves out", left_out) : "", os::format_size(bytes),
-      to_string(survey.report.state), survey.parts > 1 ? " · " + os::format_count(survey.parts, "part") : "");
+      to_string(survey.report.state),
+      survey.report.parts > 1 ? " · " + os::format_count(survey.report.parts, "part") : "");
 }
 
 std::string verdict_box(const std::vector<Finding>& findings, const Survey& survey) {
@@ -230,4 +231,4 @@ std::string render_page(const Survey& survey, const std::vector<Finding>& findin
       pictures(survey), events(survey));
 }
 
-}  // namespace reel::replay
+}  // namespace reel::exports

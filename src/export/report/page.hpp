@@ -4,9 +4,9 @@
 
 #include "export/report/findings.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 
 /// The whole HTML document.
 [[nodiscard]] std::string render_page(const Survey& survey, const std::vector<Finding>& findings);
 
-}  // namespace reel::replay
+}  // namespace reel::exports

@@ -8,7 +8,7 @@
 #include "export/report/findings.hpp"
 #include "os/error.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 namespace {
 
 // A lane is stretched to its cell.
@@ -157,4 +157,4 @@ std::string trajectory_plot(const Trajectory& trajectory) {
       side, grid, points, start.x, start.y, end.x, end.y, length, escape(trajectory.source), step);
 }
 
-}  // namespace reel::replay
+}  // namespace reel::exports

@@ -7,7 +7,7 @@
 
 #include "export/report/survey.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 
 /// `text` as it must be written to stay text, in an element or in a quoted attribute.
 [[nodiscard]] std::string escape(std::string_view text);
@@ -23,4 +23,4 @@ namespace reel::replay {
 /// From above, with x to the right and y up, on a grid.
 [[nodiscard]] std::string trajectory_plot(const Trajectory& trajectory);
 
-}  // namespace reel::replay
+}  // namespace reel::exports

@@ -1,45 +1,28 @@
+// When each stream was heard, was silent and lost messages.
+
 #include "export/report/survey.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <deque>
 
-#include <fmt/format.h>
-
-#include "codec/decoder.hpp"
+#include "export/report/sampler.hpp"
 #include "msg/lcm/wire.hpp"
-#include "msg/schema/type_book.hpp"
-#include "msg/sensors/image.hpp"
-#include "msg/sensors/pose_reader.hpp"
-#include "msg/sensors/stamp.hpp"
-#include "msg/tf/tf_message.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
-#include "store/read/command_streams.hpp"
 #include "store/read/joined_report.hpp"
-#include "store/read/reader.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 namespace {
 
 constexpr double brief_s = 0.1;  // A silence that scheduling alone can cause.
 constexpr std::size_t gaps_max = 200;
-constexpr std::uint64_t skew_samples = 150;
-constexpr std::uint64_t path_samples = 1500;
-constexpr std::uint64_t thumbnails_per_stream = 6;
-constexpr std::size_t picture_streams_max = 24;
 
 double median(std::vector<double> values) {
   if (values.empty()) return 0;
   std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
   return values[values.size() / 2];
-}
-
-/// Whether the `index`th of `count` is among `samples` that are spread evenly from the first to the last.
-bool is_sampled(std::uint64_t index, std::uint64_t count, std::uint64_t samples) {
-  if (index >= count) return false;  // A recording that is being written has grown since it was counted.
-  return index == 0 || index * (samples - 1) / (count - 1) != (index - 1) * (samples - 1) / (count - 1);
 }
 
 /// The times between a stream's messages, in classes a fifth apart.
@@ -74,40 +57,26 @@ class Rhythm {
 struct Work {
   StreamSurvey result;
   Rhythm rhythm;
-  const msg::Type* type = nullptr;
-  std::optional<msg::PoseReader> own_pose;
-  bool shows_pictures = false;
-  bool stamped = false;
   std::uint64_t seen = 0;
   std::uint64_t before_tf = 0;  ///< Rows without a pose that beat the first tf by a moment.
   double last = 0;
-  std::vector<Point> own_path;
-  std::vector<Point> row_path;
 };
-
-double extent_of(const std::vector<Point>& path) {
-  if (path.size() < 2) return 0;
-  const auto [left, right] = std::ranges::minmax(path, {}, &Point::x);
-  const auto [bottom, top] = std::ranges::minmax(path, {}, &Point::y);
-  return std::hypot(right.x - left.x, top.y - bottom.y);
-}
 
 class Surveyor {
  public:
-  Surveyor(const std::filesystem::path& input, const ExportOptions& options)
+  Surveyor(input::Input& input, const ExportOptions& options)
       : options_(options),
         filter_(options.select),
-        part_set_(input),
-        types_(options.types),
-        decoder_(options.codecs, codec::Decoder::Jpeg::keep),
-        survey_{.name = store::resolve(input).filename(), .parts = part_set_.parts().size()} {
-    part_set_.require_matches(filter_);
+        input_(input),
+        sampler_(options),
+        survey_{.name = store::resolve(input.path()).filename()} {
+    filter_.require_matches(input.labels(), input.name());
   }
 
   Survey run() && {
-    walk(0, [this](store::Reader&, const store::Item& item) { count(item); });
-    survey_.report = store::report_of(part_set_.path());
-    for (std::size_t i = 0; i < works_.size(); ++i) prepare(works_[i], part_set_.streams()[i]);
+    walk(0, [this](input::Reader&, const store::Item& item) { count(item); });
+    survey_.report = input_.report().value_or(Report());
+    for (std::size_t i = 0; i < works_.size(); ++i) prepare(i);
     for (const RunEvent& event : survey_.report.events) {
       // Those are findings, and have no place in time.
       if (event.kind == event_kind::unmet || event.kind == event_kind::met) continue;
@@ -118,14 +87,14 @@ class Surveyor {
       if (event.kind == event_kind::resume || event.kind == event_kind::pause)
         ends_paused_ = place_of(event.ts) >= survey_.duration_s;
     }
-    walk(0.5, [this](store::Reader& reader, const store::Item& item) { sample(reader, item); });
-    for (const std::filesystem::path& part : part_set_.parts()) read_losses(store::FileView(part));
-    choose_trajectory();
+    walk(0.5, [this](input::Reader& reader, const store::Item& item) { place_in_time(reader, item); });
+    input_.each_loss([this](const input::Loss& loss) { add_loss(loss); });
+    sampler_.finish(survey_);
     for (std::size_t i = 0; i < works_.size(); ++i) {
       const StreamReport& totals = works_[i].result.totals;
       if (totals.topic == msg::lcm_self_test_channel) continue;
-      filter_.takes(part_set_.streams()[i].label()) ? survey_.streams.push_back(conclude(works_[i]))
-                                                    : void(survey_.missing_elsewhere += totals.lost + totals.set_aside);
+      filter_.takes(input_.streams()[i].label()) ? survey_.streams.push_back(conclude(works_[i]))
+                                                 : void(survey_.missing_elsewhere += totals.lost + totals.set_aside);
     }
     find_silences();
     return std::move(survey_);
@@ -133,19 +102,19 @@ class Surveyor {
 
  private:
   /// All streams, so that the times are those that a cut or a play goes by.
-  void walk(double done, const std::function<void(store::Reader&, const store::Item&)>& visit) {
+  void walk(double done, const std::function<void(input::Reader&, const store::Item&)>& visit) {
     const auto progress = [&](double share) {
       if (options_.progress) options_.progress(done + share / 2);
     };
-    store::Reader reader(part_set_, {}, {.set_aside = true, .stop = options_.stop, .progress = progress});
-    while (const store::Item* item = reader.next()) {
-      if (item->starts_message && !item->repeat) visit(reader, *item);
+    const auto reader = input_.read({}, {.set_aside = true, .stop = options_.stop, .progress = progress});
+    while (const store::Item* item = reader->next()) {
+      if (item->starts_message && !item->repeat) visit(*reader, *item);
     }
-    if (done == 0) works_.resize(part_set_.streams().size());
+    if (done == 0) works_.resize(input_.streams().size());
   }
 
   void count(const store::Item& item) {
-    works_.resize(part_set_.streams().size());
+    works_.resize(input_.streams().size());
     Work& work = works_[item.key.stream];
     const double now = os::to_seconds(item.elapsed);
     Interval& heard = work.result.heard;
@@ -159,13 +128,15 @@ class Surveyor {
     clocks_.back().valid.end = now;
   }
 
-  void prepare(Work& work, const store::PartSetStream& stream) {
+  void prepare(std::size_t place) {
+    Work& work = works_[place];
+    const input::Stream& stream = input_.streams()[place];
     const auto& reported = survey_.report.streams;
     const auto same =
         std::ranges::find_if(reported, [&](const auto& one) { return store::is_same_stream(one, stream.about); });
     StreamSurvey& result = work.result;
     result.totals = same != reported.end() ? *same : stream.about;
-    if (stream.about.type == msg::tf_type && result.messages > 0) {
+    if (msg::MessageType(stream.about.type).is_tf() && result.messages > 0) {
       first_tf_ = std::min(first_tf_.value_or(INFINITY), result.heard.begin);
     }
     result.silence_max_s = work.rhythm.silence_max_s();
@@ -175,11 +146,7 @@ class Surveyor {
     constexpr std::uint64_t per_stretch = 10;  // Fewer would show rounding as a wavering rate.
     const bool is_sparse = result.messages < 4 * per_stretch;
     result.counts.resize(is_sparse ? columns : std::min<std::uint64_t>(result.messages / per_stretch, columns));
-    if (!filter_.takes(stream.label()) || !decoder_.knows(stream.about.codec)) return;
-    work.type = types_.find(stream.about.type, stream.schema);
-    if (work.type != nullptr && !store::looks_like_command(stream.label()))
-      work.own_pose = msg::PoseReader::of(*work.type);
-    work.shows_pictures = msg::is_picture_type(stream.about.type) && picture_streams_++ < picture_streams_max;
+    if (filter_.takes(stream.label())) sampler_.add_stream(place, stream);
   }
 
   [[nodiscard]] std::size_t column_of(double time, std::size_t count) const {
@@ -187,13 +154,13 @@ class Surveyor {
     return std::min(static_cast<std::size_t>(share * static_cast<double>(count)), count - 1);
   }
 
-  void sample(store::Reader& reader, const store::Item& item) {
+  void place_in_time(input::Reader& reader, const store::Item& item) {
     if (item.key.stream >= works_.size()) return;
     Work& work = works_[item.key.stream];
     StreamSurvey& result = work.result;
     const std::uint64_t index = work.seen++;
-    if (index >= result.messages) return;
-    const Row& row = item.cursor->row();
+    if (index >= result.messages) return;  // A recording that is being written has grown since it was counted.
+    const Row& row = *item.row;
     const double now = os::to_seconds(item.elapsed);
     ++result.counts[column_of(now, result.counts.size())];
     if (index > 0 && listened_s({work.last, now}) > result.silence_max_s.value_or(INFINITY))
@@ -204,39 +171,7 @@ class Surveyor {
       ++work.before_tf;
     }
     if (!row.set_aside.empty()) add_misses(result.misses, row.set_aside, true, 1, {now, now});
-
-    const bool for_path = is_sampled(index, result.messages, path_samples);
-    const bool for_picture = work.shows_pictures && is_sampled(index, result.messages, thumbnails_per_stream);
-    const bool for_skew = is_sampled(index, result.messages, skew_samples);
-    if (for_path && row.pose && msg::is_finite(*row.pose)) work.row_path.push_back({row.pose->x, row.pose->y});
-    if (work.type != nullptr && (index == 0 || for_picture || (for_path && work.own_pose))) {
-      look_inside(work, reader, item, for_picture);
-    }
-    // Without a stamp, a row's time is its arrival.
-    if (for_skew && work.stamped && item.cursor->knows_reception() && row.ts != row.reception_ts &&
-        std::isfinite(row.ts - row.reception_ts)) {
-      result.skew.push_back({now, row.ts - row.reception_ts});
-    }
-  }
-
-  void look_inside(Work& work, store::Reader& reader, const store::Item& item, bool for_picture) {
-    try {
-      const Row row = reader.load();
-      if (row.damaged) {
-        throw Error(Errc::damaged, fmt::format("row {} of {} does not match its checksum", item.key.id, row.stream));
-      }
-      const ByteView message = decoder_.decode(row.stream, row.codec, row.payload);
-      // reel's own rows tell by their two times. dimos times a row without a stamp by when it wrote it.
-      work.stamped = work.stamped || !row.topic.empty() || msg::read_stamp(*work.type, message).ts;
-      const std::optional<Pose> pose = work.own_pose ? work.own_pose->read(message) : std::nullopt;
-      if (pose && msg::is_finite(*pose)) work.own_path.push_back({pose->x, pose->y});
-      if (!for_picture) return;
-      work.result.thumbnails.push_back(make_thumbnail(row.type, message));
-      work.result.thumbnails.back().time = os::to_seconds(item.elapsed);
-    } catch (const Error& error) {
-      if (error.code() != Errc::damaged && error.code() != Errc::not_found) throw;
-      if (error.code() == Errc::damaged && survey_.damage.size() < 5) survey_.damage.emplace_back(error.what());
-    }
+    sampler_.sample(reader, item, index, result);
   }
 
   /// How much of `interval` the recorder was not paused for.
@@ -280,38 +215,11 @@ class Surveyor {
     return place;
   }
 
-  void read_losses(const store::FileView& view) {
-    if (!view.has_ledger()) return;
-    std::map<std::int64_t, std::vector<Misses>*> targets{{0, &survey_.unattributed}};
-    for (const store::StoredStream& stream : view.streams()) {
-      const std::size_t place = part_set_.place_of(view, stream);
-      if (stream.id && place < works_.size()) targets[*stream.id] = &works_[place].result.misses;
-    }
-    view.each_loss([&](const store::StoredLoss& loss) {
-      const auto target = targets.find(loss.stream);
-      if (target == targets.end()) return;
-      const auto [begin, end] = std::minmax({place_of(loss.first_ts), place_of(loss.last_ts)});
-      add_misses(*target->second, loss.cause, false, loss.count, {begin, end});
-    });
-  }
-
-  /// Odometry if there is any, else the poses that move furthest.
-  void choose_trajectory() {
-    std::pair best(false, -1.0);
-    for (std::size_t i = 0; i < works_.size(); ++i) {
-      const StreamReport& about = works_[i].result.totals;
-      for (const bool own : {false, true}) {
-        const std::vector<Point>& path = own ? works_[i].own_path : works_[i].row_path;
-        const bool is_odometry = own && about.type == "nav_msgs.Odometry";
-        // A few poses in messages are more likely goals or detections than the robot's way, and tf mixes its edges.
-        if (path.size() < (own && !is_odometry ? 10U : 2U) || (own && about.type.ends_with("TFMessage"))) continue;
-        const std::pair rank(is_odometry, extent_of(path));
-        if (!filter_.takes(part_set_.streams()[i].label()) || !std::isfinite(rank.second) || rank <= best) continue;
-        best = rank;
-        survey_.trajectory = {fmt::format("the poses {} {}", own ? "in the messages of" : "stored with", about.name),
-                              path};
-      }
-    }
+  void add_loss(const input::Loss& loss) {
+    if (loss.stream && *loss.stream >= works_.size()) return;
+    const auto [begin, end] = std::minmax({place_of(loss.first_ts), place_of(loss.last_ts)});
+    add_misses(loss.stream ? works_[*loss.stream].result.misses : survey_.unattributed, loss.cause, false, loss.count,
+               {begin, end});
   }
 
   /// Publishers are stopped one after another.
@@ -353,12 +261,10 @@ class Surveyor {
         survey_.jumps.emplace_back(clocks_[i].valid.begin, jump);
       }
     }
-    const store::FileView last(part_set_.parts().back());
-    if (!last.has_ledger() || ends_paused_) return;
-    sqlite::Statement end(last.database(), "SELECT start_ts + duration_s FROM _reel_runs ORDER BY id DESC");
-    if (!end.next()) return;
+    const std::optional<double> end = input_.end_time();
+    if (!end || ends_paused_) return;
     // The monotonic clock bounds what a step of the wall clock can make of it.
-    const double quiet_s = std::min(end.real(0) - survey_.start_ts, survey_.report.duration_s) - survey_.duration_s;
+    const double quiet_s = std::min(*end - survey_.start_ts, survey_.report.duration_s) - survey_.duration_s;
     const auto is_missed = [&](const StreamSurvey& one) { return !one.final_silence && quiet_s > tolerated_s(one); };
     if (std::ranges::any_of(survey_.streams, is_missed)) survey_.quiet_end_s = quiet_s;
   }
@@ -371,16 +277,14 @@ class Surveyor {
 
   const ExportOptions& options_;
   store::SelectionFilter filter_;
-  store::PartSet part_set_;
-  msg::TypeBook types_;
-  codec::Decoder decoder_;
+  input::Input& input_;
+  Sampler sampler_;
   Survey survey_;
-  std::deque<Work> works_;  ///< One for each of the archive's streams.
+  std::deque<Work> works_;  ///< One for each of the input's streams.
   std::vector<Clock> clocks_;
   std::vector<Interval> pauses_;
   std::optional<double> first_tf_;  ///< When it arrived.
   bool ends_paused_ = false;        ///< A pause explains the time after the last message.
-  std::size_t picture_streams_ = 0;
 };
 
 }  // namespace
@@ -402,8 +306,6 @@ double Survey::usual_skew() const {
   return median(std::move(values));
 }
 
-Survey survey(const std::filesystem::path& input, const ExportOptions& options) {
-  return Surveyor(input, options).run();
-}
+Survey survey(input::Input& input, const ExportOptions& options) { return Surveyor(input, options).run(); }
 
-}  // namespace reel::replay
+}  // namespace reel::exports

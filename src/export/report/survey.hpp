@@ -3,16 +3,19 @@
 // All that a report shows of a recording, in memory that does not grow with its length.
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "export/report/thumbnail.hpp"
+#include "input/input.hpp"
 #include "reel/export.hpp"
 #include "reel/report.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
+
+using replay::make_thumbnail;
+using replay::Thumbnail;
 
 /// Seconds since the recording's first message.
 struct Interval {
@@ -74,7 +77,6 @@ struct Trajectory {
 struct Survey {
   std::string name;
   Report report;
-  std::size_t parts = 1;
   double start_ts = 0;  ///< By the wall clock as it was at the end.
   double duration_s = 0;
   double quiet_end_s = 0;  ///< How long the run went on after the last message, if that is long for its streams.
@@ -92,6 +94,6 @@ struct Survey {
 };
 
 /// Reads every row, and a sample of the payloads. Throws Error.
-[[nodiscard]] Survey survey(const std::filesystem::path& input, const ExportOptions& options);
+[[nodiscard]] Survey survey(input::Input& input, const ExportOptions& options);
 
-}  // namespace reel::replay
+}  // namespace reel::exports

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -78,6 +79,7 @@ std::optional<LcmEvent> LcmLogReader::next() {
 void LcmLogReader::rewind() noexcept { offset_ = events_ = 0; }
 
 void LcmLogReader::read(const LcmEvent& event, std::span<std::byte> into) const {
+  assert(into.size() >= event.size);
   if (os::read_at(fd_.get(), into.first(event.size), event.offset) != event.size) {
     throw Error(Errc::damaged, name_ + " shrank while it was being read; try again once nothing writes to it");
   }

@@ -1,12 +1,14 @@
 #include "formats/mcap/writer.hpp"
 
 #include <algorithm>
+#include <cassert>
 #include <new>
 #include <numeric>
 
 #include <fmt/format.h>
 #include <zstd.h>
 
+#include "os/text.hpp"
 #include "os/units.hpp"
 #include "reel/error.hpp"
 
@@ -50,7 +52,7 @@ class Fields {
     return *this;
   }
   Fields& sized(ByteView bytes) { return u32(bytes.size()).raw(bytes); }
-  Fields& string(std::string_view text) { return sized(std::as_bytes(std::span(text))); }
+  Fields& string(std::string_view text) { return sized(os::bytes_of(text)); }
   Fields& properties(const McapWriter::Properties& map) {
     Bytes entries;
     for (const auto& [key, value] : map) Fields(entries).string(key).string(value);
@@ -99,7 +101,7 @@ McapWriter::McapWriter(os::OutputFile& file, std::string_view profile, std::stri
   if (!context_) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
-  file_.write(std::as_bytes(std::span(magic)));
+  file_.write(os::bytes_of(magic));
   file_.write(make_record(Op::header, [&](Fields& out) { out.string(profile).string(library); }));
 }
 
@@ -127,6 +129,7 @@ std::uint16_t McapWriter::add_channel(std::uint16_t schema, std::string_view top
 
 void McapWriter::add_message(std::uint16_t channel, std::uint64_t log_time, std::uint64_t publish_time,
                              const std::function<void(Bytes&)>& append) {
+  assert(channel >= 1 && channel <= counts_.size());
   Fields(filling_.indexes[channel]).u64(log_time).u64(filling_.records.size());
   Fields(filling_.records).record(Op::message, [&](Fields& out) {
     out.u16(channel).u32(counts_[channel - 1]++).u64(log_time).u64(publish_time);
@@ -210,7 +213,7 @@ void McapWriter::finish(std::string_view metadata_name, const Properties& metada
   const std::uint64_t offsets_start = file_.size();
   file_.write(offsets);
   file_.write(make_record(Op::footer, [&](Fields& out) { out.u64(summary_start).u64(offsets_start).u32(no_crc); }));
-  file_.write(std::as_bytes(std::span(magic)));
+  file_.write(os::bytes_of(magic));
   file_.flush();
 }
 

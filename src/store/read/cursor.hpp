@@ -27,7 +27,7 @@ struct Stretch {
 /// Nothing if any of them is NULL.
 [[nodiscard]] std::optional<Pose> pose_of(const PoseColumns& columns);
 
-/// Walks one stream's rows, by default all and in the order they were stored. The snapshot must outlive it.
+/// Walks one stream's rows, by default all and in the order they were stored. The view must outlive it.
 /// Failures throw Error.
 class Cursor {
  public:

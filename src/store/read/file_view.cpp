@@ -10,10 +10,7 @@
 #include "sqlite/vfs/overlay_vfs.hpp"
 #include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
-#include "store/format/notes.hpp"
-#include "store/format/pace.hpp"
 #include "store/format/schema.hpp"
-#include "store/format/totals.hpp"
 
 namespace reel::store {
 namespace {
@@ -58,13 +55,6 @@ std::string type_of(std::string_view python_class) {
     return fmt::format("{}.{}", rest.substr(0, rest.find('.')), rest.substr(rest.rfind('.') + 1));
   }
   return "";
-}
-
-std::optional<State> parse_state(std::string_view text) {
-  for (const State state : {State::recording, State::closed, State::failed, State::unclean}) {
-    if (text == to_string(state)) return state;
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -254,107 +244,6 @@ std::string FileView::schema(const StoredStream& stream) const {
   if (!stream.id) return "";
   sqlite::Statement newest(*database_, "SELECT text FROM _reel_schemas WHERE stream = ? ORDER BY run DESC");
   return newest.with(*stream.id).next() ? std::string(newest.text(0)) : "";
-}
-
-Report FileView::ledger() const {
-  Report report;
-  for (const StoredStream& stream : streams_) report.streams.push_back(stream.totals);
-  if (has_ledger_) {
-    read_runs(report);
-    read_causes(report);
-    read_events(report);
-    report.meta = read_notes(*database_);
-  } else {
-    report.loss_exact = false;
-    report.state = sqlite::has_pending_sidecar(file_) ? State::unclean : State::closed;
-  }
-  return report;
-}
-
-Report FileView::report(OnDamage on_damage) const {
-  Report report = ledger();
-  // dimos notes neither its losses nor its end, and its streams' stamps need not share a clock.
-  double dimos_s = 0;
-  for (std::size_t i = 0; i < streams_.size(); ++i) {
-    const StoredStream& stream = streams_[i];
-    const StreamReport more = scan(stream, on_damage);
-    add_rows(report.streams[i], more);
-    if (!stream.id || stream.adopted + more.count > 0) report.loss_exact = false;
-    dimos_s = std::max(dimos_s, stream.adopted_s + more.last_ts - more.first_ts);
-  }
-  report.duration_s += dimos_s;
-  add_rates(report);
-  return report;
-}
-
-void FileView::add_rates(Report& report) const {
-  const bool has_breaks = has_ledger_ && database_->last_id("_reel_runs") > 1 && report.duration_s > 0;
-  for (std::size_t i = 0; const Pace& pace : read_paces(*this, report)) {
-    StreamReport& stream = report.streams[i++];
-    const double seconds = pace.seconds(report.events);
-    // Nobody listened between two runs. Of dimos's streams the duration knows only the stamps.
-    stream.rate_hz =
-        pace.rate_over(has_breaks && !stream.topic.empty() ? std::min(seconds, report.duration_s) : seconds);
-  }
-}
-
-void FileView::read_runs(Report& report) const {
-  sqlite::Statement runs(
-      *database_, "SELECT state, error, loss_exact, duration_s, sync_lag_max_s FROM _reel_runs ORDER BY id DESC");
-  bool is_last = true;
-  for (; runs.next(); is_last = false) {
-    const std::optional<State> state = parse_state(runs.text(0));
-    if (!state) throw damaged(fmt::format("a run has the unknown state '{}'", runs.text(0)));
-    const bool vanished = state == State::recording && !(is_last && claimed_);
-    if (is_last) {
-      report.state = vanished ? State::unclean : *state;
-      report.error = runs.text(1);
-    }
-    report.loss_exact = report.loss_exact && runs.integer(2) != 0 && !vanished;
-    report.duration_s += runs.real(3);
-    report.sync_lag_max_s = std::max(report.sync_lag_max_s, runs.real(4));
-  }
-  if (is_last) throw damaged("its ledger lists no run");
-}
-
-void FileView::read_causes(Report& report) const {
-  sqlite::Statement causes(*database_, "SELECT stream, cause, lost, uncounted, set_aside FROM _reel_causes");
-  while (causes.next()) {
-    StreamReport* stream = nullptr;
-    if (dropped_.contains(causes.integer(0))) continue;
-    if (const std::int64_t id = causes.integer(0); id != unknown_stream) {
-      const auto found = std::ranges::find(streams_, std::optional(id), &StoredStream::id);
-      if (found == streams_.end()) throw damaged(fmt::format("its ledger counts losses of an unknown stream {}", id));
-      stream = &report.streams[found - streams_.begin()];
-    }
-    add_cause(report, stream, std::string(causes.text(1)),
-              {.lost = causes.number(2), .uncounted = causes.number(3), .set_aside = causes.number(4)});
-  }
-}
-
-void FileView::each_loss(const std::function<void(const StoredLoss&)>& visit) const {
-  for (sqlite::Statement rows(*database_, "SELECT stream, cause, count, first_ts, last_ts FROM _reel_losses");
-       rows.next();) {
-    visit({rows.integer(0), rows.text(1), rows.optional_number(2), rows.real(3), rows.real(4)});
-  }
-}
-
-void FileView::read_events(Report& report) const {
-  sqlite::Statement events(*database_, "SELECT kind, text, ts, arrival, value FROM _reel_events ORDER BY id");
-  while (events.next()) {
-    report.events.push_back({std::string(events.text(0)), std::string(events.text(1)), events.real(2), events.number(3),
-                             events.optional_real(4)});
-  }
-}
-
-StreamReport FileView::scan(const StoredStream& stream, OnDamage on_damage) const {
-  try {
-    return scan_rows(*database_, stream.totals.name, stream.last_id);
-  } catch (const sqlite::SqliteError& error) {
-    // The ledger still says what a damaged table should hold, and verifying says what is wrong with it.
-    if (on_damage == OnDamage::fail || !stream.id || error.code() != Errc::damaged) throw;
-    return {};
-  }
 }
 
 Error FileView::damaged(const std::string& what) const {

@@ -24,15 +24,6 @@ struct StoredStream {
   bool blobs_elsewhere = false;  ///< dimos keeps its payloads outside this file.
 };
 
-/// An entry of `_reel_losses`.
-struct StoredLoss {
-  std::int64_t stream = 0;
-  std::string_view cause;
-  std::optional<std::uint64_t> count;
-  double first_ts = 0;
-  double last_ts = 0;
-};
-
 /// A recording as of one instant, through a connection that changes nothing but a WAL's index. It holds up a
 /// recorder's checkpoints, so keep it no longer than needed. Failures throw Error.
 class FileView {
@@ -58,13 +49,13 @@ class FileView {
   [[nodiscard]] std::uint64_t end_arrival() const;
   /// The stream's newest schema; empty if it has none.
   [[nodiscard]] std::string schema(const StoredStream& stream) const;
+
+  // In file_report.cpp.
+
   /// What the ledger says, with an item for each of streams().
   [[nodiscard]] Report ledger() const;
   /// The ledger, the rates, and a scan of the rows that the ledger does not count.
   [[nodiscard]] Report report(OnDamage on_damage = OnDamage::fail) const;
-
-  /// Only for a file with a ledger.
-  void each_loss(const std::function<void(const StoredLoss&)>& visit) const;
 
   /// Throws Error(in_use) if a program that this connection cannot hold back has opened the file since it began. What
   /// was read before a call that returns is of one instant.
@@ -84,11 +75,6 @@ class FileView {
   void check_length() const;
   void list_streams();
   void list_ledger_streams(std::vector<StoredStream>& listed);
-  void read_runs(Report& report) const;
-  void read_causes(Report& report) const;
-  void read_events(Report& report) const;
-  void add_rates(Report& report) const;
-  [[nodiscard]] StreamReport scan(const StoredStream& stream, OnDamage on_damage) const;
 
   std::filesystem::path file_;
   Claim claim_;

@@ -9,7 +9,10 @@
 namespace reel::store {
 
 PartSet::PartSet(const std::filesystem::path& path)
-    : path_(path), name_(os::printable(path.native())), parts_(list_parts(path)) {
+    : path_(path),
+      name_(os::printable(path.native())),
+      parts_(list_parts(path)),
+      followed_(stands_for_parts(path) ? path : parts_.front()) {
   for (const std::filesystem::path& part : parts_) {
     const FileView view(part);
     view.undisturbed([&] {
@@ -21,7 +24,7 @@ PartSet::PartSet(const std::filesystem::path& path)
   }
 }
 
-void PartSet::find_new_parts() { add_new_parts(path_, parts_); }
+void PartSet::find_new_parts() { add_new_parts(followed_, parts_); }
 
 std::size_t PartSet::place_of(const FileView& part, const StoredStream& stream) {
   const auto is_same = [&](const PartSetStream& known) { return is_same_stream(known.about, stream.totals); };
@@ -42,13 +45,10 @@ std::size_t PartSet::place_of(const FileView& part, const StoredStream& stream) 
   return streams_.size() - 1;
 }
 
-std::vector<StreamLabel> PartSet::labels() const {
-  std::vector<StreamLabel> all;
-  all.reserve(streams_.size());
-  for (const PartSetStream& stream : streams_) all.push_back(stream.label());
-  return all;
+std::vector<StreamLabel> labels_of(const std::deque<PartSetStream>& streams) {
+  std::vector<StreamLabel> labels(streams.size());
+  std::ranges::transform(streams, labels.begin(), &PartSetStream::label);
+  return labels;
 }
-
-void PartSet::require_matches(const SelectionFilter& filter) const { filter.require_matches(labels(), name_); }
 
 }  // namespace reel::store

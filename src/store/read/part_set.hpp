@@ -19,10 +19,12 @@ struct PartSetStream {
   std::string schema;
   std::string config;  ///< Its row in `_streams`; empty if dimos does not list it.
   bool has_embeddings = false;
-  std::uint64_t rows = 0;  ///< About so many, when the archive was opened.
+  std::uint64_t rows = 0;  ///< About so many, when the recording was opened.
 
   [[nodiscard]] StreamLabel label() const { return {about.name, about.topic, about.type}; }
 };
+
+[[nodiscard]] std::vector<StreamLabel> labels_of(const std::deque<PartSetStream>& streams);
 
 /// The files and the streams of a recording, which is one file or a folder of parts. It keeps none open.
 /// Failures throw Error.
@@ -39,16 +41,17 @@ class PartSet {
 
   /// It grows, without moving any, when a recording that is being written shows a new one.
   [[nodiscard]] const std::deque<PartSetStream>& streams() const { return streams_; }
-  [[nodiscard]] std::vector<StreamLabel> labels() const;
   /// The place among streams() of a stream of one of the parts.
   [[nodiscard]] std::size_t place_of(const FileView& part, const StoredStream& stream);
   /// Throws Error(not_found) if a pattern matches no stream.
-  void require_matches(const SelectionFilter& filter) const;
+  void require_matches(const SelectionFilter& filter) const { filter.require_matches(labels_of(streams_), name_); }
 
  private:
   std::filesystem::path path_;
   std::string name_;
   std::vector<std::filesystem::path> parts_;
+  /// Where new parts are looked for. A link such as `latest` may come to lead to another run.
+  std::filesystem::path followed_;
   std::deque<PartSetStream> streams_;
 };
 

@@ -1,7 +1,7 @@
 #include "store/read/reader.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <cassert>
 #include <limits>
 #include <utility>
 
@@ -181,6 +181,7 @@ void Reader::describe(const Cursor& cursor) {
   }
   if (options_.follow) last_ids_[{lane.stream, lane.set_aside}] = cursor.id();
   item_ = {.key = {part_index_, lane.stream, lane.set_aside, cursor.id()},
+           .row = &cursor.row(),
            .cursor = &cursor,
            .first_arrival = first_arrival_,
            .time = time,
@@ -245,6 +246,7 @@ void Reader::report_progress() {
 }
 
 Row Reader::load() {
+  assert(part_ && cursor_ != nullptr);
   require_payload(part_->view, *cursor_);
   Row row = cursor_->row();
   if (row.arrival) *row.arrival += first_arrival_;

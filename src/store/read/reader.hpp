@@ -15,10 +15,10 @@
 
 namespace reel::store {
 
-/// Tells a row from all others of an archive.
+/// Tells a row from all others of a recording.
 struct RowKey {
   std::size_t part = 0;
-  std::size_t stream = 0;  ///< Its place in the archive.
+  std::size_t stream = 0;  ///< Its place in the recording.
   bool set_aside = false;
   std::int64_t id = 0;
 
@@ -28,11 +28,13 @@ struct RowKey {
 /// Where a reader stands. It is valid until the reader moves.
 struct Item {
   RowKey key;
-  const Cursor* cursor = nullptr;
-  std::uint64_t first_arrival = 0;  ///< Of its part, among all of the archive.
+  const Row* row = nullptr;         ///< Without its payload.
+  const Cursor* cursor = nullptr;   ///< Null unless the row is from a recording.
+  std::uint64_t first_arrival = 0;  ///< Of its part, among all of the recording.
   double time = 0;                  ///< Of its arrival, in Unix seconds; an estimate where the row does not say.
-  os::Duration elapsed{0};          ///< On the time line of a Selection.
-  bool starts_message = true;       ///< False for the further transforms of a tf message.
+  std::optional<std::chrono::microseconds> exact_time;  ///< The same, from a format that keeps it as an integer.
+  os::Duration elapsed{0};                              ///< On the time line of a Selection.
+  bool starts_message = true;                           ///< False for the further transforms of a tf message.
   bool repeat = false;
 };
 
@@ -54,7 +56,7 @@ struct Extent {
 struct ReaderOptions {
   bool set_aside = false;
   bool follow = false;
-  bool all_must_match = true;  ///< Whether a pattern that selects none of this archive's streams is an error.
+  bool all_must_match = true;  ///< Whether a pattern that selects none of this recording's streams is an error.
   /// Whether to give the repeats of later parts whose originals are in no earlier one, as after a missing part or
   /// between the snapshots of a black box.
   bool only_copies = false;
@@ -71,7 +73,7 @@ void require_payload(const FileView& view, Cursor& cursor);
 /// The places of the streams that any part lists as latched.
 [[nodiscard]] std::set<std::size_t> latched_places(PartSet& part_set);
 
-/// Walks a selection of an archive in arrival order, with one part open at a time. Repeats are left out of all parts
+/// Walks a selection of a recording in arrival order, with one part open at a time. Repeats are left out of all parts
 /// but the first. Use from one thread at a time. Failures throw Error.
 class Reader {
  public:
@@ -81,7 +83,7 @@ class Reader {
 
   /// The next row, without its payload. Null at the end, and after a stop request.
   [[nodiscard]] const Item* next();
-  /// The current row with its payload, and with its arrival number among all of the archive.
+  /// The current row with its payload, and with its arrival number among all of the recording.
   [[nodiscard]] Row load();
   /// Once next() has given null.
   [[nodiscard]] const Extent& extent() const { return extent_; }

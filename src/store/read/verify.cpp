@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "msg/message_type.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "store/format/checksum.hpp"
@@ -60,6 +61,7 @@ class Verifier {
     StreamReport totals;
     std::optional<std::uint64_t> last_arrival;
     std::uint64_t unposed = 0;
+    bool is_tf = false;  ///< The rows of one message then share its arrival number.
   };
   using CauseKey = std::pair<std::int64_t, std::string>;
 
@@ -94,7 +96,10 @@ class Verifier {
 
   void check_messages() {
     std::vector<Cursor> cursors;
-    for (const StoredStream& stream : view_.streams()) attempt([&] { cursors.emplace_back(view_, stream); });
+    for (const StoredStream& stream : view_.streams()) {
+      recounts_[&stream].is_tf = msg::MessageType(stream.totals.type).is_tf();
+      attempt([&] { cursors.emplace_back(view_, stream); });
+    }
     if (view_.has_ledger()) start_ledger();
     for (ArrivalMerge merge(cursors); Cursor* cursor = merge.next();) check_row(*cursor);
     if (!view_.has_ledger()) return;
@@ -153,7 +158,7 @@ class Verifier {
       problem("{}: row {} is out of order: arrival {} follows {}", row.stream, cursor.id(), *row.arrival, *previous);
       return;
     }
-    if (row.arrival == previous && cursor.stream().totals.type.ends_with("TFMessage")) return;
+    if (row.arrival == previous && recounts_[&cursor.stream()].is_tf) return;
     check_set_aside_through(*row.arrival);
     check_arrival(*row.arrival);
   }

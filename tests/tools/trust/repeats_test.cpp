@@ -35,10 +35,11 @@ std::vector<std::string> rows_of(const fs::path& file) {
 
 /// "counter@milliseconds" of each message that is played.
 std::vector<std::string> cues_of(const fs::path& file, const Selection& selection = {}) {
-  const auto playlist = replay::open_playlist(file, {.select = selection});
+  const auto source = input::open(file);
+  input::Playlist playlist(*source, {.select = selection});
   std::vector<std::string> messages;
-  while (const auto cue = playlist->next()) {
-    messages.push_back(fmt::format("{}@{}", counter_of(playlist->read()), cue->time.count() / 1000));
+  while (const auto cue = playlist.next()) {
+    messages.push_back(fmt::format("{}@{}", counter_of(playlist.read()), cue->time.count() / 1000));
   }
   return messages;
 }

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "msg/lcm/value.hpp"
+#include "msg/message_type.hpp"
 #include "reel/recording.hpp"
 
 namespace reel::cli {

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <png.h>
 
+#include "os/text.hpp"
 #include "reel/error.hpp"
 
 namespace reel::cli {
@@ -43,7 +44,7 @@ Bytes to_npy(const Pixels& pixels) {
   header.resize(header_bytes - 1, ' ');
   header += '\n';
   Bytes file = pixels.packed();
-  const ByteView front = std::as_bytes(std::span(header));
+  const ByteView front = os::bytes_of(header);
   file.insert(file.begin(), front.begin(), front.end());
   return file;
 }

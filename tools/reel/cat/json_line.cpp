@@ -10,6 +10,7 @@
 
 #include "cli/payload.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 
 namespace reel::cli {
 namespace {
@@ -40,7 +41,7 @@ class Line {
     if (entry.value) {
       key("message").structure(entry.value);
     } else if (row.is_number) {
-      key("message").number(as_text(entry.message));
+      key("message").number(os::text_of(entry.message));
     } else {
       opaque(entry.message);
     }
@@ -48,10 +49,6 @@ class Line {
   }
 
  private:
-  static std::string_view as_text(ByteView bytes) {
-    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-  }
-
   void separate() {
     if (out_.back() != '{' && out_.back() != '[') out_ += ',';
   }
@@ -92,7 +89,7 @@ class Line {
     const ShownPayload shown = show_payload(payload, full_ ? payload.size() : shown_bytes);
     const bool is_text = std::string_view(shown.form) == "text";
     key(shown.form)
-        .string(is_text ? as_text(payload).substr(0, full_ ? payload.size() : short_text_max) : shown.content);
+        .string(is_text ? os::text_of(payload).substr(0, full_ ? payload.size() : short_text_max) : shown.content);
   }
 
   void structure(const msg::Value& value) {

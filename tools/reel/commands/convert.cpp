@@ -1,18 +1,9 @@
 #include "files/file_work.hpp"
 
 namespace reel::cli {
-namespace {
-
-struct Arguments {
-  std::filesystem::path input;
-  ExportFlags flags;
-};
-
-}  // namespace
 
 Command convert_command() {
-  const auto arguments = std::make_shared<Arguments>();
-  ExportFlags& flags = arguments->flags;
+  const auto flags = std::make_shared<ExportFlags>();
   return {
       .name = "convert",
       .summary = "Translate between recordings and LCM logs, or to MCAP for ROS 2, Foxglove and Rerun",
@@ -20,20 +11,15 @@ Command convert_command() {
           "  reel convert run.db run.mcap\n"
           "  reel convert run.db run.lcm --start 10s --duration 1min\n"
           "  reel convert lcmlog-2026-05-01.00 run.db",
-      .options = join({{{"IN", "", "A recording, a folder of its parts, or an LCM log",
-                         store(arguments->input, parse_text), Occurs::once},
+      .options = join({{{"IN", "", "A recording, a folder of its parts, or an LCM log", store(flags->input, parse_text),
+                         Occurs::once},
                         {"OUT", "", "Its extension names the format: .mcap, .lcm or .db",
-                         store(flags.output, parse_text), Occurs::once},
-                        types_option(flags.types)},
-                       flags.selection.window_options(),
-                       flags.selection.stream_options(),
-                       flags.options()}),
-      .run =
-          [arguments] {
-            return arguments->flags.run_and_print([&](const ExportOptions& options) {
-              return convert(arguments->input, arguments->flags.output, options);
-            });
-          },
+                         store(flags->output, parse_text), Occurs::once},
+                        types_option(flags->types)},
+                       flags->selection.window_options(),
+                       flags->selection.stream_options(),
+                       flags->options()}),
+      .run = [flags] { return flags->run_and_print(convert); },
   };
 }
 

@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 
-#include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "files/sidecars.hpp"
+#include "files/file_work.hpp"
 #include "files/summary.hpp"
 #include "reel/recording.hpp"
 #include "store/files/part_names.hpp"
@@ -52,9 +51,7 @@ Command info_command() {
       .examples =
           "  reel info run.db\n"
           "  reel info run.db --json | jq '.streams[] | {name, count, lost}'",
-      .options = {{"FILE", "", "A recording, finished or not, or a folder of its parts",
-                   store(arguments->file, parse_text), Occurs::once},
-                  json_option(arguments->json)},
+      .options = {recording_option(arguments->file), json_option(arguments->json)},
       .run = [arguments] { return info(*arguments); },
   };
 }

@@ -5,12 +5,12 @@
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
-#include "cli/domain.hpp"
 #include "cli/json.hpp"
 #include "cli/keyboard.hpp"
 #include "cli/stop_signal.hpp"
 #include "files/file_work.hpp"
 #include "os/units.hpp"
+#include "transport/table.hpp"
 
 namespace reel::cli {
 namespace {
@@ -63,10 +63,7 @@ Exit play_file(const Arguments& arguments) {
   options.on_log = log;
   options.control = std::make_shared<PlayControl>();
   if (arguments.paused) options.control->pause();
-  log(LogLevel::info, fmt::format("playing {} {}{}", arguments.file.string(),
-                                  options.to == Transport::shm   ? "in " + describe_domain()
-                                  : options.to == Transport::lcm ? "on LCM"
-                                                                 : "on Zenoh",
+  log(LogLevel::info, fmt::format("playing {} {}{}", arguments.file.string(), transport::entry_of(options.to).medium(),
                                   arguments.paused ? ", paused until a space or an s comes on stdin" : ""));
   StopRelay relay;
   options.stop = relay.token();
@@ -110,31 +107,31 @@ std::vector<Option> transport_options(PlayOptions& options) {
 Command play_command() {
   const auto arguments = std::make_shared<Arguments>();
   PlayOptions& options = arguments->options;
-  const auto transports =
-      one_of<Transport>({{"shm", Transport::shm}, {"lcm", Transport::lcm}, {"zenoh", Transport::zenoh}});
+  std::vector<std::pair<std::string_view, Transport>> transports;
+  for (const transport::Entry& entry : transport::table()) transports.emplace_back(entry.name, entry.id);
   return {
       .name = "play",
-      .summary = "Publish the messages of a recording or an LCM log, on their timing",
+      .summary = "Publish the messages of a recording or an LCM log, with their original timing",
       .examples =
           "  reel play run.db                           start the subscribers first\n"
           "  reel play run.db --speed 0                 as fast as they can take it, losing nothing\n"
           "  reel play run.db --to lcm --start 1min --duration 10s --loop\n\n"
           "Keys: space pauses and resumes, s steps one message, q quits.",
-      .options =
-          join({{{"FILE", "", "A recording, a folder of its parts, or an LCM log", store(arguments->file, parse_text),
-                  Occurs::once},
-                 {"--to", "TRANSPORT", "Where to publish: shm (default), lcm or zenoh", store(options.to, transports)},
-                 {"--speed", "X", "2 is twice as fast; 0 is as fast as queued subscribers take it (default 1)",
-                  store(options.speed, parse_number)},
-                 {"--loop", "", "Start over at the end, until stopped", enable(options.loop)},
-                 {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)}},
-                arguments->selection.window_options(),
-                arguments->selection.stream_options(),
-                {{"--allow", "STREAM", "Play this one although it looks like commands; repeatable",
-                  add_to(options.allow), Occurs::any_number},
-                 {"--decode-jpeg", "", "Send JPEG frames as rgb8", enable(options.decode_jpeg)}},
-                transport_options(options),
-                {json_option(arguments->json)}}),
+      .options = join({{{"FILE", "", "A recording, a folder of its parts, or an LCM log",
+                         store(arguments->file, parse_text), Occurs::once},
+                        {"--to", "TRANSPORT", "Where to publish: shm (default), lcm or zenoh",
+                         store(options.to, one_of(transports))},
+                        {"--speed", "X", "2 is twice as fast; 0 is as fast as queued subscribers take it (default 1)",
+                         store(options.speed, parse_number)},
+                        {"--loop", "", "Start over at the end, until stopped", enable(options.loop)},
+                        {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)}},
+                       arguments->selection.window_options(),
+                       arguments->selection.stream_options(),
+                       {{"--allow", "STREAM", "Play this stream although it seems to carry commands; repeatable",
+                         add_to(options.allow), Occurs::any_number},
+                        {"--decode-jpeg", "", "Send JPEG frames as rgb8", enable(options.decode_jpeg)}},
+                       transport_options(options),
+                       {json_option(arguments->json)}}),
       .run = [arguments] { return play_file(*arguments); },
   };
 }

@@ -12,11 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Arguments {
-  fs::path input;
-  ExportFlags flags;
-};
-
 /// In the current folder, since the recording's may be read-only, or somebody's archive.
 fs::path default_output(const fs::path& input) {
   std::error_code ignored;
@@ -33,12 +28,11 @@ bool is_earlier_report(const fs::path& file) {
   return start.find(R"(<meta name="generator" content="reel">)") != std::string::npos;
 }
 
-Exit report(Arguments& arguments) {
-  ExportFlags& flags = arguments.flags;
-  if (flags.output.empty()) flags.output = default_output(arguments.input);
+Exit report(ExportFlags& flags) {
+  if (flags.output.empty()) flags.output = default_output(flags.input);
   flags.force = flags.force || is_earlier_report(flags.output);
   Assessment assessment;
-  flags.run([&](const ExportOptions& options) { assessment = write_report(arguments.input, flags.output, options); });
+  flags.run([&](const ExportOptions& options) { assessment = write_report(flags.input, flags.output, options); });
 
   const Verdict verdict = assessment.verdict;
   const char* word = verdict == Verdict::good ? "good" : verdict == Verdict::bad ? "bad" : "doubtful";
@@ -59,20 +53,18 @@ Exit report(Arguments& arguments) {
 }  // namespace
 
 Command report_command() {
-  const auto arguments = std::make_shared<Arguments>();
-  ExportFlags& flags = arguments->flags;
+  const auto flags = std::make_shared<ExportFlags>();
   return {
       .name = "report",
       .summary = "Write one HTML page that shows how the run went",
       .examples = "  reel report run.db && xdg-open run.html",
-      .options = join(
-          {{{"FILE", "", "A recording, or a folder of its parts", store(arguments->input, parse_text), Occurs::once},
-            {"-o,--output", "FILE", "The page (default NAME.html in the current folder)",
-             store(flags.output, parse_text)},
-            types_option(flags.types)},
-           flags.selection.stream_options(),
-           flags.options()}),
-      .run = [arguments] { return report(*arguments); },
+      .options = join({{recording_option(flags->input),
+                        {"-o,--output", "FILE", "The page (default NAME.html in the current folder)",
+                         store(flags->output, parse_text)},
+                        types_option(flags->types)},
+                       flags->selection.stream_options(),
+                       flags->options()}),
+      .run = [flags] { return report(*flags); },
   };
 }
 

@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 
-#include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "files/sidecars.hpp"
+#include "files/file_work.hpp"
 #include "files/summary.hpp"
 #include "os/causes.hpp"
 #include "os/error.hpp"
@@ -44,11 +43,12 @@ Exit verify(const Arguments& arguments) {
   }
   // Scripts archive what passes, and neither of these is a recording to keep.
   const bool live = result.report.state == State::recording;
-  if (live) log(LogLevel::error, "it is still being recorded, so a copy would lack rows; verify it after the run");
+  if (live)
+    log(LogLevel::error, "the file is still being recorded, so a copy would lack rows; verify it after the run");
   // A later part may well be empty, as after a split just before the stop.
   const bool empty =
       totals(result.report).rows == 0 && result.report.causes.empty() && store::part_number(result.report.meta) <= 1;
-  if (empty && !live) log(LogLevel::error, "it holds no message; the recorder heard nothing");
+  if (empty && !live) log(LogLevel::error, "the file holds no message; the recorder heard nothing");
   if (result.report.causes.contains(std::string(cause::parts_missing))) {
     log(LogLevel::warning, "parts of the run are missing; put them back beside the others, if they still exist");
   }
@@ -66,9 +66,7 @@ Command verify_command() {
           "  reel verify run.db && cp run.db /mnt/archive/\n\n"
           "Exit status: 0 sound and complete, 1 damaged, empty or from a run that has not ended well, 3 sound but "
           "lossy, or with parts missing.",
-      .options = {{"FILE", "", "A recording, finished or not, or a folder of its parts",
-                   store(arguments->file, parse_text), Occurs::once},
-                  json_option(arguments->json)},
+      .options = {recording_option(arguments->file), json_option(arguments->json)},
       .run = [arguments] { return verify(*arguments); },
   };
 }

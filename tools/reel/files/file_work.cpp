@@ -13,13 +13,15 @@ namespace reel::cli {
 std::vector<Option> SelectionFlags::stream_options() {
   return {{"-s,--stream", "STREAM", "Only this stream, by name, topic or glob; repeatable", add_to(given.streams),
            Occurs::any_number},
-          {"--exclude", "STREAM", "Not this one; repeatable", add_to(given.exclude), Occurs::any_number}};
+          {"--exclude", "STREAM", "Leave this stream out; repeatable", add_to(given.exclude), Occurs::any_number}};
 }
 
 std::vector<Option> SelectionFlags::window_options() {
-  return {{"--start", "TIME", "From this long after the first message arrived", store(given.start, os::parse_duration)},
-          {"--duration", "TIME", "For this long", store(given.duration, parse_positive_duration)},
-          {"--end", "TIME", "Or until this long after the first message", store(end, parse_positive_duration)}};
+  return {
+      {"--start", "TIME", "Start this long after the first message arrived", store(given.start, os::parse_duration)},
+      {"--duration", "TIME", "End this long after the start", store(given.duration, parse_positive_duration)},
+      {"--end", "TIME", "End this long after the first message, instead of --duration",
+       store(end, parse_positive_duration)}};
 }
 
 Selection SelectionFlags::get() const {
@@ -43,9 +45,9 @@ void ExportFlags::run(const std::function<void(const ExportOptions&)>& work) con
   work({.select = selection.get(), .force = force, .types = types, .progress = progress, .stop = relay.token()});
 }
 
-Exit ExportFlags::run_and_print(const std::function<ExportReport(const ExportOptions&)>& work) const {
+Exit ExportFlags::run_and_print(const std::function<decltype(cut)>& work) const {
   ExportReport report;
-  run([&](const ExportOptions& options) { report = work(options); });
+  run([&](const ExportOptions& options) { report = work(input, output, options); });
   for (const std::string& notice : report.notices) log(LogLevel::warning, notice);
   print_result(json ? Json::object({{"file", output.string()},
                                     {"messages", report.messages},
@@ -58,8 +60,12 @@ Exit ExportFlags::run_and_print(const std::function<ExportReport(const ExportOpt
   return report.left_out > 0 ? Exit::lossy : Exit::complete;
 }
 
+Option recording_option(std::filesystem::path& file) {
+  return {"FILE", "", "A recording, finished or not, or a folder of its parts", store(file, parse_text), Occurs::once};
+}
+
 Option types_option(std::vector<std::filesystem::path>& types) {
-  return {"--types", "DIR", "A folder of .lcm files with types that the file does not describe; repeatable",
+  return {"--types", "DIR", "A folder of .lcm files, for types that the input does not describe; repeatable",
           add_to(types), Occurs::any_number};
 }
 

@@ -32,9 +32,10 @@ struct ExportFlags {
   [[nodiscard]] std::vector<Option> options();
   /// Calls `work` with options that show progress, and that stop it on a signal.
   void run(const std::function<void(const ExportOptions&)>& work) const;
-  /// The same for work that makes `output` of messages, whose result it prints.
-  [[nodiscard]] Exit run_and_print(const std::function<ExportReport(const ExportOptions&)>& work) const;
+  /// The same for work that makes `output` of the messages of `input`, whose result it prints.
+  [[nodiscard]] Exit run_and_print(const std::function<decltype(cut)>& work) const;
 
+  std::filesystem::path input;
   std::filesystem::path output;
   SelectionFlags selection;
   std::vector<std::filesystem::path> types;
@@ -42,6 +43,7 @@ struct ExportFlags {
   bool json = false;
 };
 
+[[nodiscard]] Option recording_option(std::filesystem::path& file);
 [[nodiscard]] Option types_option(std::vector<std::filesystem::path>& types);
 [[nodiscard]] std::vector<Option> join(std::initializer_list<std::vector<Option>> groups);
 

@@ -4,9 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "cli/console.hpp"
 #include "cli/table.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "sqlite/sidecars.hpp"
+#include "store/files/output_lock.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
 #include "store/read/between_parts.hpp"
@@ -193,6 +196,13 @@ std::string summary_text(const std::filesystem::path& file, const Report& report
   text += notes_text(report);
   if (!report.streams.empty()) text += fmt::format("\n{}\n", streams_table(report));
   return text + events_text(report) + lag_text(report) + losses_text(report);
+}
+
+void warn_of_sidecars(const std::filesystem::path& file, const Report& report) {
+  if (report.state != State::closed || !sqlite::has_pending_sidecar(store::resolve(file))) return;
+  log(LogLevel::warning, fmt::format("part of {} is in the -wal or -journal file beside it; keep them together, or "
+                                     "make them one with `reel recover`",
+                                     file.string()));
 }
 
 bool heard_anything(const RecorderStatus& status) {

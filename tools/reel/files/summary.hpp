@@ -24,7 +24,9 @@ struct Totals {
 [[nodiscard]] Json::Members summary_json(const std::filesystem::path& file, const Report& report);
 /// A headline, a table of streams, and what is missing.
 [[nodiscard]] std::string summary_text(const std::filesystem::path& file, const Report& report);
-/// A run that has not fails.
+/// Warns if a recording that reads as closed is still more than one file, which nothing in its summary shows.
+void warn_of_sidecars(const std::filesystem::path& file, const Report& report);
+/// A run that has heard nothing fails.
 [[nodiscard]] bool heard_anything(const RecorderStatus& status);
 /// `failed` for a run that failed or vanished, else `lossy` if the ledger admits any loss.
 [[nodiscard]] Exit exit_status(const Report& report);

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "input/input.hpp"
+
+namespace reel::input {
+
+/// By a file's first bytes, unless its name or its parts tell.
+[[nodiscard]] bool is_recording(const std::filesystem::path& path);
+/// For a command that takes nothing else. Throws Error(damaged), with advice for an LCM log.
+void require_recording(const std::filesystem::path& path);
+
+/// A recording by reel or dimos, in one file or in parts. It opens nothing before a call needs it.
+class RecordingInput final : public Input {
+ public:
+  using Input::Input;
+
+  /// What Recording::read() does. Only a recording has the index for reading by time.
+  void visit_rows(const std::function<bool(const Row&)>& visit, const ReadOptions& options);
+  /// For copying rows and the ledger column by column.
+  [[nodiscard]] store::PartSet& part_set() { return part_set_ ? *part_set_ : part_set_.emplace(path()); }
+
+  [[nodiscard]] const std::deque<Stream>& streams() override { return part_set().streams(); }
+  [[nodiscard]] std::vector<std::size_t> message_sizes(const store::SelectionFilter& filter, codec::Decoder& decoder,
+                                                       const std::stop_token& stop) override;
+  [[nodiscard]] std::unique_ptr<Reader> read(const Selection& selection, store::ReaderOptions options) override;
+  [[nodiscard]] std::optional<Report> report() override;
+  [[nodiscard]] std::optional<Report> ledger() override;
+  void each_loss(const std::function<void(const Loss&)>& visit) override;
+  [[nodiscard]] std::optional<double> end_time() override;
+
+ private:
+  [[nodiscard]] std::set<std::size_t> context_streams() override;
+
+  std::optional<store::PartSet> part_set_;
+};
+
+}  // namespace reel::input
