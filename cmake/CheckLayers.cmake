@@ -2,7 +2,7 @@
 # Usage: cmake -DROOT=CHECKOUT -P CheckLayers.cmake
 cmake_minimum_required(VERSION 3.25)
 
-set(order os shm async rpc msg codec sqlite store formats input transport record config export replay)
+set(order os shm async rpc msg codec sqlite store formats input transport record config replay export)
 set(asio boost/|async/|rpc/)
 set(recordings "store/|input/|reel/recording")
 set(sqlite "sqlite3|sqlite/|${recordings}")
@@ -18,8 +18,8 @@ set(headers_of_msg pose)
 set(headers_of_codec codec)
 set(headers_of_store recorder_options recording report selection)
 set(headers_of_record recorder recorder_status recover)
-set(headers_of_export export)
 set(headers_of_replay play)
+set(headers_of_export export)
 
 file(GLOB public RELATIVE ${ROOT}/include/reel ${ROOT}/include/reel/*.hpp)
 list(TRANSFORM public REPLACE "\\.hpp$" "")
@@ -34,7 +34,7 @@ set(unknown_to_codec "${asio}|${shm}|${sqlite}")
 set(unknown_to_sqlite "${asio}|${shm}|${codecs}|msg/")
 set(unknown_to_store "${asio}|${shm}")
 set(unknown_to_formats "${asio}|${shm}|${recordings}")
-set(unknown_to_input "${asio}")
+set(unknown_to_input "${asio}|${shm}")
 set(unknown_to_transport "${sqlite}")
 
 file(GLOB_RECURSE files RELATIVE ${ROOT}/src ${ROOT}/src/*.cpp ${ROOT}/src/*.hpp)
