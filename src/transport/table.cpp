@@ -4,9 +4,9 @@
 #include <array>
 #include <cassert>
 
-#include "transport/lcm/source.hpp"
-#include "transport/shm/source.hpp"
-#include "transport/zenoh/source.hpp"
+#include "transport/lcm/entry.hpp"
+#include "transport/shm/entry.hpp"
+#include "transport/zenoh/entry.hpp"
 
 namespace reel::transport {
 

@@ -1,5 +1,3 @@
-#include "transport/lcm/source.hpp"
-
 #include <climits>
 
 #include <fmt/format.h>
@@ -9,6 +7,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "transport/lcm/batch.hpp"
+#include "transport/lcm/entry.hpp"
 
 namespace reel::transport {
 namespace {

@@ -1,10 +1,9 @@
-#include "transport/shm/source.hpp"
-
 #include <algorithm>
 #include <optional>
 
 #include "os/wait/futex_watch.hpp"
 #include "shm/subscribe/consumer.hpp"
+#include "transport/shm/entry.hpp"
 
 namespace reel::transport {
 namespace {

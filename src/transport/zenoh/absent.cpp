@@ -2,7 +2,7 @@
 
 #include "reel/error.hpp"
 #include "transport/sink.hpp"
-#include "transport/zenoh/source.hpp"
+#include "transport/zenoh/entry.hpp"
 
 namespace reel::transport {
 namespace {

@@ -1,5 +1,3 @@
-#include "transport/zenoh/source.hpp"
-
 #include <algorithm>
 #include <atomic>
 #include <future>
@@ -14,6 +12,7 @@
 #include "os/error.hpp"
 #include "os/hash.hpp"
 #include "os/wait/mutex.hpp"
+#include "transport/zenoh/entry.hpp"
 #include "transport/zenoh/queue.hpp"
 #include "transport/zenoh/session.hpp"
 

@@ -1,7 +1,5 @@
 // LCM through real sockets, each test in a network of its own.
 
-#include "transport/lcm/source.hpp"
-
 #include <thread>
 
 #include <poll.h>
@@ -9,6 +7,7 @@
 
 #include "support/netns.hpp"
 #include "support/process.hpp"
+#include "transport/lcm/entry.hpp"
 #include "transport/lcm/helpers.hpp"
 #include "transport/lcm/sender.hpp"
 

@@ -1,7 +1,6 @@
-#include "transport/shm/source.hpp"
-
 #include "os/units.hpp"
 #include "shm/helpers.hpp"
+#include "transport/shm/entry.hpp"
 
 namespace reel::test {
 namespace {

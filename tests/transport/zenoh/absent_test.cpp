@@ -1,5 +1,5 @@
 #include "support/support.hpp"
-#include "transport/zenoh/source.hpp"
+#include "transport/zenoh/entry.hpp"
 
 namespace reel::test {
 namespace {

@@ -1,5 +1,3 @@
-#include "transport/zenoh/source.hpp"
-
 #include <array>
 #include <fstream>
 #include <list>
@@ -11,6 +9,7 @@
 
 #include "support/process.hpp"
 #include "transport/sink.hpp"
+#include "transport/zenoh/entry.hpp"
 #include "transport/zenoh/events.hpp"
 #include "transport/zenoh/keys.hpp"
 #include "transport/zenoh/peer.hpp"

@@ -15,7 +15,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "reel/subscriber.hpp"
-#include "transport/shm/source.hpp"
+#include "transport/shm/entry.hpp"
 
 namespace reel::cli {
 namespace {

@@ -14,7 +14,7 @@
 #include "os/text.hpp"
 #include "os/units.hpp"
 #include "reel/publisher.hpp"
-#include "transport/shm/source.hpp"
+#include "transport/shm/entry.hpp"
 
 namespace reel::cli {
 namespace {

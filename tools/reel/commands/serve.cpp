@@ -7,7 +7,7 @@
 #include "cli/console.hpp"
 #include "cli/stop_signal.hpp"
 #include "reel/rpc_server.hpp"
-#include "transport/shm/source.hpp"
+#include "transport/shm/entry.hpp"
 
 namespace reel::cli {
 namespace {

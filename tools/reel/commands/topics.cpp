@@ -8,7 +8,7 @@
 #include "cli/table.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "transport/shm/source.hpp"
+#include "transport/shm/entry.hpp"
 
 namespace reel::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "os/units.hpp"
 #include "reel/rpc_client.hpp"
 #include "rpc/server_file.hpp"
-#include "transport/shm/source.hpp"
+#include "transport/shm/entry.hpp"
 
 namespace reel::cli {
 namespace {
