@@ -126,7 +126,7 @@ class Statement {
   [[nodiscard]] ByteView blob(int column) const;
   [[nodiscard]] std::string_view text(int column) const;
   /// To bind to another statement, whatever its type.
-  [[nodiscard]] const sqlite3_value* value(int column) const { return sqlite3_column_value(get(), column); }
+  [[nodiscard]] sqlite3_value* value(int column) const { return sqlite3_column_value(get(), column); }
 
  private:
   struct Finalize {

@@ -230,7 +230,7 @@ void Series::link_from_earlier_part() {
                                     {.access = sqlite::Access::write, .vfs = store_options_.vfs});
     sqlite3_busy_timeout(database.get(), sqlite::close_patience.count());
     database.execute("PRAGMA synchronous = EXTRA");
-    store::add_split(database, file_);
+    store::add_last_event(database, store::split_event(file_, 0));
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a part that is read or read-only must not stop the run.
   }
 }

@@ -1,6 +1,7 @@
 #include "store/edit/assembler.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -33,6 +34,7 @@ Assembler::Assembler(const AtomicOutput& draft)
                   "PRAGMA secure_delete = OFF; PRAGMA cache_size = -16384; BEGIN",
                   page_bytes));
   create_schema(database_);
+  inserter_.emplace(database_);
 }
 
 std::string Assembler::free_name(const std::string& wanted) {
@@ -102,8 +104,21 @@ void Assembler::add(const PartSet& part_set, const Item& item, const Row& row) {
   const Original original = item.cursor->original();
   if (item.repeat && holds(target, original)) return;
   if (item.starts_message) ++messages_;
-  item.key.set_aside ? add_set_aside(target, *item.cursor, row, original.checksum)
-                     : add_row(target, item, row, original);
+  const NewRow copy{.arrival = messages_ - 1,
+                    .ts = original.ts,
+                    .reception_ts = row.reception_ts,
+                    .payload = row.payload,
+                    .checksum = original.checksum,
+                    .set_aside_cause = row.set_aside,
+                    .copy_of = item.cursor};
+  if (item.key.set_aside) return inserter_->set_aside(copy, target.id);
+  if (!target.tables) target.tables = inserter_->open(target.totals.name, RowInserter::Ids::given);
+  inserter_->insert(*target.tables, std::array{&copy}, static_cast<std::int64_t>(target.totals.count) + 1);
+  const std::uint64_t bytes = item.cursor->is_scalar() ? 0 : row.payload.size();
+  if (!row.pose) ++target.unposed;
+  add_row(target.totals, original.ts, bytes, item.starts_message);
+  if (item.repeat) mark_repeat(database_, copy.arrival, {target.id, bytes, original});
+  restamper_.note(copy.arrival, original.ts, item.repeat);
 }
 
 bool Assembler::holds(const Target& target, const Original& original) const {
@@ -112,54 +127,13 @@ bool Assembler::holds(const Target& target, const Original& original) const {
   return sqlite::Statement(database_, sql).with(original.ts, original.checksum).next();
 }
 
-void Assembler::add_row(Target& target, const Item& item, const Row& row, const Original& original) {
-  if (!target.insert_row) {
-    const auto insert_into = [&](const char* suffix, const char* values) {
-      return sqlite::Statement(database_, fmt::format("INSERT OR FAIL INTO {} VALUES ({})",
-                                                      sqlite::identifier(target.totals.name + suffix), values));
-    };
-    target.insert_row = insert_into("", "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?");
-    target.insert_blob = insert_into("_blob", "?, ?");
-    target.insert_box = insert_into("_rtree", "?1, ?2, ?2, ?3, ?3, ?4, ?4");
-  }
-  const sqlite::Statement& from = item.cursor->columns();
-  const auto pose = [&](int part) { return from.value(Cursor::pose + part); };
-  const std::uint64_t id = target.totals.count + 1;
-  const std::uint64_t bytes = item.cursor->is_scalar() ? 0 : row.payload.size();
-  target.insert_row->run(id, original.ts, from.value(Cursor::value), pose(0), pose(1), pose(2), pose(3), pose(4),
-                         pose(5), pose(6), from.value(Cursor::tags), messages_ - 1, original.checksum,
-                         item.cursor->pose_checksum());
-  if (!item.cursor->is_scalar()) target.insert_blob->run(id, row.payload);
-  if (!from.is_null(Cursor::pose)) target.insert_box->run(id, pose(0), pose(1), pose(2));
-  if (!row.pose) ++target.unposed;
-  store::add_row(target.totals, original.ts, bytes, item.starts_message);
-  if (item.repeat) mark_repeat(database_, messages_ - 1, {target.id, bytes, original});
-  restamper_.note(messages_ - 1, original.ts, item.repeat);
-}
-
-void Assembler::add_set_aside(const Target& target, const Cursor& cursor, const Row& row, std::uint64_t checksum) {
-  const sqlite::Statement& from = cursor.columns();
-  const auto pose = [&](int part) { return from.value(Cursor::pose + part); };
-  sqlite::Statement(
-      database_,
-      "INSERT INTO _reel_set_aside (arrival, stream, ts, reception_ts, cause, reason, publisher, sequence, "
-      "checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, pose_missing, pose_checksum, data) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-      .run(messages_ - 1, target.id, row.ts, row.reception_ts, row.set_aside, from.value(Cursor::reason),
-           from.value(Cursor::publisher), from.value(Cursor::sequence), checksum, pose(0), pose(1), pose(2), pose(3),
-           pose(4), pose(5), pose(6), from.value(Cursor::pose_missing), cursor.pose_checksum(), row.payload);
-}
-
 void Assembler::finish() {
   // No row says whether it should have had a pose. But in a stream that lacks any, those without one are they.
-  sqlite::Statement update(
-      database_,
-      "UPDATE _reel_streams SET topic = ?, count = ?2, last_id = ?2, messages = ?, bytes = ?, first_ts = ?, "
-      "last_ts = ?, poses_missing = min(poses_missing, ?) WHERE id = ?");
+  sqlite::Statement update(database_,
+                           "UPDATE _reel_streams SET topic = ?, poses_missing = min(poses_missing, ?) WHERE id = ?");
   for (const Target& target : targets_) {
-    const StreamReport& totals = target.totals;
-    update.run(totals.topic, totals.count, totals.messages, totals.bytes, totals.first_ts, totals.last_ts,
-               target.unposed, target.id);
+    update.run(target.totals.topic, target.unposed, target.id);
+    inserter_->count(target.id, target.totals, static_cast<std::int64_t>(target.totals.count));
   }
   restamper_.write(database_);
   database_.execute(count_causes);

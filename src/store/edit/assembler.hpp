@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "store/files/atomic_output.hpp"
 #include "store/format/repeats.hpp"
 #include "store/read/reader.hpp"
+#include "store/write/row_inserter.hpp"
 
 namespace reel::store {
 
@@ -45,18 +47,15 @@ class Assembler {
     std::string source_name;
     std::string python_class;
     std::uint64_t unposed = 0;
-    std::optional<sqlite::Statement> insert_row;
-    std::optional<sqlite::Statement> insert_blob;
-    std::optional<sqlite::Statement> insert_box;
+    std::optional<RowInserter::Tables> tables;  ///< From its first row on, when the schema has stopped changing.
   };
 
   [[nodiscard]] std::string free_name(const std::string& wanted);
   [[nodiscard]] bool holds(const Target& target, const Original& original) const;
-  void add_row(Target& target, const Item& item, const Row& row, const Original& original);
-  void add_set_aside(const Target& target, const Cursor& cursor, const Row& row, std::uint64_t checksum);
 
   sqlite::ShimVfs vfs_;
   sqlite::Database database_;
+  std::optional<RowInserter> inserter_;  ///< Always set, once the constructor has made the ledger.
   std::deque<Target> targets_;
   std::map<const PartSetStream*, Target*> target_of_;
   std::set<std::string> tables_;  ///< In lower case.

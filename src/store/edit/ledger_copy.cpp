@@ -319,11 +319,9 @@ void LedgerCopy::write_parts(std::span<const Seam> seams, bool has_window) {
 }
 
 void LedgerCopy::write_event(const Seam& seam, std::int64_t run) const {
-  const RunEvent& event = seam.event;
-  if (event.kind.empty()) return;
-  sqlite::Statement(assembler_.database(),
-                    "INSERT INTO _reel_events (run, arrival, ts, kind, text) VALUES (?, ?, ?, ?, ?)")
-      .run(run, renumbered({seam.file, event.arrival}), event.ts, event.kind, event.text);
+  RunEvent event = seam.event;
+  event.arrival = renumbered({seam.file, event.arrival});
+  if (!event.kind.empty()) add_event(assembler_.database(), run, event);
 }
 
 void LedgerCopy::write_loss(const Seam& seam, const Span& all) const {

@@ -8,6 +8,7 @@
 #include "os/error.hpp"
 #include "sqlite/journal.hpp"
 #include "store/files/files.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/format/ledger.hpp"
 
 namespace reel::store {
@@ -80,10 +81,9 @@ bool Repair::withdraw_failure() {
 
 void Repair::note(const std::string& text, std::uint64_t encoded) {
   if (!database_.has_table("_reel_meta")) return;
-  sqlite::Statement(database_,
-                    "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) "
-                    "SELECT max(id), max(end_arrival), ?, 'recovered', ?, ? FROM _reel_runs")
-      .run(os::wall_now(), encoded, text);
+  add_last_event(
+      database_,
+      {.kind = event_kind::recovered, .text = text, .ts = os::wall_now(), .value = static_cast<double>(encoded)});
 }
 
 void Repair::finish() {

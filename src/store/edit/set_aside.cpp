@@ -6,11 +6,11 @@
 
 #include <fmt/format.h>
 
-#include "store/format/checksum.hpp"
 #include "store/format/schema.hpp"
 #include "store/format/tags.hpp"
 #include "store/format/totals.hpp"
 #include "store/read/cursor.hpp"
+#include "store/write/row_inserter.hpp"
 
 namespace reel::store {
 namespace {
@@ -54,27 +54,15 @@ void drop_tag_indexes(const sqlite::Database& database, const std::string& name)
 }
 
 /// Inserts `rows` from the last to the first, and moves each later row once, to an id that is free by then.
-/// Returns the stream's highest id.
-std::int64_t insert_in_order(const sqlite::Database& database, const std::string& name,
-                             std::span<const NewRow* const> rows) {
-  const std::int64_t last_id = database.last_id(name);
+void insert_in_order(const sqlite::Database& database, RowInserter& inserter, const std::string& name,
+                     std::span<const NewRow* const> rows, std::int64_t last_id) {
   std::vector<LaterRow> later = rows_after(database, name, rows.front()->arrival);
   if (!later.empty() && later.back().follows(*rows.front())) drop_tag_indexes(database, name);
   std::vector<sqlite::Statement> moves;
   for (const char* part : {"", "_blob", "_rtree"}) {
     moves.emplace_back(database, fmt::format("UPDATE {} SET id = ? WHERE id = ?", sqlite::identifier(name + part)));
   }
-  sqlite::Statement insert_row(database,
-                               fmt::format("INSERT INTO {} (id, ts, tags, reel_arrival, reel_checksum, "
-                                           "reel_pose_checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, "
-                                           "pose_qw) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                                           sqlite::identifier(name)));
-  sqlite::Statement insert_blob(
-      database, fmt::format("INSERT INTO {} (id, data) VALUES (?, ?)", sqlite::identifier(name + "_blob")));
-  sqlite::Statement insert_box(database,
-                               fmt::format("INSERT INTO {} SELECT id, pose_x, pose_x, pose_y, pose_y, pose_z, pose_z "
-                                           "FROM {} WHERE id = ? AND pose_x IS NOT NULL",
-                                           sqlite::identifier(name + "_rtree"), sqlite::identifier(name)));
+  RowInserter::Tables tables = inserter.open(name, RowInserter::Ids::given);
   std::int64_t shift = std::ssize(rows);
   std::int64_t before = last_id + 1;  // The old id of the row that the next one goes before.
   for (const NewRow* row : std::views::reverse(rows)) {
@@ -82,35 +70,25 @@ std::int64_t insert_in_order(const sqlite::Database& database, const std::string
       before = later.back().id;
       for (sqlite::Statement& move : moves) move.run(before + shift, before);
     }
-    const std::int64_t id = before + --shift;
-    const TagsText tags(row->reception_ts);
-    const PoseColumns pose = columns_of(row->pose);
-    insert_row.run(id, row->ts, tags.view(), row->arrival, row->checksum, pose_checksum(pose, tags.view()), pose[0],
-                   pose[1], pose[2], pose[3], pose[4], pose[5], pose[6]);
-    insert_blob.run(id, row->payload);
-    insert_box.run(id);
+    inserter.insert(tables, std::span(&row, 1), before + --shift);
   }
-  return last_id + std::ssize(rows);
 }
 
 void add_to_stream(const sqlite::Database& database, const StoredStream& stream, std::span<const NewRow* const> rows) {
   const std::string& name = stream.totals.name;
   complete_stream_tables(database, name);
+  RowInserter inserter(database);
+  const std::int64_t last_id = database.last_id(name);
   // The ledger counts the rows up to an id, so it must now take in those that dimos has added.
-  const StreamReport adopted = scan_rows(database, name, stream.last_id);
-  StreamReport totals = stream.totals;
-  add_rows(totals, adopted);
+  inserter.adopt(*stream.id, name, stream.last_id, last_id + 1);
+  StreamReport totals;
   std::optional<std::uint64_t> previous;
   for (const NewRow* row : rows) {
     add_row(totals, row->ts, row->payload.size(), std::exchange(previous, row->arrival) != row->arrival);
     if (row->pose_missing) ++totals.poses_missing;
   }
-  const std::int64_t last_id = insert_in_order(database, name, rows);
-  sqlite::Statement(database,
-                    "UPDATE _reel_streams SET count = ?, messages = ?, bytes = ?, first_ts = ?, last_ts = ?, "
-                    "poses_missing = ?, last_id = ?, adopted = adopted + ?, adopted_s = adopted_s + ? WHERE id = ?")
-      .run(totals.count, totals.messages, totals.bytes, totals.first_ts, totals.last_ts, totals.poses_missing, last_id,
-           adopted.count, adopted.last_ts - adopted.first_ts, stream.id);
+  insert_in_order(database, inserter, name, rows, last_id);
+  inserter.count(*stream.id, totals, last_id + std::ssize(rows));
 }
 
 void recount_causes(const sqlite::Database& database, std::int64_t id) {

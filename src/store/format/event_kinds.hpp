@@ -13,6 +13,7 @@ inline constexpr const char* met = "met";
 inline constexpr const char* pose_optional = "pose_optional";
 inline constexpr const char* split = "split";
 inline constexpr const char* snapshot = "snapshot";
+inline constexpr const char* recovered = "recovered";
 inline constexpr const char* sync_lag = "sync_lag";
 inline constexpr const char* disk_low = "disk_low";
 inline constexpr const char* disk_stop = "disk_stop";

@@ -98,6 +98,19 @@ std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arr
   return sqlite3_last_insert_rowid(database.get());
 }
 
+void add_event(const sqlite::Database& database, std::int64_t run, const RunEvent& event) {
+  sqlite::Statement(database,
+                    "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) VALUES (?, ?, ?, ?, ?, ?)")
+      .run(run, event.arrival, event.ts, event.kind, event.value, event.text);
+}
+
+void add_last_event(const sqlite::Database& database, const RunEvent& event) {
+  sqlite::Statement(database,
+                    "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) "
+                    "SELECT max(id), max(end_arrival), ?, ?, ?, ? FROM _reel_runs")
+      .run(event.ts, event.kind, event.value, event.text);
+}
+
 RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival) {
   return {.kind = event_kind::split,
           .text = "the run goes on in " + next.filename().native(),
@@ -109,14 +122,6 @@ bool ends_in_split(const sqlite::Database& database) {
   return sqlite::Statement(database,
                            "SELECT 1 FROM _reel_events WHERE kind = 'split' AND run = (SELECT max(id) FROM _reel_runs)")
       .next();
-}
-
-void add_split(const sqlite::Database& database, const std::filesystem::path& next) {
-  const RunEvent event = split_event(next, 0);
-  sqlite::Statement(database,
-                    "INSERT INTO _reel_events (run, arrival, ts, kind, text) "
-                    "SELECT max(id), max(end_arrival), ?, ?, ? FROM _reel_runs")
-      .run(event.ts, event.kind, event.text);
 }
 
 std::vector<StreamEntry> open_streams(const sqlite::Database& database, std::int64_t run,

@@ -25,12 +25,14 @@ void mark_early_end(const sqlite::Database& database);
 /// Enters a new run and returns its id. Creates the ledger if there is none, and marks a run that ended early.
 std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arrival, bool loss_exact);
 
+void add_event(const sqlite::Database& database, std::int64_t run, const RunEvent& event);
+/// Enters `event` after the last message of the last run, whatever its own `arrival`.
+void add_last_event(const sqlite::Database& database, const RunEvent& event);
+
 /// The event that ends a part which is followed by the file `next`.
 [[nodiscard]] RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival);
 /// Whether the last run ends with one. This alone needs no write transaction.
 [[nodiscard]] bool ends_in_split(const sqlite::Database& database);
-/// Has the last run end with one.
-void add_split(const sqlite::Database& database, const std::filesystem::path& next);
 
 struct StreamEntry {
   std::int64_t id = 0;

@@ -1,10 +1,6 @@
 #include "store/write/appender.hpp"
 
-#include <fmt/format.h>
-
-#include "store/format/checksum.hpp"
 #include "store/format/schema.hpp"
-#include "store/format/tags.hpp"
 
 namespace reel::store {
 namespace {
@@ -12,29 +8,17 @@ namespace {
 /// Keeps memory flat while lossy publishers come and go.
 constexpr std::size_t open_losses_max = 4096;
 
-template <typename Whole, typename Part>
-std::optional<Part> field(const std::optional<Whole>& whole, Part Whole::* member) {
-  return whole ? std::optional(*whole.*member) : std::nullopt;
-}
-
 }  // namespace
 
 Appender::Appender(const sqlite::Database& database, std::int64_t run, const ExistingFile& previous, Report empty)
     : database_(database),
       run_(run),
       previous_(previous),
-      feed_(database),
+      inserter_(database),
       insert_loss_(database,
                    "INSERT INTO _reel_losses (run, stream, cause, count, first_ts, last_ts, publisher, first_sequence) "
                    "VALUES (?, ?, ?, ?, ?, ?, ?, ?)"),
       extend_loss_(database, "UPDATE _reel_losses SET count = count + ?, last_ts = ? WHERE id = ?"),
-      insert_event_(database,
-                    "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) VALUES (?, ?, ?, ?, ?, ?)"),
-      update_stream_(database,
-                     "UPDATE _reel_streams SET first_ts = iif(count, min(first_ts, ?1), ?1), "
-                     "last_ts = iif(count, max(last_ts, ?2), ?2), count = count + ?3, messages = messages + ?4, "
-                     "bytes = bytes + ?5, poses_missing = poses_missing + ?6, last_id = ?7, "
-                     "adopted = adopted + iif(?8, ?3, 0), adopted_s = adopted_s + iif(?8, ?2 - ?1, 0) WHERE id = ?9"),
       update_cause_(database,
                     "INSERT INTO _reel_causes (stream, cause, lost, uncounted, set_aside) VALUES (?1, ?2, ?3, ?4, ?5) "
                     "ON CONFLICT DO UPDATE SET lost = lost + ?3, uncounted = uncounted + ?4, "
@@ -64,8 +48,7 @@ Commit Appender::commit(const Batch& batch, const RunStatus& status) {
     }
     store_rows(batch.rows, changes);
     for (const NewLoss& loss : batch.losses) store_loss(loss, changes);
-    for (const RunEvent& event : batch.events)
-      insert_event_.run(run_, event.arrival, event.ts, event.kind, event.value, event.text);
+    for (const RunEvent& event : batch.events) add_event(database_, run_, event);
     store_totals(changes, status);
     changes.restamper.write(database_);
     sqlite3_commit_hook(database_.get(), nullptr, nullptr);
@@ -94,40 +77,19 @@ void Appender::open_new_streams(const Batch& batch, Changes& changes) {
   for (const Position& position : batch.positions) note(position.stream);
   if (streams.empty()) return;
   const std::vector<StreamEntry> entries = open_streams(database_, run_, streams, previous_);
-  for (std::size_t i = 0; i < streams.size(); ++i) add_stream(*streams[i], entries[i], changes);
-}
-
-void Appender::add_stream(const Stream& stream, const StreamEntry& entry, Changes& changes) {
-  // OR FAIL spares SQLite a copy of each page, with which to undo one statement. The whole batch is undone anyway.
-  const auto insert_into = [&](const char* suffix, const char* rest) {
-    return sqlite::Statement(database_,
-                             fmt::format("INSERT OR FAIL INTO {} {}", sqlite::identifier(stream.name + suffix), rest));
-  };
-  tables_.push_back(
-      {.entry = entry,
-       .insert_rows =
-           insert_into("",
-                       "(ts, tags, reel_arrival, reel_checksum, reel_pose_checksum, pose_x, pose_y, pose_z, pose_qx, "
-                       "pose_qy, pose_qz, pose_qw) SELECT ts, tags, arrival, checksum, pose_checksum, x, y, z, qx, qy, "
-                       "qz, qw FROM _reel_feed"),
-       .insert_blobs = insert_into("_blob", "(id, data) SELECT id, data FROM _reel_feed"),
-       .insert_box = insert_into("_rtree", "VALUES (?1, ?2, ?2, ?3, ?3, ?4, ?4)")});
-  changes.new_streams.push_back({.name = stream.name,
-                                 .topic = stream.topic,
-                                 .type = stream.type,
-                                 .codec = stream.codec,
-                                 .expected_rate_hz = stream.expected_rate_hz});
+  for (std::size_t i = 0; i < streams.size(); ++i) {
+    const Stream& stream = *streams[i];
+    tables_.push_back({.entry = entries[i], .statements = inserter_.open(stream.name, RowInserter::Ids::next)});
+    changes.new_streams.push_back({.name = stream.name,
+                                   .topic = stream.topic,
+                                   .type = stream.type,
+                                   .codec = stream.codec,
+                                   .expected_rate_hz = stream.expected_rate_hz});
+  }
 }
 
 std::int64_t Appender::id_at(std::int64_t place) const {
   return place == unknown_stream ? unknown_stream : tables_[place - 1].entry.id;
-}
-
-void Appender::count_rows(std::int64_t id, const NewRows& rows, bool adopted) {
-  const StreamReport& totals = rows.totals;
-  if (totals.count == 0) return;
-  update_stream_.run(totals.first_ts, totals.last_ts, totals.count, totals.messages, totals.bytes, totals.poses_missing,
-                     rows.last_id, std::int64_t{adopted}, id);
 }
 
 void Appender::store_rows(std::span<const NewRow> rows, Changes& changes) {
@@ -145,7 +107,7 @@ void Appender::store_rows(std::span<const NewRow> rows, Changes& changes) {
     }
     if (row.latched) changes.latched.insert(tables.entry.id);
     if (!row.set_aside_cause.empty()) {
-      set_aside(row, tables.entry.id);
+      inserter_.set_aside(row, tables.entry.id);
       changes.causes[{place, std::string(row.set_aside_cause)}].set_aside += 1;
       continue;
     }
@@ -158,42 +120,14 @@ void Appender::store_rows(std::span<const NewRow> rows, Changes& changes) {
     if (starts_message && !row.repeat) added.pace.add(Pace::Arrival{row.arrival, row.reception_ts});
     if (row.pose_missing && !row.pose) ++added.totals.poses_missing;
   }
-  for (auto& [stream, added] : changes.rows) insert_rows(tables_[stream - 1], added);
+  for (auto& [stream, added] : changes.rows) {
+    const StreamEntry& entry = tables_[stream - 1].entry;
+    added.last_id = inserter_.insert(tables_[stream - 1].statements, added.rows);
+    inserter_.adopt(entry.id, added.rows.front()->stream->name, entry.last_id,
+                    added.last_id - std::ssize(added.rows) + 1);
+    inserter_.count(entry.id, added.totals, added.last_id);
+  }
   for (const std::int64_t stream : changes.latched) mark_latched(database_, stream);
-}
-
-void Appender::insert_rows(Tables& tables, NewRows& added) {
-  feed_.run(tables.insert_rows, added.rows, 0);
-  added.last_id = sqlite3_last_insert_rowid(database_.get());
-  const std::int64_t first_id = added.last_id - std::ssize(added.rows) + 1;
-  feed_.run(tables.insert_blobs, added.rows, first_id);
-  for (std::int64_t id = first_id; const NewRow* row : added.rows) {
-    if (row->pose) tables.insert_box.run(id, row->pose->x, row->pose->y, row->pose->z);
-    ++id;
-  }
-  // Any rows in between are dimos's. Counted once here, they need no scan by each reader.
-  if (first_id > tables.entry.last_id + 1) {
-    const std::string& name = added.rows.front()->stream->name;
-    count_rows(tables.entry.id,
-               {.totals = scan_rows(database_, name, tables.entry.last_id, first_id), .last_id = first_id}, true);
-  }
-}
-
-void Appender::set_aside(const NewRow& row, std::int64_t stream) {
-  if (!insert_set_aside_) {
-    complete_set_aside_table(database_);
-    insert_set_aside_.emplace(
-        database_,
-        "INSERT INTO _reel_set_aside (arrival, stream, ts, reception_ts, cause, reason, publisher, "
-        "sequence, checksum, data, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw, "
-        "pose_missing, pose_checksum) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-  }
-  const auto part = [&](double Pose::* member) { return field(row.pose, member); };
-  insert_set_aside_->run(row.arrival, stream, row.ts, row.reception_ts, row.set_aside_cause, row.set_aside_reason,
-                         field(row.origin, &Origin::publisher), field(row.origin, &Origin::sequence), row.checksum,
-                         row.payload, part(&Pose::x), part(&Pose::y), part(&Pose::z), part(&Pose::qx), part(&Pose::qy),
-                         part(&Pose::qz), part(&Pose::qw), std::int64_t{row.pose_missing && !row.pose},
-                         pose_checksum(columns_of(row.pose), TagsText(row.reception_ts).view()));
 }
 
 void Appender::store_loss(const NewLoss& loss, Changes& changes) {
@@ -206,7 +140,8 @@ void Appender::store_loss(const NewLoss& loss, Changes& changes) {
 
   const auto insert = [&] {
     insert_loss_.run(run_, id, loss.cause, counted ? std::optional(loss.count) : std::nullopt, loss.ts, loss.ts,
-                     field(loss.first, &Origin::publisher), field(loss.first, &Origin::sequence));
+                     loss.first ? std::optional(loss.first->publisher) : std::nullopt,
+                     loss.first ? std::optional(loss.first->sequence) : std::nullopt);
     return sqlite3_last_insert_rowid(database_.get());
   };
   if (!counted || !loss.first) {
@@ -225,7 +160,6 @@ void Appender::store_loss(const NewLoss& loss, Changes& changes) {
 }
 
 void Appender::store_totals(const Changes& changes, const RunStatus& status) {
-  for (const auto& [place, rows] : changes.rows) count_rows(id_at(place), rows, false);
   for (const auto& [key, totals] : changes.causes) {
     update_cause_.run(id_at(key.first), key.second, totals.lost, totals.uncounted, totals.set_aside);
   }
@@ -267,7 +201,7 @@ void Appender::roll_back() noexcept {
   const std::int64_t committed = std::ssize(report_.streams);
   tables_.erase(tables_.begin() + committed, tables_.end());
   std::erase_if(places_, [&](const auto& entry) { return entry.second > committed; });
-  insert_set_aside_.reset();
+  inserter_.rolled_back();
   open_losses_.clear();
 }
 

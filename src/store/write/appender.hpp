@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <tuple>
@@ -15,7 +14,7 @@
 #include "store/format/pace.hpp"
 #include "store/format/repeats.hpp"
 #include "store/format/totals.hpp"
-#include "store/write/row_feed.hpp"
+#include "store/write/row_inserter.hpp"
 #include "store/write/writer.hpp"
 
 namespace reel::store {
@@ -42,9 +41,7 @@ class Appender {
  private:
   struct Tables {
     StreamEntry entry;
-    sqlite::Statement insert_rows;
-    sqlite::Statement insert_blobs;
-    sqlite::Statement insert_box;
+    RowInserter::Tables statements;
     Pace pace;
   };
   struct NewRows {
@@ -73,13 +70,9 @@ class Appender {
   };
 
   void open_new_streams(const Batch& batch, Changes& changes);
-  void add_stream(const Stream& stream, const StreamEntry& entry, Changes& changes);
   [[nodiscard]] std::int64_t id_at(std::int64_t place) const;
-  void count_rows(std::int64_t id, const NewRows& rows, bool adopted);
   /// Stream by stream, so that each table's last pages are found, and written, once.
   void store_rows(std::span<const NewRow> rows, Changes& changes);
-  void insert_rows(Tables& tables, NewRows& added);
-  void set_aside(const NewRow& row, std::int64_t stream);
   void store_loss(const NewLoss& loss, Changes& changes);
   void store_totals(const Changes& changes, const RunStatus& status);
   void apply(Changes changes, const RunStatus& status);
@@ -88,12 +81,9 @@ class Appender {
   const sqlite::Database& database_;
   std::int64_t run_;
   const ExistingFile& previous_;
-  RowFeed feed_;
-  std::optional<sqlite::Statement> insert_set_aside_;  ///< Once the table is known to have all its columns.
+  RowInserter inserter_;
   sqlite::Statement insert_loss_;
   sqlite::Statement extend_loss_;
-  sqlite::Statement insert_event_;
-  sqlite::Statement update_stream_;
   sqlite::Statement update_cause_;
   sqlite::Statement update_publisher_;
   sqlite::Statement update_run_;

@@ -6,21 +6,25 @@
 
 #include "store/format/checksum.hpp"
 #include "store/format/tags.hpp"
+#include "store/read/cursor.hpp"
 
 namespace reel::store {
 namespace {
 
 constexpr const char* table_name = "_reel_feed";
 constexpr const char* declaration =
-    "CREATE TABLE x (id, ts, tags, arrival, checksum, pose_checksum, data, x, y, z, qx, qy, qz, qw)";
-enum Column { id, ts, tags, arrival, checksum, pose_sum, data, first_of_pose };
+    "CREATE TABLE x (id, ts, value, tags, reel_arrival, reel_checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, "
+    "pose_qz, pose_qw, reel_pose_checksum, reception_ts, cause, reason, publisher, sequence, pose_missing, data)";
+/// The other columns are numbered as a Cursor's, so that a copy finds its values there.
+enum Column : int { id, ts, arrival = 4, checksum, data = 20 };
+static_assert(Cursor::value == 2 && Cursor::pose == 6 && Cursor::pose_sum == 13 && Cursor::pose_missing == 19);
 constexpr std::array pose_parts{&Pose::x, &Pose::y, &Pose::z, &Pose::qx, &Pose::qy, &Pose::qz, &Pose::qw};
 
 struct Table : sqlite3_vtab {
   const RowFeed::Content* content = nullptr;
 };
 
-struct Cursor : sqlite3_vtab_cursor {
+struct FeedCursor : sqlite3_vtab_cursor {
   RowFeed::Content rest;
   std::optional<TagsText> tags;  ///< Of the current row, once a column has needed them.
 
@@ -31,7 +35,7 @@ struct Cursor : sqlite3_vtab_cursor {
   std::string_view tags_text() { return (tags ? *tags : tags.emplace(rest.rows.front()->reception_ts)).view(); }
 };
 
-Cursor& cursor_of(sqlite3_vtab_cursor* cursor) { return *static_cast<Cursor*>(cursor); }
+FeedCursor& cursor_of(sqlite3_vtab_cursor* cursor) { return *static_cast<FeedCursor*>(cursor); }
 
 int connect(sqlite3* database, void* content, int /*count*/, const char* const* /*arguments*/, sqlite3_vtab** table,
             char** /*error*/) {
@@ -40,39 +44,49 @@ int connect(sqlite3* database, void* content, int /*count*/, const char* const* 
   return *table != nullptr ? SQLITE_OK : SQLITE_NOMEM;
 }
 
-int give_column(sqlite3_vtab_cursor* base, sqlite3_context* result, int column) {
-  Cursor& cursor = cursor_of(base);
+// An empty view may have a null pointer, which would give NULL.
+void give(sqlite3_context* result, ByteView bytes) {
+  sqlite3_result_blob64(result, bytes.empty() ? static_cast<const void*>("") : bytes.data(), bytes.size(),
+                        SQLITE_STATIC);
+}
+void give(sqlite3_context* result, std::string_view text) {
+  sqlite3_result_text64(result, text.empty() ? "" : text.data(), text.size(), SQLITE_STATIC, SQLITE_UTF8);
+}
+void give(sqlite3_context* result, std::uint64_t number) {
+  sqlite3_result_int64(result, static_cast<std::int64_t>(number));
+}
+
+/// A column that is given nothing is NULL.
+void give_column(FeedCursor& cursor, sqlite3_context* result, int column) {
   const NewRow& row = *cursor.rest.rows.front();
   switch (column) {
-    case id:
-      sqlite3_result_int64(result, cursor.rest.first_id);
-      break;
-    case ts:
-      sqlite3_result_double(result, row.ts);
-      break;
-    case tags: {
-      const std::string_view text = cursor.tags_text();
-      sqlite3_result_text(result, text.data(), static_cast<int>(text.size()), SQLITE_STATIC);
-      break;
-    }
-    case arrival:
-      sqlite3_result_int64(result, static_cast<std::int64_t>(row.arrival));
-      break;
-    case checksum:
-      sqlite3_result_int64(result, static_cast<std::int64_t>(row.checksum));
-      break;
-    case pose_sum:
-      sqlite3_result_int64(result, static_cast<std::int64_t>(pose_checksum(columns_of(row.pose), cursor.tags_text())));
-      break;
-    case data:
-      // An empty view may have a null pointer, which would give NULL.
-      sqlite3_result_blob64(result, row.payload.empty() ? static_cast<const void*>("") : row.payload.data(),
-                            row.payload.size(), SQLITE_STATIC);
-      break;
-    default:
-      if (row.pose) sqlite3_result_double(result, *row.pose.*pose_parts[column - first_of_pose]);
+      // clang-format off
+    case id: return sqlite3_result_int64(result, cursor.rest.first_id);
+    case ts: return sqlite3_result_double(result, row.ts);
+    case arrival: return give(result, row.arrival);
+    case checksum: return give(result, row.checksum);
+    case data: return give(result, row.payload);
+    case Cursor::reception_ts: return sqlite3_result_double(result, row.reception_ts);
+    case Cursor::cause: return give(result, row.set_aside_cause);
+    default: break;
+      // clang-format on
   }
-  return SQLITE_OK;
+  if (row.copy_of != nullptr) {
+    if (column == Cursor::pose_sum) return give(result, row.copy_of->pose_checksum());
+    return sqlite3_result_value(result, row.copy_of->columns().value(column));
+  }
+  switch (column) {
+      // clang-format off
+    case Cursor::value: return;
+    case Cursor::tags: return give(result, cursor.tags_text());
+    case Cursor::pose_sum: return give(result, pose_checksum(columns_of(row.pose), cursor.tags_text()));
+    case Cursor::reason: return give(result, row.set_aside_reason);
+    case Cursor::publisher: return row.origin ? give(result, row.origin->publisher) : void();
+    case Cursor::sequence: return row.origin ? give(result, row.origin->sequence) : void();
+    case Cursor::pose_missing: return sqlite3_result_int(result, row.pose_missing && !row.pose ? 1 : 0);
+    default: if (row.pose) sqlite3_result_double(result, *row.pose.*pose_parts[column - Cursor::pose]);
+      // clang-format on
+  }
 }
 
 // Without xCreate it is a table under the module's own name, and cannot enter a schema.
@@ -86,7 +100,7 @@ constexpr sqlite3_module module{
         },
     .xOpen =
         [](sqlite3_vtab*, sqlite3_vtab_cursor** cursor) {
-          *cursor = new (std::nothrow) Cursor{};
+          *cursor = new (std::nothrow) FeedCursor{};
           return *cursor != nullptr ? SQLITE_OK : SQLITE_NOMEM;
         },
     .xClose =
@@ -106,7 +120,11 @@ constexpr sqlite3_module module{
           return SQLITE_OK;
         },
     .xEof = [](sqlite3_vtab_cursor* cursor) { return cursor_of(cursor).rest.rows.empty() ? 1 : 0; },
-    .xColumn = give_column,
+    .xColumn =
+        [](sqlite3_vtab_cursor* cursor, sqlite3_context* result, int column) {
+          give_column(cursor_of(cursor), result, column);
+          return SQLITE_OK;
+        },
     .xRowid =
         [](sqlite3_vtab_cursor* cursor, sqlite3_int64* rowid) {
           *rowid = cursor_of(cursor).rest.first_id;

@@ -11,8 +11,8 @@ namespace reel::store {
 /// Shows rows in memory to SQL as the table `_reel_feed`, so that one statement inserts them all. Starting a statement,
 /// binding its values and finding the table's end cost more than storing a small row does.
 ///
-/// Its columns are `id`, `ts`, `tags`, `arrival`, `checksum`, `pose_checksum`, `x`, `y`, `z`, `qx`, `qy`, `qz`, `qw`
-/// and `data`. It is part of the connection only, never of the file.
+/// It has the columns of a stream's table, of its `_blob` table and of `_reel_set_aside`. It is part of the connection
+/// only, never of the file.
 class RowFeed {
  public:
   /// `database` must outlive it, and it must outlive the statements that use the table.

@@ -19,6 +19,7 @@
 
 namespace reel::store {
 
+class Cursor;
 class PartNumbers;
 
 /// SQLite takes no row above a billion bytes; this leaves room for the other columns. A larger payload fails its batch.
@@ -46,6 +47,9 @@ struct NewRow {
   std::string_view set_aside_reason;
   bool latched = false;  ///< It holds until its stream's next.
   bool repeat = false;   ///< A copy of an earlier message, and the only row of its arrival number.
+  /// For a row of another file, in place of `origin`, `pose`, `pose_missing` and `set_aside_reason`: the copy gets
+  /// those, its tags, its value and its second checksum as they are stored there, whatever their types.
+  const Cursor* copy_of = nullptr;
 };
 
 struct NewLoss {

@@ -1,0 +1,83 @@
+#include "store/write/row_inserter.hpp"
+
+#include <array>
+#include <cassert>
+
+#include <fmt/format.h>
+
+#include "store/format/schema.hpp"
+#include "store/read/cursor.hpp"
+
+namespace reel::store {
+namespace {
+
+constexpr const char* row_columns =
+    "ts, tags, reel_arrival, reel_checksum, reel_pose_checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, "
+    "pose_qw";
+
+/// The feed's `id` carries that of the stream.
+constexpr const char* insert_set_aside = R"(
+INSERT OR FAIL INTO _reel_set_aside (stream, arrival, checksum, pose_checksum, {0})
+  SELECT id, reel_arrival, reel_checksum, reel_pose_checksum, {0} FROM _reel_feed)";
+constexpr const char* set_aside_columns =
+    "ts, reception_ts, cause, reason, publisher, sequence, pose_missing, data, pose_x, pose_y, pose_z, pose_qx, "
+    "pose_qy, pose_qz, pose_qw";
+
+constexpr const char* add_totals = R"(
+UPDATE _reel_streams SET first_ts = iif(count, min(first_ts, ?1), ?1), last_ts = iif(count, max(last_ts, ?2), ?2),
+  count = count + ?3, messages = messages + ?4, bytes = bytes + ?5, poses_missing = poses_missing + ?6, last_id = ?7,
+  adopted = adopted + iif(?8, ?3, 0), adopted_s = adopted_s + iif(?8, ?2 - ?1, 0) WHERE id = ?9)";
+
+}  // namespace
+
+RowInserter::RowInserter(const sqlite::Database& database)
+    : database_(database), feed_(database), count_(database, add_totals) {}
+
+RowInserter::Tables RowInserter::open(const std::string& stream, Ids ids) const {
+  // OR FAIL spares SQLite a copy of each page, with which to undo one statement. The whole batch is undone anyway.
+  const auto insert_into = [&](const char* suffix, const std::string& rest) {
+    return sqlite::Statement(database_, "INSERT OR FAIL INTO " + sqlite::identifier(stream + suffix) + rest);
+  };
+  return {.rows = insert_into("", fmt::format(" ({0}{1}) SELECT {0}{1} FROM _reel_feed",
+                                              ids == Ids::given ? "id, value, " : "", row_columns)),
+          .blobs = insert_into("_blob", " (id, data) SELECT id, data FROM _reel_feed"),
+          .boxes = insert_into("_rtree", " VALUES (?1, ?2, ?2, ?3, ?3, ?4, ?4)")};
+}
+
+std::int64_t RowInserter::insert(Tables& tables, std::span<const NewRow* const> rows, std::int64_t first_id) {
+  const Cursor* source = rows.front()->copy_of;
+  assert(source == nullptr || rows.size() == 1);  // A cursor stands at one row.
+  feed_.run(tables.rows, rows, first_id);
+  const std::int64_t last_id = sqlite3_last_insert_rowid(database_.get());
+  std::int64_t id = last_id - std::ssize(rows) + 1;
+  if (source == nullptr || !source->is_scalar()) feed_.run(tables.blobs, rows, id);
+  if (source != nullptr && !source->columns().is_null(Cursor::pose)) {
+    const sqlite::Statement& from = source->columns();
+    tables.boxes.run(id, from.value(Cursor::pose), from.value(Cursor::pose + 1), from.value(Cursor::pose + 2));
+  }
+  for (const NewRow* row : rows) {
+    if (row->pose) tables.boxes.run(id, row->pose->x, row->pose->y, row->pose->z);
+    ++id;
+  }
+  return last_id;
+}
+
+void RowInserter::set_aside(const NewRow& row, std::int64_t stream) {
+  if (!set_aside_) {
+    complete_set_aside_table(database_);
+    set_aside_.emplace(database_, fmt::format(insert_set_aside, set_aside_columns));
+  }
+  feed_.run(*set_aside_, std::array{&row}, stream);
+}
+
+void RowInserter::count(std::int64_t stream, const StreamReport& totals, std::int64_t last_id, bool adopted) {
+  if (totals.count == 0) return;
+  count_.run(totals.first_ts, totals.last_ts, totals.count, totals.messages, totals.bytes, totals.poses_missing,
+             last_id, std::int64_t{adopted}, stream);
+}
+
+void RowInserter::adopt(std::int64_t stream, const std::string& name, std::int64_t after, std::int64_t before) {
+  if (before > after + 1) count(stream, scan_rows(database_, name, after, before), before - 1, true);
+}
+
+}  // namespace reel::store
