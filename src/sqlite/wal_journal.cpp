@@ -7,8 +7,8 @@
 
 #include "os/units.hpp"
 #include "sqlite/journal.hpp"
-#include "sqlite/read_mark.hpp"
 #include "sqlite/sidecars.hpp"
+#include "sqlite/wal_index.hpp"
 
 namespace reel::sqlite {
 namespace {

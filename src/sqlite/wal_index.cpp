@@ -1,4 +1,4 @@
-#include "sqlite/read_mark.hpp"
+#include "sqlite/wal_index.hpp"
 
 #include <tuple>
 
