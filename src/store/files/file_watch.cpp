@@ -1,6 +1,7 @@
 #include "store/files/file_watch.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <memory>
 #include <utility>
@@ -15,15 +16,12 @@
 namespace reel::store {
 namespace {
 
-// From SQLite's "Database File Format" and "WAL-mode File Format".
+// From SQLite's "Database File Format".
 constexpr char interior_index_page = 2;
 constexpr std::int64_t wal_header_bytes = 32;
 constexpr std::int64_t wal_salt_offset = 16;
 constexpr std::int64_t frame_header_bytes = 24;
 constexpr std::int64_t frame_salt_offset = 8;
-constexpr int index_region_bytes = 32768;
-constexpr std::size_t index_frames_word = 4;
-constexpr std::size_t index_salt_word = 8;
 
 /// The descriptor may be set for direct I/O.
 constexpr std::int64_t block_bytes = 4096;
@@ -123,18 +121,17 @@ std::string FileWatch::read_page(std::int64_t number) const {
 // Other connections may add to the WAL and empty it, so only its index knows what it must hold.
 bool FileWatch::wal_is_whole() {
   if (journal_fd_ < 0) return true;
-  const IndexHeader header = index_header();
-  const std::uint32_t frames = header[index_frames_word];
-  const std::size_t copy = header.size() / 2;
-  if (frames == 0 || !std::equal(header.begin(), header.begin() + copy, header.begin() + copy)) return true;
-  const Salt salt{header[index_salt_word], header[index_salt_word + 1]};
+  const sqlite::WalIndexHeader header = sqlite::read_wal_index(database_);
+  const std::uint32_t frames = header.frames();
+  if (frames == 0 || !header.is_consistent()) return true;
+  const auto salt = header.salt();
   const std::uint32_t checked = std::exchange(salt_, salt) == salt ? frames_ : 0;
   frames_ = frames;
   const auto end_of = [this](std::int64_t count) {
     return wal_header_bytes + count * (frame_header_bytes + page_bytes_);
   };
   const auto has_salt_at = [&](std::int64_t offset) {
-    Salt found{};
+    sqlite::WalIndexHeader::Salt found{};
     return ::pread(journal_fd_, found.data(), sizeof found, offset) < 0 || found == salt;
   };
   struct stat status{};
@@ -143,19 +140,7 @@ bool FileWatch::wal_is_whole() {
                      has_salt_at(wal_salt_offset) &&
                      (checked >= frames || has_salt_at(end_of(checked) + frame_salt_offset));
   // Whoever starts the WAL over changes the index first.
-  return whole || index_header() != header;
-}
-
-FileWatch::IndexHeader FileWatch::index_header() const {
-  IndexHeader header{};
-  sqlite3_file* file = database_.main_file();
-  volatile void* index = nullptr;
-  if (file->pMethods->xShmMap(file, 0, index_region_bytes, 0, &index) != SQLITE_OK || index == nullptr) return header;
-  for (std::size_t word = 0; word < header.size(); ++word) {
-    // Acquire pairs with the barrier that SQLite puts between its writes of the two copies.
-    header.at(word) = __atomic_load_n(static_cast<volatile std::uint32_t*>(index) + word, __ATOMIC_ACQUIRE);
-  }
-  return header;
+  return whole || sqlite::read_wal_index(database_) != header;
 }
 
 }  // namespace reel::store

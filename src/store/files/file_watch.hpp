@@ -1,13 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "sqlite/database.hpp"
+#include "sqlite/wal_index.hpp"
 #include "store/format/notes.hpp"
 
 namespace reel::store {
@@ -28,17 +27,12 @@ class FileWatch {
   [[nodiscard]] std::optional<sqlite::SqliteError> damage();
 
  private:
-  /// Both copies of the header of a WAL's index, from SQLite's "WAL-mode File Format".
-  using IndexHeader = std::array<std::uint32_t, 24>;
-  using Salt = std::array<std::uint32_t, 2>;
-
   [[nodiscard]] bool database_is_whole();
   [[nodiscard]] bool witness_holds();
   [[nodiscard]] std::int64_t find_witness() const;
   /// Empty if it cannot be read. What lies beyond the end of the file is zeros.
   [[nodiscard]] std::string read_page(std::int64_t number) const;
   [[nodiscard]] bool wal_is_whole();
-  [[nodiscard]] IndexHeader index_header() const;
 
   const sqlite::Database& database_;
   std::string name_;
@@ -58,7 +52,7 @@ class FileWatch {
   std::int64_t size_ = 0;
   std::int64_t modified_ns_ = 0;
 
-  Salt salt_{};
+  sqlite::WalIndexHeader::Salt salt_{};
   std::uint32_t frames_ = 0;  ///< How many the WAL had with that salt.
 };
 
