@@ -1,8 +1,6 @@
 #include "record/parts/series.hpp"
 
 #include <algorithm>
-#include <map>
-#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -20,6 +18,7 @@
 #include "store/format/event_kinds.hpp"
 #include "store/format/ledger.hpp"
 #include "store/read/file_view.hpp"
+#include "store/write/on_existing.hpp"
 
 namespace reel::record {
 namespace {
@@ -66,30 +65,6 @@ std::optional<Summary> summary_of(const fs::path& file) {
   }
 }
 
-/// The files that `overwrite` finds under the names of a recording's parts. Any other database only has such a name.
-struct Sorted {
-  std::vector<fs::path> own;
-  std::vector<fs::path> unreadable;
-};
-
-Sorted sort_out(const std::vector<fs::path>& files, const fs::path& name) {
-  Sorted sorted;
-  std::map<fs::path, std::string> id_of;
-  std::set<std::string> split;  // A recording in one file calls itself part 1 too.
-  for (const fs::path& file : files) {
-    std::optional<store::Notes> notes = file == name ? store::Notes() : store::notes_of(file);
-    const std::uint64_t number = notes ? store::part_number(*notes) : 0;
-    if (!notes) sorted.unreadable.push_back(file);
-    if (file == name) sorted.own.push_back(file);
-    if (number > 0) id_of[file] = (*notes)[store::recording_note];
-    if (number > 1) split.insert(id_of[file]);
-  }
-  for (const auto& [file, id] : id_of) {
-    if (split.empty() ? file == store::first_part_file(name) : split.contains(id)) sorted.own.push_back(file);
-  }
-  return sorted;
-}
-
 /// For what a commit writes besides its rows, such as the tables of hundreds of new streams.
 constexpr std::uint64_t margin_below(std::uint64_t limit) { return limit / 32; }
 
@@ -117,33 +92,16 @@ Series::Series(const RecorderOptions& options, store::WriterOptions store_option
     if (sqlite::is_database(file)) parts.push_back(file);  // Any other file only has such a name.
   }
   if (first_ && parts.empty() && !(options.on_existing == OnExisting::append && is_full(name_))) return;
-  if (options.on_existing == OnExisting::replace_streams) {
-    throw Error(Errc::invalid_argument,
-                fmt::format("{} is in parts, in which streams cannot be replaced; append to them, or "
-                            "have them backed up or overwritten",
-                            os::printable(name_.native())));
-  }
+  const bool adds = store::adds_to_parts(name_, options.on_existing);
   // The name itself too, since a reader would take that file for the recording.
   if (sqlite::is_present(name_)) parts.insert(parts.begin(), name_);
   if (parts.empty()) return;
-  options.on_existing == OnExisting::append ? take_up(std::move(parts)) : clear_the_way(parts);
-}
-
-void Series::clear_the_way(const std::vector<fs::path>& parts) {
-  if (options_.on_existing == OnExisting::error) {
-    throw Error(Errc::exists, fmt::format("{} exists; choose another output, or have it backed up or overwritten",
-                                          os::printable(parts.front().native())));
+  if (adds) {
+    take_up(std::move(parts));
+  } else {
+    parts = store::discard_existing(name_, std::move(parts), options.on_existing);
+    if (const auto backup = store::back_up_existing(name_, parts, options.keep_backups)) backups_.push_back(*backup);
   }
-  if (options_.on_existing == OnExisting::backup) {
-    const bool is_one_file = parts == std::vector{name_};
-    backups_.push_back(is_one_file ? store::back_up(name_).value_or(name_) : store::back_up_parts(name_, parts));
-    if (is_one_file && options_.keep_backups) store::prune_backups(name_, backups_.back(), *options_.keep_backups);
-    return;
-  }
-  const Sorted sorted = sort_out(parts, name_);
-  for (const fs::path& part : sorted.own) store::remove_database(part);
-  // Nobody can tell whose these are, and where they lie they would keep the new recording from being read.
-  if (!sorted.unreadable.empty()) backups_.push_back(store::back_up_parts(name_, sorted.unreadable));
 }
 
 std::optional<std::uint64_t> Series::file_bytes_max() const {

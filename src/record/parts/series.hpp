@@ -47,7 +47,6 @@ class Series {
   [[nodiscard]] const std::vector<std::filesystem::path>& backups() const { return backups_; }
 
  private:
-  void clear_the_way(const std::vector<std::filesystem::path>& parts);
   void take_up(std::vector<std::filesystem::path> parts);
   [[nodiscard]] bool is_full(const std::filesystem::path& file) const;
   /// Learns from the last of `parts`, and from as many before it as a crash can have made necessary.

@@ -18,6 +18,7 @@
 #include "store/format/schema.hpp"
 #include "store/write/appender.hpp"
 #include "store/write/existing_file.hpp"
+#include "store/write/on_existing.hpp"
 
 namespace reel::store {
 namespace {
@@ -44,8 +45,6 @@ std::int64_t create_draft(const fs::path& draft, const fs::path& file, const Wri
   return run;
 }
 
-bool adds_to_file(OnExisting choice) { return choice == OnExisting::append || choice == OnExisting::replace_streams; }
-
 }  // namespace
 
 struct Writer::Impl {
@@ -57,8 +56,7 @@ struct Writer::Impl {
         loss_exact(options.loss_exact) {
     prepare_output(file);
     lock = claim(file);
-    const bool continues =
-        adds_to_file(options.on_existing) && sqlite::is_present(file) && !sqlite::is_empty_file(file);
+    const bool continues = adds_to_file(file, options.on_existing);
     previous = continues
                    ? read_existing(file, options.on_existing == OnExisting::replace_streams, options.earlier_publishers)
                    : ExistingFile{.publishers = options.earlier_publishers};
@@ -102,19 +100,11 @@ struct Writer::Impl {
   }
 
   std::int64_t create(const WriterOptions& options) {
-    if (options.on_existing == OnExisting::error && sqlite::is_present(file)) {
-      throw Error(Errc::exists, fmt::format("{} exists; choose another output, or have it backed up or overwritten",
-                                            os::printable(file.native())));
-    }
-    if (options.on_existing == OnExisting::overwrite ||
-        (adds_to_file(options.on_existing) && sqlite::is_present(file))) {
-      remove_database(file);
-    }
+    const std::vector<fs::path> kept = discard_existing(file, {file}, options.on_existing);
     const fs::path draft = draft_path(file);
     try {
       const std::int64_t run = create_draft(draft, file, options);
-      backup = back_up(file);
-      if (backup && options.keep_backups) prune_backups(file, *backup, *options.keep_backups);
+      backup = back_up_existing(file, kept, options.keep_backups);
       rename_database(draft, file);
       return run;
     } catch (const Error&) {
