@@ -31,11 +31,11 @@ struct Diagnosis {
 
 Diagnosis diagnose_write(int result, int error) {
   if ((result & 0xff) == SQLITE_FULL || error == ENOSPC || error == EDQUOT) {
-    return {Errc::no_space, "free some space there, or record to another disk"};
+    return {Errc::no_space, "free some space there, or write to another disk"};
   }
   if (is_busy(result)) return {Errc::write_failed, "close the other program that has it open"};
   if ((result & 0xff) == SQLITE_CANTOPEN) return {Errc::write_failed, "check that its folder is writable"};
-  if ((result & 0xff) == SQLITE_CORRUPT) return {Errc::write_failed, "it is damaged, so record to a new file"};
+  if ((result & 0xff) == SQLITE_CORRUPT) return {Errc::write_failed, "the file is damaged, so write to a new one"};
   if (error == EFBIG) return {Errc::write_failed, "raise `ulimit -f`, or use a file system that takes larger files"};
   return {Errc::write_failed, "check the disk and the kernel's log"};
 }
@@ -120,7 +120,8 @@ int descriptor_of(sqlite3_file* file, const std::filesystem::path& path) {
 
 std::vector<std::string> Database::columns(const std::string& table) const {
   std::vector<std::string> names;
-  // PRAGMA table_info also answers for SQLite's built-in tables, such as dbstat, and a stream may have such a name.
+  // PRAGMA table_info also answers for SQLite's built-in tables, such as dbstat, and an ordinary table may have such a
+  // name.
   execute("SELECT 1 FROM sqlite_master LIMIT 0");  // The next call would not notice another connection's new table.
   const int found =
       sqlite3_table_column_metadata(get(), "main", table.c_str(), nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
@@ -140,6 +141,9 @@ std::int64_t Database::last_id(std::string_view table) const {
   last.next();
   return last.integer(0);
 }
+
+// Not from the built-in tables of these names, which an ordinary table can hide.
+std::int64_t Database::bytes() const { return std::stoll(pragma("page_count")) * std::stoll(pragma("page_size")); }
 
 std::string Database::pragma(const std::string& text) const {
   std::string value;

@@ -62,6 +62,8 @@ class Database {
   [[nodiscard]] bool has_column(const std::string& table, std::string_view column) const;
   /// The largest `id` in a table; 0 if it has no rows.
   [[nodiscard]] std::int64_t last_id(std::string_view table) const;
+  /// What its pages take, once any WAL is copied into it.
+  [[nodiscard]] std::int64_t bytes() const;
 
   /// Runs `PRAGMA text` to its end, and gives its value; empty if it has none.
   [[nodiscard]] std::string pragma(const std::string& text) const;

@@ -30,7 +30,7 @@ void renew_journal(const Database& database) {
 }
 
 void cut_after_last_page(const Database& database) {
-  const sqlite3_int64 end = std::stoll(database.pragma("page_count")) * std::stoll(database.pragma("page_size"));
+  const sqlite3_int64 end = database.bytes();
   sqlite3_file* file = database.main_file();
   sqlite3_int64 size = 0;
   database.check(file->pMethods->xFileSize(file, &size));

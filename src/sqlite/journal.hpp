@@ -9,8 +9,8 @@
 
 namespace reel::sqlite {
 
-/// How one connection keeps its transactions whole and gets them onto the device: all that the storage modes differ in.
-/// The database must outlive it. Failures throw SqliteError.
+/// How one connection keeps its transactions whole and gets them onto the device: all that a WAL and a rollback journal
+/// differ in. The database must outlive it. Failures throw SqliteError.
 class Journal {
  public:
   /// What is committed, and still to be copied into the database.
@@ -36,26 +36,27 @@ class Journal {
   virtual void leave_sidecars() = 0;
 };
 
-/// How long the start of a run waits for another connection, such as a reader that found the new file first.
+/// How long taking over a database waits for another connection, such as a reader that found the new file first.
 inline constexpr std::chrono::milliseconds start_patience{5000};
-/// Its end waits for a passing reader, but not for one that stays.
+/// Closing waits for a passing reader, but not for one that stays.
 inline constexpr std::chrono::milliseconds close_patience{100};
 
 // Both take over a database in either mode.
 
-/// Storage::shared: a WAL, which is due for a checkpoint at `checkpoint_bytes`.
+/// A WAL, which is due for a checkpoint at `checkpoint_bytes`.
 [[nodiscard]] std::unique_ptr<Journal> use_wal(const Database& database, std::uint64_t checkpoint_bytes);
-/// Storage::exclusive: a rollback journal, under a lock that lasts as long as the connection. Every commit is durable.
+/// A rollback journal, under a lock that lasts as long as the connection. Every commit is durable.
 /// Throws Error(in_use) if another connection is in the way.
 [[nodiscard]] std::unique_ptr<Journal> use_rollback_journal(const Database& database);
 
-/// Makes what an earlier run left beside the database safe to build on. Call it under the write lock, before writing.
+/// Makes what an earlier writer left beside the database safe to build on. Call it under the write lock, before
+/// writing.
 ///
 /// Linux goes on showing what a failed sync has dropped, and no later sync saves that. So on the device a WAL may have
 /// a hole, which would cost all that follows it, and a journal that looks idle may be live. The one is written anew,
 /// and the other deleted.
 void renew_journal(const Database& database);
-/// Frees the room that a killed recorder had allocated ahead. The database has no WAL, and the caller holds its
+/// Frees the room that a killed writer had allocated ahead. The database has no WAL, and the caller holds its
 /// write lock and gives that up before it writes again.
 void cut_after_last_page(const Database& database);
 

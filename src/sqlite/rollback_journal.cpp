@@ -11,8 +11,7 @@ class RollbackJournal final : public Journal {
     database.execute("PRAGMA synchronous = FULL");
     if (!leave_wal(database, start_patience) ||
         !database.try_execute("PRAGMA journal_mode = DELETE; PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")) {
-      throw Error(Errc::in_use, fmt::format("cannot have {} to itself: another program has it open; close that "
-                                            "program, or record with shared storage",
+      throw Error(Errc::in_use, fmt::format("cannot have {} to itself: another program has it open; close that program",
                                             database.name()));
     }
     // A write that changes nothing opens the journal, which then stays open. So a folder that takes none is found now.

@@ -2,10 +2,13 @@
 
 // The files beside a database: `-wal`, `-shm` and `-journal`. Failures throw Error.
 
+#include <array>
 #include <filesystem>
 #include <string_view>
 
 namespace reel::sqlite {
+
+inline constexpr std::array<std::string_view, 3> sidecar_suffixes{"-wal", "-journal", "-shm"};
 
 [[nodiscard]] std::filesystem::path sidecar(const std::filesystem::path& file, std::string_view suffix);
 /// Whether anything has that name.

@@ -127,14 +127,12 @@ void enter_wal(const Database& database) {
   database.execute("PRAGMA journal_mode = MEMORY");
   if (!database.try_execute("PRAGMA journal_mode = WAL")) {
     throw Error(Errc::in_use,
-                fmt::format("cannot add to {}: another program is in the middle of reading it; close that "
-                            "program, or record with the default `--on-existing backup`",
+                fmt::format("cannot add to {}: another program is in the middle of reading it; close that program",
                             database.name()));
   }
   if (database.pragma("journal_mode") != "wal") {
-    throw Error(
-        Errc::write_failed,
-        fmt::format("cannot write {}: SQLite cannot keep a WAL there; record to a local disk", database.name()));
+    throw Error(Errc::write_failed,
+                fmt::format("cannot write {}: SQLite cannot keep a WAL there; use a local disk", database.name()));
   }
 }
 

@@ -15,7 +15,7 @@
 namespace reel::sqlite {
 namespace {
 
-/// SQLite spills a stream's last leaf page later than the payload pages around it, so a few chunks stay open.
+/// SQLite spills a table's last leaf page later than the overflow pages around it, so a few chunks stay open.
 constexpr WriteBehind::Shape shape{.chunk_bytes = os::mib, .gathering = 3, .chunks = 12};
 /// What direct I/O asks of offsets, sizes and addresses on nearly every device. Where it asks for more, it is given up.
 constexpr sqlite3_int64 block_bytes = 4 * os::kib;

@@ -46,7 +46,7 @@ int GatheringFile::hold(ByteView bytes, sqlite3_int64 offset) noexcept {
                       [this](ByteView part, std::int64_t at) { return write_now(part, at); });
     }
   } catch (const std::exception&) {
-    return write_now(bytes, offset);  // Short of memory or threads, recording goes on, only slower.
+    return write_now(bytes, offset);  // Short of memory or threads, writing goes on, only slower.
   }
   return behind_->write(bytes, offset);
 }

@@ -35,7 +35,7 @@ class GatheringFile : public ShimFile {
   [[nodiscard]] int descriptor() noexcept;
   /// After a sync: drops from the page cache what the file has grown by since the last call, from `begin` on. That
   /// spares the robot's other programs' share, and lets later writes reuse the same memory, which is much cheaper than
-  /// fresh pages. Each part is dropped only once, because the pages that each stream's next row goes into are read
+  /// fresh pages. Each part is dropped only once, because the pages that each table's next row goes into are read
   /// again.
   void uncache_new_pages(sqlite3_int64 begin) noexcept;
 

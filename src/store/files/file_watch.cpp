@@ -86,7 +86,7 @@ bool FileWatch::database_is_whole() {
   if (status.st_size == size_ && modified_ns == modified_ns_) return true;
   if (status.st_size < page_bytes_ || !witness_holds()) return false;
   // A rollback and a vacuum shorten it too, but to no less than its pages.
-  if (status.st_size < size_ && status.st_size < std::stoll(database_.pragma("page_count")) * page_bytes_) return false;
+  if (status.st_size < size_ && status.st_size < database_.bytes()) return false;
   size_ = status.st_size;
   modified_ns_ = modified_ns;
   return true;

@@ -24,7 +24,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<std::string_view, 3> suffixes{"-wal", "-journal", "-shm"};
 constexpr const char* stamp_format = ".%Y%m%d%H%M%S";
 constexpr const char* parts_extension = ".parts";
 constexpr std::int64_t exfat_magic = 0x2011BAB0;  // Older kernel headers lack it.
@@ -87,14 +86,15 @@ fs::path free_backup_name(const fs::path& file, const fs::path& extension, fs::f
     ::gmtime_r(&time, &local);
     fs::path name = backup_name(file, local, extension);
     bool taken = sqlite::is_present(name);
-    for (const std::string_view suffix : suffixes) taken = taken || sqlite::is_present(sqlite::sidecar(name, suffix));
+    for (const std::string_view suffix : sqlite::sidecar_suffixes)
+      taken = taken || sqlite::is_present(sqlite::sidecar(name, suffix));
     if (!taken) return name;
   }
 }
 
 /// Puts the sidecars of `file` beside `backup` too.
 void duplicate_sidecars(const fs::path& file, const fs::path& backup) {
-  for (const std::string_view suffix : suffixes) {
+  for (const std::string_view suffix : sqlite::sidecar_suffixes) {
     const fs::path from = sqlite::sidecar(file, suffix);
     const fs::path to = sqlite::sidecar(backup, suffix);
     if (!sqlite::is_present(from) || ::link(from.c_str(), to.c_str()) == 0) continue;
@@ -206,7 +206,8 @@ void prune_backups(const fs::path& file, const fs::path& newest, std::size_t kee
 
 void remove_sidecars(const fs::path& file) {
   bool removed = false;
-  for (const std::string_view suffix : suffixes) removed |= sqlite::remove_if_present(sqlite::sidecar(file, suffix));
+  for (const std::string_view suffix : sqlite::sidecar_suffixes)
+    removed |= sqlite::remove_if_present(sqlite::sidecar(file, suffix));
   if (removed) sync_path(file.parent_path());
 }
 

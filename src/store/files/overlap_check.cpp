@@ -66,7 +66,7 @@ void require_apart(const fs::path& output, std::span<const fs::path> inputs) {
     }
     for (const fs::path& part : list_parts(input)) {
       bool same = is_same_file(output, part);
-      for (const char* suffix : {"-wal", "-shm", "-journal"}) same = same || output == sqlite::sidecar(part, suffix);
+      for (const auto suffix : sqlite::sidecar_suffixes) same = same || output == sqlite::sidecar(part, suffix);
       if (same) throw refusal(output, "is an input");
       input_files.push_back(part);
     }

@@ -45,6 +45,17 @@ std::int64_t create_draft(const fs::path& draft, const fs::path& file, const Wri
   return run;
 }
 
+std::unique_ptr<sqlite::Journal> open_journal(const sqlite::Database& database, const WriterOptions& options) {
+  const bool shared = options.storage == Storage::shared;
+  try {
+    return shared ? sqlite::use_wal(database, options.checkpoint_bytes) : sqlite::use_rollback_journal(database);
+  } catch (const Error& error) {
+    if (error.code() != Errc::in_use) throw;
+    throw Error(Errc::in_use, fmt::format("{}, or record with {}", error.what(),
+                                          shared ? "the default `--on-existing backup`" : "shared storage"));
+  }
+}
+
 }  // namespace
 
 struct Writer::Impl {
@@ -71,8 +82,7 @@ struct Writer::Impl {
       if (database->pragma("journal_mode") != "wal") sqlite::cut_after_last_page(*database);
       database->execute("ROLLBACK");  // It changed no page, and a COMMIT would wait for readers.
     }
-    journal = options.storage == Storage::shared ? sqlite::use_wal(*database, options.checkpoint_bytes)
-                                                 : sqlite::use_rollback_journal(*database);
+    journal = open_journal(*database, options);
     inode_claim.emplace(sqlite::descriptor_of(database->main_file(), file), file);
     // SQLite syncs the folder for a new journal too, but ignores a failure. A power cut must neither take that journal
     // nor bring back the other mode's.
@@ -338,7 +348,7 @@ DiskUse Writer::disk_use() const {
 
 std::uint64_t Writer::database_bytes() const {
   impl_->require_open();
-  return std::stoull(impl_->database->pragma("page_count")) * std::stoull(impl_->database->pragma("page_size"));
+  return impl_->database->bytes();
 }
 
 std::uint64_t Writer::journal_bytes() const {
