@@ -1,5 +1,4 @@
 #include "cat/printer.hpp"
-#include "reel/error.hpp"
 
 namespace reel::cli {
 
@@ -15,13 +14,13 @@ Command cat_command() {
           "  reel cat run.db 'camera*' --images frames --start 1min --duration 2s\n"
           "  reel cat run.db battery --follow | jq .message.voltage",
       .options = join({{recording_option(a.file),
-                        {"STREAM", "", "The streams to print, by name, topic or glob (default all)",
+                        {"STREAM", "", "The streams to print, by name, topic or glob (default: all)",
                          add_to(a.selection.given.streams), Occurs::any_number},
                         {"--exclude", "STREAM", "Leave this stream out; repeatable", add_to(a.selection.given.exclude),
                          Occurs::any_number}},
                        a.selection.window_options(),
                        {{"-n,--count", "N", "Stop after N rows", store(a.count, parse_positive_count)},
-                        {"--order", "ORDER", "arrival (default), or time: by the messages' stamps",
+                        {"--order", "ORDER", "Sort by arrival (default), or by time, which is each message's stamp",
                          store(a.order, one_of<Order>({{"arrival", Order::arrival}, {"time", Order::time}}))},
                         {"-f,--follow", "", "Keep printing new messages until the recorder stops", enable(a.follow)},
                         {"--full", "", "Do not shorten long arrays and payloads", enable(a.full)},
@@ -33,8 +32,7 @@ Command cat_command() {
                         types_option(a.types)}}),
       .run =
           [arguments] {
-            if (arguments->csv && arguments->json)
-              throw Error(Errc::invalid_argument, "give --json or --csv, not both");
+            if (arguments->csv && arguments->json) reject("give --json or --csv, not both");
             return print_messages(*arguments);
           },
   };

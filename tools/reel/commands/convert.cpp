@@ -13,7 +13,7 @@ Command convert_command() {
           "  reel convert lcmlog-2026-05-01.00 run.db",
       .options = join({{{"IN", "", "A recording, a folder of its parts, or an LCM log", store(flags->input, parse_text),
                          Occurs::once},
-                        {"OUT", "", "Its extension names the format: .mcap, .lcm or .db",
+                        {"OUT", "", "The file to write; its extension names the format: .mcap, .lcm or .db",
                          store(flags->output, parse_text), Occurs::once},
                         types_option(flags->types)},
                        flags->selection.window_options(),

@@ -6,7 +6,7 @@ Command cut_command() {
   const auto flags = std::make_shared<ExportFlags>();
   return {
       .name = "cut",
-      .summary = "Copy a stretch of a recording, or some of its streams, to a new one",
+      .summary = "Copy a time range of a recording, or some of its streams, to a new recording",
       .examples =
           "  reel cut run.db -o fall.db --start 4min --duration 30s\n"
           "  reel cut run.db -o light.db --exclude 'camera*'\n"

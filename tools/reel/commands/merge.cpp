@@ -7,7 +7,7 @@ Command merge_command() {
   const auto inputs = std::make_shared<std::vector<std::filesystem::path>>();
   return {
       .name = "merge",
-      .summary = "Interleave recordings into a new one, by time of arrival",
+      .summary = "Merge recordings into a new recording, in the order in which their messages arrived",
       .examples = "  reel merge robot.db base.db -o both.db",
       .options = join({{{"FILE", "", "Recordings, or folders of their parts", add_to(*inputs), Occurs::any_number},
                         {"-o,--output", "FILE", "The new recording", store(flags->output, parse_text), Occurs::once}},

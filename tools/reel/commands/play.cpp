@@ -114,24 +114,26 @@ Command play_command() {
       .summary = "Publish the messages of a recording or an LCM log, with their original timing",
       .examples =
           "  reel play run.db                           start the subscribers first\n"
-          "  reel play run.db --speed 0                 as fast as they can take it, losing nothing\n"
+          "  reel play run.db --speed 0                 as fast as the subscribers can read, losing nothing\n"
           "  reel play run.db --to lcm --start 1min --duration 10s --loop\n\n"
           "Keys: space pauses and resumes, s steps one message, q quits.",
-      .options = join({{{"FILE", "", "A recording, a folder of its parts, or an LCM log",
-                         store(arguments->file, parse_text), Occurs::once},
-                        {"--to", "TRANSPORT", "Where to publish: shm (default), lcm or zenoh",
-                         store(options.to, one_of(transports))},
-                        {"--speed", "X", "2 is twice as fast; 0 is as fast as queued subscribers take it (default 1)",
-                         store(options.speed, parse_number)},
-                        {"--loop", "", "Start over at the end, until stopped", enable(options.loop)},
-                        {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)}},
-                       arguments->selection.window_options(),
-                       arguments->selection.stream_options(),
-                       {{"--allow", "STREAM", "Play this stream although it seems to carry commands; repeatable",
-                         add_to(options.allow), Occurs::any_number},
-                        {"--decode-jpeg", "", "Send JPEG frames as rgb8", enable(options.decode_jpeg)}},
-                       transport_options(options),
-                       {json_option(arguments->json)}}),
+      .options =
+          join({{{"FILE", "", "A recording, a folder of its parts, or an LCM log", store(arguments->file, parse_text),
+                  Occurs::once},
+                 {"--to", "TRANSPORT", "Where to publish: shm (default), lcm or zenoh",
+                  store(options.to, one_of(transports))},
+                 {"--speed", "X", "2 plays twice as fast; 0 plays as fast as the queued subscribers read (default 1)",
+                  store(options.speed, parse_number)},
+                 {"--loop", "", "Start over at the end, until stopped", enable(options.loop)},
+                 {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)}},
+                arguments->selection.window_options(),
+                arguments->selection.stream_options(),
+                {{"--allow", "STREAM",
+                  "Play this stream although it seems to carry commands that could move a robot; repeatable",
+                  add_to(options.allow), Occurs::any_number},
+                 {"--decode-jpeg", "", "Send JPEG frames as rgb8", enable(options.decode_jpeg)}},
+                transport_options(options),
+                {json_option(arguments->json)}}),
       .run = [arguments] { return play_file(*arguments); },
   };
 }

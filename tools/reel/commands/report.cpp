@@ -59,7 +59,7 @@ Command report_command() {
       .summary = "Write one HTML page that shows how the run went",
       .examples = "  reel report run.db && xdg-open run.html",
       .options = join({{recording_option(flags->input),
-                        {"-o,--output", "FILE", "The page (default NAME.html in the current folder)",
+                        {"-o,--output", "FILE", "The page to write (default: NAME.html in the current folder)",
                          store(flags->output, parse_text)},
                         types_option(flags->types)},
                        flags->selection.stream_options(),

@@ -61,11 +61,11 @@ Command verify_command() {
   const auto arguments = std::make_shared<Arguments>();
   return {
       .name = "verify",
-      .summary = "Read a whole recording and check its checksums, order and ledger",
+      .summary = "Read a whole recording and check its checksums, order and message counts",
       .examples =
           "  reel verify run.db && cp run.db /mnt/archive/\n\n"
           "Exit status: 0 sound and complete, 1 damaged, empty or from a run that has not ended well, 3 sound but "
-          "lossy, or with parts missing.",
+          "with messages lost or parts missing.",
       .options = {recording_option(arguments->file), json_option(arguments->json)},
       .run = [arguments] { return verify(*arguments); },
   };

@@ -27,8 +27,8 @@ std::vector<Option> SelectionFlags::window_options() {
 Selection SelectionFlags::get() const {
   Selection selection = given;
   if (!end) return selection;
-  if (given.duration) throw Error(Errc::invalid_argument, "give --duration or --end, not both");
-  if (*end <= given.start) throw Error(Errc::invalid_argument, "--end must be after --start");
+  if (given.duration) reject("give --duration or --end, not both");
+  if (*end <= given.start) reject("--end must be after --start");
   selection.duration = *end - given.start;
   return selection;
 }

@@ -165,12 +165,6 @@ Totals totals(const Report& report) {
 }
 
 Json::Members summary_json(const std::filesystem::path& file, const Report& report) {
-  std::vector<Json> streams;
-  streams.reserve(report.streams.size());
-  for (const StreamReport& stream : report.streams) streams.push_back(stream_json(stream));
-  std::vector<Json> events;
-  events.reserve(report.events.size());
-  for (const RunEvent& event : report.events) events.push_back(event_json(event));
   return {{"file", file.string()},
           {"state", to_string(report.state)},
           {"error", report.error},
@@ -183,8 +177,8 @@ Json::Members summary_json(const std::filesystem::path& file, const Report& repo
           {"sync_lag_max_s", report.sync_lag_max_s},
           {"parts", report.parts},
           {"meta", Json::object({report.meta.begin(), report.meta.end()})},
-          {"events", Json::array(events)},
-          {"streams", Json::array(streams)}};
+          {"events", Json::array(report.events, event_json)},
+          {"streams", Json::array(report.streams, stream_json)}};
 }
 
 std::string summary_text(const std::filesystem::path& file, const Report& report) {
