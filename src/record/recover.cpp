@@ -42,7 +42,7 @@ struct Plan {
 
 os::LockFile claim(const fs::path& file) {
   try {
-    return store::claim(file);
+    return store::claim_output(file);
   } catch (const Error& error) {
     if (error.code() != Errc::in_use) throw;
     throw Error(Errc::in_use, fmt::format("cannot recover {}: a recorder or another recovery is writing it; stop "

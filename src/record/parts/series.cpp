@@ -85,7 +85,7 @@ Series::Series(const RecorderOptions& options, store::WriterOptions store_option
   if (!store_options_.file_bytes_max) store_options_.file_bytes_max = store::file_bytes_max(name_.parent_path());
   const fs::path all_parts = store::part_file(name_, 0);
   if (store::is_claimed(name_) || store::is_claimed(all_parts)) throw in_use(name_);
-  claim_ = store::claim(all_parts);
+  claim_ = store::claim_output(all_parts);
   std::vector<fs::path> parts;
   for (const auto& [number, file] : store::numbered_files(name_)) {
     if (store::is_claimed(file)) throw in_use(name_);

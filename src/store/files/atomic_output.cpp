@@ -17,10 +17,10 @@ namespace reel::store {
 namespace fs = std::filesystem;
 
 AtomicOutput::AtomicOutput(const fs::path& output, std::span<const fs::path> inputs, bool overwrite)
-    : output_(resolve(output)), draft_(draft_path(output_)), overwrite_(overwrite) {
+    : output_(resolve(output)), draft_(temporary_name(output_)), overwrite_(overwrite) {
   require_apart(output_, inputs);
   prepare_output(output_);
-  claim_ = claim(output_);
+  claim_ = claim_output(output_);
   // A WAL that has lost its database may be all that is left of a recording.
   if (!overwrite && (sqlite::is_present(output_) || sqlite::has_pending_sidecar(output_))) {
     throw Error(Errc::exists, fmt::format("{} exists; choose another output, or have it overwritten with --force",

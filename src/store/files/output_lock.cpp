@@ -80,7 +80,7 @@ fs::path resolve(const fs::path& file) {
   throw os::system_error(fmt::format("cannot reach {}", os::printable(file.native())), error ? error.value() : ELOOP);
 }
 
-os::LockFile claim(const fs::path& file) {
+os::LockFile claim_output(const fs::path& file) {
   os::LockFile folder = os::LockFile::try_open(file.parent_path(), O_RDONLY | O_DIRECTORY);
   if (!folder) {
     const int error = errno;
@@ -125,7 +125,7 @@ bool is_claimed(const fs::path& file) {
   return folder && os::is_locked(folder.get(), lock_byte(file));
 }
 
-fs::path draft_path(const fs::path& file) {
+fs::path temporary_name(const fs::path& file) {
   return file.parent_path() / fmt::format(".reel-{:016x}.new", lock_byte(file));
 }
 

@@ -14,7 +14,7 @@ namespace reel::store {
 
 /// Claims the resolved path `file` for as long as the result lives. Throws Error(in_use) if another recorder has,
 /// or is writing that file under another name.
-[[nodiscard]] os::LockFile claim(const std::filesystem::path& file);
+[[nodiscard]] os::LockFile claim_output(const std::filesystem::path& file);
 
 /// Shows under every name of a file, such as a hard link, that a recorder is writing it. It is a process's lock on
 /// SQLite's own descriptor, so no forked child keeps it, and it lasts only while SQLite holds a lock there too.
@@ -37,6 +37,6 @@ class InodeLock {
 [[nodiscard]] bool is_claimed(const std::filesystem::path& file);
 
 /// A hidden name beside `file` that only the holder of its claim may use.
-[[nodiscard]] std::filesystem::path draft_path(const std::filesystem::path& file);
+[[nodiscard]] std::filesystem::path temporary_name(const std::filesystem::path& file);
 
 }  // namespace reel::store

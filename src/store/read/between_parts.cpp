@@ -9,9 +9,9 @@
 
 #include "os/causes.hpp"
 #include "os/error.hpp"
+#include "store/format/arrival_span.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/notes.hpp"
-#include "store/format/pace.hpp"
 
 namespace reel::store {
 namespace {
@@ -147,10 +147,10 @@ PartFacts::PartFacts(const std::filesystem::path& file, const FileView& view, co
       number(part_number(ledger.meta)),
       live(ledger.state == State::recording),
       end_arrival(view.end_arrival()) {
-  for (const Pace& pace : read_paces(view, ledger)) {
-    if (pace.messages == 0) continue;
-    first_ts = std::min(first_ts, pace.first.ts);
-    last_ts = std::max(last_ts, pace.last.ts);
+  for (const ArrivalSpan& span : read_arrival_spans(view, ledger)) {
+    if (span.messages == 0) continue;
+    first_ts = std::min(first_ts, span.first.ts);
+    last_ts = std::max(last_ts, span.last.ts);
   }
   if (!view.has_ledger()) return;
   const sqlite::Database& database = view.database();

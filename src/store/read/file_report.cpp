@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 
 #include "sqlite/sidecars.hpp"
+#include "store/format/arrival_span.hpp"
 #include "store/format/notes.hpp"
-#include "store/format/pace.hpp"
 #include "store/format/schema.hpp"
 #include "store/format/totals.hpp"
 #include "store/read/file_view.hpp"
@@ -23,12 +23,12 @@ std::optional<State> parse_state(std::string_view text) {
 
 void add_rates(const FileView& view, Report& report) {
   const bool has_breaks = view.has_ledger() && view.database().last_id("_reel_runs") > 1 && report.duration_s > 0;
-  for (std::size_t i = 0; const Pace& pace : read_paces(view, report)) {
+  for (std::size_t i = 0; const ArrivalSpan& span : read_arrival_spans(view, report)) {
     StreamReport& stream = report.streams[i++];
-    const double seconds = pace.seconds(report.events);
+    const double seconds = span.seconds(report.events);
     // Nobody listened between two runs. Of dimos's streams the duration knows only the stamps.
     stream.rate_hz =
-        pace.rate_over(has_breaks && !stream.topic.empty() ? std::min(seconds, report.duration_s) : seconds);
+        span.rate_over(has_breaks && !stream.topic.empty() ? std::min(seconds, report.duration_s) : seconds);
   }
 }
 

@@ -117,7 +117,7 @@ void Appender::store_rows(std::span<const NewRow> rows, Changes& changes) {
     NewRows& added = changes.rows[place];
     added.rows.push_back(&row);
     add_row(added.totals, row.ts, row.payload.size(), starts_message);
-    if (starts_message && !row.repeat) added.pace.add(Pace::Arrival{row.arrival, row.reception_ts});
+    if (starts_message && !row.repeat) added.span.add(ArrivalSpan::Arrival{row.arrival, row.reception_ts});
     if (row.pose_missing && !row.pose) ++added.totals.poses_missing;
   }
   for (auto& [stream, added] : changes.rows) {
@@ -174,9 +174,9 @@ void Appender::apply(Changes changes, const RunStatus& status) {
   for (const auto& [place, rows] : changes.rows) {
     add_rows(report_.streams[place - 1], rows.totals);
     tables_[place - 1].entry.last_id = rows.last_id;
-    Pace& pace = tables_[place - 1].pace;
-    pace.add(rows.pace);
-    report_.streams[place - 1].rate_hz = pace.rate_over(pace.seconds(report_.events));
+    ArrivalSpan& span = tables_[place - 1].span;
+    span.add(rows.span);
+    report_.streams[place - 1].rate_hz = span.rate_over(span.seconds(report_.events));
   }
   for (const auto& [key, totals] : changes.causes) {
     add_cause(report_, key.first == unknown_stream ? nullptr : &report_.streams[key.first - 1], key.second, totals);

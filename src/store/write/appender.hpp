@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "sqlite/database.hpp"
+#include "store/format/arrival_span.hpp"
 #include "store/format/ledger.hpp"
-#include "store/format/pace.hpp"
 #include "store/format/repeats.hpp"
 #include "store/format/totals.hpp"
 #include "store/write/row_inserter.hpp"
@@ -42,13 +42,13 @@ class Appender {
   struct Tables {
     StreamEntry entry;
     RowInserter::Tables statements;
-    Pace pace;
+    ArrivalSpan span;
   };
   struct NewRows {
     StreamReport totals;
     std::int64_t last_id = 0;
     std::vector<const NewRow*> rows;
-    Pace pace;
+    ArrivalSpan span;
   };
   /// What the open transaction adds. Streams go by their place in report() from 1, or by `unknown_stream`.
   struct Changes {

@@ -66,7 +66,7 @@ struct Writer::Impl {
         vfs(gathering.name(), sqlite::guard_commit_point()),
         loss_exact(options.loss_exact) {
     prepare_output(file);
-    lock = claim(file);
+    lock = claim_output(file);
     const bool continues = adds_to_file(file, options.on_existing);
     previous = continues
                    ? read_existing(file, options.on_existing == OnExisting::replace_streams, options.earlier_publishers)
@@ -111,7 +111,7 @@ struct Writer::Impl {
 
   std::int64_t create(const WriterOptions& options) {
     const std::vector<fs::path> kept = discard_existing(file, {file}, options.on_existing);
-    const fs::path draft = draft_path(file);
+    const fs::path draft = temporary_name(file);
     try {
       const std::int64_t run = create_draft(draft, file, options);
       backup = back_up_existing(file, kept, options.keep_backups);
