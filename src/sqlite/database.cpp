@@ -43,7 +43,7 @@ Diagnosis diagnose_write(int result, int error) {
 Diagnosis diagnose_read(int result) {
   switch (result & 0xff) {
     case SQLITE_NOTADB:
-      return {Errc::damaged, "it is not a recording, or its start is damaged; check the path"};
+      return {Errc::damaged, "check the path"};
     case SQLITE_CORRUPT:
     case SQLITE_ERROR:  // Our SQL is fixed, so a table is not what the format says.
       return {Errc::damaged, "it is damaged or incomplete; copy it again, together with any -wal or -journal file"};
@@ -52,7 +52,7 @@ Diagnosis diagnose_read(int result) {
     case SQLITE_CANTOPEN:
       return {Errc::system, "check the permissions of the file and of any -wal, -shm or -journal file beside it"};
     case SQLITE_READONLY:
-      return {Errc::system, "its recorder has crashed; try again, or run `reel recover` on it"};
+      return {Errc::system, "the file's writer has crashed; try again"};
     default:
       return {Errc::system, "check the disk and the kernel's log"};
   }

@@ -82,6 +82,12 @@ void FileView::begin() {
     database_->execute("PRAGMA cell_size_check = ON; BEGIN");
     check_format();
   } catch (const sqlite::SqliteError& error) {
+    const auto advise = [&](const char* more) {
+      return sqlite::SqliteError(error.code(), error.what() + std::string(more), error.result());
+    };
+    if ((error.result() & 0xff) == SQLITE_NOTADB)
+      throw advise(": the file is not a recording, or its start is damaged");
+    if ((error.result() & 0xff) == SQLITE_READONLY) throw advise(", or run `reel recover` on the file");
     if (!sqlite::is_busy(error.result()) || !has_recorder()) throw;
     throw Error(Errc::in_use,
                 fmt::format("cannot read {}: it is being recorded with `--storage exclusive`, or recovered; wait for "
