@@ -5,7 +5,7 @@
 
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "store/files/files.hpp"
+#include "store/files/file_system.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/part_names.hpp"
 #include "store/format/event_kinds.hpp"

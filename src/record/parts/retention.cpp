@@ -9,6 +9,8 @@
 
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "store/files/backups.hpp"
+#include "store/files/file_system.hpp"
 #include "store/files/files.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/format/event_kinds.hpp"
@@ -56,7 +58,7 @@ Retention::Retention(const RecorderOptions& options, const Series& series, Hando
 }
 
 store::PartNumbers Retention::removed() const {
-  const std::lock_guard lock(removed_mutex_);
+  const os::Lock lock(removed_mutex_);
   return removed_;
 }
 
@@ -65,7 +67,7 @@ store::PartNumbers Retention::plan(const store::Writer& writer, bool is_last) {
   const fs::path file = writer.file();
   const fs::path folder = file.parent_path();
   const std::uint64_t own_bytes = writer.database_bytes() + closing_bytes;
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   // Anew each time, because the user may have moved some away.
   std::erase_if(parts_, [&](const Part& one) { return !one.is_open && !sqlite::is_present(folder / one.name); });
   parts_.push_back({.name = file.filename(), .bytes = own_bytes, .is_open = true, .spared = is_last});
@@ -101,7 +103,7 @@ bool Retention::condemn(Part& part, const fs::path& folder) {
     const bool is_start = &part == &parts_.front() && !store::notes_removed(view.database());
     part.number = store::part_number(ledger.meta);
     numbers.add(is_start ? 1 : part.number, part.number);
-    const std::lock_guard lock(removed_mutex_);
+    const os::Lock lock(removed_mutex_);
     removed_.add(numbers);
     return true;
   } catch (const std::exception& error) {
@@ -111,7 +113,7 @@ bool Retention::condemn(Part& part, const fs::path& folder) {
 }
 
 void Retention::closed(const fs::path& was, const fs::path& file, const store::PartNumbers& noted) {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   for (auto part = parts_.begin(); part != parts_.end();) {
     if (part->is_open && part->name == was.filename()) {
       part->name = file.filename();

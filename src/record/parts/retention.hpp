@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <list>
-#include <mutex>
 #include <optional>
 #include <string>
 
+#include "os/wait/mutex.hpp"
 #include "record/log.hpp"
 #include "record/parts/series.hpp"
 #include "record/queue/handover.hpp"
@@ -43,10 +43,9 @@ class Retention {
     bool told = false;
   };
 
-  // These need `mutex_`.
   /// Reads the file, and says whether it may go now. If so, it is among removed().
-  [[nodiscard]] bool condemn(Part& part, const std::filesystem::path& folder);
-  void tell_of_overrun(bool overruns);
+  [[nodiscard]] bool condemn(Part& part, const std::filesystem::path& folder) REEL_REQUIRES(mutex_);
+  void tell_of_overrun(bool overruns) REEL_REQUIRES(mutex_);
   void tell_that_it_stays(Part& part, const std::filesystem::path& file, const std::exception& error);
 
   std::optional<std::uint64_t> keep_bytes_;
@@ -56,13 +55,13 @@ class Retention {
   Log& log_;
   std::atomic<std::uint64_t> bytes_{0};
 
-  std::mutex mutex_;       // Guards the next three, and is held while files are read and deleted.
-  std::list<Part> parts_;  ///< The oldest first.
-  bool has_last_ = false;
-  bool overruns_ = false;
+  os::Mutex mutex_;                                ///< Held while files are read and deleted.
+  std::list<Part> parts_ REEL_GUARDED_BY(mutex_);  ///< The oldest first.
+  bool has_last_ REEL_GUARDED_BY(mutex_) = false;
+  bool overruns_ REEL_GUARDED_BY(mutex_) = false;
 
-  mutable std::mutex removed_mutex_;
-  store::PartNumbers removed_;
+  mutable os::Mutex removed_mutex_;
+  store::PartNumbers removed_ REEL_GUARDED_BY(removed_mutex_);
 };
 
 }  // namespace reel::record

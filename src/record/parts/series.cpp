@@ -11,6 +11,7 @@
 #include "os/random.hpp"
 #include "record/settings.hpp"
 #include "sqlite/journal.hpp"
+#include "store/files/file_system.hpp"
 #include "store/files/files.hpp"
 #include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"

@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/files/files.hpp"
+#include "sqlite/sidecars.hpp"
 
 namespace reel::store {
 namespace {

@@ -12,7 +12,7 @@
 #include "os/error.hpp"
 #include "os/file/fd.hpp"
 #include "sqlite/database.hpp"
-#include "store/files/files.hpp"
+#include "store/files/file_system.hpp"
 
 namespace reel::store {
 namespace {

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
-#include "store/files/files.hpp"
+#include "sqlite/sidecars.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/part_names.hpp"
 #include "store/format/notes.hpp"

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
+#include "store/files/backups.hpp"
 #include "store/files/files.hpp"
 #include "store/files/first_part.hpp"
 #include "store/format/notes.hpp"

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "record/running.hpp"
+#include "store/files/backups.hpp"
 #include "store/files/files.hpp"
 #include "store/files/part_names.hpp"
 #include "store/format/ledger.hpp"

@@ -9,7 +9,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/health/host_monitor.hpp"
-#include "store/files/files.hpp"
+#include "store/files/file_system.hpp"
 
 namespace reel::cli::doctor {
 namespace {
