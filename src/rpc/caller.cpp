@@ -166,13 +166,14 @@ void Caller::give_up(Calls::iterator call, Errc code, std::string_view why) {
 void Caller::cancel(std::uint64_t id) {
   const os::Lock lock(mutex_);
   if (const auto call = calls_.find(id); call != calls_.end())
-    give_up(call, Errc::cancelled, "was cancelled; it may have taken effect");
+    give_up(call, Errc::cancelled, "was cancelled; the call may have taken effect");
 }
 
 void Caller::close() {
   if (fork_.inherited()) return;
   const os::Lock lock(mutex_);
-  while (!calls_.empty()) give_up(calls_.begin(), Errc::cancelled, "outlived its client; it may have taken effect");
+  while (!calls_.empty())
+    give_up(calls_.begin(), Errc::cancelled, "was cancelled when its client closed; the call may have taken effect");
   channel_.reset();
 }
 

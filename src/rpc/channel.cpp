@@ -67,14 +67,17 @@ Error Channel::error(Errc code, std::string_view what) const {
 void Channel::add_slot() {
   const auto index = hollow_.empty() ? static_cast<std::uint32_t>(slots_.size()) : hollow_.back();
   if (index == client_calls_max) {
-    throw error(Errc::busy,
-                fmt::format("has {} unanswered calls of this client, which is the limit; wait for some", index));
+    throw error(
+        Errc::busy,
+        fmt::format("has {} unanswered calls of this client, which is the limit; wait for replies first", index));
   }
   const std::uint64_t size = slot_bytes(message_bytes_max_);
   // Retrying a server that is stopped must not take the memory that everybody else needs.
   if (abandoned_ >= abandoned_calls_min && abandoned_ * size >= abandoned_bytes_max) {
-    throw error(Errc::busy,
-                fmt::format("has not answered {} calls that were given up; see what holds it up", abandoned_));
+    throw error(
+        Errc::busy,
+        fmt::format("has not answered {} calls that timed out or were cancelled; check whether the server is stuck",
+                    abandoned_));
   }
   const bool is_only = slots_.size() == hollow_.size();
   if (is_only) shm::make_room(server_->domain(), {.bytes = size});
@@ -157,7 +160,8 @@ Result Channel::read(std::uint32_t slot) const {
                            fmt::format("made a reply of {} bytes, above its limit of {}; raise its message_bytes_max",
                                        reply.size, message_bytes_max_)));
     case Outcome::timeout:
-      return failure(error(Errc::timeout, "did not answer in time; allow more time, or see what holds it up"));
+      return failure(
+          error(Errc::timeout, "did not answer in time; allow more time, or check whether the server is stuck"));
     case Outcome::cancelled:
       return failure(error(Errc::cancelled, "stopped during the call; check whether it took effect"));
   }
@@ -202,7 +206,7 @@ std::optional<Error> Channel::check_server() {
   if (!os::is_unlinked(segment_.fd()) || !header_->standing.compare_exchange_strong(standing, Standing::withdrawn))
     return std::nullopt;
   return error(Errc::no_server,
-               "did not get this client's file (deleted, or the server is out of descriptors); call again");
+               "could not open this client's file, which was deleted or exceeds the server's `ulimit -n`; call again");
 }
 
 }  // namespace reel::rpc

@@ -76,7 +76,7 @@ std::shared_ptr<Domain> Domain::join(const Folder& folder) {
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
   throw Error(Errc::in_use,
-              fmt::format("cannot join {}: a process seems to be stopped while cleaning it; resume or end that "
+              fmt::format("cannot join {}: a process seems to be stopped while cleaning up there; resume or end that "
                           "process, or delete the folder",
                           folder.path().string()));
 }

@@ -19,8 +19,8 @@ namespace {
 
 constexpr mode_t private_mode = 0600;
 constexpr std::string_view sharing_advice =
-    "choose another REEL_DOMAIN, or share this one with REEL_SHM_MODE=660 on both sides; if that user's "
-    "programs have ended, delete it";
+    "choose another REEL_DOMAIN, or share the domain with REEL_SHM_MODE=660 on both sides; if that user's "
+    "programs have ended, delete what they left";
 
 mode_t parse_mode(std::string_view text) {
   const std::optional<mode_t> mode = os::parse_integer<mode_t>(text, 8);
@@ -193,14 +193,14 @@ void Folder::remove_if_empty() const noexcept {
 }
 
 Error Folder::damaged(const std::string& name, std::string_view how) const {
-  return {Errc::damaged, fmt::format("{} is damaged: {}; restart the programs that use it",
+  return {Errc::damaged, fmt::format("{} is damaged: {}; restart the programs that use this file",
                                      os::printable((path_ / name).string()), how)};
 }
 
 Error Folder::too_little(std::string_view purpose, std::uint64_t needed, std::uint64_t free) const {
   return {Errc::no_space,
           fmt::format("too little shared memory for {}: it needs {}, and {} has {} free; ask for less, or "
-                      "enlarge it (in Docker, --shm-size)",
+                      "enlarge shared memory (in Docker, --shm-size)",
                       purpose, os::format_size(needed), path_.string(), os::format_size(free))};
 }
 

@@ -17,7 +17,7 @@ namespace {
 shm::TopicIdentity identify(std::string_view channel, const PublisherOptions& options) {
   const auto [topic, suffix] = shm::split_channel(channel);
   if (!suffix.empty() && !options.type.empty() && suffix != options.type) {
-    throw Error(Errc::invalid_argument, fmt::format("'{}' names another type than '{}'; give the type once",
+    throw Error(Errc::invalid_argument, fmt::format("the topic '{}' ends in a type other than '{}'; give the type once",
                                                     os::printable(channel), os::printable(options.type)));
   }
   const std::string_view type = suffix.empty() ? options.type : suffix;

@@ -214,7 +214,7 @@ bool Consumer::consider(const std::string& name) {
     if (!interest_.accepts_type(file->type())) {
       notices_.emplace_back(Trouble{Error(
           Errc::type_mismatch,
-          fmt::format("'{}' is published with type '{}', but this subscriber takes '{}'; make them agree",
+          fmt::format("'{}' is published with type '{}', but this subscriber takes '{}'; give both the same type",
                       os::printable(file->topic()), os::printable(file->type()), os::printable(interest_.type)))});
       return true;
     }

@@ -17,7 +17,7 @@ constexpr std::uint32_t no_slot = std::numeric_limits<std::uint32_t>::max();
 Error cannot_grow(const Folder& folder, const TopicFile& file, std::uint32_t depth, std::uint64_t free) {
   return {Errc::no_space,
           fmt::format("the queue of '{}' could not grow to {}, because {} has only {} free, part of which is kept "
-                      "for other programs; enlarge it (in Docker, --shm-size)",
+                      "for other programs; enlarge shared memory (in Docker, --shm-size)",
                       os::printable(file.topic()), os::format_size(depth * slot_bytes(file.message_bytes_max())),
                       folder.path().string(), os::format_size(free))};
 }
@@ -29,7 +29,7 @@ Trouble short_of_memory(const Folder& folder, const TopicFile& file, const Grant
   if (grant.depth == 0) return {folder.too_little(fmt::format("the queue of '{}'", topic), needed, free)};
   return {Error(Errc::no_space,
                 fmt::format("the queue of '{}' holds {} messages instead of {} ({}), because {} has only {} free "
-                            "for it and all others; enlarge it (in Docker, --shm-size)",
+                            "for all queues; enlarge shared memory (in Docker, --shm-size)",
                             topic, grant.depth, grant.wanted_depth, os::format_size(needed), folder.path().string(),
                             os::format_size(free))),
           true};
@@ -88,7 +88,7 @@ void Inlet::attach() {
   if (grant.depth > 0) {
     std::byte* memory =
         grant.depth <= queue_depth_max ? file_.find(grant.cells_block, LaneCells::bytes(grant.depth)) : nullptr;
-    if (memory == nullptr) return fail("a queue lies outside it");
+    if (memory == nullptr) return fail("a queue lies outside the file");
     cells_ = LaneCells(memory, grant.depth);
     // Relaxed: the first shelf comes before any lane.
     if (registration_->tally() != nullptr && file_.header().newest_shelf.load(std::memory_order_relaxed) != 0)
@@ -107,7 +107,7 @@ void Inlet::copy_latched() {
   if (slot) slot->copy.assign(slot->payload.begin(), slot->payload.end());
   std::atomic_thread_fence(std::memory_order_acquire);
   if (shared.load(std::memory_order_relaxed) != newest) return;  // A later poll finds the newer message.
-  if (!slot) return fail("its latched message lies outside it");
+  if (!slot) return fail("its latched message lies outside the file");
 
   latched_seen_ = newest;
   const std::uint64_t sequence = slot->header.sequence;
@@ -166,14 +166,15 @@ std::optional<Inlet::Next> Inlet::read_slot(std::uint32_t block) {
 void Inlet::accept(std::uint32_t block) {
   ++taken_;
   const std::optional<std::uint32_t> slot = shelves_ ? shelves_->find(file_, block) : std::nullopt;
-  if (shelves_ && !slot) return fail("a message lies outside it");
+  if (shelves_ && !slot) return fail("a message lies outside the file");
   if (slot && !pin(*slot)) return;
   next_ = read_slot(block);
   if (slot) {
     shelves_->slots()[*slot].state->unpin();  // It may wait here for long, and so may one of every other publisher.
     if (next_) next_->header.index = *slot;
   }
-  if (!next_ || next_->header.sequence < *expected_) return fail("a message lies outside it or is out of sequence");
+  if (!next_ || next_->header.sequence < *expected_)
+    return fail("a message lies outside the file or is out of sequence");
   if (queued_) missing_until_ = next_->header.sequence;
 }
 

@@ -253,10 +253,9 @@ void Receiver::judge_overflow() {
   if (std::exchange(overflow_.unexplained_max, 0) > 0 && (any_in_doubt || !excused)) {
     events_.emplace_back(Gap{.cause = cause::socket_overflow, .time = overflow_.happened});
   }
-  events_.emplace_back(
-      Notice{fmt::format("LCM's socket has overflowed, dropping {} datagrams so far; give it a larger buffer, with "
-                         "recv_buf_size in its URL",
-                         overflow_.drops)});
+  events_.emplace_back(Notice{fmt::format(
+      "LCM's socket has overflowed, dropping {} datagrams so far; enlarge its buffer with recv_buf_size in the LCM URL",
+      overflow_.drops)});
 }
 
 void Receiver::advance(os::Time now, std::uint64_t drops) {

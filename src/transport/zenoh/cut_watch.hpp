@@ -50,7 +50,7 @@ class ZenohCutWatch {
     if (gone_.empty()) return {};
     if (expired_) fail("a Zenoh peer fell silent and was cut off, so its subscribers lack the rest of the play");
     return fmt::format(
-        "{} left during the play; a subscriber that did not quit was cut off and lacks the rest, so play again for it",
+        "{} left during the play; unless you ended its subscribers, they were cut off and lack the rest, so play again",
         os::format_count(gone_.size(), "Zenoh peer"));
   }
 
@@ -64,7 +64,7 @@ class ZenohCutWatch {
   static constexpr std::chrono::seconds stall{1};
 
   [[noreturn]] static void fail(std::string_view what) {
-    throw Error(Errc::messages_lost, fmt::format("{}; find out what held it up, and play again", what));
+    throw Error(Errc::messages_lost, fmt::format("{}; find out why that peer stalled, and play again", what));
   }
 
   os::Duration patience_;

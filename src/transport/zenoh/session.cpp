@@ -38,8 +38,8 @@ void check_endpoint(std::string_view endpoint) {
 
 void set(Config& config, const char* key, const std::string& json) {
   if (zc_config_insert_json5(z_loan_mut(config.value), key, json.c_str()) == Z_OK) return;
-  throw Error(Errc::invalid_argument,
-              fmt::format("Zenoh refuses {} as its {}: {}; correct it", os::printable(json), key, zenoh_reason()));
+  throw Error(Errc::invalid_argument, fmt::format("Zenoh refuses {} as its {}: {}; correct that setting",
+                                                  os::printable(json), key, zenoh_reason()));
 }
 
 void set_endpoints(Config& config, const char* key, const std::vector<std::string>& endpoints) {
@@ -57,7 +57,7 @@ std::string value_of(const Config& config, const char* key) {
 void load(Config& config, const std::filesystem::path& file) {
   std::ignore = os::Fd::open(file, O_RDONLY);  // For the usual message if it is missing.
   if (zc_config_from_file(&config.value, file.c_str()) == Z_OK) return;
-  throw Error(Errc::invalid_argument, fmt::format("Zenoh cannot use the config file {}: {}; correct it",
+  throw Error(Errc::invalid_argument, fmt::format("Zenoh cannot use the config file {}: {}; correct the file",
                                                   os::printable(file.string()), zenoh_reason()));
 }
 

@@ -131,8 +131,9 @@ class ZenohSink final : public Sink {
     // A wildcard would reach the subscribers of other topics.
     if (key.find_first_of(std::string_view("*\0", 2)) != std::string::npos ||
         z_view_keyexpr_from_str(&expression, key.c_str()) != Z_OK) {
-      throw UnfitTopic(Error(Errc::invalid_argument,
-                             fmt::format("'{}' is no Zenoh key; play it on another transport", os::printable(key))));
+      throw UnfitTopic(Error(
+          Errc::invalid_argument,
+          fmt::format("'{}' is not a valid Zenoh key; play this topic on another transport", os::printable(key))));
     }
     z_publisher_options_t options;
     z_publisher_options_default(&options);

@@ -26,7 +26,8 @@ using Watch = Handle<os::FutexWatch>;
 
 struct Borrowed {
   [[nodiscard]] const Message& get() const {
-    if (!message) throw Error(Errc::invalid_argument, "this message has been released; take what you need of it first");
+    if (!message)
+      throw Error(Errc::invalid_argument, "this message has been released; read or copy a message before releasing it");
     return *message;
   }
 
