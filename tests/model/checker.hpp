@@ -188,7 +188,9 @@ std::string explore(const Site& weakened = {}, rl::memory_order to = rl::mo_rela
 
 /// `put`, from `void Ring<M>::put(int) const [with M = Machine]`.
 inline std::string_view short_name(std::string_view function) {
-  function = function.substr(0, function.find('('));
+  std::size_t open = function.find('(');
+  while (function.substr(open).starts_with("(anonymous")) open = function.find('(', open + 1);  // Clang's namespaces.
+  function = function.substr(0, open);
   return function.substr(function.find_last_of(": ") + 1);
 }
 
