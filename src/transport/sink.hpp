@@ -4,12 +4,10 @@
 #include <memory>
 #include <stop_token>
 #include <string>
-#include <string_view>
 
 #include "os/clock.hpp"
 #include "reel/bytes.hpp"
 #include "reel/error.hpp"
-#include "reel/recorder_options.hpp"
 #include "shm/interest.hpp"
 
 namespace reel::transport {
@@ -51,11 +49,5 @@ class Sink {
 [[nodiscard]] inline std::string channel_of(shm::TopicName name) {
   return std::string(name.topic).append(name.type.empty() ? "" : "#").append(name.type);
 }
-
-/// A topic has one type at a time here. The first that is opened keeps its name, and others get `/name#type`.
-[[nodiscard]] std::unique_ptr<Sink> make_shm_sink();
-[[nodiscard]] std::unique_ptr<Sink> make_lcm_sink(const LcmOptions& options);
-/// Throws Error also in a build without Zenoh.
-[[nodiscard]] std::unique_ptr<Sink> make_zenoh_sink(const ZenohOptions& options);
 
 }  // namespace reel::transport

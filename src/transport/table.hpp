@@ -26,6 +26,7 @@ struct Entry {
   std::unique_ptr<Sink> (*open_sink)(const SinkOptions& options);
   /// How long after a loss its source may first report that loss.
   os::Duration loss_delay{0};
+  bool has_queue = false;  ///< Whether RecorderOptions::queue_bytes bounds a queue of its source.
   /// Whether `options` set something that only this transport uses. Null if it has no settings of its own.
   bool (*has_settings)(const RecorderOptions& options) = nullptr;
   /// For people: where its source listens. An empty text says nothing.

@@ -70,8 +70,8 @@ void add_idle_for_sources(const RecorderOptions& options, Sentences& all) {
           entry.id);
   }
   needs(options.queue_messages != usual.queue_messages, "--queue-messages has", Transport::shm);
-  needs(options.queue_bytes != usual.queue_bytes && !transport::listens_to(options, Transport::zenoh),
-        "--queue-size has", Transport::shm);
+  const bool has_queue = std::ranges::any_of(options.from, &transport::Entry::has_queue, transport::entry_of);
+  needs(options.queue_bytes != usual.queue_bytes && !has_queue, "--queue-size has", Transport::shm);
   for (const auto& [key, stream] : options.streams) {
     needs(stream.queue_bytes || stream.queue_messages, os::printable(key) + ": the bounds of its queue have",
           Transport::shm);

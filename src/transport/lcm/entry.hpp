@@ -9,6 +9,7 @@ namespace reel::transport {
 /// Listens to an LCM group for the channels that `wanted` matches. A `recv_buf_size` in the URL stands in for the
 /// default of `options.receive_buffer_bytes`. Throws Error.
 [[nodiscard]] std::unique_ptr<Source> make_lcm_source(const LcmOptions& options, shm::Interest wanted);
+[[nodiscard]] std::unique_ptr<Sink> make_lcm_sink(const LcmOptions& options);
 
 inline constexpr Entry lcm_entry{
     .id = Transport::lcm,

@@ -1,7 +1,6 @@
-#include "transport/sink.hpp"
-
 #include <tuple>
 
+#include "transport/lcm/entry.hpp"
 #include "transport/lcm/sender.hpp"
 
 namespace reel::transport {

@@ -1,9 +1,8 @@
-#include "transport/sink.hpp"
-
 #include <algorithm>
 #include <map>
 
 #include "reel/publisher.hpp"
+#include "transport/shm/entry.hpp"
 
 namespace reel::transport {
 namespace {

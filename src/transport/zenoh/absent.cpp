@@ -1,7 +1,6 @@
 // Takes the place of session.cpp, source.cpp and sink.cpp in a build without zenoh-c.
 
 #include "reel/error.hpp"
-#include "transport/sink.hpp"
 #include "transport/zenoh/entry.hpp"
 
 namespace reel::transport {

@@ -12,6 +12,8 @@ namespace reel::transport {
 [[nodiscard]] std::unique_ptr<Source> make_zenoh_source(const ZenohOptions& options, shm::Interest wanted,
                                                         std::size_t queue_bytes,
                                                         const std::function<void()>& pause = {});
+/// Throws Error, also in a build without Zenoh.
+[[nodiscard]] std::unique_ptr<Sink> make_zenoh_sink(const ZenohOptions& options);
 
 [[nodiscard]] inline bool has_zenoh_settings(const RecorderOptions& options) {
   const ZenohOptions& zenoh = options.zenoh;
@@ -35,6 +37,7 @@ inline constexpr Entry zenoh_entry{
           return make_zenoh_source(options.zenoh, wanted, options.queue_bytes);
         },
     .open_sink = [](const SinkOptions& options) { return make_zenoh_sink(options.zenoh); },
+    .has_queue = true,
     .has_settings = has_zenoh_settings,
     .places = zenoh_places,
     .medium = [] { return std::string("on Zenoh"); },

@@ -1,5 +1,3 @@
-#include "transport/sink.hpp"
-
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
@@ -11,6 +9,7 @@
 #include "os/error.hpp"
 #include "os/wait/sleep.hpp"
 #include "transport/zenoh/cut_watch.hpp"
+#include "transport/zenoh/entry.hpp"
 #include "transport/zenoh/keys.hpp"
 #include "transport/zenoh/session.hpp"
 

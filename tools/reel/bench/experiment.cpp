@@ -1,6 +1,7 @@
 #include "bench/experiment.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -14,23 +15,6 @@
 
 namespace reel::bench {
 namespace {
-
-/// Follows a recorder's status for the marks that a fault leaves.
-class StatusWatch {
- public:
-  void sample(const RecorderStatus& status, RecorderFigures& figures) {
-    const std::uint64_t stored = cli::totals(status.report).messages;
-    const os::Time now = os::Clock::now();
-    if (stored != stored_ || stored + status.report.set_aside >= status.accepted) progress_ = now;
-    stored_ = stored;
-    figures.commit_gap_max = std::max(figures.commit_gap_max, now - progress_);
-    figures.backlog_peak_bytes = std::max<std::uint64_t>(figures.backlog_peak_bytes, status.backlog_bytes);
-  }
-
- private:
-  std::uint64_t stored_ = 0;
-  os::Time progress_ = os::Clock::now();
-};
 
 /// Runs the processes, fills in their part of `result`, and returns the manifest.
 std::vector<Published> run_processes(const Experiment& experiment, const RecorderMain& recorder_main, Result& result) {
@@ -104,11 +88,18 @@ void record_with_reel(const Experiment& experiment, const Parent& parent) {
   }
 
   RecorderFigures figures;
-  StatusWatch watch;
-  const cli::RunOutcome outcome = cli::run_recorder(
-      std::move(options), {.stop_descriptor = parent.stop_descriptor(),
-                           .on_ready = [&] { parent.send(Ready{}); },
-                           .on_tick = [&](const RecorderStatus& now) { watch.sample(now, figures); }});
+  // Follows the recorder's status for the marks that a fault leaves.
+  auto watch = [&figures, stored = std::uint64_t{0},
+                progress = os::Clock::now()](const RecorderStatus& status) mutable {
+    const std::uint64_t before = std::exchange(stored, cli::totals(status.report).messages);
+    const os::Time now = os::Clock::now();
+    if (stored != before || stored + status.report.set_aside >= status.accepted) progress = now;
+    figures.commit_gap_max = std::max(figures.commit_gap_max, now - progress);
+    figures.backlog_peak_bytes = std::max<std::uint64_t>(figures.backlog_peak_bytes, status.backlog_bytes);
+  };
+  const cli::RunOutcome outcome = cli::run_recorder(std::move(options), {.stop_descriptor = parent.stop_descriptor(),
+                                                                         .on_ready = [&] { parent.send(Ready{}); },
+                                                                         .on_tick = std::ref(watch)});
   // How the run ended is in the file, where the comparison finds it.
   figures.commit_latency_p99 = outcome.status.commit_latency_p99;
   if (stalling) figures.encoder_stalled = stalling->stalled();
