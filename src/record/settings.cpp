@@ -140,7 +140,7 @@ void check(const RecorderOptions& options) {
   std::ignore = interest_with_queues(options).encode();
 }
 
-shm::Interest interest_in_topics(const RecorderOptions& options) {
+shm::Interest interest_with_queues(const RecorderOptions& options) {
   std::vector<std::string> patterns = options.include;
   for (const auto& [key, stream] : options.streams) {
     if (!options.include.empty() && !stream.topic.empty()) patterns.push_back(literal(stream.topic));
@@ -156,11 +156,6 @@ shm::Interest interest_in_topics(const RecorderOptions& options) {
   for (const std::string& pattern : options.exclude) interest.rules.insert(interest.rules.begin(), {pattern});
   interest.elastic = true;
   interest.ignore_leading_slash = true;
-  return interest;
-}
-
-shm::Interest interest_with_queues(const RecorderOptions& options) {
-  shm::Interest interest = interest_in_topics(options);
   for (const auto& [key, stream] : options.streams) {
     if (!stream.queue_messages && !stream.queue_bytes) continue;
     interest.rules.insert(interest.rules.begin(),

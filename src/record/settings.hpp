@@ -18,9 +18,7 @@ inline constexpr std::size_t text_bytes_max = 4096;
 /// Throws Error for options that can never work. It touches no file.
 void check(const RecorderOptions& options);
 
-/// The topics to record.
-[[nodiscard]] shm::Interest interest_in_topics(const RecorderOptions& options);
-/// The same topics, with the queue that each is to have.
+/// The topics to record, with the queue that each is to have.
 [[nodiscard]] shm::Interest interest_with_queues(const RecorderOptions& options);
 
 /// Whether `text` is this topic, letter for letter, with or without its leading slash and its `#type`.

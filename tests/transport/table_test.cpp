@@ -5,6 +5,8 @@
 
 #include <gtest/gtest.h>
 
+#include "transport/zenoh/keys.hpp"
+
 namespace reel::transport {
 namespace {
 
@@ -29,6 +31,15 @@ TEST(TransportTable, KnowsWhoseSettingsAreSet) {
 TEST(TransportTable, TheSlowestSourceSetsTheDelayOfALoss) {
   EXPECT_EQ(loss_delay({.from = {Transport::shm, Transport::zenoh}}), os::Duration::zero());
   EXPECT_GT(loss_delay({.from = {Transport::lcm, Transport::shm}}), std::chrono::seconds(1));
+}
+
+TEST(TransportTable, ARuleThatOnlySizesAQueueWidensNoSubscription) {
+  shm::Interest wanted = shm::Interest::of({"/imu"}, {});
+  const std::vector<std::string> plain = key_expressions(wanted);
+  for (const char* pattern : {"/imu", "/camera"})
+    wanted.rules.insert(wanted.rules.begin(), {.pattern = pattern, .queue_messages = 1, .only_sizes = true});
+  EXPECT_EQ(key_expressions(wanted), plain);
+  EXPECT_EQ(wanted.match({"/camera", ""}), nullptr);
 }
 
 }  // namespace
