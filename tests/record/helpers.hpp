@@ -80,8 +80,8 @@ class LogBook {
 /// Another connection, which holds the write lock for as long as it lives.
 class ForeignLock {
  public:
-  ForeignLock() {
-    sqlite3_open(output().c_str(), &database_);
+  explicit ForeignLock(const std::filesystem::path& file = output()) {
+    sqlite3_open(file.c_str(), &database_);
     sqlite3_busy_timeout(database_, static_cast<int>(patience / 1ms));
     EXPECT_EQ(sqlite3_exec(database_, "BEGIN IMMEDIATE", nullptr, nullptr, nullptr), SQLITE_OK);
   }

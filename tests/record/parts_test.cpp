@@ -61,6 +61,40 @@ TEST(Split, AStuckCloseHoldsUpNoRowAndOnlyThenTheSplits) {
   EXPECT_EQ(stored_counters(), range(0, 21));
 }
 
+TEST(Split, ALockedCommitThatIsRetriedWithFewerRowsChangesNoPose) {
+  FaultVfs vfs;
+  Barrier disk;
+  vfs.set_hook([&](const FileOperation&) { return on_thread("reel-closer") ? disk.pass(), SQLITE_OK : SQLITE_OK; });
+  LogBook log;
+  RecorderOptions options = tiny_parts();
+  options.streams = {{"leader", {.store = false}}, {"follower", {.pose = pose::Latest{"leader"}}}};
+  options.on_log = log.sink();
+  Running session(options, &vfs);
+  for (std::uint64_t i = 0; i < 6; ++i) append(session, "/a", counted(i));
+  ASSERT_TRUE(stores(session, 6));
+
+  // While no part can be closed, the writer tries all of these at once. Afterwards it takes them one by one.
+  std::optional<ForeignLock> lock(std::in_place, part(5));
+  for (const double x : {1, 2}) {
+    append(session, "/tf#tf2_msgs.TFMessage", tf_message({{"world", "lens", 99.5 + x / 4, {x}}}));
+    for (const std::string topic : {"/camera", "/camera", "/leader", "/follower"}) {
+      append(session, topic + "#geometry_msgs.PointStamped", point_stamped(100, "lens"));
+    }
+  }
+  ASSERT_TRUE(eventually([&] { return log.has("holds the write lock"); }));
+  disk.open();
+  ASSERT_TRUE(eventually([] { return Recording(part(4)).report().state == State::closed; }));
+  lock.reset();
+  finish(session);
+
+  std::map<std::string, std::vector<double>> xs;
+  for (const auto& [stream, rows] : stored_rows()) {
+    for (const StoredRow& row : rows) xs[stream].push_back(row.pose ? row.pose->x : -1);
+  }
+  EXPECT_THAT(xs["camera"], ElementsAre(1, 1, 2, 2));
+  EXPECT_THAT(xs["follower"], ElementsAre(1, 2));
+}
+
 TEST(Split, APartThatCannotBeClosedOrBegunFailsTheRunAndLosesNothingSilently) {
   for (const char* victim : {"reel-closer", "reel-writer"}) {
     SCOPED_TRACE(victim);

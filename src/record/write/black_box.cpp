@@ -107,9 +107,8 @@ void BlackBox::hold(std::size_t entries) {
       late += std::move(entry->charge);
       continue;
     }
-    PoseResolver::Placement placement;
+    const PoseResolver::Placement placement = pose_resolver_.place(*entry);
     if (!entry->is_loss()) {
-      placement = pose_resolver_.place(*entry);
       newest_ = std::max(newest_, time);
       // A loss that was dated when it was noticed must not keep older messages in the ring.
       for (auto last = ring_.rbegin(); last != ring_.rend() && last->entry->is_loss(); ++last)
@@ -118,7 +117,6 @@ void BlackBox::hold(std::size_t entries) {
     ring_.push_back({std::move(entry), placement, time, now});
   }
   if (late) handover_.board.let_go(std::move(late), ring_.empty() ? os::Time::max() : ring_.front().time);
-  pose_resolver_.committed();
   cadence_.committed(now);
   cadence_.synced(now, now);
   if (missed) handover_.board.show(report_);

@@ -42,7 +42,6 @@ void Importer::commit() {
   std::vector<store::NewRow> rows;
   for (const Entry& entry : pending_) add_rows(entry, pose_resolver_.place(entry), 0, rows);
   std::ignore = writer_.commit({.rows = rows, .duration_s = duration_s_});  // Exclusive, so never locked out.
-  pose_resolver_.committed();
   pending_.clear();
   pending_bytes_ = 0;
 }

@@ -1,5 +1,6 @@
 #include "record/write/pose_resolver.hpp"
 
+#include <cassert>
 #include <cmath>
 #include <set>
 #include <utility>
@@ -40,12 +41,10 @@ std::string explain_self(const Entry& entry) {
 }  // namespace
 
 PoseResolver::Placement PoseResolver::place(const Entry& entry) {
-  if (entry.is_clue()) {
-    if (clues_.insert(&entry).second) learn(entry, apply_rule(entry));
-    return {};
-  }
-  if (placed_.empty()) first_placed_ = entry.arrival;
-  if (entry.arrival - first_placed_ < placed_.size()) return placed_[entry.arrival - first_placed_];
+  if (entry.is_clue() && !entry.is_loss()) learn(entry, apply_rule(entry));
+  if (!entry.is_numbered()) return {};
+  assert(entry.ready() && entry.arrival >= next_arrival_);
+  next_arrival_ = entry.arrival + 1;
 
   const Stream& stream = *entry.stream;
   Placement placement{apply_rule(entry)};
@@ -55,7 +54,7 @@ PoseResolver::Placement PoseResolver::place(const Entry& entry) {
   if (placement.missing && !stream.pose_optional && !entry.encoding->rows.empty()) note_missing(entry);
   if (placement.pose) doubts_.erase(&stream);
   learn(entry, placement.pose);
-  return placed_.emplace_back(placement);
+  return placement;
 }
 
 void PoseResolver::learn(const Entry& entry, const std::optional<Pose>& pose) {
@@ -69,11 +68,6 @@ void PoseResolver::learn(const Entry& entry, const std::optional<Pose>& pose) {
     Leader& leader = leaders_.try_emplace(name, Leader{.since = entry.published}).first->second;
     leader = {entry.ts, stream.own_pose ? entry.clues.own_pose : pose, entry.wall_lead_s(), leader.since};
   }
-}
-
-void PoseResolver::committed() noexcept {
-  placed_.clear();
-  clues_.clear();
 }
 
 std::optional<Pose> PoseResolver::apply_rule(const Entry& entry) {

@@ -6,8 +6,6 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
-#include <vector>
 
 #include "msg/tf/tf_tree.hpp"
 #include "record/admit/entry.hpp"
@@ -26,10 +24,8 @@ class PoseResolver {
     std::optional<Pose> pose;
     bool missing = false;
   };
-  /// For each message in turn, once it is ready. Until committed(), asking again gives the same answer.
+  /// Exactly once for each entry in turn, once it is ready: asked again, it would know the transforms that came later.
   [[nodiscard]] Placement place(const Entry& entry);
-  /// No message placed so far will be asked for again.
-  void committed() noexcept;
   /// Says what is left to say of missing poses.
   void finish();
 
@@ -71,9 +67,7 @@ class PoseResolver {
   std::optional<os::Time> tf_since_;
   double tf_wall_lead_s_ = 0;                   ///< Of the latest tf message.
   std::map<std::string_view, Leader> leaders_;  ///< By what the rules call them.
-  std::uint64_t first_placed_ = 0;
-  std::vector<Placement> placed_;           ///< By arrival number, from `first_placed_`.
-  std::unordered_set<const Entry*> clues_;  ///< Those learnt from since the last commit.
+  std::uint64_t next_arrival_ = 0;
   std::unordered_map<const Stream*, Lack> lacks_;
   /// Why rows had no pose while their source was settling. The stream's next pose shows that it was only that.
   std::map<const Stream*, std::string> doubts_;

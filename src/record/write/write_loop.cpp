@@ -138,6 +138,7 @@ void WriteLoop::store(std::span<const Entry* const> entries) {
 bool WriteLoop::commit(std::span<const Entry* const> entries) {
   const os::Time started = os::Clock::now();
   const std::span<const RunEvent> events = host_monitor_.events().up_to(arrival_after(entries));
+  while (placements_.size() < entries.size()) placements_.push_back(pose_resolver_.place(*entries[placements_.size()]));
   const store::Commit result = writer_->commit(to_batch(entries, events));
   note_lock(result);
   if (result == store::Commit::locked) {
@@ -146,14 +147,15 @@ bool WriteLoop::commit(std::span<const Entry* const> entries) {
   }
   batch_.committed();
   for (const Entry* entry : entries) {
+    const PoseResolver::Placement placement = placements_.front();
+    placements_.pop_front();
     positions_.note(*entry);
     if (!entry->is_numbered()) continue;
     limits_.add(*entry);
-    context_.note(*entry, pose_resolver_.place(*entry).pose);
+    context_.note(*entry, placement.pose);
   }
   if (std::ranges::count(events, event_kind::resume, &RunEvent::kind) > 0) positions_.forget();
   host_monitor_.events().written(events.size());
-  pose_resolver_.committed();
   update_report();
   cadence_.committed(started, handover_.board.committed(entries.size(), report()));
   return true;
@@ -297,8 +299,8 @@ std::uint64_t WriteLoop::arrival_after(std::span<const Entry* const> entries) co
 
 store::Batch WriteLoop::to_batch(std::span<const Entry* const> entries, std::span<const RunEvent> events) {
   batch_.begin();
-  for (const Entry* entry : entries)
-    batch_.add(*entry, entry->is_loss() ? PoseResolver::Placement() : pose_resolver_.place(*entry));
+  for (std::size_t i = 0; i < entries.size(); ++i)
+    batch_.add(*entries[i], entries[i]->is_loss() ? PoseResolver::Placement() : placements_[i]);
   return batch_.finish(events, os::to_seconds(os::Clock::now() - started_), handover_.board.sync_lag_max_s());
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -61,6 +62,8 @@ class WriteLoop final : public Output {
   std::mutex writer_mutex_;  // Guards the pointer against the one use from other threads, in earlier().
   std::unique_ptr<store::Writer> writer_;
   std::filesystem::path folder_ = series_.name().parent_path();  ///< As the user last heard of it.
+  /// Of the oldest entries in the queue. A locked commit may be retried with fewer, so each stays until its own commit.
+  std::deque<PoseResolver::Placement> placements_;
   PartLimits limits_;
   Cadence cadence_;
   os::Time started_ = os::Clock::now();  ///< This part.
