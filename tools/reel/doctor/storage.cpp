@@ -42,7 +42,8 @@ Finding check_free_space(const std::filesystem::path& folder) {
                   os::format_duration(std::chrono::duration_cast<os::Duration>(lasts)));
   struct statfs system{};
   if (::statfs(folder.c_str(), &system) == 0 && (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC)) {
-    return {Level::warning, text + ", but it is in memory, so a power cut takes all", "record to a disk"};
+    return {Level::warning, text + ", but the folder is in memory, so a power cut takes all of the recording",
+            "record to a disk"};
   }
   if (lasts >= std::chrono::minutes(10)) return {.text = text};
   return {Level::warning, text, "free some space there, or record with --split-size and --keep"};
@@ -54,7 +55,7 @@ Finding check_file_system(const std::filesystem::path& folder) {
   return {Level::note,
           fmt::format("{} is on FAT32, which takes no file of 4 GiB: a run goes on in a new part before that, a larger "
                       "snapshot saves only its newest part, and a larger cut or export fails. FAT32 has no journal, so "
-                      "a power cut can damage it",
+                      "a power cut can damage the file system",
                       name),
           "format the disk as ext4, if no other system needs to read it"};
 }
@@ -64,15 +65,15 @@ Finding check_disk_speed(const std::filesystem::path& folder) {
   // Never so much that a recorder on the same disk would stop.
   const std::uint64_t bytes = std::min(disk_at(folder).free_bytes / 8, 256 * os::mib) / block_bytes * block_bytes;
   if (bytes == 0 || ::access(folder.c_str(), W_OK | X_OK) != 0) {
-    return {Level::note, "not measured", "give it a writable folder with 64 MiB free"};
+    return {Level::note, "not measured", "give `reel doctor` a writable folder with 64 MiB free"};
   }
   const double speed = bench::raw_write_speed(folder, bytes, std::chrono::seconds(1));
-  const std::string text = fmt::format("it takes {}/s", os::format_size(static_cast<std::uint64_t>(speed)));
+  const std::string text = fmt::format("the disk writes {}/s", os::format_size(static_cast<std::uint64_t>(speed)));
   if (speed >= 1.25 * shared_wear * profile_bytes_per_s) return {.text = text};
   return {Level::warning,
           fmt::format("{}, where four cameras and a lidar need {}/s", text,
                       os::format_size(static_cast<std::uint64_t>(shared_wear * profile_bytes_per_s))),
-          "record with --storage exclusive, which needs half of that, or to a faster disk; `reel bench --capacity` "
+          "record with --storage exclusive, which halves the writes, or to a faster disk; `reel bench --capacity` "
           "finds the limit"};
 }
 
@@ -82,7 +83,7 @@ Finding check_sqlite() {
   if (version < 3'037'000) return {Level::problem, text + " is too old", "install SQLite 3.37 or later"};
   if (version >= 3'051'003) return {.text = text};
   return {Level::note, text + " may corrupt a file that two programs write at once; reading a live recording is safe",
-          "let no other program write to a live recording, or use SQLite 3.51.3 or later on both sides"};
+          "let no other program write to a live recording, or use SQLite 3.51.3 or later in both programs"};
 }
 
 }  // namespace reel::cli::doctor
