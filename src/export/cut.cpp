@@ -20,12 +20,13 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Source {
-  Source(const fs::path& path, const store::Assembler& assembler) : input(path), ledger(input.part_set(), assembler) {}
+  Source(const fs::path& path, const store::Assembler& assembler)
+      : recording(path), ledger(recording.part_set(), assembler) {}
 
   /// A repeat keeps the time of its original, but belongs to the start of its recording.
   [[nodiscard]] double time() const { return item->repeat ? std::max(item->time, start_time) : item->time; }
 
-  input::RecordingInput input;
+  input::RecordingInput recording;
   store::LedgerCopy ledger;
   std::unique_ptr<input::Reader> reader;
   const store::Item* item = nullptr;
@@ -41,9 +42,9 @@ class Splicer {
     std::vector<store::StreamLabel> labels;
     for (const fs::path& path : paths) {
       input::require_recording(path);
-      std::ranges::copy(sources_.emplace_back(path, assembler_).input.labels(), std::back_inserter(labels));
+      std::ranges::copy(sources_.emplace_back(path, assembler_).recording.labels(), std::back_inserter(labels));
     }
-    filter_.require_matches(labels, paths.size() == 1 ? sources_.front().input.name() : "the whole of the inputs");
+    filter_.require_matches(labels, paths.size() == 1 ? sources_.front().recording.name() : "the whole of the inputs");
     notices_ = filter_.idle_excludes(labels);
     for (Source& source : sources_) start(source);
   }
@@ -58,12 +59,12 @@ class Splicer {
       source->ledger.note(*source->item);
       const Row row = source->reader->load();
       damaged += row.damaged ? 1 : 0;
-      assembler_.add(source->input.part_set(), *source->item, row);
+      assembler_.add(source->recording.part_set(), *source->item, row);
       advance(*source);
     }
     exports::require_unstopped(options_, output);
     const Source& first = sources_.front();
-    if (!any) throw first.input.nothing_selected(options_.select, *first.reader);
+    if (!any) throw first.recording.nothing_selected(options_.select, *first.reader);
     if (damaged > 0) {
       notices_.push_back(fmt::format("{} did not match the checksum, and went in unchanged; `reel verify` says which",
                                      os::format_count(damaged, "row")));
@@ -78,21 +79,21 @@ class Splicer {
  private:
   void start(Source& source) {
     add_streams(source);
-    if (sources_.size() > 1) source.start_time = source.input.start_time({}, options_.stop).value_or(0);
+    if (sources_.size() > 1) source.start_time = source.recording.start_time({}, options_.stop).value_or(0);
     const auto progress = [this, &source](double done) {
       source.done = done;
       double sum = 0;
       for (const Source& one : sources_) sum += one.done;
       if (options_.progress) options_.progress(sum / static_cast<double>(sources_.size()));
     };
-    source.reader = source.input.read_with_context(
-        options_.select, {.all_must_match = false, .stop = options_.stop, .progress = progress});
+    source.reader = source.recording.read_with_context(options_.select, {.stop = options_.stop, .progress = progress});
     advance(source);
   }
 
   void add_streams(Source& source) {
-    if (std::exchange(source.streams_added, source.input.streams().size()) == source.input.streams().size()) return;
-    for (std::string& notice : assembler_.add_streams(source.input.part_set(), filter_))
+    if (std::exchange(source.streams_added, source.recording.streams().size()) == source.recording.streams().size())
+      return;
+    for (std::string& notice : assembler_.add_streams(source.recording.part_set(), filter_))
       notices_.push_back(std::move(notice));
   }
 

@@ -84,7 +84,7 @@ std::unique_ptr<Reader> Input::read_with_context(const Selection& selection, sto
 }
 
 std::optional<double> Input::start_time(const Selection& selection, const std::stop_token& stop) {
-  const auto reader = read(selection, {.set_aside = true, .all_must_match = false, .stop = stop});
+  const auto reader = read(selection, {.set_aside = true, .stop = stop});
   const store::Item* item = reader->next();
   while (item != nullptr && item->repeat) item = reader->next();
   return item != nullptr ? std::optional(item->time) : std::nullopt;

@@ -54,6 +54,8 @@ class Input {
   /// It grows, without moving any, when a recording that is being written shows a new stream.
   [[nodiscard]] virtual const std::deque<Stream>& streams() = 0;
   [[nodiscard]] std::vector<store::StreamLabel> labels() { return store::labels_of(streams()); }
+  /// Throws Error(not_found) if a pattern selects no stream. A reader does not check that.
+  void require_matches(const store::SelectionFilter& filter) { filter.require_matches(labels(), name()); }
   /// For each stream that `filter` takes, a size that is usually enough for any of its decoded messages.
   [[nodiscard]] virtual std::vector<std::size_t> message_sizes(const store::SelectionFilter& filter,
                                                                codec::Decoder& decoder,

@@ -48,8 +48,6 @@ class LcmLogInput final : public Input {
    public:
     EventReader(LcmLogInput& input, const Selection& selection, store::ReaderOptions options)
         : input_(input), filter_(selection), options_(std::move(options)), log_(input.path()) {
-      if (options_.all_must_match && !options_.stop.stop_requested())
-        filter_.require_matches(input.labels(), input.name());
       for (const Stream& stream : input.streams_) taken_.push_back(filter_.takes(stream.label()));
     }
 

@@ -24,8 +24,9 @@ Playlist::Playlist(Input& input, PlaylistOptions options)
     : input_(input),
       options_(std::move(options)),
       filter_(options_.select),
-      decoder_(options_.codecs, options_.decode_jpeg ? codec::Decoder::Jpeg::expand : codec::Decoder::Jpeg::keep),
-      reader_(input.read_with_context(options_.select, {.stop = options_.stop, .progress = options_.progress})) {
+      decoder_(options_.codecs, options_.decode_jpeg ? codec::Decoder::Jpeg::expand : codec::Decoder::Jpeg::keep) {
+  if (!options_.stop.stop_requested()) input.require_matches(filter_);
+  reader_ = input.read_with_context(options_.select, {.stop = options_.stop, .progress = options_.progress});
   const std::vector<std::size_t> sizes = input.message_sizes(filter_, decoder_, options_.stop);
   add_tracks();
   for (std::size_t i = 0; i < sizes.size(); ++i) tracks_[i].message_bytes = sizes[i];

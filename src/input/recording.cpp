@@ -30,7 +30,7 @@ Report Recording::report() const { return *input::RecordingInput(impl_->path).re
 std::string Recording::schema(std::string_view stream) const {
   input::RecordingInput input(impl_->path);
   const store::SelectionFilter filter({.streams = {std::string(stream)}});
-  filter.require_matches(input.labels(), input.name());
+  input.require_matches(filter);
   const auto& streams = input.streams();
   const auto named = std::ranges::find_if(streams, [&](const auto& one) { return one.about.name == stream; });
   if (named != streams.end()) return named->schema;

@@ -55,6 +55,7 @@ void RecordingInput::visit_rows(const std::function<bool(const Row&)>& visit, co
     throw Error(Errc::invalid_argument,
                 "a recording can be followed only in arrival order, since an earlier time may be still to come");
   }
+  if (!options.follow) require_matches(store::SelectionFilter(options.select));
   codec::Decoder decoder(options.codecs, codec::Decoder::Jpeg::expand);
   const auto give = [&](Row& row) {
     if (options.decode) row.message = decoder.decode(row.stream, row.codec, row.payload);

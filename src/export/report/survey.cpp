@@ -70,7 +70,7 @@ class Surveyor {
         input_(input),
         sampler_(options),
         survey_{.name = store::resolve(input.path()).filename()} {
-    filter_.require_matches(input.labels(), input.name());
+    input.require_matches(filter_);
   }
 
   Survey run() && {

@@ -94,18 +94,14 @@ void require_id(std::size_t id) {
 
 }  // namespace
 
-void McapWriter::FreeContext::operator()(ZSTD_CCtx_s* context) const noexcept { ZSTD_freeCCtx(context); }
-
 McapWriter::McapWriter(os::OutputFile& file, std::string_view profile, std::string_view library)
-    : file_(file), context_(ZSTD_createCCtx()) {
+    : file_(file), context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (!context_) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
   file_.write(os::bytes_of(magic));
   file_.write(make_record(Op::header, [&](Fields& out) { out.string(profile).string(library); }));
 }
-
-McapWriter::~McapWriter() = default;
 
 std::uint16_t McapWriter::add_schema(std::string_view name, std::string_view encoding, std::string_view text) {
   require_id(schema_count_ + 1U);

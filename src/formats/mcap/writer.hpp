@@ -23,7 +23,6 @@ class McapWriter {
 
   /// `file` must outlive it.
   McapWriter(os::OutputFile& file, std::string_view profile, std::string_view library);
-  ~McapWriter();
 
   /// Ids start at 1; a channel without a schema has 0.
   [[nodiscard]] std::uint16_t add_schema(std::string_view name, std::string_view encoding, std::string_view text);
@@ -41,9 +40,6 @@ class McapWriter {
     std::map<std::uint16_t, Bytes> indexes;  ///< By channel: the time and the offset of each message.
     std::uint64_t start_time = UINT64_MAX;
     std::uint64_t end_time = 0;
-  };
-  struct FreeContext {
-    void operator()(ZSTD_CCtx_s* context) const noexcept;
   };
 
   void send_chunk();
@@ -64,7 +60,7 @@ class McapWriter {
   Chunk leaving_;
   Bytes compressed_;
   Bytes chunk_indexes_;
-  std::unique_ptr<ZSTD_CCtx_s, FreeContext> context_;
+  std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> context_;
   std::future<void> writing_;  // Last, so that it is joined first.
 };
 

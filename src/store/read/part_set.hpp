@@ -43,8 +43,6 @@ class PartSet {
   [[nodiscard]] const std::deque<PartSetStream>& streams() const { return streams_; }
   /// The place among streams() of a stream of one of the parts.
   [[nodiscard]] std::size_t place_of(const FileView& part, const StoredStream& stream);
-  /// Throws Error(not_found) if a pattern matches no stream.
-  void require_matches(const SelectionFilter& filter) const { filter.require_matches(labels_of(streams_), name_); }
 
  private:
   std::filesystem::path path_;

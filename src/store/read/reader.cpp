@@ -105,7 +105,6 @@ Reader::Reader(PartSet& part_set, const Selection& selection, ReaderOptions opti
       filter_(selection),
       options_(std::move(options)),
       extent_{.time_min = -infinity, .time_max = -infinity} {
-  if (options_.all_must_match && !options_.follow) part_set.require_matches(filter_);
   for (const PartSetStream& stream : part_set.streams()) {
     if (filter_.has_window() || filter_.takes(stream.label())) rows_ += stream.rows;
   }
@@ -155,7 +154,7 @@ bool Reader::leave_part() {
   extent_.end_part = part_index_ + 1;
   if (part_index_ + 1 == part_set_.parts().size()) {
     extent_.time_max = infinity;
-    if (options_.follow) part_set_.require_matches(filter_);
+    if (options_.follow) filter_.require_matches(labels_of(part_set_.streams()), part_set_.name());
     return false;
   }
   ++part_index_;

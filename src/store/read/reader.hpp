@@ -55,8 +55,7 @@ struct Extent {
 
 struct ReaderOptions {
   bool set_aside = false;
-  bool follow = false;
-  bool all_must_match = true;  ///< Whether a pattern that selects none of this recording's streams is an error.
+  bool follow = false;  ///< A pattern that has selected no stream by the end of the run is then an error.
   /// Whether to give the repeats of later parts whose originals are in no earlier one, as after a missing part or
   /// between the snapshots of a black box.
   bool only_copies = false;

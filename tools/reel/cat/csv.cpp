@@ -1,7 +1,5 @@
 #include "cat/csv.hpp"
 
-#include <algorithm>
-
 #include "cli/payload.hpp"
 #include "os/error.hpp"
 

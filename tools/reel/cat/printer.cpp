@@ -30,7 +30,8 @@ constexpr std::size_t buffer_bytes = 64 * os::kib;
 
 class Printer {
  public:
-  explicit Printer(const CatFlags& flags) : flags_(flags), input_(flags.file), types_(flags.types) {}
+  explicit Printer(const CatFlags& flags)
+      : flags_(flags), filter_(flags.selection.get()), input_(flags.file), types_(flags.types) {}
 
   Exit run() {
     Selection selection = flags_.selection.get();
@@ -70,8 +71,7 @@ class Printer {
   /// Says what the recording lacks, and which exclusions have no effect. Gives the status for a missing end or a hole.
   /// Counted losses are only a warning, as they are without --follow.
   Exit tell_of_input() {
-    const store::SelectionFilter filter(flags_.selection.get());
-    for (const std::string& notice : filter.idle_excludes(input_.labels())) log(LogLevel::warning, notice);
+    for (const std::string& notice : filter_.idle_excludes(input_.labels())) log(LogLevel::warning, notice);
     const Report report = input_.ledger().value_or(Report());
     if (const auto notice = input_.shortfall_notice(report)) log(LogLevel::warning, *notice);
     const Exit status = exit_status(report);
@@ -82,12 +82,11 @@ class Printer {
   static void show_progress(double done) { show_status(fmt::format("reading {:.0f}%", done * 100)); }
 
   void narrow_to_pictures(Selection& selection) {
-    const store::SelectionFilter filter(selection);
-    filter.require_matches(input_.labels(), input_.name());
+    input_.require_matches(filter_);
     bool any = flags_.follow;
     for (const input::Stream& stream : input_.streams()) {
       const bool has_pictures = msg::MessageType(stream.about.type).has_picture();
-      any = any || (has_pictures && filter.takes(stream.label()));
+      any = any || (has_pictures && filter_.takes(stream.label()));
       if (!has_pictures)
         selection.exclude.push_back(fmt::format(
             "{}#{}", stream.about.topic.empty() ? stream.about.name : stream.about.topic, stream.about.type));
@@ -96,10 +95,9 @@ class Printer {
   }
 
   void start_table() {
-    const store::SelectionFilter filter(flags_.selection.get());
-    if (!flags_.follow) filter.require_matches(input_.labels(), input_.name());
+    if (!flags_.follow) input_.require_matches(filter_);
     for (const input::Stream& stream : input_.streams()) {
-      if (!filter.takes(stream.label())) continue;
+      if (!filter_.takes(stream.label())) continue;
       tabled_.insert(stream.about.type);
       std::vector<std::string> left_out = table_.add_type(types_.type(stream.about.type, stream.schema).schema());
       if (left_out.empty()) continue;
@@ -180,6 +178,7 @@ class Printer {
   bool flush() { return print_result(std::exchange(out_, {})) || !flags_.images.empty(); }
 
   const CatFlags& flags_;
+  store::SelectionFilter filter_;
   input::RecordingInput input_;
   msg::TypeBook types_;
   codec::Decoder decoder_{{}, codec::Decoder::Jpeg::keep};
