@@ -5,8 +5,7 @@
 #include <fmt/format.h>
 #include <poll.h>
 
-#include "msg/lcm/dimos.hpp"
-#include "msg/sensors/stamp.hpp"
+#include "codec/registry.hpp"
 #include "reel/recorder_options.hpp"
 #include "reel/subscriber.hpp"
 #include "sqlite/database.hpp"
@@ -46,14 +45,13 @@ class SerialWriter {
         commit_(database_, "COMMIT") {
     database_.execute(settings);
     for (const ProfileStream& stream : profile) {
-      database_.execute(
-          fmt::format(stream_schema, stream.name, msg::python_class(stream.type, stream.codec), stream.codec));
-      streams_.emplace(
-          fmt::format("/{}", stream.name),
-          Stream{
-              msg::Schemas::builtin().find(stream.type), make_codec(stream.codec), stream.codec == "lcm",
-              Statement(database_, fmt::format("INSERT INTO {} (ts, tags) VALUES (?, ?)", stream.name)),
-              Statement(database_, fmt::format("INSERT INTO {}_blob VALUES (last_insert_rowid(), ?)", stream.name))});
+      const msg::MessageType type(stream.type);
+      database_.execute(fmt::format(stream_schema, stream.name, codec::python_class(type, stream.codec), stream.codec));
+      streams_.emplace(fmt::format("/{}", stream.name),
+                       Stream{type, make_codec(stream.codec), stream.codec == "lcm",
+                              Statement(database_, fmt::format("INSERT INTO {} (ts, tags) VALUES (?, ?)", stream.name)),
+                              Statement(database_, fmt::format("INSERT INTO {}_blob VALUES (last_insert_rowid(), ?)",
+                                                               stream.name))});
     }
   }
 
@@ -62,7 +60,7 @@ class SerialWriter {
     Stream& stream = streams_.at(std::string(message.topic()));
     const Bytes encoded = stream.verbatim ? Bytes() : stream.codec->encode(message.data(), {});
     begin_.run();
-    stream.insert_row.run(msg::read_stamp(*stream.type, message.data()).ts.value_or(now), store::TagsText(now).view());
+    stream.insert_row.run(stream.type.stamp(message.data()).ts.value_or(now), store::TagsText(now).view());
     stream.insert_blob.run(stream.verbatim ? message.data() : ByteView(encoded));
     commit_.run();
   }
@@ -72,7 +70,7 @@ class SerialWriter {
 
  private:
   struct Stream {
-    const msg::Type* type;
+    msg::MessageType type;
     std::shared_ptr<const Codec> codec;
     bool verbatim;  ///< Stored without a copy.
     Statement insert_row;

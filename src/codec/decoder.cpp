@@ -13,8 +13,10 @@ namespace {
 /// dimos can put this layer around any of its codecs.
 constexpr std::string_view lz4_layer = "lz4+";
 
-std::string_view innermost(std::string_view codec) {
-  return codec.starts_with(lz4_layer) ? codec.substr(lz4_layer.size()) : codec;
+/// The codec inside that layer. Null if `codec` has no such layer, or a codec inside it that dimos would not put there.
+const Traits* find_inner(std::string_view codec) {
+  const Traits* inner = codec.starts_with(lz4_layer) ? find(codec.substr(lz4_layer.size())) : nullptr;
+  return inner != nullptr && inner->form != Form::compressed ? inner : nullptr;
 }
 
 }  // namespace
@@ -25,15 +27,18 @@ const Codec* Decoder::find_own(std::string_view codec) const {
 }
 
 bool Decoder::knows(std::string_view codec) const {
-  const std::string_view inner = innermost(codec);
-  return inner == "lcm" || inner == "raw" || inner == "pickle" || inner == "jpeg" || find_own(codec) != nullptr;
+  return find(codec) != nullptr || find_inner(codec) != nullptr || find_own(codec) != nullptr;
 }
 
 ByteView Decoder::peel(std::string_view codec, ByteView stored) {
   if (const Codec* own = find_own(codec)) return message_ = own->decode(stored);
-  if (codec.starts_with(lz4_layer)) stored = message_ = make_lz4_codec()->decode(stored);
-  if (innermost(codec) == "jpeg" && jpeg_ == Jpeg::expand) stored = message_ = make_codec("jpeg")->decode(stored);
-  return stored;
+  const Traits* traits = find(codec);
+  if (traits == nullptr) {
+    stored = message_ = make_codec("lz4+lcm")->decode(stored);
+    traits = find_inner(codec);
+  }
+  const bool decodes = traits->form == Form::compressed || (traits->form == Form::lossy && jpeg_ == Jpeg::expand);
+  return decodes ? ByteView(message_ = traits->make(*traits)->decode(stored)) : stored;
 }
 
 ByteView Decoder::decode(std::string_view stream, std::string_view codec, ByteView stored) {

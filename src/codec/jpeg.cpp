@@ -1,6 +1,8 @@
 // `jpeg`: a sensor_msgs.Image with the source's header and size, the encoding "jpeg", a step of 0 and the JPEG as its
 // data. The JPEG always has three components, subsampled 4:2:2, which makes it dimos's byte for byte.
 
+#include "codec/jpeg.hpp"
+
 #include <algorithm>
 #include <array>
 #include <new>
@@ -12,8 +14,6 @@
 
 #include "codec/registry.hpp"
 #include "codec/scratch.hpp"
-#include "msg/lcm/wire.hpp"
-#include "msg/sensors/image.hpp"
 #include "os/error.hpp"
 
 namespace reel {
@@ -22,6 +22,8 @@ namespace {
 
 using msg::Image;
 
+constexpr std::string_view standard_image = "sensor_msgs.Image";
+constexpr int dimos_quality = 50;
 constexpr std::size_t rgb_bytes = 3;
 constexpr int side_max = 65'500;  // Of the JPEG library.
 /// Huffman coding spends at least a bit on each 8 by 8 block, so a header that claims more pixels lies.
@@ -48,7 +50,6 @@ Handle own(tjhandle handle) {
 }
 
 const unsigned char* as_chars(ByteView bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
-unsigned char* as_chars(const Scratch& scratch) { return reinterpret_cast<unsigned char*>(scratch.bytes().data()); }
 
 // Cameras often send JPEGs with stray bytes, which the library warns of and dimos decodes. After a warning, though,
 // tjGetErrorCode() calls a fatal error a warning too. So that is never enough.
@@ -124,80 +125,85 @@ Bytes grey_to_rgb(const Image& image) {
   return rgb;
 }
 
-class JpegCodec final : public Codec {
+class JpegCodec final : public BuiltIn {
  public:
-  explicit JpegCodec(int quality) : quality_(quality) {}
+  JpegCodec(const Traits& line, int quality) : BuiltIn(line), quality_(quality) {}
 
-  [[nodiscard]] std::string id() const override { return "jpeg"; }
+  [[nodiscard]] std::optional<std::size_t> plain_size(ByteView /*message*/, Effort /*effort*/) const noexcept override {
+    return std::nullopt;
+  }
 
-  [[nodiscard]] Bytes encode(ByteView message, const std::stop_token& /*stop*/) const override {
-    std::optional<Image> image = msg::read_image(message);
+  [[nodiscard]] Bytes compress(const msg::MessageType& given, ByteView message) const override {
+    const msg::MessageType& type = given.is_image() ? given : standard_;  // Any stream may carry such images.
+    std::optional<Image> image = type.picture(message);
     if (!image) reject("jpeg takes only whole sensor_msgs.Image messages");
     if (image->encoding == msg::jpeg_encoding) {
       if (!measure_jpeg(*image)) reject("the image says that it is a JPEG, but its data is none");
       return {message.begin(), message.end()};
     }
-
-    const TJPF format = pixel_format(image->encoding);
-    image->step = checked_step(*image, format);
-    if (format != TJPF_GRAY) return compress(*image, format);
-    const Bytes rgb = grey_to_rgb(*image);
-    image->data = rgb;
-    image->step = image->width * tjPixelSize[TJPF_RGB];
-    return compress(*image, TJPF_RGB);
+    const Bytes jpeg = to_jpeg(*image, quality_);
+    return type.write_image({image->header, image->height, image->width, msg::jpeg_encoding, 0, jpeg});
   }
 
   [[nodiscard]] Bytes decode(ByteView stored) const override {
-    std::optional<Image> image = msg::read_image(stored);
+    std::optional<Image> image = standard_.picture(stored);
     if (!image || image->encoding != msg::jpeg_encoding) fail_damaged("it lacks the envelope");
-    if (!measure_jpeg(*image)) fail_damaged("its header is wrong");
-
-    const Bytes rgb = decompress(*image);
-    image->encoding = "rgb8";
-    image->step = image->width * tjPixelSize[TJPF_RGB];
-    image->data = rgb;
-    return msg::write_image(*image);
+    Bytes rgb;
+    expand_jpeg(*image, rgb);
+    return standard_.write_image(*image);
   }
 
  private:
-  [[nodiscard]] Bytes compress(Image image, TJPF format) const {
-    const Handle handle = own(tjInitCompress());
-    unsigned long size = tjBufSize(image.width, image.height, TJSAMP_422);
-    const Scratch scratch(size);
-    unsigned char* jpeg = as_chars(scratch);
-    if (tjCompress2(handle.get(), as_chars(image.data), image.width, image.step, image.height, format, &jpeg, &size,
-                    TJSAMP_422, quality_, TJFLAG_NOREALLOC) != 0) {
-      reject(fmt::format("the JPEG encoder failed ({})", tjGetErrorStr2(handle.get())));
-    }
-    image.encoding = msg::jpeg_encoding;
-    image.step = 0;
-    image.data = scratch.bytes().first(size);
-    return msg::write_image(image);
-  }
-
+  msg::MessageType standard_{standard_image};
   int quality_;
 };
 
-/// The first quantisation table of a stored image, which depends on the quality alone. Empty if it has none.
-ByteView quantisation_of(ByteView stored) {
+/// The first quantisation table of a JPEG, which depends on the quality alone. Empty if it has none.
+ByteView quantisation_of(ByteView jpeg) {
   constexpr std::array marker{std::byte{0xff}, std::byte{0xdb}, std::byte{0x00}, std::byte{0x43}};
   constexpr std::size_t segment_bytes = 2 + 0x43;
-  const ByteView data = msg::read_image(stored).value_or(Image{}).data;
-  const ByteView rest(std::ranges::search(data, marker).begin(), data.end());
+  const ByteView rest(std::ranges::search(jpeg, marker).begin(), jpeg.end());
   return rest.size() >= segment_bytes ? rest.first(segment_bytes) : ByteView();
 }
 
 }  // namespace
 
+Bytes to_jpeg(Image image, int quality) {
+  const TJPF format = pixel_format(image.encoding);
+  image.step = checked_step(image, format);
+  if (format == TJPF_GRAY) {
+    return to_jpeg({.height = image.height, .width = image.width, .encoding = "rgb8", .data = grey_to_rgb(image)},
+                   quality);
+  }
+  const Handle handle = own(tjInitCompress());
+  unsigned long size = tjBufSize(image.width, image.height, TJSAMP_422);
+  const Scratch scratch(size);
+  auto* jpeg = reinterpret_cast<unsigned char*>(scratch.bytes().data());
+  if (tjCompress2(handle.get(), as_chars(image.data), image.width, image.step, image.height, format, &jpeg, &size,
+                  TJSAMP_422, quality, TJFLAG_NOREALLOC) != 0) {
+    reject(fmt::format("the JPEG encoder failed ({})", tjGetErrorStr2(handle.get())));
+  }
+  return {scratch.bytes().data(), scratch.bytes().data() + size};
+}
+
+void expand_jpeg(Image& image, Bytes& rgb) {
+  if (!measure_jpeg(image)) fail_damaged("its header is wrong");
+  rgb = decompress(image);
+  image = {image.header, image.height, image.width, "rgb8", image.width * tjPixelSize[TJPF_RGB], rgb};
+}
+
 std::optional<int> jpeg_quality_of(ByteView stored) {
-  const ByteView table = quantisation_of(stored);
-  const Bytes header = msg::WireWriter().header(0, 0, 0, "").take();
-  const Bytes pixel(rgb_bytes);
-  const Bytes sample = msg::write_image({.header = header, .height = 1, .width = 1, .encoding = "rgb8", .data = pixel});
+  const ByteView table = quantisation_of(msg::MessageType(standard_image).picture(stored).value_or(Image{}).data);
+  const std::array<std::byte, rgb_bytes> pixel{};
   for (int quality = 1; quality <= 100 && !table.empty(); ++quality) {
-    if (std::ranges::equal(table, quantisation_of(JpegCodec(quality).encode(sample, {})))) return quality;
+    const Bytes sample = to_jpeg({.height = 1, .width = 1, .encoding = "rgb8", .data = pixel}, quality);
+    if (std::ranges::equal(table, quantisation_of(sample))) return quality;
   }
   return std::nullopt;
+}
+
+std::shared_ptr<const BuiltIn> make_jpeg(const Traits& traits) {
+  return std::make_shared<JpegCodec>(traits, dimos_quality);
 }
 
 }  // namespace codec
@@ -206,7 +212,7 @@ std::shared_ptr<const Codec> make_jpeg_codec(int quality) {
   if (quality < 1 || quality > 100) {
     throw Error(Errc::invalid_argument, fmt::format("there is no JPEG quality {}; use 1 to 100", quality));
   }
-  return std::make_shared<codec::JpegCodec>(quality);
+  return std::make_shared<codec::JpegCodec>(*codec::find("jpeg"), quality);
 }
 
 }  // namespace reel

@@ -44,11 +44,34 @@ Decoder make_decoder() {
               fmt::format("the stored payload is no whole LZ4 frame ({}); check the file with `reel verify`", problem));
 }
 
-class Lz4Codec final : public Codec {
+class Lz4Codec final : public BuiltIn {
  public:
-  [[nodiscard]] std::string id() const override { return "lz4+lcm"; }
+  using BuiltIn::BuiltIn;
 
-  [[nodiscard]] Bytes encode(ByteView message, const std::stop_token& /*stop*/) const override {
+  /// Without effort, the frame is the one that the library makes of noise.
+  [[nodiscard]] std::optional<std::size_t> plain_size(ByteView message, Effort effort) const noexcept override {
+    if (effort != Effort::none || message.empty() || message.size() > decoded_bytes_max) return std::nullopt;
+    const std::size_t blocks = (message.size() + block_bytes_max - 1) / block_bytes_max;
+    return header_bytes + message.size() + (blocks + 1) * sizeof(std::uint32_t);
+  }
+
+  void write_plain(ByteView message, std::span<std::byte> out) const noexcept override {
+    // The smallest class of block that holds it, from 4 for 64 KiB to 7 for 4 MiB. A decoder allocates that much.
+    std::uint64_t block_class = LZ4F_max64KB;
+    while (block_class < LZ4F_max4MB && message.size() > std::size_t{256} << (2 * block_class)) ++block_class;
+    std::byte* const descriptor = put_little_endian(out.data(), frame_magic, 4);
+    std::byte* next = put_little_endian(descriptor, frame_flags | block_class << 12U, 2);
+    next = put_little_endian(next, message.size(), 8);
+    next = put_little_endian(next, XXH32(descriptor, next - descriptor, 0) >> 8U, 1);
+    while (!message.empty()) {
+      const ByteView block = message.first(std::min(message.size(), block_bytes_max));
+      next = os::copy(block, put_little_endian(next, uncompressed_block | block.size(), 4));
+      message = message.subspan(block.size());
+    }
+    put_little_endian(next, 0, 4);
+  }
+
+  [[nodiscard]] Bytes compress(const msg::MessageType& /*type*/, ByteView message) const override {
     if (message.size() > decoded_bytes_max) throw Error(Errc::codec_failed, "the message exceeds 2 GiB; split it");
     // LZ4 strides ever faster over noise, but slows down again with each block, so the largest blocks are cheapest.
     LZ4F_preferences_t preferences{};
@@ -93,29 +116,6 @@ class Lz4Codec final : public Codec {
 
 }  // namespace
 
-std::shared_ptr<const Codec> make_lz4_codec() { return std::make_shared<Lz4Codec>(); }
-
-bool is_lz4_codec(const Codec& codec) noexcept { return dynamic_cast<const Lz4Codec*>(&codec) != nullptr; }
-
-std::size_t plain_lz4_frame_size(std::size_t message_bytes) noexcept {
-  const std::size_t blocks = (message_bytes + block_bytes_max - 1) / block_bytes_max;
-  return header_bytes + message_bytes + (blocks + 1) * sizeof(std::uint32_t);
-}
-
-void write_plain_lz4_frame(ByteView message, std::span<std::byte> out) noexcept {
-  // The smallest class of block that holds it, from 4 for 64 KiB to 7 for 4 MiB. A decoder allocates that much.
-  std::uint64_t block_class = LZ4F_max64KB;
-  while (block_class < LZ4F_max4MB && message.size() > std::size_t{256} << (2 * block_class)) ++block_class;
-  std::byte* const descriptor = put_little_endian(out.data(), frame_magic, 4);
-  std::byte* next = put_little_endian(descriptor, frame_flags | block_class << 12U, 2);
-  next = put_little_endian(next, message.size(), 8);
-  next = put_little_endian(next, XXH32(descriptor, next - descriptor, 0) >> 8U, 1);
-  while (!message.empty()) {
-    const ByteView block = message.first(std::min(message.size(), block_bytes_max));
-    next = os::copy(block, put_little_endian(next, uncompressed_block | block.size(), 4));
-    message = message.subspan(block.size());
-  }
-  put_little_endian(next, 0, 4);
-}
+std::shared_ptr<const BuiltIn> make_lz4(const Traits& traits) { return std::make_shared<Lz4Codec>(traits); }
 
 }  // namespace reel::codec

@@ -1,65 +1,92 @@
 #include "codec/registry.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "os/copy.hpp"
 #include "os/error.hpp"
 
 namespace reel {
+namespace codec {
 namespace {
 
-constexpr int dimos_jpeg_quality = 50;
-
-class VerbatimCodec final : public Codec {
+/// Stores a message as it came. The one of these that checks it is `pickle`.
+class Plain final : public BuiltIn {
  public:
-  explicit VerbatimCodec(std::string_view id) : id_(id) {}
+  using BuiltIn::BuiltIn;
 
-  [[nodiscard]] std::string id() const override { return id_; }
-  [[nodiscard]] Bytes encode(ByteView message, const std::stop_token& /*stop*/) const override {
-    return {message.begin(), message.end()};
-  }
-  [[nodiscard]] Bytes decode(ByteView stored) const override { return {stored.begin(), stored.end()}; }
-
- private:
-  std::string id_;
-};
-
-class PickleCodec final : public Codec {
- public:
-  [[nodiscard]] std::string id() const override { return "pickle"; }
-  [[nodiscard]] Bytes encode(ByteView message, const std::stop_token& /*stop*/) const override {
-    if (!codec::is_pickle(message)) {
-      throw Error(Errc::codec_failed, "the message is not framed as a pickle; record this stream with the codec raw");
-    }
-    return {message.begin(), message.end()};
+  [[nodiscard]] std::optional<std::size_t> plain_size(ByteView message, Effort /*effort*/) const noexcept override {
+    return traits().form == Form::verbatim || is_pickle(message) ? std::optional(message.size()) : std::nullopt;
   }
   [[nodiscard]] Bytes decode(ByteView stored) const override {
-    if (!codec::is_pickle(stored)) {
-      throw Error(Errc::damaged, "the stored payload is not framed as a pickle; check the file with `reel verify`");
-    }
-    return {stored.begin(), stored.end()};
+    if (plain_size(stored, Effort::none)) return {stored.begin(), stored.end()};
+    throw Error(Errc::damaged, "the stored payload is not framed as a pickle; check the file with `reel verify`");
+  }
+
+ private:
+  [[nodiscard]] Bytes compress(const msg::MessageType& /*type*/, ByteView /*message*/) const override {
+    throw Error(Errc::codec_failed, "the message is not framed as a pickle; record this stream with the codec raw");
   }
 };
+
+std::shared_ptr<const BuiltIn> make_plain(const Traits& traits) { return std::make_shared<Plain>(traits); }
+
+constexpr std::array table{
+    Traits{"lcm", make_plain, Form::verbatim, Dimos::typed},
+    Traits{"lz4+lcm", make_lz4, Form::compressed, Dimos::typed, 4096},
+    Traits{"jpeg", make_jpeg, Form::lossy, Dimos::images},
+    Traits{"pickle", make_plain, Form::checked, Dimos::untyped},
+    Traits{"raw", make_plain, Form::verbatim, Dimos::none},
+};
+
+Dimos dimos_use_of(std::string_view id) {
+  const Traits* traits = find(id);
+  return traits != nullptr ? traits->dimos : Dimos::none;
+}
 
 }  // namespace
 
-Codec::~Codec() = default;
-
-std::shared_ptr<const Codec> make_codec(std::string_view id) {
-  if (id == "lcm" || id == "raw") return std::make_shared<VerbatimCodec>(id);
-  if (id == "pickle") return std::make_shared<PickleCodec>();
-  if (id == "lz4+lcm") return codec::make_lz4_codec();
-  if (id == "jpeg") return make_jpeg_codec(dimos_jpeg_quality);
-  throw Error(Errc::invalid_argument,
-              fmt::format("there is no codec `{}`; use lcm, lz4+lcm, jpeg, pickle or raw", os::printable(id)));
+Bytes BuiltIn::encode(const msg::MessageType& type, ByteView message, Effort effort) const {
+  const std::optional<std::size_t> size = plain_size(message, effort);
+  if (!size) return compress(type, message);
+  Bytes plain(*size);
+  write_plain(message, plain);
+  return plain;
 }
 
-namespace codec {
+void BuiltIn::write_plain(ByteView message, std::span<std::byte> out) const noexcept { os::copy(message, out.data()); }
 
-std::shared_ptr<const Codec> default_codec(std::string_view type, ByteView first_payload) {
-  if (type.empty()) return make_codec(is_pickle(first_payload) ? "pickle" : "raw");
-  return make_codec(type == msg::image_type ? "lz4+lcm" : "lcm");
+const Traits* find(std::string_view id) noexcept {
+  const auto* found = std::ranges::find(table, id, &Traits::id);
+  return found != table.end() ? found : nullptr;
+}
+
+std::vector<std::string_view> ids() {
+  std::vector<std::string_view> all(table.size());
+  std::ranges::transform(table, all.begin(), &Traits::id);
+  return all;
+}
+
+std::shared_ptr<const Codec> default_codec(const msg::MessageType& type, ByteView first_payload) {
+  if (type.name().empty()) return make_codec(is_pickle(first_payload) ? "pickle" : "raw");
+  return make_codec(fmt::format("{}{}", type.is_image() ? "lz4+" : "", type.encoding()));
+}
+
+bool dimos_has(std::string_view id) noexcept { return dimos_use_of(id) != Dimos::none; }
+
+bool dimos_reads(const msg::MessageType& type, std::string_view id) noexcept {
+  const Dimos use = dimos_use_of(id);
+  return type.name().empty() ? use == Dimos::untyped : use == Dimos::typed || (use == Dimos::images && type.is_image());
+}
+
+std::string python_class(const msg::MessageType& type, std::string_view id) {
+  // A pickle names its own class. dimos only needs one that it can import.
+  if (dimos_use_of(id) == Dimos::untyped) return "builtins.object";
+  return dimos_reads(type, id) ? type.python_class() : "";
 }
 
 bool is_pickle(ByteView payload) noexcept {
@@ -79,9 +106,15 @@ bool is_pickle(ByteView payload) noexcept {
   return length <= payload.size() - frame_at;
 }
 
-bool is_pickle_codec(const Codec& codec) noexcept { return dynamic_cast<const PickleCodec*>(&codec) != nullptr; }
-
-bool is_verbatim(const Codec& codec) noexcept { return dynamic_cast<const VerbatimCodec*>(&codec) != nullptr; }
-
 }  // namespace codec
+
+Codec::~Codec() = default;
+
+std::shared_ptr<const Codec> make_codec(std::string_view id) {
+  if (const codec::Traits* traits = codec::find(id)) return traits->make(*traits);
+  const std::vector<std::string_view> ids = codec::ids();
+  throw Error(Errc::invalid_argument, fmt::format("there is no codec `{}`; use {} or {}", os::printable(id),
+                                                  fmt::join(ids.begin(), ids.end() - 1, ", "), ids.back()));
+}
+
 }  // namespace reel

@@ -4,10 +4,11 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
-#include "msg/sensors/image.hpp"
-#include "reel/bytes.hpp"
+#include "msg/message_type.hpp"
 #include "reel/codec.hpp"
 
 namespace reel::codec {
@@ -15,28 +16,73 @@ namespace reel::codec {
 /// The largest message that `lz4+lcm` and `jpeg` take or give back. LCM's lengths are 32-bit and signed.
 inline constexpr std::size_t decoded_bytes_max = 0x7fff'ffff;
 
-/// The bit-exact codec for a stream: `lz4+lcm` for images and `lcm` for other types. Without a type, `pickle` if
-/// the first payload is framed as one, else `raw`.
-[[nodiscard]] std::shared_ptr<const Codec> default_codec(std::string_view type, ByteView first_payload);
+class BuiltIn;
+
+/// What a codec stores.
+enum class Form {
+  verbatim,    ///< Any message as it came, so that calling the codec can be skipped.
+  checked,     ///< A message as it came, unless the codec rejects it.
+  compressed,  ///< Other bytes, from which it gives the message back.
+  lossy,       ///< A smaller message of the same type.
+};
+/// The streams that dimos can read in a codec. Its summary fails on any other, which must stay out of `_streams`.
+enum class Dimos { none, typed, images, untyped };
+
+/// A line of the table of built-in codecs, which is in registry.cpp.
+struct Traits {
+  std::string_view id;
+  std::shared_ptr<const BuiltIn> (*make)(const Traits&);
+  Form form;
+  Dimos dimos;
+  std::size_t quick_bytes_max = 0;  ///< It encodes so much in less time than waking a thread takes.
+};
+
+/// How hard a codec tries to make a message smaller. A decoder need not know.
+enum class Effort { none, usual };
+
+/// A built-in codec. Unlike a user's, it is told the stream's type and an effort, and can write into the caller's
+/// memory.
+class BuiltIn : public Codec {
+ public:
+  explicit BuiltIn(const Traits& traits) : traits_(traits) {}
+
+  [[nodiscard]] const Traits& traits() const noexcept { return traits_; }
+  [[nodiscard]] std::string id() const final { return std::string(traits_.id); }
+  [[nodiscard]] Bytes encode(ByteView message, const std::stop_token& /*stop*/) const final {
+    return encode(msg::MessageType(), message, Effort::usual);
+  }
+  [[nodiscard]] Bytes encode(const msg::MessageType& type, ByteView message, Effort effort) const;
+
+  /// The size of what encode() makes, if that is only a copy of `message`, bare or in a frame.
+  [[nodiscard]] virtual std::optional<std::size_t> plain_size(ByteView message, Effort effort) const noexcept = 0;
+  /// Writes that copy to `out`, which has its size.
+  virtual void write_plain(ByteView message, std::span<std::byte> out) const noexcept;
+
+ private:
+  /// For a message that has no plain_size().
+  [[nodiscard]] virtual Bytes compress(const msg::MessageType& type, ByteView message) const = 0;
+
+  const Traits& traits_;
+};
+
+[[nodiscard]] std::shared_ptr<const BuiltIn> make_lz4(const Traits& traits);
+[[nodiscard]] std::shared_ptr<const BuiltIn> make_jpeg(const Traits& traits);
+
+/// Null unless `id` is built in.
+[[nodiscard]] const Traits* find(std::string_view id) noexcept;
+[[nodiscard]] std::vector<std::string_view> ids();
+/// The bit-exact codec for a stream: LZ4 for images, and none for other types. Without a type, `pickle` if the first
+/// payload is framed as one, else `raw`.
+[[nodiscard]] std::shared_ptr<const Codec> default_codec(const msg::MessageType& type, ByteView first_payload);
+
+/// Whether dimos has the codec `id`.
+[[nodiscard]] bool dimos_has(std::string_view id) noexcept;
+/// Whether dimos has the codec `id`, and uses it for streams of `type`.
+[[nodiscard]] bool dimos_reads(const msg::MessageType& type, std::string_view id) noexcept;
+/// The `payload_module` under which dimos decodes a stream of `type` in the codec `id`. Empty if it cannot.
+[[nodiscard]] std::string python_class(const msg::MessageType& type, std::string_view id);
 
 /// Whether `payload` starts and ends as a pickle of protocol 2 to 5 does. Nothing in it is evaluated.
 [[nodiscard]] bool is_pickle(ByteView payload) noexcept;
-
-/// Whether `codec` accepts every message and stores it as it came, so that calling it can be skipped.
-[[nodiscard]] bool is_verbatim(const Codec& codec) noexcept;
-
-/// The quality at which the `jpeg` codec made the payload `stored`. Nothing if it did not make it.
-[[nodiscard]] std::optional<int> jpeg_quality_of(ByteView stored);
-/// Whether `codec` is the built-in `pickle`, which stores as it came whatever is_pickle().
-[[nodiscard]] bool is_pickle_codec(const Codec& codec) noexcept;
-
-/// The `lz4+lcm` codec.
-[[nodiscard]] std::shared_ptr<const Codec> make_lz4_codec();
-[[nodiscard]] bool is_lz4_codec(const Codec& codec) noexcept;
-
-/// The size of the LZ4 frame that holds so many bytes, at least one, uncompressed.
-[[nodiscard]] std::size_t plain_lz4_frame_size(std::size_t message_bytes) noexcept;
-/// Writes that frame, which is what the codec makes of noise, for the price of one copy. `out` has its size.
-void write_plain_lz4_frame(ByteView message, std::span<std::byte> out) noexcept;
 
 }  // namespace reel::codec

@@ -248,9 +248,9 @@ class Launch {
 
   /// dimos encodes objects. We have only their bytes, so we cannot make a pickle of an LCM message, nor the reverse.
   void set_codec(const Port& port, Text codec) {
-    std::vector<Text> possible{"lcm", "lz4+lcm"};
-    if (port.type == msg::image_type) possible.emplace_back("jpeg");
-    if (port.type.empty()) possible = {"pickle"};
+    const msg::MessageType type(port.type);
+    std::vector<Text> possible = codec::ids();
+    std::erase_if(possible, [&](Text id) { return !codec::dimos_reads(type, id); });
     if (std::ranges::count(possible, codec.substr(0, codec.find(':'))) == 0) {
       reject(fmt::format("reel cannot store {} as '{}'; use {}", port.type.empty() ? "a pickle" : port.type, codec,
                          fmt::join(possible, " or ")));

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "codec/registry.hpp"
 #include "config/spelling.hpp"
 #include "config/values.hpp"
 #include "os/units.hpp"
@@ -63,7 +64,7 @@ void set_quality(Stream& stream, Text text) {
 
 void set_codec(Stream& stream, Text text) {
   const auto [name, quality] = split_at_colon(text);
-  stream.options.codec = make_codec(parse_name(name, {"lcm", "lz4+lcm", "jpeg", "pickle", "raw"}));
+  stream.options.codec = make_codec(parse_name(name, codec::ids()));
   if (!quality) return;
   stream.quality.reset();
   set_quality(stream, *quality);

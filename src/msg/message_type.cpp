@@ -1,30 +1,62 @@
+// What reads a message is in sensors/: stamp.cpp, pose.cpp and image.cpp.
+
 #include "msg/message_type.hpp"
 
-#include "msg/tf/tf_message.hpp"
+#include <array>
+#include <cassert>
+
+#include "msg/lcm/encoding.hpp"
 
 namespace reel::msg {
+namespace {
+
+/// A type has the first that spells its name.
+constexpr std::array encodings{
+    &lcm_encoding,
+};
+
+const Encoding* encoding_of(std::string_view type) {
+  for (const auto encoding : encodings) {
+    if (encoding().spells(type)) return &encoding();
+  }
+  return nullptr;
+}
+
+const Type* standard_schema(std::string_view type) {
+  const Encoding* encoding = encoding_of(type);
+  return encoding != nullptr ? encoding->standard_types().find(type) : nullptr;
+}
+
+}  // namespace
+
+MessageType::MessageType(std::string_view name) : MessageType(name, standard_schema(name)) {}
 
 MessageType::MessageType(std::string_view name, const Type* schema)
-    : name_(name), schema_(schema), pose_(schema != nullptr ? PoseReader::of(*schema) : std::nullopt) {}
+    : name_(name),
+      encoding_(schema != nullptr ? schema->encoding : encoding_of(name)),
+      schema_(schema),
+      standard_(standard_schema(name)),
+      role_(encoding_ != nullptr ? encoding_->role_of(name) : Role::none),
+      pose_path_(find_pose()) {}
 
-std::string MessageType::definition() const { return schema_ != nullptr ? to_text(*schema_) : ""; }
-
-bool MessageType::is_tf() const noexcept { return name_ == tf_type; }
-
-Value MessageType::fields(ByteView message) const noexcept {
-  return schema_ != nullptr ? Value::of(*schema_, message) : Value();
+std::string MessageType::python_class() const {
+  // dimos's class would refuse the messages of a user's own version of its type.
+  const bool is_own = standard_ != nullptr && schema_ != nullptr && standard_->fingerprint != schema_->fingerprint;
+  return encoding_ != nullptr && !is_own ? encoding_->python_class(name_) : "";
 }
 
-Stamp MessageType::stamp(ByteView message) const noexcept {
-  return schema_ != nullptr ? read_stamp(*schema_, message) : Stamp{};
+Bytes MessageType::write_image(const Image& image) const {
+  assert(is_image());
+  return encoding_->write_image(*standard_, image);
 }
 
-std::optional<Pose> MessageType::pose(ByteView message) const noexcept {
-  return pose_ ? pose_->read(message) : std::nullopt;
+std::vector<Bytes> MessageType::split_tf(ByteView message) const {
+  return is_tf() ? encoding_->split_tf(*standard_, message) : std::vector<Bytes>();
 }
 
 void MessageType::join_tf(Bytes& message, ByteView part) const {
-  if (is_tf()) msg::join_tf(message, part);
+  assert(is_tf());
+  encoding_->join_tf(message, part);
 }
 
 }  // namespace reel::msg

@@ -5,59 +5,89 @@
 #include <string_view>
 #include <vector>
 
-#include "msg/lcm/value.hpp"
-#include "msg/schema/schema.hpp"
-#include "msg/sensors/context.hpp"
+#include "msg/schema/value.hpp"
 #include "msg/sensors/image.hpp"
-#include "msg/sensors/pose_reader.hpp"
 #include "msg/sensors/stamp.hpp"
 #include "msg/tf/tf_tree.hpp"
-#include "reel/bytes.hpp"
 
 namespace reel::msg {
 
+/// More than a robot has edges and cameras. It bounds what a tracker that names a frame for each object costs.
+inline constexpr std::size_t context_keys_max = 4096;
+
 /// The type of a stream's messages, which answers all that reel asks of a message, whatever its encoding.
 /// Make one for each stream, not for each message. It borrows its schema. Const calls may come from several threads.
-/// A message that is malformed, of another type, or of a type without a schema gives empty answers.
+///
+/// A message that is malformed, of another type, or of a type without a schema gives empty answers. Pictures, context
+/// keys and the splitting of tf go by the standard schema, so that stored bytes never depend on a user's own.
 class MessageType {
  public:
   /// Of an untyped stream.
   MessageType() = default;
   /// With the standard schema of that name, if there is one.
-  explicit MessageType(std::string_view name) : MessageType(name, Schemas::builtin().find(name)) {}
+  explicit MessageType(std::string_view name);
   /// `schema` is null if the type is unknown.
   MessageType(std::string_view name, const Type* schema);
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
-  /// `lcm`, which is also the id of the codec that stores such messages as they came. Empty if untyped.
-  [[nodiscard]] std::string_view encoding() const noexcept { return name_.empty() ? "" : "lcm"; }
+  /// Such as `lcm`, which is also the id of the codec that stores such messages as they came. Empty if untyped.
+  [[nodiscard]] std::string_view encoding() const noexcept { return encoding_ != nullptr ? encoding_->name() : ""; }
   /// Null if the type is unknown.
   [[nodiscard]] const Type* schema() const noexcept { return schema_; }
   /// The schema as the text that a recording keeps. Empty if the type is unknown.
-  [[nodiscard]] std::string definition() const;
+  [[nodiscard]] std::string definition() const { return schema_ != nullptr ? encoding_->definition(*schema_) : ""; }
+  /// The class with which dimos decodes such messages. Empty if it has none.
+  [[nodiscard]] std::string python_class() const;
 
-  [[nodiscard]] bool is_tf() const noexcept;
+  [[nodiscard]] bool is_tf() const noexcept { return role_ == Role::tf; }
   /// Whether it is the standard image type, which the `jpeg` codec takes.
-  [[nodiscard]] bool is_image() const noexcept { return name_ == image_type; }
-  /// Whether a message holds one picture, compressed or not.
-  [[nodiscard]] bool has_picture() const noexcept { return is_picture_type(name_); }
-  [[nodiscard]] bool is_odometry() const noexcept { return name_ == "nav_msgs.Odometry"; }
-  /// Whether a message holds until it is replaced, so that a later stretch of a recording needs it: tf and camera info.
-  [[nodiscard]] bool is_context() const noexcept { return is_context_type(name_); }
-  [[nodiscard]] bool has_pose() const noexcept { return pose_.has_value(); }
+  [[nodiscard]] bool is_image() const noexcept { return role_ == Role::image; }
+  [[nodiscard]] bool is_odometry() const noexcept { return role_ == Role::odometry; }
+  /// Whether such messages surely move a robot.
+  [[nodiscard]] bool is_command() const noexcept { return role_ == Role::command; }
+  /// Whether they are as often commands as measurements.
+  [[nodiscard]] bool may_be_command() const noexcept { return role_ == Role::command_or_measurement; }
+  /// Whether a message holds until it is replaced, so that a later stretch of a recording makes no sense without it.
+  [[nodiscard]] bool is_context() const noexcept { return is_tf() || role_ == Role::camera_info; }
+  [[nodiscard]] bool has_picture() const noexcept { return is_image() || role_ == Role::other_picture; }
+  [[nodiscard]] bool has_pose() const noexcept { return pose_path_.has_value(); }
 
   /// The message, to be read field by field. Missing if it is of another type. `bytes()` tells whether it is whole.
-  [[nodiscard]] Value fields(ByteView message) const noexcept;
+  [[nodiscard]] Value fields(ByteView message) const noexcept { return open(schema_, message); }
+  /// A tf message has the stamp of its first transform.
   [[nodiscard]] Stamp stamp(ByteView message) const noexcept;
+  /// The message's own pose, as docs/poses.md defines it. The numbers may be NaN or infinite.
   [[nodiscard]] std::optional<Pose> pose(ByteView message) const noexcept;
-  [[nodiscard]] std::optional<Image> picture(ByteView message) const { return read_picture(name_, message); }
-  [[nodiscard]] std::string context_key(ByteView message) const { return msg::context_key(name_, message); }
+  /// What a context message speaks of, so that it replaces an earlier one of its stream with the same key: a single
+  /// transform's edge, or a camera's frame.
+  [[nodiscard]] std::string context_key(ByteView message) const;
+
+  /// A compressed picture has no size, and `jpeg`, `png` or its own word for its format as its encoding.
+  [[nodiscard]] std::optional<Image> picture(ByteView message) const;
+  /// The message of an image type that holds `image`, whose header comes from picture().
+  [[nodiscard]] Bytes write_image(const Image& image) const;
+
+  /// Adds the transforms of a tf message, up to the first malformed one. `arrival` stands in for a zero stamp.
+  void add_transforms(TfTree& tree, ByteView message, double arrival) const;
+  /// The messages that a tf message is stored as. Empty for any message that is stored whole.
+  [[nodiscard]] std::vector<Bytes> split_tf(ByteView message) const;
+  /// Adds the transform of `part` to `message`. Both are, or have grown from, results of split_tf().
   void join_tf(Bytes& message, ByteView part) const;
 
  private:
+  using Path = std::vector<std::string_view>;  ///< Field names.
+
+  [[nodiscard]] static Value open(const Type* type, ByteView message) noexcept {
+    return type != nullptr ? Value::of(*type, message) : Value();
+  }
+  [[nodiscard]] std::optional<Path> find_pose() const;
+
   std::string name_;
+  const Encoding* encoding_ = nullptr;  // Null if untyped.
   const Type* schema_ = nullptr;
-  std::optional<PoseReader> pose_;
+  const Type* standard_ = nullptr;  // Set for tf, camera info and pictures, among others.
+  Role role_ = Role::none;
+  std::optional<Path> pose_path_;
 };
 
 }  // namespace reel::msg

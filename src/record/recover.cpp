@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "codec/jpeg.hpp"
 #include "codec/registry.hpp"
-#include "msg/tf/tf_message.hpp"
 #include "os/causes.hpp"
 #include "os/error.hpp"
 #include "record/admit/entry.hpp"
@@ -62,11 +62,7 @@ std::shared_ptr<const Codec> codec_of(const sqlite::Database& database, const st
     const std::optional<int> quality = codec::jpeg_quality_of(store::neighbour_payload(database, stream, timed_out));
     if (quality) return make_jpeg_codec(*quality);
   }
-  try {
-    return make_codec(stream.totals.codec);
-  } catch (const Error&) {
-    return nullptr;
-  }
+  return codec::find(stream.totals.codec) != nullptr ? make_codec(stream.totals.codec) : nullptr;
 }
 
 Plan make_plan(const fs::path& file, const RecoverOptions& options) {
@@ -106,9 +102,8 @@ Plan make_plan(const fs::path& file, const RecoverOptions& options) {
 
 /// Returns how many messages became rows. Their encodings fit in memory, as the messages once did in the recorder's.
 std::uint64_t encode_set_aside(const sqlite::Database& database, const Job& job) {
-  const std::string& type = job.stream.totals.type;
-  // Only the transforms of a tf message are stamped anew, and only the built-in type is split.
-  const Stream stream{.schema = msg::Schemas::builtin().find(type), .codec = job.codec, .is_tf = type == msg::tf_type};
+  // Only the transforms of a tf message are stamped anew, and only the standard type is split.
+  const Stream stream{.type = msg::MessageType(job.stream.totals.type), .codec = job.codec};
   std::deque<Encoding> encodings;
   std::vector<store::NewRow> rows;
   std::uint64_t encoded = 0;

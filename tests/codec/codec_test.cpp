@@ -1,8 +1,7 @@
 #include <random>
 
+#include "codec/decoder.hpp"
 #include "codec/registry.hpp"
-#include "msg/lcm/dimos.hpp"
-#include "msg/lcm/value.hpp"
 #include "msg/samples.hpp"
 
 namespace reel::test {
@@ -12,6 +11,8 @@ using namespace std::string_view_literals;
 
 Bytes encode(std::string_view id, ByteView message) { return make_codec(id)->encode(message, {}); }
 Bytes decode(std::string_view id, ByteView stored) { return make_codec(id)->decode(stored); }
+
+auto built_in(std::string_view id) { return std::dynamic_pointer_cast<const codec::BuiltIn>(make_codec(id)); }
 
 Bytes noise(std::size_t size) {
   std::minstd_rand random(1);
@@ -43,7 +44,7 @@ constexpr auto framed_pickle = "\x80\x04\x95\x06\0\0\0\0\0\0\0\x8c\x02hi\x94."sv
 TEST(Codecs, AreFoundByName) {
   for (const std::string_view id : {"lcm", "raw", "pickle", "lz4+lcm", "jpeg"}) {
     EXPECT_EQ(make_codec(id)->id(), id);
-    EXPECT_EQ(codec::is_verbatim(*make_codec(id)), id == "lcm" || id == "raw");
+    EXPECT_EQ(codec::find(id)->form == codec::Form::verbatim, id == "lcm" || id == "raw");
   }
   EXPECT_THAT([] { return make_codec("lz4"); }, FailsWith(Errc::invalid_argument, "lz4+lcm"));
   EXPECT_THAT([] { return make_jpeg_codec(0); }, FailsWith(Errc::invalid_argument, "1 to 100"));
@@ -51,19 +52,34 @@ TEST(Codecs, AreFoundByName) {
 }
 
 TEST(Codecs, DefaultsAreBitExact) {
-  EXPECT_EQ(codec::default_codec("sensor_msgs.Image", {})->id(), "lz4+lcm");
-  EXPECT_EQ(codec::default_codec("my.Type", bytes(framed_pickle))->id(), "lcm");
-  EXPECT_EQ(codec::default_codec("", bytes(framed_pickle))->id(), "pickle");
-  EXPECT_EQ(codec::default_codec("", counted(0))->id(), "raw");
+  EXPECT_EQ(codec::default_codec(msg::MessageType("sensor_msgs.Image"), {})->id(), "lz4+lcm");
+  EXPECT_EQ(codec::default_codec(msg::MessageType("my.Type"), bytes(framed_pickle))->id(), "lcm");
+  EXPECT_EQ(codec::default_codec(msg::MessageType(""), bytes(framed_pickle))->id(), "pickle");
+  EXPECT_EQ(codec::default_codec(msg::MessageType(""), counted(0))->id(), "raw");
 }
 
 TEST(Codecs, APlainLz4FrameIsWhatTheLibraryMakesOfNoise) {
   for (const std::size_t size : {1, 65'536, 65'537, 262'145, 1'048'576, 1'048'577, 4'194'304, 4'200'000}) {
     const Bytes message = noise(size);
-    Bytes frame(codec::plain_lz4_frame_size(size));
-    codec::write_plain_lz4_frame(message, frame);
+    const Bytes frame = built_in("lz4+lcm")->encode({}, message, codec::Effort::none);
     EXPECT_TRUE(frame == encode("lz4+lcm", message)) << size;
   }
+}
+
+TEST(Codecs, Lz4CompressesOnlyWithEffort) {
+  const Bytes zeros(10'000);
+  const Bytes plain = built_in("lz4+lcm")->encode({}, zeros, codec::Effort::none);
+  EXPECT_GT(plain.size(), zeros.size());
+  EXPECT_EQ(decode("lz4+lcm", plain), zeros);
+  EXPECT_LT(built_in("lz4+lcm")->encode({}, zeros, codec::Effort::usual).size(), 100);
+}
+
+TEST(Codecs, DecoderTakesOneLayerOfLz4AroundAnyOther) {
+  codec::Decoder decoder({}, codec::Decoder::Jpeg::expand);
+  for (const char* id : {"lz4+lcm", "lz4+raw", "lz4+pickle", "lz4+jpeg"}) EXPECT_TRUE(decoder.knows(id)) << id;
+  for (const char* id : {"", "lz4+", "lz4+mine", "lz4+lz4+lcm"}) EXPECT_FALSE(decoder.knows(id)) << id;
+  const Bytes jpeg = encode("jpeg", picture("rgb8", "rgb"));
+  EXPECT_EQ(text(decoder.decode("", "lz4+jpeg", encode("lz4+lcm", jpeg))), text(decode("jpeg", jpeg)));
 }
 
 TEST(Codecs, LosslessOnesGiveAnythingBack) {
@@ -205,18 +221,19 @@ TEST(Jpeg, DecodingDoesNotBelieveTheClaimedSize) {
 }
 
 TEST(PythonClass, IsOneThatCanDecodeTheStream) {
-  EXPECT_EQ(msg::python_class("sensor_msgs.Image", "jpeg"), "dimos.msgs.sensor_msgs.Image.Image");
-  EXPECT_EQ(msg::python_class("sensor_msgs.Imu", "lz4+lcm"), "dimos.msgs.sensor_msgs.Imu.Imu");
-  EXPECT_EQ(msg::python_class("geometry_msgs.PoseArray", "lcm"), "dimos_lcm.geometry_msgs.PoseArray.PoseArray");
-  EXPECT_EQ(msg::python_class("", "pickle"), "builtins.object");
+  EXPECT_EQ(codec::python_class(msg::MessageType("sensor_msgs.Image"), "jpeg"), "dimos.msgs.sensor_msgs.Image.Image");
+  EXPECT_EQ(codec::python_class(msg::MessageType("sensor_msgs.Imu"), "lz4+lcm"), "dimos.msgs.sensor_msgs.Imu.Imu");
+  EXPECT_EQ(codec::python_class(msg::MessageType("geometry_msgs.PoseArray"), "lcm"),
+            "dimos_lcm.geometry_msgs.PoseArray.PoseArray");
+  EXPECT_EQ(codec::python_class(msg::MessageType(""), "pickle"), "builtins.object");
 }
 
 TEST(PythonClass, IsEmptyWhereDimosWouldFail) {
-  EXPECT_EQ(msg::python_class("my.Type", "lcm"), "");
-  EXPECT_EQ(msg::python_class("", "lcm"), "");
-  EXPECT_EQ(msg::python_class("sensor_msgs.Imu", "raw"), "");
-  EXPECT_EQ(msg::python_class("sensor_msgs.Imu", "jpeg"), "");
-  EXPECT_EQ(msg::python_class("sensor_msgs.Image", "mine"), "");
+  EXPECT_EQ(codec::python_class(msg::MessageType("my.Type"), "lcm"), "");
+  EXPECT_EQ(codec::python_class(msg::MessageType(""), "lcm"), "");
+  EXPECT_EQ(codec::python_class(msg::MessageType("sensor_msgs.Imu"), "raw"), "");
+  EXPECT_EQ(codec::python_class(msg::MessageType("sensor_msgs.Imu"), "jpeg"), "");
+  EXPECT_EQ(codec::python_class(msg::MessageType("sensor_msgs.Image"), "mine"), "");
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "codec/registry.hpp"
 #include "fuzz.hpp"
-#include "msg/lcm/value.hpp"
+#include "msg/lcm/encoding.hpp"
 #include "msg/lcm/wire.hpp"
 #include "reel/error.hpp"
 
@@ -62,7 +62,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace reel::fuzz;
   const reel::ByteView input = view(data, size);
   for (const auto& codec :
-       {reel::make_codec("jpeg"), reel::make_codec("lz4+lcm"), reel::codec::default_codec("", input)}) {
+       {reel::make_codec("jpeg"), reel::make_codec("lz4+lcm"), reel::codec::default_codec({}, input)}) {
     encode(*codec, input);
     decode(*codec, input);
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "msg/lcm/encoding.hpp"
 #include "msg/lcm/wire.hpp"
-#include "msg/tf/tf_message.hpp"
 #include "walk.hpp"
 
 namespace reel::fuzz {
@@ -28,11 +28,12 @@ constexpr std::array type_names{"foxglove_msgs.CompressedVideo",
 const msg::Type& builtin(std::string_view name) { return *msg::Schemas::builtin().find(name); }
 
 void split(ByteView message) {
-  const std::vector<Bytes> parts = msg::split_tf(message);
+  const msg::MessageType type(msg::tf_type);
+  const std::vector<Bytes> parts = type.split_tf(message);
   if (parts.empty()) return;
   require(parts.size() == msg::Value::of(builtin(msg::tf_type), message)["transforms"].size(), "no transform is lost");
   for (const Bytes& part : parts)
-    require(msg::split_tf(part) == std::vector<Bytes>(1, part), "a part splits into itself");
+    require(type.split_tf(part) == std::vector<Bytes>(1, part), "a part splits into itself");
 }
 
 }  // namespace

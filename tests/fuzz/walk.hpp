@@ -1,8 +1,7 @@
 #pragma once
 
 #include "fuzz.hpp"
-#include "msg/lcm/value.hpp"
-#include "msg/sensors/stamp.hpp"
+#include "msg/message_type.hpp"
 
 namespace reel::fuzz {
 
@@ -24,7 +23,7 @@ inline void walk(msg::Value value, const msg::Type* type, ByteView payload, int&
 }
 
 inline void read_message(const msg::Type& type, ByteView payload) {
-  require(lies_in(std::as_bytes(std::span(msg::read_stamp(type, payload).frame_id)), payload),
+  require(lies_in(std::as_bytes(std::span(msg::MessageType(type.name, &type).stamp(payload).frame_id)), payload),
           "a frame lies in its message");
   int steps = 200;
   walk(msg::Value::of(type, payload), &type, payload, steps);

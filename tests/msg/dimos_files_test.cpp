@@ -6,11 +6,7 @@
 
 #include "codec/registry.hpp"
 #include "formats/lcm_log/lcm_log.hpp"
-#include "msg/lcm/dimos.hpp"
-#include "msg/lcm/value.hpp"
 #include "msg/samples.hpp"
-#include "msg/sensors/stamp.hpp"
-#include "msg/tf/tf_message.hpp"
 #include "support/process.hpp"
 
 namespace reel::test {
@@ -73,8 +69,8 @@ TEST(DimosFiles, EverySampleHasTheStampThatDimosRecords) {
     const std::string file = sample.at("file");
     SCOPED_TRACE(file);
     const Bytes message = read_file(dimos_file("messages/" + file));
-    const msg::Type* type = msg::Schemas::builtin().find(sample.at("lcm_type").get<std::string>());
-    const msg::Stamp stamp = type != nullptr ? msg::read_stamp(*type, message) : msg::Stamp{};
+    const msg::MessageType type(sample.at("lcm_type").get<std::string>());
+    const msg::Stamp stamp = type.stamp(message);
 
     json decoded = sample.at("decoded");
     if (sample.value("recorder_ts_source", "") != "message") decoded["ts"] = nullptr;
@@ -85,7 +81,7 @@ TEST(DimosFiles, EverySampleHasTheStampThatDimosRecords) {
     EXPECT_EQ(stamp.ts ? json(*stamp.ts) : json(), decoded.at("ts"));
     EXPECT_EQ(stamp.frame_id, decoded.at("frame_id").is_null() ? "" : decoded.at("frame_id").get<std::string>());
     if (!sample.at("wire_type").is_null()) {
-      EXPECT_EQ(msg::Value::of(*type, message).bytes().value().size(), message.size() - 8);
+      EXPECT_EQ(type.fields(message).bytes().value().size(), message.size() - 8);
     }
   }
 }
@@ -98,7 +94,7 @@ TEST(DimosFiles, EverySampleHasAClassThatDecodesIt) {
     std::string expected = sample.at("payload_module");
     if (sample.at("decoded").contains("error")) expected.replace(0, std::strlen("dimos.msgs"), "dimos_lcm");
     if (type == msg::tf_type) expected = "dimos.msgs.tf2_msgs.TFMessage.TFMessage";  // Transform travels as one.
-    EXPECT_EQ(msg::python_class(type, "lcm"), expected);
+    EXPECT_EQ(codec::python_class(msg::MessageType(type), "lcm"), expected);
   }
 }
 
@@ -107,9 +103,9 @@ TEST(DimosFiles, TfIsSplitIntoTheSameRows) {
   std::vector<Bytes> rows;
   std::vector<double> stamps;
   for (const Bytes& message : traffic("/tf#tf2_msgs.TFMessage")) {
-    for (const Bytes& row : msg::split_tf(message)) {
+    for (const Bytes& row : msg::MessageType(msg::tf_type).split_tf(message)) {
       rows.push_back(row);
-      stamps.push_back(msg::read_stamp(builtin(msg::tf_type), row).ts.value());
+      stamps.push_back(msg::MessageType(msg::tf_type).stamp(row).ts.value());
     }
   }
   EXPECT_EQ(sha256(rows), recorded("tf", "blob_sha256"));

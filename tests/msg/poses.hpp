@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "msg/samples.hpp"
-#include "msg/tf/tf_message.hpp"
 #include "msg/tf/tf_tree.hpp"
 
 namespace reel::test {

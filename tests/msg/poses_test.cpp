@@ -6,8 +6,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "msg/sensors/pose_reader.hpp"
-
 namespace reel::test {
 namespace {
 
@@ -127,17 +125,18 @@ TEST(TfTree, TakesAMessageUpToItsDamageAndTimesAZeroStampByArrival) {
   Bytes message = tf_message({{"world", "a", 0, {1}}, {"world", "b", 50, {2}}, {"world", "c", 50, {3}}});
   message.pop_back();
   TfTree tree;
-  msg::add_transforms(tree, builtin(msg::tf_type), message, 70);
+  msg::MessageType(msg::tf_type).add_transforms(tree, message, 70);
   EXPECT_EQ(x_of(tree, "a", 70), 1);
   EXPECT_EQ(x_of(tree, "b", 50), 2);
   EXPECT_EQ(x_of(tree, "c", 50), -1);
 }
 
 std::vector<double> own_pose(const msg::Type& type, ByteView message) {
-  return numbers(msg::PoseReader::of(type).value().read(message));
+  EXPECT_TRUE(typed(type).has_pose());
+  return numbers(typed(type).pose(message));
 }
 
-TEST(PoseReader, ReadsThePoseOfEverySampleThatHasOne) {
+TEST(OwnPose, ReadsThePoseOfEverySampleThatHasOne) {
   REEL_NEEDS_DIMOS_FILES();
   const std::map<std::string, std::string> places{{"geometry_msgs.Pose.bin", ""},
                                                   {"geometry_msgs.PoseStamped.bin", "/pose"},
@@ -152,8 +151,7 @@ TEST(PoseReader, ReadsThePoseOfEverySampleThatHasOne) {
   std::size_t checked = 0;
   for (const json& sample : samples) {
     const std::string file = sample.at("file");
-    const msg::Type* type = msg::Schemas::builtin().find(sample.at("lcm_type").get<std::string>());
-    const auto reader = type != nullptr ? msg::PoseReader::of(*type) : std::nullopt;
+    const msg::MessageType type(sample.at("lcm_type").get<std::string>());
     std::vector<double> expected;
     if (places.contains(file)) {
       const json& pose = sample.at("fields").at(json::json_pointer(places.at(file)));
@@ -162,13 +160,12 @@ TEST(PoseReader, ReadsThePoseOfEverySampleThatHasOne) {
       expected = numbers(Pose{p["x"], p["y"], p["z"], q["x"], q["y"], q["z"], q["w"]});
       ++checked;
     }
-    EXPECT_EQ(numbers(reader ? reader->read(read_file(dimos_file("messages/" + file))) : std::nullopt), expected)
-        << file;
+    EXPECT_EQ(numbers(type.pose(read_file(dimos_file("messages/" + file)))), expected) << file;
   }
   EXPECT_EQ(checked, places.size());
 }
 
-TEST(PoseReader, FindsThePoseInATypeOfYourOwn) {
+TEST(OwnPose, FindsThePoseInATypeOfYourOwn) {
   msg::Schemas schemas = msg::Schemas::builtin();
   schemas.add({"",
                "struct Arm { string name; geometry_msgs.Pose goal, pose; }"
@@ -179,10 +176,10 @@ TEST(PoseReader, FindsThePoseInATypeOfYourOwn) {
   auto tag = start(*schemas.find("Tag"));
   for (const float number : {4.0F, 5.0F, 6.0F, 7.0F, 1.0F, 2.0F, 3.0F, 0.0F}) tag.f32(number);
   EXPECT_EQ(own_pose(*schemas.find("Tag"), tag.take()), numbers(Pose{1, 2, 3, 4, 5, 6, 7}));
-  EXPECT_FALSE(msg::PoseReader::of(*schemas.find("Loop")));
+  EXPECT_FALSE(typed(*schemas.find("Loop")).has_pose());
 }
 
-TEST(PoseReader, TruncatedMessageHasNone) {
+TEST(OwnPose, TruncatedMessageHasNone) {
   const msg::Type& type = builtin("geometry_msgs.PoseStamped");
   const Bytes message = pose_stamped(5, "map", sample_pose);
   EXPECT_EQ(own_pose(type, message), numbers(sample_pose));

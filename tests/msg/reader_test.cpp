@@ -3,10 +3,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "msg/lcm/value.hpp"
 #include "msg/samples.hpp"
-#include "msg/sensors/stamp.hpp"
-#include "msg/tf/tf_message.hpp"
 
 namespace reel::test {
 namespace {
@@ -83,7 +80,7 @@ TEST(Value, EveryTruncationIsNoticed) {
   for (std::size_t size = 0; size < message.size(); ++size) {
     const Bytes cut(message.data(), message.data() + size);  // A copy, so that a sanitizer sees an overrun.
     EXPECT_FALSE(Value::of(own("Mixed"), cut).bytes()) << size;
-    EXPECT_EQ(msg::read_stamp(own("Mixed"), cut).frame_id, "") << size;
+    EXPECT_EQ(typed(own("Mixed")).stamp(cut).frame_id, "") << size;
   }
 }
 
@@ -123,7 +120,7 @@ TEST(Value, RecursionIsBounded) {
 
 TEST(Stamp, ComesFromTheHeaderWhereverItIs) {
   const Bytes message = mixed();
-  const msg::Stamp stamp = msg::read_stamp(own("Mixed"), message);
+  const msg::Stamp stamp = typed(own("Mixed")).stamp(message);
   EXPECT_EQ(stamp.ts, 1700000000.123456);
   EXPECT_EQ(stamp.frame_id, "lidar");
 }
@@ -131,45 +128,69 @@ TEST(Stamp, ComesFromTheHeaderWhereverItIs) {
 TEST(Stamp, ZeroIsNoTime) {
   const msg::Type& imu = builtin("sensor_msgs.Imu");
   const Bytes zero = start(imu).header(1, 0, 0, "imu").take();
-  EXPECT_FALSE(msg::read_stamp(imu, zero).ts);
-  EXPECT_EQ(msg::read_stamp(imu, zero).frame_id, "imu");
-  EXPECT_EQ(msg::read_stamp(imu, start(imu).header(1, 0, 500'000'000, "").take()).ts, 0.5);
+  EXPECT_FALSE(typed(imu).stamp(zero).ts);
+  EXPECT_EQ(typed(imu).stamp(zero).frame_id, "imu");
+  EXPECT_EQ(typed(imu).stamp(start(imu).header(1, 0, 500'000'000, "").take()).ts, 0.5);
 }
 
 TEST(Stamp, AnotherTypesMessageHasNone) {
   const Bytes imu = start(builtin("sensor_msgs.Imu")).header(1, 5, 0, "imu").take();
-  const msg::Stamp stamp = msg::read_stamp(builtin("nav_msgs.Odometry"), imu);
+  const msg::Stamp stamp = typed(builtin("nav_msgs.Odometry")).stamp(imu);
   EXPECT_FALSE(stamp.ts);
   EXPECT_EQ(stamp.frame_id, "");
 }
 
 TEST(SplitTf, GivesEachTransformAMessageWithItsOwnStamp) {
-  const std::vector<Bytes> parts = msg::split_tf(tf({3, 9, 4}, 77));
+  const std::vector<Bytes> parts = typed(builtin(msg::tf_type)).split_tf(tf({3, 9, 4}, 77));
   ASSERT_THAT(parts, testing::ElementsAre(tf({3}, 1), tf({9}, 1), tf({4}, 1)));
-  EXPECT_EQ(msg::read_stamp(builtin(msg::tf_type), parts[1]).ts, 9 + 1 / 1e9);
+  EXPECT_EQ(typed(builtin(msg::tf_type)).stamp(parts[1]).ts, 9 + 1 / 1e9);
 }
 
 TEST(SplitTf, LeavesWholeWhatItCannotSplitWithoutLoss) {
   Bytes message = tf({3, 9}, 1);
   for (std::size_t size = 0; size < message.size(); ++size) {
-    EXPECT_THAT(msg::split_tf(ByteView(message).first(size)), testing::IsEmpty()) << size;
+    EXPECT_THAT(typed(builtin(msg::tf_type)).split_tf(ByteView(message).first(size)), testing::IsEmpty()) << size;
   }
   message.push_back({});
-  EXPECT_THAT(msg::split_tf(message), testing::IsEmpty());
-  EXPECT_THAT(msg::split_tf(tf({}, 1)), testing::IsEmpty());
-  EXPECT_THAT(msg::split_tf(start(builtin(msg::tf_type)).i32(huge).take()), testing::IsEmpty());
+  EXPECT_THAT(typed(builtin(msg::tf_type)).split_tf(message), testing::IsEmpty());
+  EXPECT_THAT(typed(builtin(msg::tf_type)).split_tf(tf({}, 1)), testing::IsEmpty());
+  EXPECT_THAT(typed(builtin(msg::tf_type)).split_tf(start(builtin(msg::tf_type)).i32(huge).take()), testing::IsEmpty());
 }
 
 RC_GTEST_PROP(Value, DamageNeverLeadsOutsideTheMessage, (std::uint16_t place, std::uint8_t damage)) {
   Bytes message = tf({3, 9, 4}, 1);
   message[place % message.size()] = std::byte{damage};
-  const std::string_view frame = msg::read_stamp(builtin(msg::tf_type), message).frame_id;
+  const std::string_view frame = typed(builtin(msg::tf_type)).stamp(message).frame_id;
   RC_ASSERT(text(message).find(frame) != std::string::npos);
 
   constexpr std::size_t envelope = 12;
   std::size_t total = envelope;
-  for (const Bytes& part : msg::split_tf(message)) total += part.size() - envelope;
+  for (const Bytes& part : typed(builtin(msg::tf_type)).split_tf(message)) total += part.size() - envelope;
   RC_ASSERT(total == envelope || total == message.size());
+}
+
+TEST(MessageType, WithoutASchemaGivesEmptyAnswers) {
+  const Bytes message = tf({3}, 1);
+  for (const char* name : {"", "my.Type"}) {
+    const msg::MessageType type(name);
+    EXPECT_EQ(type.encoding(), *name == '\0' ? "" : "lcm");
+    EXPECT_FALSE(type.fields(message) || type.stamp(message).ts || type.pose(message) || type.picture(message));
+    EXPECT_THAT(type.split_tf(message), testing::IsEmpty());
+    EXPECT_EQ(type.definition() + type.python_class(), "");
+  }
+}
+
+TEST(MessageType, OwnVersionOfAStandardTypeChangesNoStoredBytesAndHasNoClass) {
+  msg::Schemas schemas = msg::Schemas::builtin();
+  schemas.add({"", "package tf2_msgs; struct TFMessage { int32_t other; }"});
+  const msg::MessageType mine(msg::tf_type, schemas.find(msg::tf_type));
+  const msg::MessageType standard(msg::tf_type);
+  const Bytes message = tf({3, 9}, 1);
+  EXPECT_FALSE(mine.fields(message));
+  EXPECT_EQ(mine.split_tf(message), standard.split_tf(message));
+  EXPECT_EQ(mine.context_key(message), standard.context_key(message));
+  EXPECT_EQ(mine.python_class(), "");
+  EXPECT_NE(standard.python_class(), "");
 }
 
 }  // namespace

@@ -3,13 +3,15 @@
 #include <filesystem>
 #include <vector>
 
+#include "msg/lcm/encoding.hpp"
 #include "msg/lcm/wire.hpp"
-#include "msg/schema/schema.hpp"
+#include "msg/message_type.hpp"
 #include "support/support.hpp"
 
 namespace reel::test {
 
 inline const msg::Type& builtin(std::string_view name) { return *msg::Schemas::builtin().find(name); }
+inline msg::MessageType typed(const msg::Type& schema) { return {schema.name, &schema}; }
 
 /// A message of `type` so far: its fingerprint.
 inline msg::WireWriter start(const msg::Type& type) {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "codec/registry.hpp"
+#include "codec/jpeg.hpp"
 #include "msg/poses.hpp"
 #include "record/running.hpp"
 #include "reel/recover.hpp"

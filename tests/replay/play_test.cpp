@@ -6,8 +6,8 @@
 
 #include "formats/lcm_log/lcm_log.hpp"
 #include "msg/lcm/wire.hpp"
+#include "msg/message_type.hpp"
 #include "msg/samples.hpp"
-#include "msg/sensors/image.hpp"
 #include "os/clock.hpp"
 #include "reel/publisher.hpp"
 #include "reel/subscriber.hpp"
@@ -319,7 +319,8 @@ TEST(PlayRecording, DimosFilesPlayWithJpegAsStoredOrExpanded) {
     EXPECT_EQ(play(file, {.speed = 0, .select = {.streams = {"color_image"}}, .decode_jpeg = expand}).published, 20);
     while (const auto message = subscriber.receive(0s)) {
       EXPECT_EQ(message->topic(), "/color_image");
-      EXPECT_EQ(msg::read_image(message->data()).value().encoding, expand ? "rgb8" : "jpeg");
+      EXPECT_EQ(msg::MessageType("sensor_msgs.Image").picture(message->data()).value().encoding,
+                expand ? "rgb8" : "jpeg");
     }
   }
 }

@@ -72,7 +72,7 @@ void Sampler::look_inside(Samples& samples, input::Reader& reader, const store::
     const std::optional<Pose> pose = samples.has_own_pose ? samples.type.pose(message) : std::nullopt;
     if (pose && msg::is_finite(*pose)) samples.own_path.push_back({pose->x, pose->y});
     if (thumbnails == nullptr) return;
-    thumbnails->emplace_back(make_thumbnail(samples.type.name(), message)).time = os::to_seconds(item.elapsed);
+    thumbnails->emplace_back(make_thumbnail(samples.type.picture(message))).time = os::to_seconds(item.elapsed);
   } catch (const Error& error) {
     if (error.code() != Errc::damaged && error.code() != Errc::not_found) throw;
     if (error.code() == Errc::damaged && damage_.size() < 5) damage_.emplace_back(error.what());

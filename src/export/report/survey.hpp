@@ -14,9 +14,6 @@
 
 namespace reel::exports {
 
-using replay::make_thumbnail;
-using replay::Thumbnail;
-
 /// Seconds since the recording's first message.
 struct Interval {
   double begin = 0;

@@ -6,25 +6,16 @@
 
 #include <fmt/format.h>
 
-#include "msg/lcm/wire.hpp"
-#include "msg/sensors/image.hpp"
-#include "reel/codec.hpp"
+#include "codec/jpeg.hpp"
 #include "reel/error.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 namespace {
 
 using Colour = std::array<double, 3>;
 
 constexpr int side_max = 240;
 constexpr int quality = 80;
-
-/// The JPEG codec goes between whole messages.
-Bytes as_message(msg::Image image) {
-  const Bytes header = msg::WireWriter().header(0, 0, 0, "").take();
-  image.header = header;
-  return msg::write_image(image);
-}
 
 Colour depth_colour(double share) {
   constexpr std::array<Colour, 5> stops{
@@ -70,10 +61,7 @@ class Shrinker {
         }
       }
     }
-    const Bytes stored = make_jpeg_codec(quality)->encode(
-        as_message({.height = height_, .width = width_, .encoding = "rgb8", .data = rgb}), {});
-    const ByteView data = msg::read_image(stored)->data;
-    return {data.begin(), data.end()};
+    return codec::to_jpeg({.height = height_, .width = width_, .encoding = "rgb8", .data = rgb}, quality);
   }
 
  private:
@@ -107,18 +95,16 @@ class Shrinker {
 
 }  // namespace
 
-Thumbnail make_thumbnail(std::string_view type, ByteView message) {
-  std::optional<msg::Image> image = msg::read_picture(type, message);
+Thumbnail make_thumbnail(std::optional<msg::Image> image) {
   if (!image) return {.caption = "not a whole image"};
   const std::string encoding(image->encoding.substr(0, 32));
   Bytes expanded;
   if (encoding == msg::jpeg_encoding) {
     try {
-      expanded = make_codec("jpeg")->decode(as_message(*image));
+      codec::expand_jpeg(*image, expanded);
     } catch (const Error&) {
       return {.caption = "a broken JPEG"};
     }
-    image = msg::read_image(expanded);
   }
   const std::optional<msg::Pixels> pixels = msg::Pixels::of(*image);
   if (!pixels) return {.caption = fmt::format("no preview for {} of this size", encoding)};
@@ -131,4 +117,4 @@ Thumbnail make_thumbnail(std::string_view type, ByteView message) {
   return {.jpeg = shrinker.jpeg(range.value_or(std::pair(0.0, 0.0))), .caption = caption};
 }
 
-}  // namespace reel::replay
+}  // namespace reel::exports

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
-#include <string_view>
 
+#include "msg/sensors/image.hpp"
 #include "reel/bytes.hpp"
 
-namespace reel::replay {
+namespace reel::exports {
 
 struct Thumbnail {
   double time = 0;
@@ -13,8 +14,8 @@ struct Thumbnail {
   std::string caption;  ///< Its size and encoding, with the range of a depth image; or why it cannot be shown.
 };
 
-/// A small picture of a message whose type holds one. Depth goes from warm for near to cool for far, with black where
-/// there is no reading.
-[[nodiscard]] Thumbnail make_thumbnail(std::string_view type, ByteView message);
+/// A small copy of a picture, which is absent if its message was not whole. Depth goes from warm for near to cool for
+/// far, with black where there is no reading.
+[[nodiscard]] Thumbnail make_thumbnail(std::optional<msg::Image> image);
 
-}  // namespace reel::replay
+}  // namespace reel::exports

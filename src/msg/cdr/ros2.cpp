@@ -8,8 +8,8 @@
 
 #include <fmt/format.h>
 
-#include "msg/lcm/value.hpp"
 #include "msg/lcm/wire.hpp"
+#include "msg/schema/value.hpp"
 
 namespace reel::msg {
 

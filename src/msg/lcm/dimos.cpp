@@ -1,12 +1,9 @@
-#include "msg/lcm/dimos.hpp"
-
 #include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
 
-#include "msg/schema/schema.hpp"
-#include "msg/sensors/image.hpp"
+#include "msg/lcm/encoding.hpp"
 
 namespace reel::msg {
 namespace {
@@ -62,21 +59,13 @@ constexpr auto own_classes = std::to_array<std::string_view>({
 
 }  // namespace
 
-std::string python_class(std::string_view type, std::string_view codec_id) {
-  // A pickle names its own class. dimos only needs one that it can import.
-  if (codec_id == "pickle") return "builtins.object";
-  if (codec_id != "lcm" && codec_id != "lz4+lcm" && (codec_id != "jpeg" || type != image_type)) return "";
-
+std::string dimos_class(std::string_view type) {
   if (type == "nav_msgs.LineSegments3D") return "dimos.msgs.nav_msgs.LineSegments3D.LineSegments3D";
   if (type == "sensor_msgs.VideoStats") return "dimos.teleop.utils.video_stats.VideoStats";
   const std::string_view name = type.substr(type.rfind('.') + 1);
   if (std::ranges::count(own_classes, type) != 0) return fmt::format("dimos.msgs.{}.{}", type, name);
   if (Schemas::builtin().find(type) != nullptr) return fmt::format("dimos_lcm.{}.{}", type, name);
   return "";
-}
-
-bool dimos_ignores_frame(std::string_view type) noexcept {
-  return type == "vision_msgs.Detection2D" || type == "vision_msgs.Detection2DArray";
 }
 
 }  // namespace reel::msg

@@ -14,6 +14,7 @@
 
 #include <fmt/format.h>
 
+#include "msg/lcm/encoding.hpp"
 #include "os/error.hpp"
 
 namespace reel::msg {
@@ -68,7 +69,7 @@ class Parser {
 
  private:
   Type parse_struct() {
-    Type type{.name = prefix_ + take_name("a struct name")};
+    Type type{.name = prefix_ + take_name("a struct name"), .encoding = &lcm_encoding()};
     constants_.clear();
     lengths_ = 0;
     expect("{");

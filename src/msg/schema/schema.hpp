@@ -23,6 +23,7 @@ inline constexpr std::size_t dimensions_max = 8;
 
 enum class Kind { int8, int16, int32, int64, float32, float64, boolean, byte, string, structure };
 
+class Encoding;
 struct Type;
 
 struct Dimension {
@@ -40,9 +41,10 @@ struct Field {
   std::optional<std::size_t> length_slot;  ///< Set, and below lengths_max, if a later array takes its size from here.
 };
 
-/// One struct of the LCM type language.
+/// The schema of one struct.
 struct Type {
-  std::string name;  ///< With its package: `sensor_msgs.Imu`.
+  std::string name;                    ///< With its package: `sensor_msgs.Imu`.
+  const Encoding* encoding = nullptr;  ///< The one whose language declared it.
   std::vector<Field> fields;
   std::uint64_t fingerprint = 0;          ///< As lcm-gen computes it. Types of the same shape share one.
   std::optional<std::size_t> fixed_size;  ///< Without the fingerprint, if every message has the same size.

@@ -16,12 +16,9 @@ class TypeBook {
   /// `folders` are as for load_types(). Throws Error.
   explicit TypeBook(std::span<const std::filesystem::path> folders = {});
 
-  /// The type `name` as the recording describes it in `schema`, or else as the folders or the built-in types do. Null
-  /// if none does. It lives as long as the book.
-  [[nodiscard]] const Type* find(std::string_view name, const std::string& schema);
-  [[nodiscard]] MessageType type(std::string_view name, const std::string& schema) {
-    return {name, find(name, schema)};
-  }
+  /// The type `name` with the schema that the recording gives in `schema`, or else the folders or the standard types
+  /// do. It must not outlive the book.
+  [[nodiscard]] MessageType type(std::string_view name, const std::string& schema);
 
  private:
   Schemas known_;

@@ -5,16 +5,10 @@
 #include <bit>
 #include <cstring>
 
-#include "msg/lcm/value.hpp"
-#include "msg/lcm/wire.hpp"
+#include "msg/message_type.hpp"
 
 namespace reel::msg {
 namespace {
-
-const Type& image_schema() {
-  static const Type& type = *Schemas::builtin().find(image_type);
-  return type;
-}
 
 std::string_view compressed_encoding(ByteView data, std::string_view format) {
   // ROS writes formats such as "bgr8; jpeg compressed bgr8", so the data's own signature is more telling.
@@ -42,61 +36,33 @@ std::string_view plain_encoding(std::string_view encoding) {
   return encoding;
 }
 
-template <typename Value>
+template <typename Number>
 double load_as(const std::byte* from) {
-  Value value{};
+  Number value{};
   std::memcpy(&value, from, sizeof value);
   return value;
 }
 
 }  // namespace
 
-std::optional<Image> read_image(ByteView message) {
-  const Value image = Value::of(image_schema(), message);
-  const std::optional<ByteView> data = image["data"].bytes();
-  if (!data) return std::nullopt;
-  // The data comes last, so the other fields are whole.
-  const auto integer = [&image](std::string_view name) { return static_cast<int>(*image[name].integer()); };
-  return Image{.header = *image["header"].bytes(),
+std::optional<Image> MessageType::picture(ByteView message) const {
+  const Value whole = has_picture() ? open(standard_, message) : Value();
+  if (!whole.bytes()) return std::nullopt;
+  const auto integer = [&](std::string_view field) { return static_cast<int>(whole[field].integer().value_or(0)); };
+  const ByteView data = *whole["data"].bytes();
+  const std::optional<std::string_view> format = whole["format"].string();
+  return Image{.header = whole["header"].bytes().value_or(ByteView()),
                .height = integer("height"),
                .width = integer("width"),
-               .encoding = *image["encoding"].string(),
+               .encoding = format ? compressed_encoding(data, *format) : *whole["encoding"].string(),
                .step = integer("step"),
-               .data = *data,
+               .data = data,
                .big_endian = integer("is_bigendian") != 0};
 }
 
-Bytes write_image(const Image& image) {
-  constexpr std::size_t other_bytes = 30;  // The fingerprint, five int32s, the NUL and is_bigendian.
-  WireWriter out(other_bytes + image.header.size() + image.encoding.size() + image.data.size());
-  out.u64(image_schema().fingerprint).i32(static_cast<std::int32_t>(image.data.size())).raw(image.header);
-  return out.i32(image.height).i32(image.width).string(image.encoding).u8(0).i32(image.step).raw(image.data).take();
-}
-
-bool is_color_image(ByteView message) {
+bool Image::is_color() const {
   constexpr std::array<std::string_view, 5> encodings{"rgb8", "bgr8", "rgba8", "bgra8", jpeg_encoding};
-  const std::optional<Image> image = read_image(message);
-  return image && std::ranges::count(encodings, image->encoding) > 0;
-}
-
-bool is_picture_type(std::string_view type) noexcept {
-  return type == image_type || type == "sensor_msgs.CompressedImage" || type == "foxglove_msgs.CompressedImage" ||
-         type == "foxglove_msgs.RawImage";
-}
-
-std::optional<Image> read_picture(std::string_view type, ByteView message) {
-  if (type == image_type) return read_image(message);
-  if (!is_picture_type(type)) return std::nullopt;
-  const Value picture = Value::of(*Schemas::builtin().find(type), message);
-  if (!picture.bytes()) return std::nullopt;
-  const auto integer = [&](std::string_view name) { return static_cast<int>(picture[name].integer().value_or(0)); };
-  const ByteView data = *picture["data"].bytes();
-  const std::optional<std::string_view> format = picture["format"].string();
-  return Image{.height = integer("height"),
-               .width = integer("width"),
-               .encoding = format ? compressed_encoding(data, *format) : *picture["encoding"].string(),
-               .step = integer("step"),
-               .data = data};
+  return std::ranges::count(encodings, encoding) > 0;
 }
 
 std::optional<Pixels> Pixels::of(const Image& image) {

@@ -8,12 +8,11 @@
 
 namespace reel::msg {
 
-inline constexpr std::string_view image_type = "sensor_msgs.Image";
 inline constexpr std::string_view jpeg_encoding = "jpeg";
 
-/// A sensor_msgs.Image. It borrows its bytes.
+/// The picture in a message. It borrows its bytes.
 struct Image {
-  ByteView header;
+  ByteView header;  ///< As it is encoded.
   int height = 0;
   int width = 0;
   std::string_view encoding;
@@ -22,20 +21,9 @@ struct Image {
   bool big_endian = false;
 
   [[nodiscard]] std::size_t pixels() const { return static_cast<std::size_t>(width) * height; }
+  /// Whether it has 8-bit colour, or is a JPEG.
+  [[nodiscard]] bool is_color() const;
 };
-
-/// Nothing unless `message` is a whole sensor_msgs.Image.
-[[nodiscard]] std::optional<Image> read_image(ByteView message);
-[[nodiscard]] Bytes write_image(const Image& image);
-
-/// Whether `message` is a sensor_msgs.Image that holds 8-bit colour, or a JPEG.
-[[nodiscard]] bool is_color_image(ByteView message);
-
-/// Whether messages of `type` hold one picture.
-[[nodiscard]] bool is_picture_type(std::string_view type) noexcept;
-/// The picture in a message of such a type. A compressed one has no size, and `jpeg`, `png` or its own word for its
-/// format as its encoding.
-[[nodiscard]] std::optional<Image> read_picture(std::string_view type, ByteView message);
 
 /// The uncompressed pixels of an image, whatever their layout. It borrows the image's data.
 class Pixels {

@@ -1,8 +1,6 @@
 #include "msg/sensors/stamp.hpp"
 
-#include "msg/lcm/dimos.hpp"
-#include "msg/lcm/value.hpp"
-#include "msg/tf/tf_message.hpp"
+#include "msg/message_type.hpp"
 
 namespace reel::msg {
 namespace {
@@ -24,14 +22,24 @@ std::optional<double> to_seconds(const Value& time) {
 
 }  // namespace
 
-Stamp read_stamp(const Type& type, ByteView payload) noexcept {
-  Value holder = Value::of(type, payload);
-  if (type.name == tf_type) holder = holder["transforms"].pop_front();
+Stamp read_stamp(Value holder) noexcept {
   if (const Value header = holder["header"]) holder = header;
+  return {to_seconds(either(holder, "stamp", "timestamp")), holder["frame_id"].string().value_or("")};
+}
 
-  Stamp stamp{.ts = to_seconds(either(holder, "stamp", "timestamp"))};
-  if (!dimos_ignores_frame(type.name)) stamp.frame_id = holder["frame_id"].string().value_or("");
-  return stamp;
+Stamp MessageType::stamp(ByteView message) const noexcept {
+  const Stamp found = read_stamp(is_tf() ? fields(message)["transforms"].pop_front() : fields(message));
+  return role_ == Role::frameless ? Stamp{.ts = found.ts} : found;
+}
+
+std::string context_key_of(std::string_view frame, std::string_view child) {
+  std::string key(frame.substr(0, TfTree::frame_bytes_max));
+  return key.append(1, '\0').append(child.substr(0, TfTree::frame_bytes_max));
+}
+
+std::string MessageType::context_key(ByteView message) const {
+  const Value holder = is_tf() ? open(standard_, message)["transforms"].pop_front() : open(standard_, message);
+  return context_key_of(read_stamp(holder).frame_id, holder["child_frame_id"].string().value_or(""));
 }
 
 }  // namespace reel::msg

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string_view>
-
-#include "msg/schema/schema.hpp"
-#include "reel/bytes.hpp"
+#include "msg/schema/value.hpp"
 
 namespace reel::msg {
 
@@ -14,9 +10,11 @@ struct Stamp {
   std::string_view frame_id;  ///< Points into the payload. Empty if there is none.
 };
 
-/// Reads `stamp` (or `timestamp`) and `frame_id` from the message's `header`, or else from the message itself.
-/// A tf message has the stamp of its first transform. One with another type's fingerprint has none.
+/// Reads `stamp` (or `timestamp`) and `frame_id` from the struct's `header`, or else from the struct itself.
 /// Does not allocate, and does not look at what follows those fields.
-[[nodiscard]] Stamp read_stamp(const Type& type, ByteView payload) noexcept;
+[[nodiscard]] Stamp read_stamp(Value holder) noexcept;
+
+/// MessageType::context_key() from the names themselves. A camera has no child.
+[[nodiscard]] std::string context_key_of(std::string_view frame, std::string_view child);
 
 }  // namespace reel::msg

@@ -6,7 +6,6 @@
 
 #include <fmt/format.h>
 
-#include "msg/lcm/value.hpp"
 #include "os/causes.hpp"
 #include "os/error.hpp"
 #include "record/admit/resume.hpp"
@@ -162,8 +161,8 @@ Admission AdmissionControl::admit(const Stream& stream, const transport::Sample&
 }
 
 void AdmissionControl::check_against_schema(const Stream& stream, ByteView payload) {
-  if (stream.schema == nullptr) return;
-  if (const msg::Value message = msg::Value::of(*stream.schema, payload)) {
+  if (stream.type.schema() == nullptr) return;
+  if (const msg::Value message = stream.type.fields(payload)) {
     if (message.bytes() || !log_.first("malformed " + stream.stored.name)) return;
     return log_(LogLevel::warning,
                 fmt::format("{}: a message is cut short, or its lengths are wrong. Such messages are kept, but "
@@ -175,7 +174,7 @@ void AdmissionControl::check_against_schema(const Stream& stream, ByteView paylo
        fmt::format("{}: a message lacks the fingerprint of {}. Such messages are kept and timed by arrival, but dimos "
                    "cannot decode them; if the publisher has another version of the type, name the folder of its .lcm "
                    "file among the types",
-                   stream.stored.name, stream.schema->name));
+                   stream.stored.name, stream.type.name()));
 }
 
 bool AdmissionControl::push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function,

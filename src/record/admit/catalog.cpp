@@ -5,9 +5,6 @@
 #include <fmt/format.h>
 
 #include "codec/registry.hpp"
-#include "msg/lcm/dimos.hpp"
-#include "msg/sensors/image.hpp"
-#include "msg/tf/tf_message.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/settings.hpp"
@@ -23,8 +20,21 @@ shm::TopicName topic_of(const Stream& stream) { return {stream.stored.topic, str
 
 bool is_only_declared(const Stream& stream) { return stream.declared && stream.pulse->read().count == 0; }
 
-/// dimos's summary fails on a listed stream whose codec it does not know.
-bool dimos_knows(std::string_view codec) { return !msg::python_class(msg::image_type, codec).empty(); }
+bool is_lossy(std::string_view codec) {
+  const codec::Traits* traits = codec::find(codec);
+  return traits != nullptr && traits->form == codec::Form::lossy;
+}
+
+/// Lets the hot path skip the codec, or spare its work, where the codec allows that.
+void prepare_codec(Stream& stream) {
+  stream.built_in = dynamic_cast<const codec::BuiltIn*>(stream.codec.get());
+  if (stream.built_in == nullptr) return;
+  const codec::Form form = stream.built_in->traits().form;
+  if (form == codec::Form::compressed) stream.pause = std::make_unique<CompressionPause>();
+  if (form != codec::Form::verbatim || std::holds_alternative<pose::Function>(*stream.pose)) return;
+  stream.built_in = nullptr;
+  stream.codec.reset();
+}
 
 }  // namespace
 
@@ -40,7 +50,7 @@ Catalog::Catalog(const RecorderOptions& options, msg::Schemas schemas, Earlier e
 }
 
 Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payload) {
-  std::unique_lock lock(mutex_);
+  os::Lock lock(mutex_);
   const Stream* before = known(name);
   if (before != nullptr && (!before->provisional || !payload)) return {before};
   if (before == nullptr && by_topic_.size() == streams_max) return {};
@@ -75,7 +85,7 @@ const Stream* Catalog::known(shm::TopicName name) const {
 std::vector<const store::Stream*> Catalog::declare(Moment moment) {
   for (const auto& [key, settings] : options_.streams) {
     if (!settings.declared) continue;
-    std::unique_lock lock(mutex_);
+    os::Lock lock(mutex_);
     const bool appeared = settings_used_.contains(key);
     lock.unlock();
     // Without a `#` the topic may yet come with any type.
@@ -83,7 +93,7 @@ std::vector<const store::Stream*> Catalog::declare(Moment moment) {
     std::ignore = find(shm::split_channel(settings.topic), std::nullopt);
   }
   std::vector<const store::Stream*> declared;
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   for (const auto& [topic, stream] : by_topic_) {
     if (stream->declared && stream->store && (!stream->provisional || moment == Moment::close))
       declared.push_back(&stream->stored);
@@ -93,34 +103,28 @@ std::vector<const store::Stream*> Catalog::declare(Moment moment) {
 
 Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, Notes& notes) {
   Stream stream{.stored = {choose_name(name, notes), std::string(name.topic), std::string(name.type)},
-                .schema = schemas_.find(name.type),
-                .is_tf = name.type == msg::tf_type};
+                .type = {name.type, schemas_.find(name.type)}};
   const StreamOptions settings = gather_settings(stream);
   stream.stored.expected_rate_hz = settings.expected_rate_hz;
   // Commands come only while somebody gives them.
   stream.sporadic = settings.sporadic || store::is_surely_command({stream.stored.name, name.topic, name.type});
-  if (stream.schema != nullptr) stream.stored.schema = msg::to_text(*stream.schema);
+  stream.stored.schema = stream.type.definition();
 
-  const bool may_be_jpeg = options_.jpeg_color && name.type == msg::image_type;
+  const ByteView first = payload.value_or(ByteView());
+  const bool may_be_jpeg = options_.jpeg_color && stream.type.is_image();
   stream.codec = settings.codec;
-  if (!stream.codec && may_be_jpeg && payload && msg::is_color_image(*payload)) stream.codec = make_codec("jpeg");
-  if (!stream.codec) stream.codec = codec::default_codec(name.type, payload.value_or(ByteView()));
+  if (!stream.codec && may_be_jpeg && stream.type.picture(first).value_or(msg::Image{}).is_color())
+    stream.codec = make_codec("jpeg");
+  if (!stream.codec) stream.codec = codec::default_codec(stream.type, first);
   stream.stored.codec = stream.codec->id();
   if (!continue_earlier(stream, settings, notes)) {
-    choose_class(stream.stored, settings.python_class, notes);
-    // dimos's class would refuse the messages of a user's own version of its type.
-    const msg::Type* usual = msg::Schemas::builtin().find(name.type);
-    if (usual != nullptr && usual->fingerprint != stream.schema->fingerprint && settings.python_class.empty())
-      stream.stored.python_class.clear();
+    choose_class(stream, settings.python_class, notes);
     stream.provisional = !payload && !settings.codec && (name.type.empty() || may_be_jpeg);
   }
-  if (codec::is_verbatim(*stream.codec) && !std::holds_alternative<pose::Function>(*stream.pose)) stream.codec.reset();
-  if (stream.codec && codec::is_lz4_codec(*stream.codec)) stream.lz4 = std::make_unique<CompressionPause>();
-
+  prepare_codec(stream);
   find_followers(stream);
-  if (stream.schema != nullptr && (std::holds_alternative<pose::Self>(*stream.pose) || !stream.followed_as.empty())) {
-    stream.own_pose = msg::PoseReader::of(*stream.schema);
-  }
+  stream.reads_pose =
+      stream.type.has_pose() && (std::holds_alternative<pose::Self>(*stream.pose) || !stream.followed_as.empty());
   return stream;
 }
 
@@ -129,10 +133,11 @@ void Catalog::overrule(std::string sentence, Notes& notes) {
   notes.push_back(std::move(sentence));
 }
 
-void Catalog::choose_class(store::Stream& stored, const std::string& wanted, Notes& notes) {
-  stored.python_class = msg::python_class(stored.type, stored.codec);
+void Catalog::choose_class(Stream& stream, const std::string& wanted, Notes& notes) {
+  store::Stream& stored = stream.stored;
+  stored.python_class = codec::python_class(stream.type, stored.codec);
   if (wanted.empty()) return;
-  if (dimos_knows(stored.codec)) {
+  if (codec::dimos_has(stored.codec)) {
     stored.python_class = wanted;
     return;
   }
@@ -166,7 +171,7 @@ std::string Catalog::choose_name(shm::TopicName name, Notes& notes) {
 
 StreamOptions Catalog::gather_settings(Stream& stream) {
   StreamOptions gathered;
-  stream.pose = stream.is_tf ? &no_pose : &by_tf;
+  stream.pose = stream.type.is_tf() ? &no_pose : &by_tf;
   // Settings keyed by the topic come last, and win: it is more exact than the name.
   for (const bool by_name : {true, false}) {
     for (const auto& [key, settings] : options_.streams) {
@@ -200,19 +205,16 @@ bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings, No
                                   stored.name, earlier->name, codec, why));
       return false;
     };
-    if (settings.codec && earlier->codec == "jpeg") return set_apart("is lossy");
-    try {
-      stream.codec = make_codec(earlier->codec);
-    } catch (const Error&) {
-      return set_apart("this recorder lacks");
-    }
+    if (settings.codec && is_lossy(earlier->codec)) return set_apart("is lossy");
+    if (codec::find(earlier->codec) == nullptr) return set_apart("this recorder lacks");
+    stream.codec = make_codec(earlier->codec);
     std::string kept = fmt::format(
         "{}: it keeps the codec {} that it has in the file, instead of {}; to change it, "
         "replace the stream or record to a new file",
         stored.name, codec, os::printable(stored.codec));
     if (settings.codec) {
       overrule(std::move(kept), notes);
-    } else if (earlier->codec == "jpeg") {
+    } else if (is_lossy(earlier->codec)) {
       notes.push_back(std::move(kept));
     }
   }
@@ -255,7 +257,7 @@ bool Catalog::has_appeared(const std::string& key, const StreamOptions& settings
 
 Catalog::Roll Catalog::roll() {
   Roll roll;
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   for (const Stream& stream : streams_) {
     if (!stream.provisional && !is_only_declared(stream)) roll.streams.push_back(&stream);
   }
@@ -266,7 +268,7 @@ Catalog::Roll Catalog::roll() {
 }
 
 std::vector<Unmet> Catalog::unmet() {
-  const std::lock_guard lock(mutex_);
+  const os::Lock lock(mutex_);
   std::vector<Unmet> all = overruled_;
   for (const auto& [key, settings] : options_.streams) {
     if (!has_appeared(key, settings)) {
@@ -289,7 +291,8 @@ std::vector<Unmet> Catalog::unmet() {
   const TfOptions usual;
   if ((tf.world_frame != usual.world_frame || tf.default_frame != usual.default_frame ||
        tf.tolerance != usual.tolerance) &&
-      std::ranges::none_of(streams_, [](const Stream& stream) { return stream.is_tf && !is_only_declared(stream); })) {
+      std::ranges::none_of(streams_,
+                           [](const Stream& stream) { return stream.type.is_tf() && !is_only_declared(stream); })) {
     all.push_back({"tf settings", "the tf settings had no effect, because no tf was heard; record its topic too"});
   }
   return all;
@@ -297,7 +300,7 @@ std::vector<Unmet> Catalog::unmet() {
 
 void Catalog::review(os::Duration listened) {
   Notes notes;
-  std::unique_lock lock(mutex_);
+  os::Lock lock(mutex_);
   for (const auto& [topic, stream] : by_topic_) {
     const store::Stream& stored = stream->stored;
     if (!stored.expected_rate_hz) continue;

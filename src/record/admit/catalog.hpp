@@ -4,13 +4,13 @@
 #include <deque>
 #include <functional>
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "os/wait/mutex.hpp"
 #include "record/admit/stream.hpp"
 #include "record/health/wishes.hpp"
 #include "record/log.hpp"
@@ -56,29 +56,32 @@ class Catalog {
  private:
   using Notes = std::vector<std::string>;  ///< Warnings, to be logged without the lock.
 
-  // These need `mutex_`.
-  [[nodiscard]] const Stream* known(shm::TopicName name) const;
-  [[nodiscard]] Stream describe(shm::TopicName name, std::optional<ByteView> payload, Notes& notes);
-  [[nodiscard]] std::string choose_name(shm::TopicName name, Notes& notes);
-  [[nodiscard]] StreamOptions gather_settings(Stream& stream);
-  [[nodiscard]] bool continue_earlier(Stream& stream, const StreamOptions& settings, Notes& notes);
-  [[nodiscard]] bool has_appeared(const std::string& key, const StreamOptions& settings) const;
-  void find_followers(Stream& stream);
-  void choose_class(store::Stream& stored, const std::string& wanted, Notes& notes);
+  [[nodiscard]] const Stream* known(shm::TopicName name) const REEL_REQUIRES(mutex_);
+  [[nodiscard]] Stream describe(shm::TopicName name, std::optional<ByteView> payload, Notes& notes)
+      REEL_REQUIRES(mutex_);
+  [[nodiscard]] std::string choose_name(shm::TopicName name, Notes& notes) REEL_REQUIRES(mutex_);
+  [[nodiscard]] StreamOptions gather_settings(Stream& stream) REEL_REQUIRES(mutex_);
+  [[nodiscard]] bool continue_earlier(Stream& stream, const StreamOptions& settings, Notes& notes)
+      REEL_REQUIRES(mutex_);
+  [[nodiscard]] bool has_appeared(const std::string& key, const StreamOptions& settings) const REEL_REQUIRES(mutex_);
+  void find_followers(Stream& stream) REEL_REQUIRES(mutex_);
+  void choose_class(Stream& stream, const std::string& wanted, Notes& notes) REEL_REQUIRES(mutex_);
   /// For a setting that its stream cannot follow.
-  void overrule(std::string sentence, Notes& notes);
+  void overrule(std::string sentence, Notes& notes) REEL_REQUIRES(mutex_);
 
   const RecorderOptions& options_;
   const msg::Schemas schemas_;
   Log& log_;
-  std::mutex mutex_;  // Guards all below.
-  Earlier earlier_;
-  std::map<std::string_view, std::string> refused_names_;  ///< With the reason, which lies in the file.
-  std::deque<Stream> streams_;
-  std::map<std::pair<std::string_view, std::string_view>, const Stream*> by_topic_;  ///< Views into `streams_`.
-  std::set<std::string_view> settings_used_;
-  std::set<std::string_view> leaders_seen_;  ///< What `latest` rules call them.
-  std::vector<Unmet> overruled_;
+  os::Mutex mutex_;
+  Earlier earlier_ REEL_GUARDED_BY(mutex_);
+  std::map<std::string_view, std::string> refused_names_
+      REEL_GUARDED_BY(mutex_);  ///< With the reason, which lies in the file.
+  std::deque<Stream> streams_ REEL_GUARDED_BY(mutex_);
+  std::map<std::pair<std::string_view, std::string_view>, const Stream*> by_topic_
+      REEL_GUARDED_BY(mutex_);  ///< Views into `streams_`.
+  std::set<std::string_view> settings_used_ REEL_GUARDED_BY(mutex_);
+  std::set<std::string_view> leaders_seen_ REEL_GUARDED_BY(mutex_);  ///< What `latest` rules call them.
+  std::vector<Unmet> overruled_ REEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reel::record

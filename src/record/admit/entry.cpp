@@ -2,9 +2,6 @@
 
 #include <stdexcept>
 
-#include "codec/registry.hpp"
-#include "msg/sensors/stamp.hpp"
-#include "msg/tf/tf_message.hpp"
 #include "os/causes.hpp"
 #include "os/copy.hpp"
 #include "store/format/checksum.hpp"
@@ -12,9 +9,6 @@
 namespace reel::record {
 
 namespace {
-
-/// LZ4 takes less time for so much than waking a thread does.
-constexpr std::size_t quick_lz4_bytes_max = 4096;
 
 Held copy_into(Held room, ByteView bytes) {
   os::copy(bytes, room.bytes.data());
@@ -25,15 +19,15 @@ EncodedRow make_row(double ts, Held payload) { return {ts, store::checksum(ts, p
 
 /// The message's one row, if that is the message itself, bare or in a frame.
 std::optional<Held> plain_payload(const Stream& stream, ByteView message, Arena& arena) {
-  if (stream.is_tf) return std::nullopt;
-  if (!stream.codec || (codec::is_pickle_codec(*stream.codec) && codec::is_pickle(message))) {
-    return copy_into(arena.take(message.size()), message);
-  }
-  const std::size_t framed = codec::plain_lz4_frame_size(message.size());
-  if (!stream.lz4 || message.empty() || framed > store::payload_bytes_max || !stream.lz4->skips()) return std::nullopt;
-  Held frame = arena.take(framed);
-  codec::write_plain_lz4_frame(message, frame.bytes);
-  return frame;
+  if (stream.type.is_tf()) return std::nullopt;
+  if (!stream.codec) return copy_into(arena.take(message.size()), message);
+  if (stream.built_in == nullptr) return std::nullopt;
+  const std::optional<std::size_t> size =
+      stream.built_in->plain_size(message, stream.pause ? stream.pause->next_effort() : codec::Effort::usual);
+  if (!size || *size > store::payload_bytes_max) return std::nullopt;
+  Held payload = arena.take(*size);
+  stream.built_in->write_plain(message, payload.bytes);
+  return payload;
 }
 
 }  // namespace
@@ -53,18 +47,18 @@ std::size_t footprint(const Entry& entry) noexcept {
     bytes += entry.encoding->reason.size();
     for (const EncodedRow& row : entry.encoding->rows) bytes += row.payload.bytes.size();
   }
-  return bytes + rows * (stream.is_tf ? blocks_bytes + places_bytes : stream.codec ? blocks_bytes : 0);
+  return bytes + rows * (stream.type.is_tf() ? blocks_bytes + places_bytes : stream.codec ? blocks_bytes : 0);
 }
 
 void inspect(Entry& entry, ByteView message, Arena& arena) {
   const Stream& stream = *entry.stream;
-  const msg::Stamp stamp = stream.schema != nullptr ? msg::read_stamp(*stream.schema, message) : msg::Stamp{};
+  const msg::Stamp stamp = stream.type.stamp(message);
   entry.ts = stamp.ts.value_or(entry.reception_ts);
   // One byte more than any frame of the tree has, so that a longer name still matches none.
   const ByteView frame = std::as_bytes(std::span(stamp.frame_id.substr(0, msg::TfTree::frame_bytes_max + 1)));
   if (!frame.empty()) entry.clues.frame = copy_into(arena.take(frame.size()), frame);
-  if (stream.own_pose) entry.clues.own_pose = stream.own_pose->read(message);
-  if (stream.is_tf) entry.clues.transforms = copy_into(arena.take(message.size()), message);
+  if (stream.reads_pose) entry.clues.own_pose = stream.type.pose(message);
+  if (stream.type.is_tf()) entry.clues.transforms = copy_into(arena.take(message.size()), message);
 }
 
 void take_in(Entry& entry, ByteView message, Arena& arena) {
@@ -79,7 +73,7 @@ void take_in(Entry& entry, ByteView message, Arena& arena) {
       entry.encoding.emplace().rows.push_back(make_row(entry.ts, std::move(*payload)));
       return;
     }
-    if (!stream.codec || (stream.lz4 && message.size() <= quick_lz4_bytes_max)) {
+    if (!stream.codec || (stream.pause && message.size() <= stream.built_in->traits().quick_bytes_max)) {
       if (Encoding encoding = encode(entry, message, {}); !encoding.rows.empty()) {
         entry.encoding = std::move(encoding);
         return;
@@ -103,18 +97,19 @@ Encoding encode(const Entry& entry, ByteView message, const std::stop_token& sto
   const Stream& stream = *entry.stream;
   Encoding result;
   const auto add_row = [&](ByteView part, double ts) {
-    Bytes payload = stream.codec ? stream.codec->encode(part, stop) : Bytes(part.begin(), part.end());
+    Bytes payload = stream.built_in != nullptr ? stream.built_in->encode(stream.type, part, codec::Effort::usual)
+                    : stream.codec             ? stream.codec->encode(part, stop)
+                                               : Bytes(part.begin(), part.end());
     if (payload.size() > store::payload_bytes_max) throw std::length_error("the encoding is too large for a row");
-    if (stream.lz4) stream.lz4->note_attempt(part.size(), payload.size());
+    if (stream.pause) stream.pause->note_attempt(part.size(), payload.size());
     payload.shrink_to_fit();  // The budget is charged its size.
     result.rows.push_back(make_row(ts, Held::of(std::move(payload))));
   };
   try {
-    const std::vector<Bytes> transforms = stream.is_tf ? msg::split_tf(message) : std::vector<Bytes>();
+    const std::vector<Bytes> transforms = stream.type.split_tf(message);
     result.rows.reserve(transforms.size());
-    for (const Bytes& transform : transforms) {
-      add_row(transform, msg::read_stamp(*stream.schema, transform).ts.value_or(entry.reception_ts));
-    }
+    for (const Bytes& transform : transforms)
+      add_row(transform, stream.type.stamp(transform).ts.value_or(entry.reception_ts));
     if (transforms.empty()) add_row(message, entry.ts);
   } catch (const std::exception& error) {
     if (!stream.codec) throw;

@@ -140,9 +140,9 @@ std::optional<RunEvent> Monitor::judge_poses(const StreamReport& stored) const {
   std::optional<os::Time> source_since;
   for (const auto& [name, other] : tracks_) {
     if (other.stream == nullptr) continue;
-    stores_tf = stores_tf || (other.stream->is_tf && other.stream->store);
+    stores_tf = stores_tf || (other.stream->type.is_tf() && other.stream->store);
     if (latest != nullptr ? std::ranges::count(other.stream->followed_as, latest->stream) > 0
-                          : by_tf && other.stream->is_tf) {
+                          : by_tf && other.stream->type.is_tf()) {
       source_since = std::min(source_since.value_or(os::Time::max()), other.stream->pulse->read().first);
     }
   }

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "codec/decoder.hpp"
-#include "msg/sensors/context.hpp"
-#include "msg/tf/tf_message.hpp"
 #include "os/units.hpp"
 #include "store/format/repeats.hpp"
 #include "store/read/cursor.hpp"
@@ -17,7 +15,8 @@ void Context::read(const std::filesystem::path& part) {
   codec::Decoder decoder({}, codec::Decoder::Jpeg::keep);
   for (const store::StoredStream& stream : view.streams()) {
     const StreamReport& about = stream.totals;
-    const bool has_keys = msg::is_context_type(about.type) && decoder.knows(about.codec);
+    const msg::MessageType type(about.type);
+    const bool has_keys = type.is_context() && decoder.knows(about.codec);
     const bool is_latched = stream.id && latched.contains(*stream.id);
     if (!stream.id || !(has_keys || is_latched)) continue;
     const store::Stream& stored =
@@ -36,7 +35,7 @@ void Context::read(const std::filesystem::path& part) {
             .checksum = original.checksum,
             .pose = row.pose,
             .latched = is_latched},
-           {}, has_keys ? msg::context_key(about.type, decoder.decode(row.stream, row.codec, row.payload)) : "");
+           {}, has_keys ? type.context_key(decoder.decode(row.stream, row.codec, row.payload)) : "");
     }
   }
 }
@@ -44,15 +43,15 @@ void Context::read(const std::filesystem::path& part) {
 void Context::note(const Entry& entry, const std::optional<Pose>& pose) {
   const Stream& stream = *entry.stream;
   const auto& rows = entry.encoding->rows;
-  const bool has_keys = msg::is_context_type(stream.stored.type);
+  const bool has_keys = stream.type.is_context();
   if (!has_keys && !entry.latched) return;
   // Without a codec, the rows are the transforms.
   const std::vector<Bytes> plain =
-      stream.is_tf && stream.codec ? msg::split_tf(entry.clues.transforms.bytes) : std::vector<Bytes>();
+      stream.codec ? stream.type.split_tf(entry.clues.transforms.bytes) : std::vector<Bytes>();
   const ByteView frame = entry.clues.frame.bytes;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const ByteView payload = rows[i].payload.bytes;
-    std::string key = stream.is_tf ? msg::context_key(msg::tf_type, i < plain.size() ? ByteView(plain[i]) : payload)
+    std::string key = stream.type.is_tf() ? stream.type.context_key(i < plain.size() ? ByteView(plain[i]) : payload)
                       : has_keys ? msg::context_key_of({reinterpret_cast<const char*>(frame.data()), frame.size()}, "")
                                  : "";
     keep({.stream = &stream.stored,

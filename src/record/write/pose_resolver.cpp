@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "os/error.hpp"
 #include "os/units.hpp"
@@ -33,8 +34,8 @@ double ts_before_step(const Entry& entry, double wall_lead_s) {
 
 std::string explain_self(const Entry& entry) {
   const Stream& stream = *entry.stream;
-  if (stream.schema == nullptr) return "its type is unknown; name the folder of its .lcm file among the types";
-  if (!stream.own_pose) return fmt::format("a {} holds none; choose another pose rule", stream.schema->name);
+  if (stream.type.schema() == nullptr) return "its type is unknown; name the folder of its .lcm file among the types";
+  if (!stream.type.has_pose()) return fmt::format("a {} holds none; choose another pose rule", stream.type.name());
   return "the message is malformed, or its pose is not finite; check its publisher";
 }
 
@@ -59,14 +60,14 @@ PoseResolver::Placement PoseResolver::place(const Entry& entry) {
 
 void PoseResolver::learn(const Entry& entry, const std::optional<Pose>& pose) {
   const Stream& stream = *entry.stream;
-  if (stream.is_tf) {
-    msg::add_transforms(tree_, *stream.schema, entry.clues.transforms.bytes, entry.reception_ts);
+  if (stream.type.is_tf()) {
+    stream.type.add_transforms(tree_, entry.clues.transforms.bytes, entry.reception_ts);
     tf_wall_lead_s_ = entry.wall_lead_s();
     if (!tf_since_ && !tree_.empty()) tf_since_ = entry.published;
   }
   for (const std::string_view name : stream.followed_as) {
     Leader& leader = leaders_.try_emplace(name, Leader{.since = entry.published}).first->second;
-    leader = {entry.ts, stream.own_pose ? entry.clues.own_pose : pose, entry.wall_lead_s(), leader.since};
+    leader = {entry.ts, stream.reads_pose ? entry.clues.own_pose : pose, entry.wall_lead_s(), leader.since};
   }
 }
 
@@ -201,12 +202,10 @@ void PoseResolver::finish() {
       tell_of_no_tf();
     }  // The catalog names a followed stream that never appeared.
   }
-  std::string names;
-  for (const std::string_view name : early) (names += names.empty() ? "" : ", ") += name;
-  if (names.empty()) return;
+  if (early.empty()) return;
   log_(LogLevel::warning, fmt::format("{}: the first rows have no pose, because they came before any tf or the stream "
                                       "that they follow; if they matter, have that published first",
-                                      names));
+                                      fmt::join(early, ", ")));
 }
 
 }  // namespace reel::record

@@ -4,6 +4,8 @@
 #include <array>
 #include <vector>
 
+#include "msg/message_type.hpp"
+
 namespace reel::store {
 namespace {
 
@@ -40,20 +42,16 @@ bool speaks_of_commands(std::string_view text) {
 }  // namespace
 
 bool is_surely_command(const StreamLabel& stream) {
-  const std::string_view type = stream.type;
-  const bool drives = type == "geometry_msgs.Twist" || type == "sensor_msgs.Joy" ||
-                      type.starts_with("ackermann_msgs.") ||
-                      (type.starts_with("trajectory_msgs.") && !type.ends_with("Status"));
-  return drives || speaks_of_commands(stream.name) || speaks_of_commands(stream.topic) || speaks_of_commands(type);
+  return msg::MessageType(stream.type).is_command() || speaks_of_commands(stream.name) ||
+         speaks_of_commands(stream.topic) || speaks_of_commands(stream.type);
 }
 
 bool looks_like_command(const StreamLabel& stream) {
-  const std::string_view type = stream.type;
   const std::string name = std::string(stream.name) + ' ' + std::string(stream.topic);
   // These are as often measurements, which then say so. Holding one back costs a flag; playing a command may cost more.
-  const bool may_drive =
-      type == "geometry_msgs.TwistStamped" || has_word_starting(name, {"action", "actuat", "control", "ctrl", "estop",
-                                                                       "joy", "steer", "target", "throttle", "torque"});
+  const bool may_drive = msg::MessageType(stream.type).may_be_command() ||
+                         has_word_starting(name, {"action", "actuat", "control", "ctrl", "estop", "joy", "steer",
+                                                  "target", "throttle", "torque"});
   const bool measures = has_word_starting(name, {"feedback", "measur", "odom", "sensor", "state", "status"});
   return is_surely_command(stream) || (may_drive && !measures);
 }

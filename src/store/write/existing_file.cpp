@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "codec/registry.hpp"
 #include "os/error.hpp"
 #include "store/files/files.hpp"
 #include "store/read/verify.hpp"
@@ -47,9 +48,7 @@ void require_sound(const FileView& view) {
 }
 
 bool takes_our_rows(const StoredStream& stream) {
-  const std::string& codec = stream.totals.codec;
-  return stream.id ||
-         (!stream.blobs_elsewhere && (codec == "lcm" || codec == "lz4+lcm" || codec == "jpeg" || codec == "pickle"));
+  return stream.id || (!stream.blobs_elsewhere && codec::dimos_has(stream.totals.codec));
 }
 
 /// What a crash leaves beside a file is found by its name, and would later be applied over the added rows.

@@ -7,9 +7,7 @@
 #include <fmt/format.h>
 
 #include "bench/experiment.hpp"
-#include "msg/lcm/dimos.hpp"
-#include "msg/lcm/value.hpp"
-#include "msg/sensors/stamp.hpp"
+#include "codec/registry.hpp"
 #include "reel/recording.hpp"
 #include "store/format/checksum.hpp"
 #include "store/write/writer.hpp"
@@ -62,7 +60,7 @@ TEST(Profile, MessagesAreDistinctAndWellFormed) {
     const Bytes message = generator.make(sample);
     hashes.insert(payload_hash(message));
     const msg::Type& type = *msg::Schemas::builtin().find(profile[index_of(sample.sensor)].type);
-    EXPECT_NEAR(msg::read_stamp(type, message).ts.value_or(0), os::to_seconds(sample.stamp), 5e-7);
+    EXPECT_NEAR(msg::MessageType(type.name).stamp(message).ts.value_or(0), os::to_seconds(sample.stamp), 5e-7);
     const std::optional<ByteView> fields = msg::Value::of(type, message).bytes();
     ASSERT_TRUE(fields) << type.name;
     EXPECT_EQ(sizeof type.fingerprint + fields->size(), message.size()) << type.name;
@@ -111,7 +109,7 @@ class Compare : public testing::Test {
     streams.reserve(profile.size());
     for (const ProfileStream& stream : profile) {
       streams.push_back({std::string(stream.name), fmt::format("/{}", stream.name), std::string(stream.type),
-                         std::string(stream.codec), msg::python_class(stream.type, stream.codec)});
+                         std::string(stream.codec), codec::python_class(msg::MessageType(stream.type), stream.codec)});
     }
     std::vector<store::NewRow> batch;
     for (const StoredRow& row : rows) {

@@ -10,7 +10,7 @@
 #include <fmt/format.h>
 
 #include "bench/child.hpp"
-#include "msg/tf/tf_message.hpp"
+#include "msg/message_type.hpp"
 #include "reel/codec.hpp"
 #include "reel/recording.hpp"
 
@@ -66,6 +66,7 @@ void read_messages(const Recording& recording, const std::function<void(const Ro
     double ts = 0;
     Bytes payload;
   };
+  const msg::MessageType tf(profile[index_of(Sensor::tf)].type);
   std::optional<Batch> batch;
   const auto flush = [&] {
     if (batch) visit({.stream = batch->stream, .codec = batch->codec, .ts = batch->ts, .payload = batch->payload});
@@ -74,11 +75,11 @@ void read_messages(const Recording& recording, const std::function<void(const Ro
   recording.read([&](const Row& row) {
     throw_if_stopped();
     if (batch && row.arrival && row.arrival == batch->arrival && row.ts == batch->ts) {
-      msg::join_tf(batch->payload, row.payload);
+      tf.join_tf(batch->payload, row.payload);
       return true;
     }
     flush();
-    if (row.type == msg::tf_type) {
+    if (row.type == tf.name()) {
       batch = {std::string(row.stream),
                std::string(row.codec),
                row.arrival,

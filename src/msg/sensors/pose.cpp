@@ -1,11 +1,12 @@
-#include "msg/sensors/pose_reader.hpp"
+// A pose is a struct with a `position` or `translation` (x, y, z) and an `orientation` or `rotation` (x, y, z, w). A
+// message's own is the least deeply nested one outside any array; among those a field called `pose` wins, and then the
+// first. A tf message holds one if it has a single transform.
 
 #include <algorithm>
 #include <array>
 #include <set>
 
-#include "msg/lcm/value.hpp"
-#include "msg/tf/tf_message.hpp"
+#include "msg/message_type.hpp"
 
 namespace reel::msg {
 namespace {
@@ -50,15 +51,14 @@ std::optional<Pose> read_pose(const Value& pose) {
 
 }  // namespace
 
-std::optional<PoseReader> PoseReader::of(const Type& type) {
-  if (type.name == tf_type) return PoseReader(type, {"transforms", "transform"});
-  std::vector<std::pair<const Type*, std::vector<std::string_view>>> queue{{&type, {}}};
-  std::set<const Type*> seen{&type};
+std::optional<MessageType::Path> MessageType::find_pose() const {
+  if (schema_ == nullptr) return std::nullopt;
+  if (is_tf()) return Path{"transforms", "transform"};
+  std::vector<std::pair<const Type*, Path>> queue{{schema_, {}}};
+  std::set<const Type*> seen{schema_};
   for (std::size_t next = 0; next < queue.size(); ++next) {
     const auto [holder, path] = queue[next];
-    if (has_vector(*holder, position_names, 3) && has_vector(*holder, orientation_names, 4)) {
-      return PoseReader(type, path);
-    }
+    if (has_vector(*holder, position_names, 3) && has_vector(*holder, orientation_names, 4)) return path;
     for (const bool preferred : {true, false}) {
       for (const Field& field : holder->fields) {
         if (field.type == nullptr || !field.dimensions.empty() || (field.name == "pose") != preferred) continue;
@@ -69,27 +69,24 @@ std::optional<PoseReader> PoseReader::of(const Type& type) {
   return std::nullopt;
 }
 
-std::optional<Pose> PoseReader::read(ByteView message) const noexcept {
-  Value value = Value::of(*type_, message);
-  for (const std::string_view name : path_) {
+std::optional<Pose> MessageType::pose(ByteView message) const noexcept {
+  if (!pose_path_) return std::nullopt;
+  Value value = fields(message);
+  for (const std::string_view name : *pose_path_) {
     value = value[name];
     if (value.size() == 1) value = value.pop_front();
   }
   return read_pose(value);
 }
 
-void add_transforms(TfTree& tree, const Type& type, ByteView message, double arrival) {
-  Value transforms = Value::of(type, message)["transforms"];
+void MessageType::add_transforms(TfTree& tree, ByteView message, double arrival) const {
+  Value transforms = fields(message)["transforms"];
   while (const Value transform = transforms.pop_front()) {
-    const Value header = transform["header"];
-    const auto sec = header["stamp"]["sec"].integer();
-    const auto nsec = header["stamp"]["nsec"].integer();
-    const auto parent = header["frame_id"].string();
+    const Stamp when = read_stamp(transform);
     const auto child = transform["child_frame_id"].string();
-    const auto pose = read_pose(transform["transform"]);
-    if (!sec || !nsec || !parent || !child || !pose) return;
-    const double ts = static_cast<double>(*sec) + static_cast<double>(*nsec) / 1e9;
-    tree.add({*parent, *child, ts != 0 ? ts : arrival, *pose});
+    const auto where = read_pose(transform["transform"]);
+    if (!child || !where) return;
+    tree.add({when.frame_id, *child, when.ts.value_or(arrival), *where});
   }
 }
 

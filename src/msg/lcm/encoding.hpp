@@ -1,0 +1,15 @@
+#pragma once
+
+#include "msg/schema/encoding.hpp"
+
+namespace reel::msg {
+
+inline constexpr std::string_view tf_type = "tf2_msgs.TFMessage";
+inline constexpr std::string_view image_type = "sensor_msgs.Image";
+
+[[nodiscard]] const Encoding& lcm_encoding() noexcept;
+
+/// The `payload_module` under which dimos decodes LCM messages of `type`. Empty if it has none.
+[[nodiscard]] std::string dimos_class(std::string_view type);
+
+}  // namespace reel::msg
