@@ -18,6 +18,10 @@ namespace {
 
 constexpr os::Duration zero{0};
 
+void require(bool holds, const char* otherwise) {
+  if (!holds) throw Error(Errc::invalid_argument, otherwise);
+}
+
 /// Two or more identifiers, joined by dots.
 bool is_class_path(std::string_view text) {
   bool starts_part = true;
@@ -31,22 +35,22 @@ bool is_class_path(std::string_view text) {
 
 void check_stream(const std::string& key, const StreamOptions& stream) {
   shm::check_name("stream", key);
-  const auto require = [&](bool holds, std::string_view otherwise) {
+  const auto demand = [&](bool holds, std::string_view otherwise) {
     if (!holds) throw Error(Errc::invalid_argument, fmt::format("stream '{}': {}", os::printable(key), otherwise));
   };
-  require(stream.python_class.empty() || is_class_path(stream.python_class),
+  demand(stream.python_class.empty() || is_class_path(stream.python_class),
           fmt::format("'{}' is no Python class; write it as module.Class", os::printable(stream.python_class)));
-  require(stream.queue_messages != 0U && stream.queue_bytes != 0U, "a queue of size 0 can hold nothing; raise it");
-  require(!stream.declared || !stream.topic.empty(), "it is declared, but has no topic; give it one");
+  demand(stream.queue_messages != 0U && stream.queue_bytes != 0U, "a queue of size 0 can hold nothing; raise it");
+  demand(!stream.declared || !stream.topic.empty(), "it is declared, but has no topic; give it one");
   const double rate = stream.expected_rate_hz.value_or(1);
-  require(std::isfinite(rate) && rate > 0, "the expected rate is no positive number; give it in messages a second");
+  demand(std::isfinite(rate) && rate > 0, "the expected rate is no positive number; give it in messages a second");
   if (const auto* latest = std::get_if<pose::Latest>(&stream.pose)) {
-    require(!latest->stream.empty(), "its pose rule `latest` names no stream; name the one to take the pose from");
-    require(latest->stream != key, "its pose rule `latest` names the stream itself; name another, or use `self`");
-    require(latest->max_age.value_or(zero) >= zero, "the maximum age of its pose is negative; make it zero or more");
+    demand(!latest->stream.empty(), "its pose rule `latest` names no stream; name the one to take the pose from");
+    demand(latest->stream != key, "its pose rule `latest` names the stream itself; name another, or use `self`");
+    demand(latest->max_age.value_or(zero) >= zero, "the maximum age of its pose is negative; make it zero or more");
   }
   const auto* function = std::get_if<pose::Function>(&stream.pose);
-  require(function == nullptr || *function, "its pose function is empty; give one, or choose another rule");
+  demand(function == nullptr || *function, "its pose function is empty; give one, or choose another rule");
 }
 
 void check_chosen_names(const RecorderOptions& options) {
@@ -86,9 +90,6 @@ std::string subject_of(const std::string& key, const StreamOptions& stream) {
 }
 
 void check_parts(const RecorderOptions& options) {
-  const auto require = [](bool holds, const char* otherwise) {
-    if (!holds) throw Error(Errc::invalid_argument, otherwise);
-  };
   require(options.split_bytes != 0U && options.keep_bytes != 0U && options.split_time.value_or(os::tick) > zero &&
               options.snapshot.value_or(os::tick) > zero,
           "a size or time to split at, keep or hold for a snapshot is not above zero; raise it, or leave it out");
@@ -118,9 +119,6 @@ bool starts_in_parts(const RecorderOptions& options) noexcept {
 }
 
 void check(const RecorderOptions& options) {
-  const auto require = [](bool holds, const char* otherwise) {
-    if (!holds) throw Error(Errc::invalid_argument, otherwise);
-  };
   require(!options.output.empty(), "the recorder has no output; name the file to write");
   require(options.memory_bytes >= os::kib, "the memory budget cannot hold a message; give it at least 1 KiB");
   require(options.commit_interval >= zero && options.sync_interval >= zero,
