@@ -46,7 +46,7 @@ os::LockFile claim(const fs::path& file) {
   } catch (const Error& error) {
     if (error.code() != Errc::in_use) throw;
     throw Error(Errc::in_use, fmt::format("cannot recover {}: a recorder or another recovery is writing it; stop "
-                                          "that, or wait for its end",
+                                          "that program, or wait until it ends",
                                           os::printable(file.native())));
   }
 }
@@ -85,8 +85,9 @@ Plan make_plan(const fs::path& file, const RecoverOptions& options) {
     const std::uint64_t count = store::count_set_aside(view.database(), stream, timed_out);
     if (count == 0) continue;
     const auto keep_aside = [&](const std::string& why) {
-      plan.warnings.push_back(os::printable(
-          fmt::format("{}: {} set aside by a drain timeout cannot be encoded, {}", stream.totals.name, count, why)));
+      plan.warnings.push_back(
+          os::printable(fmt::format("{}: the messages that a drain timeout set aside ({}) cannot be encoded, {}",
+                                    stream.totals.name, count, why)));
     };
     std::shared_ptr<const Codec> codec = codec_of(view.database(), stream, options);
     if (!codec) {
@@ -162,8 +163,8 @@ Recovery recover(const fs::path& path, const RecoverOptions& options, const std:
     } catch (const sqlite::SqliteError& error) {
       // The advice after the last semicolon is a recorder's.
       const std::string_view what = error.what();
-      throw Error(error.code(), fmt::format("{}; it has lost nothing, so {}, keep any -wal or -journal file with it, "
-                                            "and recover it again",
+      throw Error(error.code(), fmt::format("{}; the recording has lost nothing, so {}, keep any -wal or -journal file "
+                                            "beside it, and recover it again",
                                             what.substr(0, what.rfind(';')),
                                             error.code() == Errc::no_space ? "free some space" : "check the disk"));
     }

@@ -39,7 +39,7 @@ void check_stream(const std::string& key, const StreamOptions& stream) {
     if (!holds) throw Error(Errc::invalid_argument, fmt::format("stream '{}': {}", os::printable(key), otherwise));
   };
   demand(stream.python_class.empty() || is_class_path(stream.python_class),
-          fmt::format("'{}' is no Python class; write it as module.Class", os::printable(stream.python_class)));
+         fmt::format("'{}' is no Python class; write it as module.Class", os::printable(stream.python_class)));
   demand(stream.queue_messages != 0U && stream.queue_bytes != 0U, "a queue of size 0 can hold nothing; raise it");
   demand(!stream.declared || !stream.topic.empty(), "it is declared, but has no topic; give it one");
   const double rate = stream.expected_rate_hz.value_or(1);
@@ -92,7 +92,7 @@ std::string subject_of(const std::string& key, const StreamOptions& stream) {
 void check_parts(const RecorderOptions& options) {
   require(options.split_bytes != 0U && options.keep_bytes != 0U && options.split_time.value_or(os::tick) > zero &&
               options.snapshot.value_or(os::tick) > zero,
-          "a size or time to split at, keep or hold for a snapshot is not above zero; raise it, or leave it out");
+          "the split size, split time, size to keep and snapshot length must be above zero; raise or omit them");
   require(!options.snapshot || !(options.split_bytes || options.split_time),
           "a black box writes one part for each snapshot; leave out the size and time to split at");
   require(!options.keep_bytes || starts_in_parts(options),
@@ -125,7 +125,7 @@ void check(const RecorderOptions& options) {
           "an interval is negative; make it zero or more");
   require(options.drain_timeout > zero, "the drain timeout leaves no time to close the file; make it more than zero");
   require(options.duration.value_or(os::tick) > zero, "the duration leaves no time to record; make it more than zero");
-  require(options.encoder_threads <= 256, "that is too many encoder threads; use at most 256");
+  require(options.encoder_threads <= 256, "there are too many encoder threads; use at most 256");
   require(options.tf.tolerance >= zero, "the tf tolerance is negative; make it zero or more");
   for (const std::string& frame : {options.tf.world_frame, options.tf.default_frame}) {
     static_assert(shm::name_bytes_max == msg::TfTree::frame_bytes_max);

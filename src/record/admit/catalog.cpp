@@ -163,8 +163,8 @@ std::string Catalog::choose_name(shm::TopicName name, Notes& notes) {
   }
   std::string given = earlier_.names.assign(name.topic, name.type);
   if (const std::string plain = store::plain_stream_name(name.topic); given != plain && !earlier_.stream(given)) {
-    notes.push_back(
-        fmt::format("{}: the name {} is taken, or its tables are; choose a name for it in the settings", given, plain));
+    notes.push_back(fmt::format("{}: the name {} is taken by another stream or table; name this stream in the settings",
+                                given, plain));
   }
   return given;
 }
@@ -201,7 +201,7 @@ bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings, No
   if (earlier->codec != stored.codec) {
     const auto set_apart = [&](std::string_view why) {
       stored.name = earlier_.names.assign(fmt::format("{}#{}", stored.topic, earlier->name), stored.type);
-      notes.push_back(fmt::format("{}: it is a stream apart, because the file's {} has the codec {}, which {}",
+      notes.push_back(fmt::format("{}: this is a new stream, because the file's stream {} has the codec {}, which {}",
                                   stored.name, earlier->name, codec, why));
       return false;
     };
@@ -225,9 +225,9 @@ bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings, No
              notes);
   }
   if (!earlier->topic.empty() && earlier->topic != stored.topic) {
-    notes.push_back(
-        fmt::format("{}: it now also holds {}, but the file goes on naming {}; choose another name to keep them apart",
-                    stored.name, os::printable(stored.topic), os::printable(earlier->topic)));
+    notes.push_back(fmt::format(
+        "{}: the topic {} is added to this stream, which the file lists under {}; rename one to keep them apart",
+        stored.name, os::printable(stored.topic), os::printable(earlier->topic)));
   }
   stored.codec = earlier->codec;
   stored.python_class = earlier->python_class;

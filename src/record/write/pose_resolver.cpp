@@ -166,8 +166,8 @@ std::string PoseResolver::explain_tf(const Entry& entry) {
       fmt::format("the transform between '{}' and '{}'", os::printable(stale->parent), os::printable(stale->child));
   if (stale->distance_s <= tolerance) return edge + " has a rotation of all zeros; check its publisher";
   return fmt::format(
-      "{} is {:.3f} s from the row's time, beyond the tolerance of {}; publish it more often, also if it "
-      "never changes, and stamp both by one clock",
+      "{} is {:.3f} s from the row's time, beyond the tolerance of {}; publish the transform more often, even if "
+      "it never changes, and stamp transforms and messages by the same clock",
       edge, stale->distance_s, os::format_duration(options_.tolerance));
 }
 
@@ -178,11 +178,11 @@ std::string PoseResolver::explain_latest(const Entry& entry, const pose::Latest&
     return fmt::format("nothing has been heard of '{}'; check the name, and that the stream is recorded", name);
   }
   if (!leader->second.pose || !msg::is_finite(*leader->second.pose)) {
-    return fmt::format("the latest message of '{}' has none; check that stream, or follow another", name);
+    return fmt::format("the latest message of '{}' has no pose; check that stream, or follow another", name);
   }
   return fmt::format(
-      "the latest message of '{}' is {:.3f} s from the row's time; allow a greater age, or stamp both by "
-      "one clock",
+      "the latest message of '{}' is {:.3f} s from the row's time; allow a greater age, or stamp both "
+      "streams by the same clock",
       name, std::abs(entry.ts - leader->second.ts));
 }
 
@@ -204,7 +204,7 @@ void PoseResolver::finish() {
   }
   if (early.empty()) return;
   log_(LogLevel::warning, fmt::format("{}: the first rows have no pose, because they came before any tf or the stream "
-                                      "that they follow; if they matter, have that published first",
+                                      "that they follow; if those rows matter, start that publisher first",
                                       fmt::join(early, ", ")));
 }
 
