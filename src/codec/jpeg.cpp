@@ -38,15 +38,12 @@ constexpr std::size_t pixels_per_byte_max = 8 * 64;
               fmt::format("the stored payload is no JPEG image ({}); check the file with `reel verify`", problem));
 }
 
-struct Destroy {
-  void operator()(tjhandle handle) const noexcept { tjDestroy(handle); }
-};
-using Handle = std::unique_ptr<void, Destroy>;
+using Handle = std::unique_ptr<void, int (*)(tjhandle)>;
 
 /// A handle is made for each image: that is cheap, and a failure leaves no state behind for the next one.
 Handle own(tjhandle handle) {
   if (handle == nullptr) throw std::bad_alloc();
-  return Handle(handle);
+  return {handle, tjDestroy};
 }
 
 const unsigned char* as_chars(ByteView bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }

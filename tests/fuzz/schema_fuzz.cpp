@@ -1,6 +1,6 @@
 // A `.lcm` file up to the first NUL, and after it the fields of a message of the types that it declares.
 
-#include "msg/lcm/schema_parser.hpp"
+#include "msg/lcm/encoding.hpp"
 #include "msg/lcm/wire.hpp"
 #include "reel/error.hpp"
 #include "walk.hpp"

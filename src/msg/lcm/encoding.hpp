@@ -9,6 +9,10 @@ inline constexpr std::string_view image_type = "sensor_msgs.Image";
 
 [[nodiscard]] const Encoding& lcm_encoding() noexcept;
 
+/// The structs that `file` declares, with their fields' types named but not yet looked up.
+/// Throws Error(invalid_argument or limit_exceeded), naming the line.
+[[nodiscard]] std::vector<Type> parse_structs(const SchemaText& file);
+
 /// The `payload_module` under which dimos decodes LCM messages of `type`. Empty if it has none.
 [[nodiscard]] std::string dimos_class(std::string_view type);
 

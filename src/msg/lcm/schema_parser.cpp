@@ -5,8 +5,6 @@
 //   fields    = NAME field { "," field } ";"
 //   field     = NAME { "[" NUMBER or constant or earlier integer field "]" }
 
-#include "msg/lcm/schema_parser.hpp"
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -96,7 +94,7 @@ class Parser {
 
   void parse_field(Type& type, const std::string& type_name) {
     check_limit(type.fields.size(), fields_max, "fields in a struct");
-    Field field{.name = take_member_name(type), .kind = kind_of(type_name)};
+    Field field{.offset = offset(), .name = take_member_name(type), .kind = kind_of(type_name)};
     field.type_name = field.kind == Kind::structure ? qualified(type_name) : type_name;
     while (accept("[")) {
       check_limit(field.dimensions.size(), dimensions_max, "dimensions in an array");
@@ -156,6 +154,7 @@ class Parser {
     return name.find('.') == std::string::npos ? prefix_ + name : name;
   }
 
+  [[nodiscard]] std::size_t offset() const { return file_.text.size() - rest_.size(); }
   [[nodiscard]] bool is_word() const { return !token_.empty() && is_word_part(token_[0]); }
 
   bool accept(std::string_view token) {
@@ -203,8 +202,7 @@ class Parser {
   }
 
   [[noreturn]] void fail(std::string_view problem, Errc code = Errc::invalid_argument) const {
-    const auto line = 1 + std::ranges::count(file_.text.substr(0, rest_.data() - file_.text.data()), '\n');
-    throw Error(code, fmt::format("{}:{}: {}", os::printable(file_.origin), line, problem));
+    throw Error(code, fmt::format("{}: {}", file_.place_of(offset()), problem));
   }
 
   SchemaText file_;

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "msg/lcm/schema_parser.hpp"
+#include "msg/lcm/encoding.hpp"
 #include "os/error.hpp"
 
 namespace reel::msg {
@@ -87,7 +87,9 @@ class Linker {
     path_.push_back(&type);
     for (Field& field : type.fields) {
       if (field.kind != Kind::structure) continue;
-      const Shape inner = visit(resolve(type, field));
+      Type& held = types_.at(field.type_name);
+      field.type = &held;
+      const Shape inner = visit(held);
       shape = {shape.hash + inner.hash, std::max(shape.depth, inner.depth + 1), shape.recursive || inner.recursive};
     }
     if (shape.recursive) recursive_visits_ += type.fields.size();
@@ -100,17 +102,6 @@ class Linker {
       shapes_.emplace(&type, shape);
     }
     return shape;
-  }
-
-  Type& resolve(const Type& owner, Field& field) {
-    const auto found = types_.find(field.type_name);
-    if (found == types_.end()) {
-      throw Error(Errc::invalid_argument,
-                  fmt::format("field `{}` of {} has the unknown type {}; add the .lcm file that declares it",
-                              field.name, owner.name, field.type_name));
-    }
-    field.type = &found->second;
-    return found->second;
   }
 
   [[noreturn]] void fail_limit(std::string_view problem) const {
@@ -139,17 +130,31 @@ std::string declaration(const Type& type) {
 
 }  // namespace
 
+std::string SchemaText::place_of(std::size_t offset) const {
+  return fmt::format("{}:{}", os::printable(origin), 1 + std::ranges::count(text.substr(0, offset), '\n'));
+}
+
 void Schemas::add(std::span<const SchemaText> files) {
   auto types = std::make_shared<Types>();
+  std::vector<std::pair<const SchemaText*, const Type*>> added;
   for (const SchemaText& file : files) {
     for (const Type& type : parse_structs(file)) {
       const auto [first, is_new] = types->try_emplace(type.name, type);
+      if (is_new) added.emplace_back(&file, &first->second);
       if (is_new || declaration(first->second) == declaration(type)) continue;
       throw Error(Errc::invalid_argument, fmt::format("{}: {} is declared twice, with different fields; remove one",
                                                       os::printable(file.origin), type.name));
     }
   }
   if (types_) types->insert(types_->begin(), types_->end());
+  for (const auto& [file, type] : added) {
+    for (const Field& field : type->fields) {
+      if (field.kind != Kind::structure || types->contains(field.type_name)) continue;
+      throw Error(Errc::invalid_argument,
+                  fmt::format("{}: field `{}` of {} has the unknown type {}; add the .lcm file that declares it",
+                              file->place_of(field.offset), field.name, type->name, field.type_name));
+    }
+  }
   Linker(*types).link();
   types_ = std::move(types);
 }

@@ -33,6 +33,7 @@ struct Dimension {
 };
 
 struct Field {
+  std::size_t offset = 0;  ///< Of the end of its name, in the text that declares it.
   std::string name;
   Kind kind = Kind::structure;
   std::string type_name;       ///< `double`, or a struct's name with its package.
@@ -54,6 +55,9 @@ struct Type {
 struct SchemaText {
   std::string_view origin;
   std::string_view text;
+
+  /// `origin:line`.
+  [[nodiscard]] std::string place_of(std::size_t offset) const;
 };
 
 /// A set of types that is closed under reference. Copies are cheap and independent.

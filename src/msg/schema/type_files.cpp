@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include "msg/lcm/schema_parser.hpp"
 #include "os/error.hpp"
 #include "os/file/fd.hpp"
 
@@ -51,40 +50,6 @@ std::optional<std::string> read_text(const fs::path& file) {
                                                 shown(file), os::format_size(type_file_bytes_max)));
 }
 
-/// The first line that has both words, which is where a field is declared.
-std::size_t line_with(std::string_view text, std::string_view first, std::string_view second) {
-  for (std::size_t line = 1; !text.empty(); ++line) {
-    const std::string_view whole = text.substr(0, text.find('\n'));
-    const std::string_view code = whole.substr(0, whole.find("//"));
-    const std::size_t at = code.find(first);
-    if (at != std::string_view::npos && code.find(second, at + first.size()) != std::string_view::npos) return line;
-    text.remove_prefix(std::min(whole.size() + 1, text.size()));
-  }
-  return 0;
-}
-
-/// Linking would find these too, but no longer knows the files.
-void check_references(std::span<const SchemaText> files) {
-  std::vector<std::vector<Type>> parsed;
-  std::set<std::string> declared;
-  for (const SchemaText& file : files) {
-    for (const Type& type : parsed.emplace_back(parse_structs(file))) declared.insert(type.name);
-  }
-  for (std::size_t i = 0; i < files.size(); ++i) {
-    for (const Type& type : parsed[i]) {
-      for (const Field& field : type.fields) {
-        const std::string& name = field.type_name;
-        if (field.kind != Kind::structure || declared.contains(name) || Schemas::builtin().find(name)) continue;
-        const std::size_t line = line_with(files[i].text, name.substr(name.rfind('.') + 1), field.name);
-        throw Error(Errc::invalid_argument,
-                    fmt::format("{}{}: field `{}` of {} has the unknown type {}; add the .lcm file that declares it",
-                                os::printable(files[i].origin), line > 0 ? fmt::format(":{}", line) : "", field.name,
-                                type.name, name));
-      }
-    }
-  }
-}
-
 }  // namespace
 
 Schemas load_types(std::span<const fs::path> folders) {
@@ -109,9 +74,7 @@ Schemas load_types(std::span<const fs::path> folders) {
                 fmt::format("{} holds no .lcm file of types; name the folder that lcm-gen reads", shown(folder)));
   }
   Schemas schemas = Schemas::builtin();
-  if (files.empty()) return schemas;
-  check_references(files);
-  schemas.add(files);
+  if (!files.empty()) schemas.add(files);
   return schemas;
 }
 

@@ -1,6 +1,7 @@
 #include "record/admit/catalog.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -54,9 +55,9 @@ Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payloa
   const Stream* before = known(name);
   if (before != nullptr && (!before->provisional || !payload)) return {before};
   if (before == nullptr && by_topic_.size() == streams_max) return {};
-  Notes notes;
-  const Stream& stream = streams_.emplace_back(describe(before != nullptr ? topic_of(*before) : name, payload, notes));
+  const Stream& stream = streams_.emplace_back(describe(before != nullptr ? topic_of(*before) : name, payload));
   by_topic_[{stream.stored.topic, stream.stored.type}] = &stream;
+  const Notes notes = std::exchange(notes_, {});
   lock.unlock();
   if (stream.provisional) return {&stream};
 
@@ -101,8 +102,8 @@ std::vector<const store::Stream*> Catalog::declare(Moment moment) {
   return declared;
 }
 
-Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, Notes& notes) {
-  Stream stream{.stored = {choose_name(name, notes), std::string(name.topic), std::string(name.type)},
+Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload) {
+  Stream stream{.stored = {choose_name(name), std::string(name.topic), std::string(name.type)},
                 .type = {name.type, schemas_.find(name.type)}};
   const StreamOptions settings = gather_settings(stream);
   stream.stored.expected_rate_hz = settings.expected_rate_hz;
@@ -117,8 +118,8 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, N
     stream.codec = make_codec("jpeg");
   if (!stream.codec) stream.codec = codec::default_codec(stream.type, first);
   stream.stored.codec = stream.codec->id();
-  if (!continue_earlier(stream, settings, notes)) {
-    choose_class(stream, settings.python_class, notes);
+  if (!continue_earlier(stream, settings)) {
+    choose_class(stream, settings.python_class);
     stream.provisional = !payload && !settings.codec && (name.type.empty() || may_be_jpeg);
   }
   prepare_codec(stream);
@@ -128,12 +129,12 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, N
   return stream;
 }
 
-void Catalog::overrule(std::string sentence, Notes& notes) {
+void Catalog::overrule(std::string sentence) {
   overruled_.push_back({sentence, sentence});
-  notes.push_back(std::move(sentence));
+  notes_.push_back(std::move(sentence));
 }
 
-void Catalog::choose_class(Stream& stream, const std::string& wanted, Notes& notes) {
+void Catalog::choose_class(Stream& stream, const std::string& wanted) {
   store::Stream& stored = stream.stored;
   stored.python_class = codec::python_class(stream.type, stored.codec);
   if (wanted.empty()) return;
@@ -141,30 +142,29 @@ void Catalog::choose_class(Stream& stream, const std::string& wanted, Notes& not
     stored.python_class = wanted;
     return;
   }
-  overrule(fmt::format("{}: its Python class has no effect, because dimos cannot read the codec {}; choose lcm "
-                       "if the class decodes these messages",
-                       stored.name, os::printable(stored.codec)),
-           notes);
+  overrule(
+      fmt::format("{}: its Python class has no effect, because dimos cannot read the codec {}; choose lcm "
+                  "if the class decodes these messages",
+                  stored.name, os::printable(stored.codec)));
 }
 
-std::string Catalog::choose_name(shm::TopicName name, Notes& notes) {
+std::string Catalog::choose_name(shm::TopicName name) {
   for (const auto& [key, settings] : options_.streams) {
     if (settings.topic.empty() || !names_topic(settings.topic, name)) continue;
     const auto refused = refused_names_.find(key);
     std::string given = earlier_.names.assign(name.topic, name.type, refused == refused_names_.end() ? key : "");
     if (given == key) return given;
-    overrule(
-        fmt::format("{}: {}", given,
-                    refused != refused_names_.end()
-                        ? refused->second
-                        : fmt::format("it cannot be called '{}', because a stream of another type has that name", key)),
-        notes);
+    overrule(fmt::format(
+        "{}: {}", given,
+        refused != refused_names_.end()
+            ? refused->second
+            : fmt::format("it cannot be called '{}', because a stream of another type has that name", key)));
     return given;
   }
   std::string given = earlier_.names.assign(name.topic, name.type);
   if (const std::string plain = store::plain_stream_name(name.topic); given != plain && !earlier_.stream(given)) {
-    notes.push_back(fmt::format("{}: the name {} is taken by another stream or table; name this stream in the settings",
-                                given, plain));
+    notes_.push_back(fmt::format(
+        "{}: the name {} is taken by another stream or table; name this stream in the settings", given, plain));
   }
   return given;
 }
@@ -193,16 +193,16 @@ StreamOptions Catalog::gather_settings(Stream& stream) {
   return gathered;
 }
 
-bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings, Notes& notes) {
+bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings) {
   store::Stream& stored = stream.stored;
   const std::optional<store::Stream> earlier = earlier_.stream(stored.name);
   if (!earlier) return false;
   const std::string codec = os::printable(earlier->codec);
   if (earlier->codec != stored.codec) {
-    const auto set_apart = [&](std::string_view why) {
+    const auto set_apart = [&](std::string_view why) REEL_REQUIRES(mutex_) {
       stored.name = earlier_.names.assign(fmt::format("{}#{}", stored.topic, earlier->name), stored.type);
-      notes.push_back(fmt::format("{}: this is a new stream, because the file's stream {} has the codec {}, which {}",
-                                  stored.name, earlier->name, codec, why));
+      notes_.push_back(fmt::format("{}: this is a new stream, because the file's stream {} has the codec {}, which {}",
+                                   stored.name, earlier->name, codec, why));
       return false;
     };
     if (settings.codec && is_lossy(earlier->codec)) return set_apart("is lossy");
@@ -213,19 +213,19 @@ bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings, No
         "replace the stream or record to a new file",
         stored.name, codec, os::printable(stored.codec));
     if (settings.codec) {
-      overrule(std::move(kept), notes);
+      overrule(std::move(kept));
     } else if (is_lossy(earlier->codec)) {
-      notes.push_back(std::move(kept));
+      notes_.push_back(std::move(kept));
     }
   }
   if (!settings.python_class.empty() && settings.python_class != earlier->python_class) {
-    overrule(fmt::format("{}: it keeps the Python class that it has in the file; to change it, replace the "
-                         "stream or record to a new file",
-                         stored.name),
-             notes);
+    overrule(
+        fmt::format("{}: it keeps the Python class that it has in the file; to change it, replace the "
+                    "stream or record to a new file",
+                    stored.name));
   }
   if (!earlier->topic.empty() && earlier->topic != stored.topic) {
-    notes.push_back(fmt::format(
+    notes_.push_back(fmt::format(
         "{}: the topic {} is added to this stream, which the file lists under {}; rename one to keep them apart",
         stored.name, os::printable(stored.topic), os::printable(earlier->topic)));
   }

@@ -54,20 +54,18 @@ class Catalog {
   void review(os::Duration listened);
 
  private:
-  using Notes = std::vector<std::string>;  ///< Warnings, to be logged without the lock.
+  using Notes = std::vector<std::string>;
 
   [[nodiscard]] const Stream* known(shm::TopicName name) const REEL_REQUIRES(mutex_);
-  [[nodiscard]] Stream describe(shm::TopicName name, std::optional<ByteView> payload, Notes& notes)
-      REEL_REQUIRES(mutex_);
-  [[nodiscard]] std::string choose_name(shm::TopicName name, Notes& notes) REEL_REQUIRES(mutex_);
+  [[nodiscard]] Stream describe(shm::TopicName name, std::optional<ByteView> payload) REEL_REQUIRES(mutex_);
+  [[nodiscard]] std::string choose_name(shm::TopicName name) REEL_REQUIRES(mutex_);
   [[nodiscard]] StreamOptions gather_settings(Stream& stream) REEL_REQUIRES(mutex_);
-  [[nodiscard]] bool continue_earlier(Stream& stream, const StreamOptions& settings, Notes& notes)
-      REEL_REQUIRES(mutex_);
+  [[nodiscard]] bool continue_earlier(Stream& stream, const StreamOptions& settings) REEL_REQUIRES(mutex_);
   [[nodiscard]] bool has_appeared(const std::string& key, const StreamOptions& settings) const REEL_REQUIRES(mutex_);
   void find_followers(Stream& stream) REEL_REQUIRES(mutex_);
-  void choose_class(Stream& stream, const std::string& wanted, Notes& notes) REEL_REQUIRES(mutex_);
+  void choose_class(Stream& stream, const std::string& wanted) REEL_REQUIRES(mutex_);
   /// For a setting that its stream cannot follow.
-  void overrule(std::string sentence, Notes& notes) REEL_REQUIRES(mutex_);
+  void overrule(std::string sentence) REEL_REQUIRES(mutex_);
 
   const RecorderOptions& options_;
   const msg::Schemas schemas_;
@@ -81,6 +79,7 @@ class Catalog {
       REEL_GUARDED_BY(mutex_);  ///< Views into `streams_`.
   std::set<std::string_view> settings_used_ REEL_GUARDED_BY(mutex_);
   std::set<std::string_view> leaders_seen_ REEL_GUARDED_BY(mutex_);  ///< What `latest` rules call them.
+  Notes notes_ REEL_GUARDED_BY(mutex_);  ///< Warnings of the stream being described, to be logged without the lock.
   std::vector<Unmet> overruled_ REEL_GUARDED_BY(mutex_);
 };
 

@@ -73,17 +73,15 @@ void Context::keep(store::NewRow row, Held payload, std::string key) {
   if (payload.bytes.size() < 16 * os::kib) payload = Held::of({row.payload.begin(), row.payload.end()});
   row.payload = payload.bytes;
   row.repeat = true;
-  kept_[std::move(place)] = {row, std::move(payload), next_order_++};
+  row.arrival = next_order_++;
+  kept_[std::move(place)] = {row, std::move(payload)};
 }
 
 std::vector<store::NewRow> Context::rows() const {
-  std::vector<const Kept*> all;
-  all.reserve(kept_.size());
-  for (const auto& [place, kept] : kept_) all.push_back(&kept);
-  std::ranges::sort(all, {}, &Kept::order);
   std::vector<store::NewRow> rows;
-  rows.reserve(all.size());
-  for (const Kept* kept : all) rows.push_back(kept->row);
+  rows.reserve(kept_.size());
+  for (const auto& [place, kept] : kept_) rows.push_back(kept.row);
+  std::ranges::sort(rows, {}, &store::NewRow::arrival);
   for (store::NewRow& row : rows) row.arrival = &row - rows.data();
   return rows;
 }

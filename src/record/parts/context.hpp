@@ -28,7 +28,6 @@ class Context {
   struct Kept {
     store::NewRow row;
     Held payload;
-    std::uint64_t order = 0;
   };
 
   /// `row` borrows from `payload`, or from anything if that is empty.
