@@ -22,6 +22,7 @@ add_dependencies(reel_bench_lcm reel_program)
 
 add_executable(reel_bench_soak soak.cpp soak/endurance.cpp soak/robot.cpp soak/stopping.cpp soak/watched_recorder.cpp)
 reel_configure(reel_bench_soak)
+target_include_directories(reel_bench_soak PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(reel_bench_soak PRIVATE reel_bench reel_store PkgConfig::reel_sqlite)
 set_source_files_properties(soak/stopping.cpp PROPERTIES COMPILE_DEFINITIONS REEL_PROGRAM="$<TARGET_FILE:reel_program>")
 add_dependencies(reel_bench_soak reel_program)

@@ -10,6 +10,7 @@
 
 #include <fmt/format.h>
 
+#include "become.hpp"
 #include "bench/child.hpp"
 #include "bench/disk.hpp"
 #include "bench/workspace.hpp"

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "bench/footprint.hpp"
 #include "cli/stop_signal.hpp"
 #include "cli/table.hpp"
 #include "os/units.hpp"
+#include "support/footprint.hpp"
 #include "trials.hpp"
 #include "watched_recorder.hpp"
 

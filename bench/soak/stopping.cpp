@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "become.hpp"
 #include "bench/experiment.hpp"
 #include "cli/stop_signal.hpp"
 #include "cli/table.hpp"

@@ -6,10 +6,10 @@
 
 #include <sqlite3.h>
 
-#include "bench/footprint.hpp"
 #include "cli/console.hpp"
 #include "record/run_recorder.hpp"
 #include "sqlite/vfs/shim_vfs.hpp"
+#include "support/footprint.hpp"
 
 namespace reel::bench {
 namespace {

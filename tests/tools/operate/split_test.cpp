@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "bench/footprint.hpp"
 #include "replay/scenes.hpp"
+#include "support/footprint.hpp"
 #include "tools/operate/operating.hpp"
 
 namespace reel::test {

@@ -7,11 +7,11 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
-#include "bench/footprint.hpp"
 #include "bench/source.hpp"
 #include "files/summary.hpp"
 #include "record/running.hpp"
 #include "shm/probes.hpp"
+#include "support/footprint.hpp"
 #include "tools/operate/operating.hpp"
 #include "tools/program.hpp"
 

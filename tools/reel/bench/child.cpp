@@ -4,7 +4,6 @@
 #include <csignal>
 #include <fstream>
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <malloc.h>
 #include <poll.h>
@@ -123,16 +122,6 @@ Bytes Child::receive_bytes() {
   read_exactly(bytes);
   if (frame.is_error == 0) return bytes;
   throw Error(Errc::system, fmt::format("the {} failed: {}", name_, os::text_of(bytes)));
-}
-
-void become(std::vector<std::string> command, const std::filesystem::path& output) {
-  const os::Fd log = os::Fd::open(output, O_WRONLY | O_CREAT, 0600);
-  ::dup2(log.get(), STDOUT_FILENO);
-  ::dup2(log.get(), STDERR_FILENO);
-  std::vector<char*> argv(command.size() + 1);
-  for (std::size_t i = 0; i < command.size(); ++i) argv[i] = command[i].data();
-  ::execvp(argv[0], argv.data());
-  throw os::system_error("cannot run " + command[0]);
 }
 
 std::string text_of(const std::filesystem::path& file) {

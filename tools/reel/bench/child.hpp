@@ -86,8 +86,6 @@ class Child {
   int wait_status_ = 0;
 };
 
-/// Replaces this process with `command`, found on the PATH, whose stdout and stderr go to `output`. Throws Error.
-[[noreturn]] void become(std::vector<std::string> command, const std::filesystem::path& output);
 /// What a file holds up to its first NUL; empty if it cannot be read.
 [[nodiscard]] std::string text_of(const std::filesystem::path& file);
 

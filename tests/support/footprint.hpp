@@ -1,10 +1,14 @@
-#include "bench/footprint.hpp"
+#pragma once
+
+// For the tests and for the soak benchmark.
 
 #include <algorithm>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
 #include <malloc.h>
+#include <sys/types.h>
 
 #include "bench/child.hpp"
 #include "os/units.hpp"
@@ -15,7 +19,15 @@ extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
 
 namespace reel::bench {
 
-Footprint footprint_of(pid_t process) {
+/// What a process holds at one instant. All zero once it has exited.
+struct Footprint {
+  std::uint64_t private_bytes = 0;  ///< Resident, and neither shared memory nor of a file.
+  std::uint64_t shared_bytes = 0;   ///< Resident shared memory, which is its publishers'.
+  std::uint64_t descriptors = 0;
+  std::uint64_t mappings = 0;
+};
+
+[[nodiscard]] inline Footprint footprint_of(pid_t process) {
   const std::filesystem::path folder = "/proc/" + std::to_string(process);
   const std::string status = text_of(folder / "status");
   const auto bytes = [&](std::string_view key) -> std::uint64_t {
@@ -33,7 +45,8 @@ Footprint footprint_of(pid_t process) {
   return footprint;
 }
 
-std::uint64_t heap_bytes() {
+/// What this process has allocated and not freed. Unlike resident memory, it shows a leak of a few bytes.
+[[nodiscard]] inline std::uint64_t heap_bytes() {
   if (__sanitizer_get_current_allocated_bytes != nullptr) return __sanitizer_get_current_allocated_bytes();
 #if __GLIBC_PREREQ(2, 33)
   const struct mallinfo2 heap = ::mallinfo2();
