@@ -65,8 +65,7 @@ void TopicFile::reap(const Domain& domain, const std::string& name) noexcept {
     if (!fd || os::is_locked(fd.get(), 0) || domain.deleted()) return;
     const TopicFile file(domain.folder(), name, std::move(fd));
     for (std::uint32_t consumer = 0; consumer < consumers_max; ++consumer) {
-      // Sequentially consistent, like the store to `opened_by`: of two consumers that open and reap, one sees both
-      // marks.
+      // Sequentially consistent, like the store to `opened_by`: of two who open and reap, one sees both marks.
       const Lane& lane = file.header().lanes[consumer];
       const std::uint64_t owner = lane.owner.load();
       const std::uint64_t mark = lane.opened_by.load();

@@ -1,7 +1,6 @@
 #include "shm/subscribe/strangers.hpp"
 
 #include <algorithm>
-#include <string_view>
 #include <utility>
 
 #include <fmt/format.h>

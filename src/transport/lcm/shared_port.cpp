@@ -85,14 +85,12 @@ std::optional<Receiver::Id> Receiver::continued_by(std::uint64_t port, const Fra
   return best;
 }
 
-/// The nearest sender behind the number that could have sent this. Any other jump is a sender that we had not heard
-/// yet.
+/// The nearest sender behind the number that could have sent this. Any other jump is a sender not heard before.
 std::optional<Receiver::Id> Receiver::skipping_to(std::uint64_t port, const Fragment& fragment) {
   if (fragment.sequence == 0) return std::nullopt;
   std::vector<std::size_t> channels{hash_of(fragment.channel)};
   for (const auto& [id, sender] : sharers(port)) {
-    // The channel's sender has this number already, so it may have been given another's message, and that one's
-    // channel.
+    // The channel's sender has this number already, so it may have been given another's message and channel.
     if (holds(sender.channels, channels.front()) && sender.numbering.next() - fragment.sequence <= swapped_max)
       channels.insert(channels.end(), sender.channels.begin(), sender.channels.end());
   }

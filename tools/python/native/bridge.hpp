@@ -10,7 +10,6 @@
 #include <optional>
 #include <stop_token>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 
 #include <pybind11/pybind11.h>

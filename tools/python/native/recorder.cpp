@@ -20,8 +20,7 @@ namespace {
 
 namespace asio = boost::asio;
 
-/// The recorder's lines, on their way to Python. The recorder never waits for the reader, who may lack the GIL for
-/// long.
+/// The recorder's lines, on their way to Python. The recorder never waits for the reader, who may lack the GIL.
 class LogLines {
  public:
   LogLines() { no_patience_.request_stop(); }

@@ -3,7 +3,6 @@
 // Plain values, as the classes of reel/_values.py.
 
 #include <filesystem>
-#include <map>
 
 #include <boost/core/demangle.hpp>
 
