@@ -86,7 +86,8 @@ class Splicer {
       for (const Source& one : sources_) sum += one.done;
       if (options_.progress) options_.progress(sum / static_cast<double>(sources_.size()));
     };
-    source.reader = source.recording.read_with_context(options_.select, {.stop = options_.stop, .progress = progress});
+    source.reader = source.recording.read(
+        options_.select, source.recording.with_context(options_.select, {.stop = options_.stop, .progress = progress}));
     advance(source);
   }
 

@@ -49,16 +49,17 @@ std::unique_ptr<Input> open(const fs::path& path, const std::stop_token& stop) {
 
 std::string Input::name() const { return os::printable(path_.native()); }
 
-std::set<store::RowKey> Input::find_context(const Selection& selection, const std::stop_token& stop) {
-  if (selection.start.count() <= 0) return {};
+store::ReaderOptions Input::with_context(const Selection& selection, store::ReaderOptions options) {
+  options.set_aside = options.only_copies = true;
+  if (selection.start.count() <= 0) return options;
   std::map<std::size_t, msg::MessageType> types;
   for (const std::size_t place : context_streams()) types.emplace(place, streams()[place].about.type);
-  if (types.empty()) return {};
+  if (types.empty()) return options;
 
   std::map<std::pair<std::size_t, std::string>, store::RowKey> latest;
   codec::Decoder decoder({}, codec::Decoder::Jpeg::keep);
   const auto before =
-      read({selection.streams, selection.exclude, {}, selection.start}, {.only_copies = true, .stop = stop});
+      read({selection.streams, selection.exclude, {}, selection.start}, {.only_copies = true, .stop = options.stop});
   while (const store::Item* item = before->next()) {
     const auto found = types.find(item->key.stream);
     if (found == types.end()) continue;
@@ -72,15 +73,8 @@ std::set<store::RowKey> Input::find_context(const Selection& selection, const st
     std::pair key(stream, type.context_key(message));
     if (latest.size() < msg::context_keys_max || latest.contains(key)) latest[std::move(key)] = item->key;
   }
-  std::set<store::RowKey> rows;
-  for (const auto& [key, row] : latest) rows.insert(row);
-  return rows;
-}
-
-std::unique_ptr<Reader> Input::read_with_context(const Selection& selection, store::ReaderOptions options) {
-  options.set_aside = options.only_copies = true;
-  options.context = find_context(selection, options.stop);
-  return read(selection, std::move(options));
+  for (const auto& [key, row] : latest) options.context.insert(row);
+  return options;
 }
 
 std::optional<double> Input::start_time(const Selection& selection, const std::stop_token& stop) {

@@ -21,18 +21,7 @@
 namespace reel::input {
 
 using Stream = store::PartSetStream;
-
-/// Walks a selection of an input's stored rows in arrival order. Its calls are those of store::Reader.
-class Reader {
- public:
-  virtual ~Reader() = default;
-
-  [[nodiscard]] virtual const store::Item* next() = 0;
-  [[nodiscard]] virtual Row load() = 0;
-  [[nodiscard]] virtual const store::Extent& extent() const = 0;
-  /// Goes back to the selection's start.
-  virtual void rewind() = 0;
-};
+using store::Reader;
 
 /// An entry of the ledger.
 struct Loss {
@@ -63,9 +52,9 @@ class Input {
 
   /// The input must outlive the reader.
   [[nodiscard]] virtual std::unique_ptr<Reader> read(const Selection& selection, store::ReaderOptions options) = 0;
-  /// For passing a selection on: with what was set aside, and with the context from before the window as repeats. That
-  /// is the last message of each latched topic, of each tf edge and of each camera's info.
-  [[nodiscard]] std::unique_ptr<Reader> read_with_context(const Selection& selection, store::ReaderOptions options);
+  /// `options` for passing a selection on: with what was set aside, and with the context from before the window as
+  /// repeats. That is the last message of each latched topic, of each tf edge and of each camera's info.
+  [[nodiscard]] store::ReaderOptions with_context(const Selection& selection, store::ReaderOptions options);
   /// When the selection's first message arrived, repeats apart. Nothing if it has none.
   [[nodiscard]] std::optional<double> start_time(const Selection& selection, const std::stop_token& stop);
   /// The error for a selection in which `reader` has found no message.
@@ -85,7 +74,6 @@ class Input {
  private:
   /// The places of the streams whose messages hold until they are replaced, and which a window therefore carries in.
   [[nodiscard]] virtual std::set<std::size_t> context_streams() { return {}; }
-  [[nodiscard]] std::set<store::RowKey> find_context(const Selection& selection, const std::stop_token& stop);
 
   std::filesystem::path path_;
 };

@@ -18,10 +18,9 @@ constexpr std::size_t channels_max = 4096;
 /// Its streams have no codec: a payload is the message as it was sent.
 class LcmLogInput final : public Input {
  public:
-  LcmLogInput(const std::filesystem::path& file, const std::stop_token& stop) : Input(file) {
-    formats::LcmLogReader log(file);
+  LcmLogInput(const std::filesystem::path& file, const std::stop_token& stop) : Input(file), log_(file) {
     try {
-      for (auto event = log.next(); event && !stop.stop_requested(); event = log.next()) count(*event);
+      for (auto event = log_.next(); event && !stop.stop_requested(); event = log_.next()) count(*event);
     } catch (const Error& error) {
       if (error.code() != Errc::damaged || events_ == 0) throw;
       damage_ = std::current_exception();
@@ -47,7 +46,8 @@ class LcmLogInput final : public Input {
   class EventReader final : public Reader {
    public:
     EventReader(LcmLogInput& input, const Selection& selection, store::ReaderOptions options)
-        : input_(input), filter_(selection), options_(std::move(options)), log_(input.path()) {
+        : input_(input), filter_(selection), options_(std::move(options)), log_(input.log_) {
+      log_.rewind();
       for (const Stream& stream : input.streams_) taken_.push_back(filter_.takes(stream.label()));
     }
 
@@ -87,12 +87,6 @@ class LcmLogInput final : public Input {
 
     [[nodiscard]] const store::Extent& extent() const override { return extent_; }
 
-    void rewind() override {
-      log_.rewind();
-      walked_ = 0;
-      timeline_ = {};
-    }
-
    private:
     const LcmLogInput& input_;
     store::SelectionFilter filter_;
@@ -126,6 +120,7 @@ class LcmLogInput final : public Input {
     ++events_;
   }
 
+  formats::LcmLogReader log_;  ///< Readers copy it, so that a play in a loop outlasts the file's name.
   std::deque<Stream> streams_;
   std::vector<std::size_t> sizes_;             ///< Of each one's largest message.
   std::map<std::string, std::size_t> places_;  ///< By channel.

@@ -26,7 +26,8 @@ Playlist::Playlist(Input& input, PlaylistOptions options)
       filter_(options_.select),
       decoder_(options_.codecs, options_.decode_jpeg ? codec::Decoder::Jpeg::expand : codec::Decoder::Jpeg::keep) {
   if (!options_.stop.stop_requested()) input.require_matches(filter_);
-  reader_ = input.read_with_context(options_.select, {.stop = options_.stop, .progress = options_.progress});
+  reading_ = input.with_context(options_.select, {.stop = options_.stop, .progress = options_.progress});
+  rewind();
   const std::vector<std::size_t> sizes = input.message_sizes(filter_, decoder_, options_.stop);
   add_tracks();
   for (std::size_t i = 0; i < sizes.size(); ++i) tracks_[i].message_bytes = sizes[i];
@@ -49,7 +50,7 @@ std::optional<Cue> Playlist::next() {
 }
 
 void Playlist::rewind() {
-  reader_->rewind();
+  reader_ = input_.read(options_.select, reading_);
   is_ahead_ = false;
   last_time_.reset();
 }

@@ -62,6 +62,7 @@ class Playlist {
   PlaylistOptions options_;
   store::SelectionFilter filter_;
   codec::Decoder decoder_;
+  store::ReaderOptions reading_;
   std::unique_ptr<Reader> reader_;
   std::deque<Track> tracks_;
   const store::Item* item_ = nullptr;

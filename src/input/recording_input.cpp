@@ -13,28 +13,6 @@
 #include "store/read/time_order.hpp"
 
 namespace reel::input {
-namespace {
-
-class RecordingReader final : public Reader {
- public:
-  RecordingReader(store::PartSet& part_set, Selection selection, store::ReaderOptions options)
-      : part_set_(part_set), selection_(std::move(selection)), options_(std::move(options)) {
-    rewind();
-  }
-
-  [[nodiscard]] const store::Item* next() override { return rows_->next(); }
-  [[nodiscard]] Row load() override { return rows_->load(); }
-  [[nodiscard]] const store::Extent& extent() const override { return rows_->extent(); }
-  void rewind() override { rows_.emplace(part_set_, selection_, options_); }
-
- private:
-  store::PartSet& part_set_;
-  Selection selection_;
-  store::ReaderOptions options_;
-  std::optional<store::Reader> rows_;
-};
-
-}  // namespace
 
 bool is_recording(const std::filesystem::path& path) {
   return store::has_part_name(path) || sqlite::is_database(path) || store::stands_for_parts(path);
@@ -47,7 +25,7 @@ void require_recording(const std::filesystem::path& path) {
 }
 
 std::unique_ptr<Reader> RecordingInput::read(const Selection& selection, store::ReaderOptions options) {
-  return std::make_unique<RecordingReader>(part_set(), selection, std::move(options));
+  return store::read_parts(part_set(), selection, std::move(options));
 }
 
 void RecordingInput::visit_rows(const std::function<bool(const Row&)>& visit, const ReadOptions& options) {
@@ -113,7 +91,9 @@ std::vector<std::size_t> RecordingInput::message_sizes(const store::SelectionFil
 
 std::optional<Report> RecordingInput::report() { return store::report_of(path()); }
 
-std::optional<Report> RecordingInput::ledger() { return store::ledger_of(path()); }
+std::optional<Report> RecordingInput::ledger() {
+  return store::add_up(path(), [](const store::FileView& part, const auto&...) { return part.ledger(); });
+}
 
 void RecordingInput::each_loss(const std::function<void(const Loss&)>& visit) {
   for (const std::filesystem::path& part : part_set().parts()) {

@@ -26,15 +26,16 @@ TEST(Input, IsRecognisedByItsFirstBytesAndOnlyARecordingHasALedger) {
   EXPECT_FALSE(input::open(scratch() / "run")->ledger());
 }
 
-TEST(Input, ALogGivesTheRowsOfAWindowAndRewinds) {
+TEST(Input, ALogGivesTheRowsOfAWindowToEachReader) {
   const auto log = input::open(log_file(lcm_log({{"a", counted(0), 0},
                                                  {"b", counted(1), 1'000'000},
                                                  {"c", counted(2), 2'000'000},
                                                  {"a", counted(3), 3'000'000}})));
-  const auto reader = log->read_with_context({.exclude = {"c"}, .start = std::chrono::seconds(1)}, {});
-  EXPECT_THAT(streams_of_rows(*reader), ElementsAre("b", "a"));
-  reader->rewind();
-  EXPECT_THAT(streams_of_rows(*reader), ElementsAre("b", "a"));
+  const Selection window{.exclude = {"c"}, .start = std::chrono::seconds(1)};
+  const store::ReaderOptions options = log->with_context(window, {});
+  EXPECT_THAT(streams_of_rows(*log->read(window, options)), ElementsAre("b", "a"));
+  fs::remove(log->path());
+  EXPECT_THAT(streams_of_rows(*log->read(window, options)), ElementsAre("b", "a"));
 }
 
 TEST(Playlist, GivesALogsLastTfBeforeTheDamageAndWithItsExactTime) {

@@ -181,8 +181,8 @@ fs::path record_split_run() {
 
 std::vector<std::uint64_t> arrivals(store::PartSet& part_set, bool follow) {
   std::vector<std::uint64_t> result;
-  for (store::Reader reader(part_set, {}, {.follow = follow}); reader.next() != nullptr;) {
-    result.push_back(reader.load().arrival.value());
+  for (const auto reader = store::read_parts(part_set, {}, {.follow = follow}); reader->next() != nullptr;) {
+    result.push_back(reader->load().arrival.value());
   }
   return result;
 }

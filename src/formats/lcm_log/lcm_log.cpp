@@ -41,9 +41,9 @@ Bytes lcm_event_head(std::uint64_t number, std::int64_t time_us, std::string_vie
 
 // O_NONBLOCK, so that opening a pipe without a writer ends in the error below.
 LcmLogReader::LcmLogReader(const std::filesystem::path& path)
-    : name_(os::printable(path.string())), fd_(os::Fd::open(path, O_RDONLY | O_NONBLOCK)) {
+    : name_(os::printable(path.string())), fd_(std::make_shared<os::Fd>(os::Fd::open(path, O_RDONLY | O_NONBLOCK))) {
   struct stat status{};
-  if (::fstat(fd_.get(), &status) != 0) throw os::system_error("cannot examine " + name_);
+  if (::fstat(fd_->get(), &status) != 0) throw os::system_error("cannot examine " + name_);
   if (!S_ISREG(status.st_mode)) {
     throw Error(Errc::invalid_argument, name_ + " is not a regular file; name a log that lcm-logger wrote");
   }
@@ -54,7 +54,7 @@ std::optional<LcmEvent> LcmLogReader::next() {
   if (offset_ == size_) return std::nullopt;
   std::array<std::byte, header_bytes + channel_bytes_max> head{};
   const std::size_t wanted = std::min<std::uint64_t>(head.size(), size_ - offset_);
-  const std::size_t got = os::read_at(fd_.get(), std::span(head).first(wanted), offset_);
+  const std::size_t got = os::read_at(fd_->get(), std::span(head).first(wanted), offset_);
 
   if (!std::equal(magic.begin(), magic.begin() + std::min(got, magic.size()), head.begin())) {
     if (offset_ == 0)
@@ -80,7 +80,7 @@ void LcmLogReader::rewind() noexcept { offset_ = events_ = 0; }
 
 void LcmLogReader::read(const LcmEvent& event, std::span<std::byte> into) const {
   assert(into.size() >= event.size);
-  if (os::read_at(fd_.get(), into.first(event.size), event.offset) != event.size) {
+  if (os::read_at(fd_->get(), into.first(event.size), event.offset) != event.size) {
     throw Error(Errc::damaged, name_ + " shrank while it was being read; try again once nothing writes to it");
   }
 }

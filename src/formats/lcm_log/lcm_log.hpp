@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,7 +27,7 @@ struct LcmEvent {
                                    std::size_t payload_bytes);
 
 /// Reads a log as lcm-logger writes it, up to the size that it had when opened, in constant memory.
-/// Use from one thread at a time. Every call throws Error.
+/// A copy reads the same open file from a place of its own. Use from one thread at a time. Every call throws Error.
 class LcmLogReader {
  public:
   explicit LcmLogReader(const std::filesystem::path& path);
@@ -45,7 +46,7 @@ class LcmLogReader {
   [[noreturn]] void fail(std::string_view problem) const;
 
   std::string name_;  // For errors.
-  os::Fd fd_;
+  std::shared_ptr<const os::Fd> fd_;
   std::uint64_t size_ = 0;
   std::uint64_t offset_ = 0;
   std::uint64_t events_ = 0;

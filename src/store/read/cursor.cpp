@@ -54,7 +54,10 @@ std::optional<Pose> pose_of(const PoseColumns& columns) {
 }
 
 Cursor::Cursor(const FileView& view, const StoredStream& stream, const Stretch& stretch)
-    : stream_(&stream), set_aside_(stretch.set_aside), rows_(view.database(), select_rows(view, stream, stretch)) {
+    : stream_(&stream),
+      set_aside_(stretch.set_aside),
+      delay_s_(stretch.delay_s),
+      rows_(view.database(), select_rows(view, stream, stretch)) {
   rows_.with(stretch.first_id, stretch.last_id);
   if (!set_aside_ && stream.id) repeats_ = read_repeats(view.database(), stream.id);
   if (set_aside_) {
@@ -113,10 +116,9 @@ bool Cursor::load_payload() {
 }
 
 void Cursor::compare_checksum() {
-  row_.damaged = !matches_checksum() || !matches_original() || !matches_pose_checksum();
+  const bool matches = !checksum() || checksum() == store::checksum(row_.ts, row_.payload);
+  row_.damaged = !matches || !matches_original() || !matches_pose_checksum();
 }
-
-bool Cursor::matches_checksum() const { return !checksum() || checksum() == store::checksum(row_.ts, row_.payload); }
 
 bool Cursor::matches_original() const {
   return !original_ || original_->checksum == store::checksum(original_->ts, row_.payload);
@@ -141,17 +143,8 @@ Original Cursor::original() const {
   return {row_.ts, stored ? *stored : store::checksum(row_.ts, row_.payload)};
 }
 
-ArrivalMerge::ArrivalMerge(std::span<Cursor> cursors, std::vector<double> delays)
-    : cursors_(cursors), delays_(std::move(delays)) {
-  delays_.resize(cursors.size());
-}
-
-double ArrivalMerge::time_of(const Cursor& cursor) const {
-  return cursor.row().reception_ts + (cursor.knows_reception() ? 0 : delays_[&cursor - cursors_.data()]);
-}
-
 Cursor* ArrivalMerge::next() {
-  const auto key = [this](const Cursor* cursor) { return std::tuple(cursor->place(), time_of(*cursor), cursor); };
+  const auto key = [](const Cursor* cursor) { return std::tuple(cursor->place(), cursor->time(), cursor); };
   if (!std::exchange(started_, true)) {
     for (Cursor& cursor : cursors_) {
       if (cursor.next()) heap_.push_back(&cursor);

@@ -20,6 +20,7 @@ struct Stretch {
   std::int64_t first_id = INT64_MIN;
   std::int64_t last_id = INT64_MAX;
   bool by_time = false;
+  double delay_s = 0;  ///< How long after its stamp a row without a reception time is taken to have arrived.
 };
 
 /// The seven columns of `row` from `first` on.
@@ -51,10 +52,9 @@ class Cursor {
   bool next();
   /// Fills in the payload of row(), until the next move. False if the file lacks it.
   [[nodiscard]] bool load_payload();
-  /// After that: fills in whether row() is damaged, by any of the three below.
+  /// After that: fills in whether row() is damaged, by its checksum or by the two below.
   void compare_checksum();
-  /// Whether the row matches a checksum, or has none. The first two need the payload.
-  [[nodiscard]] bool matches_checksum() const;
+  /// Whether the row matches a checksum, or has none. The first needs the payload.
   [[nodiscard]] bool matches_original() const;
   [[nodiscard]] bool matches_pose_checksum() const;
 
@@ -64,6 +64,8 @@ class Cursor {
   [[nodiscard]] const sqlite::Statement& columns() const { return rows_; }
   /// False where `reception_ts` is only original_ts().
   [[nodiscard]] bool knows_reception() const { return knows_reception_; }
+  /// When the row arrived, in Unix seconds; an estimate where it does not say.
+  [[nodiscard]] double time() const { return row_.reception_ts + (knows_reception_ ? 0 : delay_s_); }
   [[nodiscard]] std::int64_t id() const { return rows_.integer(0); }
   [[nodiscard]] std::optional<std::uint64_t> checksum() const { return rows_.optional_number(5); }
   /// The row's second checksum, or the one that it should get if it has none.
@@ -84,6 +86,7 @@ class Cursor {
 
   const StoredStream* stream_;
   bool set_aside_;
+  double delay_s_;
   sqlite::Statement rows_;
   std::optional<sqlite::Statement> blob_;
   std::map<std::uint64_t, Repeat> repeats_;
@@ -96,23 +99,19 @@ class Cursor {
   std::string scalar_;
 };
 
-/// Merges cursors, by place() and then by reception time. Only one row's payload is ever in memory.
+/// Merges cursors, by place() and then by time(). Only one row's payload is ever in memory.
 class ArrivalMerge {
  public:
-  /// `cursors`, which have not moved yet, must outlive it. Where a cursor's row has no reception time, its `ts` and the
-  /// cursor's item of `delays`, if any, stand in.
-  explicit ArrivalMerge(std::span<Cursor> cursors, std::vector<double> delays = {});
+  /// `cursors`, which have not moved yet, must outlive it.
+  explicit ArrivalMerge(std::span<Cursor> cursors) : cursors_(cursors) {}
 
   /// The cursor that is at the next row; null after the last.
   [[nodiscard]] Cursor* next();
   /// The cursors that are at a row, the last one given included.
   [[nodiscard]] std::span<Cursor* const> waiting() const { return heap_; }
-  /// When the row of one of its cursors arrived, in Unix seconds.
-  [[nodiscard]] double time_of(const Cursor& cursor) const;
 
  private:
   std::span<Cursor> cursors_;
-  std::vector<double> delays_;
   std::vector<Cursor*> heap_;
   bool started_ = false;
 };

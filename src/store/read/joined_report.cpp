@@ -165,8 +165,4 @@ Report report_of(const fs::path& path) {
   return add_up(path, [](const FileView& part, const auto&...) { return part.report(); });
 }
 
-Report ledger_of(const fs::path& path) {
-  return add_up(path, [](const FileView& part, const auto&...) { return part.ledger(); });
-}
-
 }  // namespace reel::store

@@ -28,7 +28,5 @@ using PartReader =
 
 /// The report of the recording at `path`.
 [[nodiscard]] Report report_of(const std::filesystem::path& path);
-/// Enough of it to say what the recording lacks, without a scan of the rows that dimos wrote.
-[[nodiscard]] Report ledger_of(const std::filesystem::path& path);
 
 }  // namespace reel::store

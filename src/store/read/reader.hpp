@@ -72,56 +72,21 @@ void require_payload(const FileView& view, Cursor& cursor);
 /// The places of the streams that any part lists as latched.
 [[nodiscard]] std::set<std::size_t> latched_places(PartSet& part_set);
 
-/// Walks a selection of a recording in arrival order, with one part open at a time. Repeats are left out of all parts
-/// but the first. Use from one thread at a time. Failures throw Error.
+/// Walks a selection of stored rows in arrival order. Use from one thread at a time. Failures throw Error.
 class Reader {
  public:
-  /// `part_set` must outlive it.
-  Reader(PartSet& part_set, const Selection& selection, ReaderOptions options = {});
-  ~Reader();
+  virtual ~Reader() = default;
 
   /// The next row, without its payload. Null at the end, and after a stop request.
-  [[nodiscard]] const Item* next();
+  [[nodiscard]] virtual const Item* next() = 0;
   /// The current row with its payload, and with its arrival number among all of the recording.
-  [[nodiscard]] Row load();
+  [[nodiscard]] virtual Row load() = 0;
   /// Once next() has given null.
-  [[nodiscard]] const Extent& extent() const { return extent_; }
-
- private:
-  struct Part;
-
-  /// Moves to the next row of any stream that is walked.
-  [[nodiscard]] bool step();
-  /// Whether there is another part, or more of this one, to open.
-  [[nodiscard]] bool leave_part();
-  void describe(const Cursor& cursor);
-  [[nodiscard]] bool admit();
-  /// Of a later part's repeat: whether it is the only copy of a message that arrived within the window.
-  [[nodiscard]] bool stands_for_original() const;
-  void report_progress();
-
-  PartSet& part_set_;
-  SelectionFilter filter_;
-  ReaderOptions options_;
-
-  std::unique_ptr<Part> part_;
-  std::size_t part_index_ = 0;
-  std::uint64_t first_arrival_ = 0;
-  std::map<std::pair<std::size_t, bool>, std::int64_t> last_ids_;  ///< In this part, for following it.
-  std::uint64_t stepped_to_ = 0;  ///< The clock's steps before this arrival number of the part are noted.
-  /// The latest arrival time of each stream, by its place: so far, and before this part.
-  std::map<std::size_t, double> latest_times_;
-  std::map<std::size_t, double> times_before_part_;
-  Cursor* cursor_ = nullptr;
-  Item item_;
-  std::optional<std::uint64_t> last_arrival_;
-  Timeline timeline_;
-  Extent extent_;
-  bool ended_ = false;
-
-  std::uint64_t rows_ = 0;  ///< From the window's start to the recording's end.
-  std::uint64_t walked_ = 0;
-  os::Time progress_due_;
+  [[nodiscard]] virtual const Extent& extent() const = 0;
 };
+
+/// A reader that has one part open at a time, and leaves out the repeats of all parts but the first. `part_set` must
+/// outlive it.
+[[nodiscard]] std::unique_ptr<Reader> read_parts(PartSet& part_set, const Selection& selection, ReaderOptions options);
 
 }  // namespace reel::store

@@ -32,8 +32,8 @@ struct Lane {
 /// The latest first.
 std::vector<Plan> make_plans(PartSet& part_set, const ReadOptions& options) {
   std::map<RowKey, Plan> by_lane;
-  Reader reader(part_set, options.select, {.set_aside = options.set_aside, .stop = options.stop});
-  while (const Item* item = reader.next()) {
+  const auto reader = read_parts(part_set, options.select, {.set_aside = options.set_aside, .stop = options.stop});
+  while (const Item* item = reader->next()) {
     const double ts = item->row->ts;
     if (!is_in_range(options, ts)) continue;
     const RowKey lane{item->key.part, item->key.stream, item->key.set_aside};
