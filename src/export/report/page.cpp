@@ -1,15 +1,24 @@
-#include "export/report/page.hpp"
+// The report as one HTML page.
 
 #include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
 
+#include "export/checks.hpp"
+#include "export/report/findings.hpp"
 #include "export/report/plots.hpp"
+#include "input/recording_input.hpp"
+#include "os/error.hpp"
+#include "os/file/output_file.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
+#include "reel/export.hpp"
+#include "store/files/atomic_output.hpp"
 #include "store/format/event_kinds.hpp"
 
-namespace reel::exports {
+namespace reel {
+namespace exports {
 namespace {
 
 // The policy is a second guard: even text that got past escape() could neither run nor fetch anything.
@@ -220,8 +229,6 @@ std::string events(const Survey& survey) {
   return items.empty() ? items : fmt::format("<h2>Events</h2><ul>{}</ul>", items);
 }
 
-}  // namespace
-
 std::string render_page(const Survey& survey, const std::vector<Finding>& findings) {
   return fmt::format(
       R"({}{}{}{}<div class="pair">{}{}</div>{}{})"
@@ -231,4 +238,27 @@ std::string render_page(const Survey& survey, const std::vector<Finding>& findin
       pictures(survey), events(survey));
 }
 
-}  // namespace reel::exports
+}  // namespace
+}  // namespace exports
+
+Assessment write_report(const std::filesystem::path& input, const std::filesystem::path& output,
+                        const ExportOptions& options) {
+  exports::require_no_window(options, "a report");
+  input::require_recording(input);
+  store::AtomicOutput draft(output, {&input, 1}, options.force);
+  input::RecordingInput recording(input);
+  const exports::Survey survey = exports::survey(recording, options);
+  exports::require_unstopped(options, output);
+  const std::vector<exports::Finding> findings = exports::find_faults(survey);
+  const std::string page = exports::render_page(survey, findings);
+  os::OutputFile file(draft.path(), draft.output());
+  file.write(os::bytes_of(page));
+  file.flush();
+  draft.publish();
+
+  Assessment assessment{.verdict = exports::verdict_of(findings), .notes = exports::find_notes(survey)};
+  for (const exports::Finding& finding : findings) assessment.findings.push_back(os::printable(finding.text));
+  return assessment;
+}
+
+}  // namespace reel
