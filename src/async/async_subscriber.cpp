@@ -13,7 +13,9 @@ namespace asio = boost::asio;
 struct AsyncSubscriber::Impl {
   Impl(const asio::any_io_executor& executor, const std::vector<std::string>& patterns,
        const SubscriberOptions& options, Threading threading)
-      : inbox(patterns, options), watch(async::make_watch(threading)), readable(executor, watch->fd()) {}
+      : inbox(shm::Interest::of(patterns, options), options),
+        watch(async::make_watch(threading)),
+        readable(executor, watch->fd()) {}
 
   shm::Inbox inbox;
   std::unique_ptr<os::FutexWatch> watch;

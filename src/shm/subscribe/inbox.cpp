@@ -5,9 +5,6 @@
 
 namespace reel::shm {
 
-Inbox::Inbox(const std::vector<std::string>& patterns, const SubscriberOptions& options)
-    : Inbox(Interest::of(patterns, options), options) {}
-
 Inbox::Inbox(Interest interest, const SubscriberOptions& options)
     : consumer_(std::move(interest)), spin_(options.spin), on_loss_(options.on_loss) {}
 

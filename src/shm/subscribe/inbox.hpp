@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "os/wait/mutex.hpp"
 #include "shm/subscribe/consumer.hpp"
@@ -14,8 +12,7 @@ namespace reel::shm {
 /// All of a subscriber but its event loop: counts losses, throws troubles, spins and sleeps.
 class Inbox {
  public:
-  Inbox(const std::vector<std::string>& patterns, const SubscriberOptions& options);
-  /// The same with an interest that `options` cannot express.
+  /// `interest` decides which messages come, and `options` how to wait for them and whom to tell of losses.
   Inbox(Interest interest, const SubscriberOptions& options);
 
   /// The next message, if one is there or comes while spinning, which ends by `deadline` at the latest.

@@ -11,7 +11,7 @@ struct Subscriber::Impl : shm::Inbox {
 };
 
 Subscriber::Subscriber(const std::vector<std::string>& patterns, const SubscriberOptions& options)
-    : impl_(std::make_unique<Impl>(patterns, options)) {}
+    : impl_(std::make_unique<Impl>(shm::Interest::of(patterns, options), options)) {}
 Subscriber::Subscriber(Subscriber&& other) noexcept = default;
 Subscriber& Subscriber::operator=(Subscriber&& other) noexcept = default;
 Subscriber::~Subscriber() = default;
