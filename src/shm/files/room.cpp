@@ -12,7 +12,7 @@
 #include <sys/statvfs.h>
 
 #include "os/file/segment.hpp"
-#include "shm/files/shelves.hpp"
+#include "shm/files/topic_file.hpp"
 
 namespace reel::shm {
 namespace {
@@ -54,7 +54,7 @@ class Space {
 class Holder {
  public:
   Holder(const Domain& domain, TopicFile file) : domain_(domain), file_(std::move(file)) {
-    shelves_.follow(file_);
+    file_.follow_shelves();
     // One that has moved may still be filling a loan here, and its successor accounts for these messages.
     if (os::is_locked(file_.segment().fd(), 0) || file_.ending() == Ending::moved) return;
     only_recorders_ = removable_ = true;
@@ -79,17 +79,17 @@ class Holder {
     struct stat status{};
     if (removable_ && ::fstat(file_.segment().fd(), &status) == 0)
       return static_cast<std::uint64_t>(status.st_blocks) * S_BLKSIZE;
-    const auto is_takeable = [this](const Shelves::Slot& slot) {
+    const auto is_takeable = [this](const TopicFile::Slot& slot) {
       return slot.state->within(widen(Reach::queued, slot));
     };
-    return static_cast<std::uint64_t>(std::ranges::count_if(shelves_.slots(), is_takeable)) * bytes_per_slot();
+    return static_cast<std::uint64_t>(std::ranges::count_if(file_.slots(), is_takeable)) * bytes_per_slot();
   }
 
   /// Frees the memory of slots within `reach`, until the space has `bytes`.
   void take_slots(Reach reach, std::uint64_t bytes) {
     const os::LockFile lock = domain_.folder().open_lock(file_.name());
     if (!lock || !lock.try_lock(taker_byte, os::LockKind::exclusive)) return;
-    const std::vector<Shelves::Slot>& slots = shelves_.slots();
+    const std::vector<TopicFile::Slot>& slots = file_.slots();
     std::uint64_t missing = Space(domain_, bytes).missing_bytes();
     for (std::size_t next = 0; next < slots.size() && missing > 0;) {
       // Neighbours go in one call, because only whole pages are freed.
@@ -135,14 +135,13 @@ class Holder {
 
   [[nodiscard]] std::uint64_t bytes_per_slot() const { return slot_bytes(file_.message_bytes_max()); }
   /// A killed publisher could not give up its own slots. Anybody may be copying the latched message, without a pin.
-  [[nodiscard]] Reach widen(Reach reach, const Shelves::Slot& slot) const {
+  [[nodiscard]] Reach widen(Reach reach, const TopicFile::Slot& slot) const {
     const auto latched = static_cast<std::uint32_t>(file_.header().newest.load(std::memory_order_relaxed));
     return reach == Reach::queued && only_recorders_ && slot.block != latched ? Reach::all : reach;
   }
 
   const Domain& domain_;
   TopicFile file_;
-  Shelves shelves_;
   std::vector<Debt> debts_;
   bool only_recorders_ = false;
   bool removable_ = false;

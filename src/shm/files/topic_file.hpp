@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "shm/files/domain.hpp"
 
@@ -41,6 +42,16 @@ class TopicFile {
     return block * block_bytes < sizeof(TopicHeader) ? nullptr : segment_.find(block * block_bytes, size);
   }
 
+  struct Slot {
+    std::uint32_t block;
+    SlotState* state;
+  };
+  /// Learns of the slots that the publisher has added since the last call. It stops at what makes no sense.
+  void follow_shelves();
+  /// The index of the slot at `block`, if there is one.
+  [[nodiscard]] std::optional<std::uint32_t> slot_at(std::uint32_t block);
+  [[nodiscard]] const std::vector<Slot>& slots() const noexcept { return slots_; }
+
   enum class Claim { granted, counted, being_counted };
   /// Marks the file as opened by a consumer, unless somebody has put its messages into that consumer's tally.
   [[nodiscard]] Claim claim(const Registration& consumer) const noexcept;
@@ -59,6 +70,7 @@ class TopicFile {
   TopicIdentity identity_;
   std::string topic_;
   std::string type_;
+  std::vector<Slot> slots_;  ///< In the order of their blocks, which is that of their indexes.
 };
 
 }  // namespace reel::shm

@@ -32,7 +32,7 @@ void SlotPool::add_shelf(std::uint32_t count) {
   }
   // So that moving a slot between them never allocates.
   for (auto* list : {&free_, &loose_, &taken_}) list->reserve(slots_.capacity());
-  file_.header().newest_shelf.store(newest_shelf_, std::memory_order_release);  // Pairs with Shelves::follow().
+  file_.header().newest_shelf.store(newest_shelf_, std::memory_order_release);  // Pairs with follow_shelves().
 }
 
 bool SlotPool::reserve_until(std::uint64_t end) {

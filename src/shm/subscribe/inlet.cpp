@@ -91,8 +91,7 @@ void Inlet::attach() {
     if (memory == nullptr) return fail("a queue lies outside the file");
     cells_ = LaneCells(memory, grant.depth);
     // Relaxed: the first shelf comes before any lane.
-    if (registration_->tally() != nullptr && file_.header().newest_shelf.load(std::memory_order_relaxed) != 0)
-      shelves_.emplace();
+    needs_pins_ = registration_->tally() != nullptr && file_.header().newest_shelf.load(std::memory_order_relaxed) != 0;
   }
   if (grant.depth < grant.wanted_depth) trouble_ = short_of_memory(registration_->domain().folder(), file_, grant);
 }
@@ -165,12 +164,12 @@ std::optional<Inlet::Next> Inlet::read_slot(std::uint32_t block) {
 
 void Inlet::accept(std::uint32_t block) {
   ++taken_;
-  const std::optional<std::uint32_t> slot = shelves_ ? shelves_->find(file_, block) : std::nullopt;
-  if (shelves_ && !slot) return fail("a message lies outside the file");
+  const std::optional<std::uint32_t> slot = needs_pins_ ? file_.slot_at(block) : std::nullopt;
+  if (needs_pins_ && !slot) return fail("a message lies outside the file");
   if (slot && !pin(*slot)) return;
   next_ = read_slot(block);
   if (slot) {
-    shelves_->slots()[*slot].state->unpin();  // It may wait here for long, and so may one of every other publisher.
+    file_.slots()[*slot].state->unpin();  // It may wait here for long, and so may one of every other publisher.
     if (next_) next_->header.index = *slot;
   }
   if (!next_ || next_->header.sequence < *expected_)
@@ -179,7 +178,7 @@ void Inlet::accept(std::uint32_t block) {
 }
 
 bool Inlet::pin(std::uint32_t slot) noexcept {
-  if (shelves_->slots()[slot].state->pin()) return true;
+  if (file_.slots()[slot].state->pin()) return true;
   // Its number went with it. Relaxed: the ring has ordered the store that counted it as begun.
   yielded_until_ = file_.header().begun.load(std::memory_order_relaxed);
   send_back(slot);
@@ -201,7 +200,7 @@ Event Inlet::take() {
   if (missing_until_ > *expected_) return take_loss();
 
   const SlotHeader header = next_->header;
-  if (shelves_ && header.index != no_slot && !pin(header.index)) {
+  if (needs_pins_ && header.index != no_slot && !pin(header.index)) {
     next_.reset();
     missing_until_ = header.sequence + 1;
     return take_loss();
@@ -278,7 +277,7 @@ void Inlet::cut_off() noexcept {
 
 void Inlet::give_back(std::uint32_t slot) noexcept {
   if (slot == no_slot || registration_->inherited()) return;
-  if (shelves_) shelves_->slots()[slot].state->unpin_as_read();
+  if (needs_pins_) file_.slots()[slot].state->unpin_as_read();
   send_back(slot);
 }
 

@@ -8,7 +8,6 @@
 #include <variant>
 
 #include "reel/subscriber.hpp"
-#include "shm/files/shelves.hpp"
 #include "shm/files/topic_file.hpp"
 
 namespace reel::shm {
@@ -99,7 +98,7 @@ class Inlet : public std::enable_shared_from_this<Inlet> {
   bool resumed_;
   std::optional<Grant> grant_;
   LaneCells cells_;
-  std::optional<Shelves> shelves_;   ///< If others may take the memory of its messages, which then need pins.
+  bool needs_pins_ = false;          ///< Others may take the memory of its messages.
   std::uint64_t yielded_until_ = 0;  ///< Every message whose memory was found taken has a lower number.
   std::int64_t last_time_ns_;
   std::uint32_t taken_ = 0;
