@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <linux/sock_diag.h>
 #include <unistd.h>
 
 #include "os/error.hpp"
@@ -83,10 +84,16 @@ os::Time Batch::horizon() noexcept {
   return horizon_;
 }
 
-std::uint64_t Batch::drops() { return unwrap(socket_.drops(static_cast<std::uint32_t>(drops_))); }
+std::uint64_t Batch::drops() {
+  std::array<std::uint32_t, SK_MEMINFO_VARS> figures{};
+  socklen_t size = sizeof figures;
+  const bool known = ::getsockopt(socket_.fd(), SOL_SOCKET, SO_MEMINFO, figures.data(), &size) == 0 &&
+                     size > SK_MEMINFO_DROPS * sizeof(std::uint32_t);
+  return known ? unwrap(figures[SK_MEMINFO_DROPS]) : drops_;
+}
 
 std::uint64_t Batch::unwrap(std::uint32_t drops) noexcept {
-  // A queued datagram's count may be behind the socket's.
+  // The kernel's count wraps, and a queued datagram's may be behind the socket's.
   const std::uint64_t total = drops_ + static_cast<std::int32_t>(drops - static_cast<std::uint32_t>(drops_));
   drops_ = std::max(drops_, total);
   return total;

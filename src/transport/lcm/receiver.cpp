@@ -45,12 +45,7 @@ void Receiver::Overflow::explain(std::uint64_t fewest, std::uint64_t most) {
 }
 
 Receiver::Receiver(Wanted wanted, os::Time joined, Limits limits)
-    : wanted_(std::move(wanted)),
-      limits_(limits),
-      joined_(joined),
-      now_(joined),
-      expired_(joined),
-      last_arrival_(joined) {}
+    : wanted_(std::move(wanted)), limits_(limits), joined_(joined) {}
 
 std::optional<Sample> Receiver::receive(const Arrival& arrival) {
   now_ = arrival.time;

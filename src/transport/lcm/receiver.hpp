@@ -143,9 +143,9 @@ class Receiver {
   Wanted wanted_;
   Limits limits_;
   os::Time joined_;
-  os::Time now_;
-  os::Time expired_;
-  os::Time last_arrival_;
+  os::Time now_ = joined_;
+  os::Time expired_ = joined_;
+  os::Time last_arrival_ = joined_;
   std::map<std::string, bool, std::less<>> verdicts_;
   Senders senders_;
   Partials partials_;

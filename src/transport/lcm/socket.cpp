@@ -1,11 +1,9 @@
 #include "transport/lcm/socket.hpp"
 
 #include <algorithm>
-#include <array>
 #include <climits>
 
 #include <fmt/format.h>
-#include <linux/sock_diag.h>
 #include <sys/socket.h>
 
 #include "os/error.hpp"
@@ -63,14 +61,6 @@ void Socket::leave() const noexcept {
   try_set(IPPROTO_IP, IP_MULTICAST_ALL, 0);
   const ip_mreq membership{.imr_multiaddr = group_.sin_addr};
   ::setsockopt(fd(), IPPROTO_IP, IP_DROP_MEMBERSHIP, &membership, sizeof membership);
-}
-
-std::uint32_t Socket::drops(std::uint32_t fallback) const noexcept {
-  std::array<std::uint32_t, SK_MEMINFO_VARS> figures{};
-  socklen_t size = sizeof figures;
-  const bool known = ::getsockopt(fd(), SOL_SOCKET, SO_MEMINFO, figures.data(), &size) == 0 &&
-                     size > SK_MEMINFO_DROPS * sizeof(std::uint32_t);
-  return known ? figures[SK_MEMINFO_DROPS] : fallback;
 }
 
 }  // namespace reel::transport::lcm

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include <netinet/in.h>
 
@@ -30,8 +29,6 @@ class Socket {
   void join() const;
   /// Lets no more datagrams in, where the kernel can do that. Those that are queued stay.
   void leave() const noexcept;
-  /// The kernel's count of dropped datagrams, which wraps; `fallback` where it does not tell.
-  [[nodiscard]] std::uint32_t drops(std::uint32_t fallback) const noexcept;
 
  private:
   Url url_;

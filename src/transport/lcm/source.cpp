@@ -48,11 +48,10 @@ class LcmSource final : public Source {
       if (finished_) return {};
       if (!batch_.empty()) {
         if (const std::optional<Sample> sample = receive(batch_.take())) return *sample;
+      } else if (closed_ && drained_) {
+        finish();
       } else if (closed_) {
-        if (drained_)
-          finish();
-        else
-          drained_ = batch_.read();
+        drained_ = batch_.read();
       } else if (drained_ && batch_.horizon() >= review_at_) {
         review();
       } else if (drained_ || has_read) {

@@ -21,10 +21,16 @@ std::pair<std::string_view, std::string_view> cut(std::string_view text, char ma
   return {text.substr(0, at), text.substr(at + 1)};
 }
 
-Url read(std::string_view text, std::string_view origin) {
+}  // namespace
+
+Url Url::parse(std::string_view text) {
+  const bool inherited = text.empty();
+  if (inherited) text = os::environment("LCM_DEFAULT_URL");
+  if (text.empty()) return {};
   const auto refuse = [&](std::string_view problem) {
-    return Error(Errc::invalid_argument, fmt::format("{} '{}' {}; write it like udpm://239.255.76.67:7667?ttl=0",
-                                                     origin, os::printable(text), problem));
+    return Error(Errc::invalid_argument,
+                 fmt::format("{} '{}' {}; write it like udpm://239.255.76.67:7667?ttl=0",
+                             inherited ? "LCM_DEFAULT_URL" : "the LCM URL", os::printable(text), problem));
   };
   const auto number = [&](std::string_view name, std::string_view digits, std::uint32_t least, std::uint32_t most) {
     const std::optional<std::uint32_t> value = os::parse_integer<std::uint32_t>(digits);
@@ -51,19 +57,11 @@ Url read(std::string_view text, std::string_view origin) {
     if (key == "ttl") url.ttl = static_cast<std::uint8_t>(number(key, value, 0, UINT8_MAX));
     if (key == "recv_buf_size") url.receive_buffer_bytes = number(key, value, 0, INT_MAX);
     // The environment's URL is also liblcm's, which may know more options.
-    if (key != "ttl" && key != "recv_buf_size" && origin != "LCM_DEFAULT_URL")
+    if (key != "ttl" && key != "recv_buf_size" && !inherited)
       throw refuse("has an option other than ttl and recv_buf_size");
     options = rest;
   }
   return url;
-}
-
-}  // namespace
-
-Url Url::parse(std::string_view text) {
-  if (!text.empty()) return read(text, "the LCM URL");
-  const std::string_view inherited = os::environment("LCM_DEFAULT_URL");
-  return inherited.empty() ? Url() : read(inherited, "LCM_DEFAULT_URL");
 }
 
 std::string Url::address() const {
