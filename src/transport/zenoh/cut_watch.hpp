@@ -40,15 +40,13 @@ class ZenohCutWatch {
     }
   }
 
-  /// Some link of this process was closed because its peer had fallen silent.
-  void lease_expired() { expired_ = true; }
-
   /// A warning, if there is reason for one. A peer may have no subscriber, so one that was cut off while no message
   /// waited for it ends no play early.
-  [[nodiscard]] std::string verdict() const {
+  /// `lease_expired`: some link of this process was closed because its peer had fallen silent.
+  [[nodiscard]] std::string verdict(bool lease_expired) const {
     if (returned_) fail("a Zenoh peer was cut off and came back, so its subscribers lack what was played meanwhile");
     if (gone_.empty()) return {};
-    if (expired_) fail("a Zenoh peer fell silent and was cut off, so its subscribers lack the rest of the play");
+    if (lease_expired) fail("a Zenoh peer fell silent and was cut off, so its subscribers lack the rest of the play");
     return fmt::format(
         "{} left during the play; unless you ended its subscribers, they were cut off and lack the rest, so play again",
         os::format_count(gone_.size(), "Zenoh peer"));
@@ -71,7 +69,6 @@ class ZenohCutWatch {
   std::set<std::string> linked_;
   std::set<std::string> gone_;
   bool returned_ = false;
-  bool expired_ = false;
   os::Duration stall_length_{0};
   os::Time stall_end_ = os::Time::min();
 };

@@ -13,6 +13,8 @@ namespace reel::transport {
 struct ZenohTopic {
   std::string topic;
   std::string type;
+
+  auto operator<=>(const ZenohTopic&) const = default;
 };
 
 /// `dimos/a/b/pkg.Type` is the topic `/a/b` with a type, as over LCM, and `dimos/a/b` is the same without one. A key

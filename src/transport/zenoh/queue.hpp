@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 
@@ -22,16 +21,11 @@ class ZenohQueue {
   /// Well above the streams of a recording. Losses on further topics are unattributed.
   static constexpr std::size_t topics_max = 16384;
 
-  /// A sample's source info, which only some publishers send. The sequence wraps.
-  struct Numbering {
-    std::uint64_t publisher = 0;
-    std::uint32_t sequence = 0;
-  };
-
   /// A single message may be larger than `bytes_max`, if no other is waiting.
   explicit ZenohQueue(std::size_t bytes_max) : bytes_max_(bytes_max) {}
 
-  void push(const ZenohTopic& name, Bytes payload, std::optional<Numbering> numbering);
+  /// `numbering` is the sample's source info, which only some publishers send. Its sequence wraps at 32 bits.
+  void push(const ZenohTopic& name, Bytes payload, std::optional<Origin> numbering);
   /// Later pushes are ignored.
   void seal();
 
@@ -42,11 +36,9 @@ class ZenohQueue {
 
  private:
   struct Item;
-  struct Topic {
-    ZenohTopic name;
-    /// By cause, the gaps queued since the topic's last message. Further losses extend them, which bounds their number.
-    std::map<std::string_view, Item*> open_gaps;
-  };
+  /// By cause, the gaps queued since a topic's last message. Further losses extend them, which bounds their number.
+  using OpenGaps = std::map<std::string_view, Item*>;
+  using Topic = std::pair<const ZenohTopic, OpenGaps>;
   struct Item {
     Topic* topic = nullptr;
     Bytes payload;
@@ -60,8 +52,7 @@ class ZenohQueue {
     std::uint64_t last = 0;
   };
 
-  Topic* find(const ZenohTopic& name) REEL_REQUIRES(mutex_);
-  Origin follow(Topic& topic, Numbering numbering) REEL_REQUIRES(mutex_);
+  Origin follow(Topic& topic, Origin numbering) REEL_REQUIRES(mutex_);
   void lose(Topic& topic, std::string_view cause, std::uint64_t count, std::optional<Origin> first)
       REEL_REQUIRES(mutex_);
 
@@ -72,7 +63,7 @@ class ZenohQueue {
   os::Mutex mutex_;
   std::deque<Item> items_ REEL_GUARDED_BY(mutex_);
   std::size_t bytes_ REEL_GUARDED_BY(mutex_) = 0;
-  std::map<std::pair<std::string_view, std::string_view>, std::unique_ptr<Topic>> topics_ REEL_GUARDED_BY(mutex_);
+  std::map<ZenohTopic, OpenGaps> topics_ REEL_GUARDED_BY(mutex_);
   Topic unknown_ REEL_GUARDED_BY(mutex_);
   std::map<std::uint64_t, Publisher> publishers_ REEL_GUARDED_BY(mutex_);
   bool reader_waits_ REEL_GUARDED_BY(mutex_) = false;

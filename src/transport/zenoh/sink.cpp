@@ -59,7 +59,7 @@ class WatchedSession {
       watch_.waited(now - start, now);
       if (now < next_look_) return;
       next_look_ = now + os::tick;
-      look(now);
+      watch_.see(session_.peers(), now);
     } catch (const Error&) {
       session_.close(250ms);  // The stalled peer would use up any patience.
       throw;
@@ -68,20 +68,16 @@ class WatchedSession {
 
   [[nodiscard]] std::string finish() {
     const os::Time start = os::Clock::now();
-    look(start);
+    watch_.see(session_.peers(), start);
+    const bool lease_expired = expired_leases() > expired_before_;
     const bool closed = session_.close(close_patience);
     const os::Time now = os::Clock::now();
     if (!closed) ZenohCutWatch::fail_stalled(now - start);
     watch_.waited(now - start, now);
-    return watch_.verdict();
+    return watch_.verdict(lease_expired);
   }
 
  private:
-  void look(os::Time now) {
-    watch_.see(session_.peers(), now);
-    if (expired_leases() > expired_before_) watch_.lease_expired();
-  }
-
   ZenohSession session_;
   ZenohCutWatch watch_;
   std::uint64_t expired_before_ = expired_leases();

@@ -56,13 +56,13 @@ Bytes copy_payload(const z_loaned_sample_t* sample) {
   return copy;
 }
 
-std::optional<ZenohQueue::Numbering> numbering_of([[maybe_unused]] const z_loaned_sample_t* sample) {
+std::optional<Origin> numbering_of([[maybe_unused]] const z_loaned_sample_t* sample) {
 #ifdef Z_FEATURE_UNSTABLE_API
   if (const z_source_info_t* info = z_sample_source_info(sample)) {
     const z_entity_global_id_t source = z_source_info_id(info);
     const z_id_t session = z_entity_global_id_zid(&source);
     const std::uint64_t hash = os::name_hash({reinterpret_cast<const char*>(session.id), sizeof session.id});
-    return ZenohQueue::Numbering{hash + z_entity_global_id_eid(&source), z_source_info_sn(info)};
+    return Origin{hash + z_entity_global_id_eid(&source), z_source_info_sn(info)};
   }
 #endif
   return std::nullopt;
@@ -132,16 +132,11 @@ class Receiver {
   std::map<std::string, std::shared_ptr<const Route>, std::less<>> routes_ REEL_GUARDED_BY(mutex_);  ///< A cache.
 };
 
-/// Shared by the callbacks. Zenoh drops each after its last call has returned.
-struct Listening {
-  ~Listening() { ended.set_value(); }
-  std::promise<void> ended;
-};
-
 struct Callback {
   std::shared_ptr<Receiver> receiver;
   const z_owned_keyexpr_t& via;
-  std::shared_ptr<Listening> listening;
+  /// Zenoh drops a callback after its last call has returned. The last owner breaks the promise, which ends the wait.
+  std::shared_ptr<std::promise<void>> listening;
 
   static void call(z_loaned_sample_t* sample, void* context) {
     const auto* self = static_cast<Callback*>(context);
@@ -206,8 +201,8 @@ class ZenohSource final : public Source {
   }
 
   std::shared_ptr<Receiver> receiver_;
-  std::shared_ptr<Listening> listening_ = std::make_shared<Listening>();
-  std::future<void> ended_ = listening_->ended.get_future();
+  std::shared_ptr<std::promise<void>> listening_ = std::make_shared<std::promise<void>>();
+  std::future<void> ended_ = listening_->get_future();
   ZenohSession session_;
   std::function<void()> pause_;
   std::list<ZenohOwned<z_owned_subscriber_t>> subscribers_;

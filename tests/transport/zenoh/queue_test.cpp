@@ -44,11 +44,11 @@ TEST(ZenohCutWatch, TellsAPeerThatWasCutOffFromOneThatIsSlowOrMayHaveQuit) {
   watch.see({"a", "b", "c"}, start);
   watch.waited(4s, start + 4s);
   watch.see({"a", "b", "c", "d"}, start + 4s);
-  EXPECT_EQ(watch.verdict(), "");
+  EXPECT_EQ(watch.verdict(false), "");
   watch.see({"a", "b", "d"}, start + 10s);
-  EXPECT_THAT(watch.verdict(), testing::HasSubstr("1 Zenoh peer left"));
+  EXPECT_THAT(watch.verdict(false), testing::HasSubstr("1 Zenoh peer left"));
   watch.see({"a", "b", "c", "d"}, start + 11s);
-  EXPECT_THAT([&] { return watch.verdict(); }, cut_off);
+  EXPECT_THAT([&] { return watch.verdict(false); }, cut_off);
   watch.waited(2s, start + 20s);
   EXPECT_THAT([&] { watch.see({"a"}, start + 20s); }, cut_off);
   EXPECT_THAT([&] { watch.waited(5s, start + 30s); }, cut_off);
