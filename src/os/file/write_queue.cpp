@@ -4,7 +4,6 @@
 #include <cassert>
 #include <condition_variable>
 #include <optional>
-#include <system_error>
 
 #include <fcntl.h>
 #include <liburing.h>
@@ -110,15 +109,17 @@ class UringQueue final : public WriteQueue {
 
 class ThreadQueue final : public WriteQueue {
  public:
-  explicit ThreadQueue(int fd) : fd_(fd) {
-    try {
-      for (std::jthread& thread : threads_) thread = start_thread("reel-disk", [this] { work(); });
-    } catch (const std::system_error&) {
-      stop();
-      throw;
-    }
+  explicit ThreadQueue(int fd) noexcept : fd_(fd) {}
+  ~ThreadQueue() override {
+    const Lock lock(mutex_);
+    stopping_ = true;
+    has_work_.notify_all();
   }
-  ~ThreadQueue() override { stop(); }
+
+  /// Not in the constructor, so that the destructor stops the first threads if a later one cannot start.
+  void start_threads() {
+    for (std::jthread& thread : threads_) thread = start_thread("reel-disk", [this] { work(); });
+  }
 
   void start(Write write) noexcept override {
     {
@@ -136,12 +137,6 @@ class ThreadQueue final : public WriteQueue {
   }
 
  private:
-  void stop() noexcept {
-    const Lock lock(mutex_);
-    stopping_ = true;
-    has_work_.notify_all();
-  }
-
   void work() {
     for (Lock lock(mutex_);;) {
       while (!stopping_ && taken_ == slots_.started) lock.wait(has_work_);
@@ -173,7 +168,9 @@ std::unique_ptr<WriteQueue> WriteQueue::direct(int fd) {
   if (environment("REEL_IO") != "threads") {
     if (auto queue = std::make_unique<UringQueue>(fd); queue->works()) return queue;
   }
-  return std::make_unique<ThreadQueue>(fd);
+  auto queue = std::make_unique<ThreadQueue>(fd);
+  queue->start_threads();
+  return queue;
 }
 
 std::unique_ptr<WriteQueue> WriteQueue::buffered(int fd) { return std::make_unique<BufferedQueue>(fd); }
