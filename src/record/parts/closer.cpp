@@ -17,14 +17,14 @@ void warn_of_sidecars(const store::Writer& writer, const std::filesystem::path& 
                   os::printable(file.string())));
 }
 
-Closer::Closer(const RecorderOptions& options, const Series& series, Handover& handover, Log& log,
+Closer::Closer(const RecorderOptions& options, const RunFiles& files, Handover& handover, Log& log,
                std::function<void(const std::exception&)> failed)
     : handover_(handover),
       log_(log),
       failed_(std::move(failed)),
-      name_(series.name()),
+      name_(files.name()),
       keeps_(options.keep_bytes.has_value()),
-      retention_(options, series, handover, log) {}
+      retention_(options, files, handover, log) {}
 
 bool Closer::wait_for_fewer_than(std::size_t parts) {
   os::Lock lock(mutex_);

@@ -30,7 +30,7 @@ class Closer {
   };
 
   /// The references must outlive it. `failed` is called, from close_next(), for a part that cannot be closed.
-  Closer(const RecorderOptions& options, const Series& series, Handover& handover, Log& log,
+  Closer(const RecorderOptions& options, const RunFiles& files, Handover& handover, Log& log,
          std::function<void(const std::exception&)> failed);
 
   // For the writer.

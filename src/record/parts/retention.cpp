@@ -43,18 +43,18 @@ void tell_of_backed_up_parts(const fs::path& name, Handover& handover, Log& log)
 
 }  // namespace
 
-Retention::Retention(const RecorderOptions& options, const Series& series, Handover& handover, Log& log)
+Retention::Retention(const RecorderOptions& options, const RunFiles& files, Handover& handover, Log& log)
     : keep_bytes_(options.keep_bytes),
       always_has_part_(!options.snapshot),
-      id_(series.id()),
+      id_(files.id()),
       handover_(handover),
       log_(log),
-      removed_(series.removed()) {
+      removed_(files.removed()) {
   if (options.keep_backups && options.on_existing == OnExisting::backup) {
-    tell_of_backed_up_parts(series.name(), handover, log);
+    tell_of_backed_up_parts(files.name(), handover, log);
   }
   if (!keep_bytes_) return;
-  for (const fs::path& file : series.earlier()) parts_.push_back({file.filename()});
+  for (const fs::path& file : files.earlier()) parts_.push_back({file.filename()});
 }
 
 store::PartNumbers Retention::removed() const {

@@ -9,7 +9,7 @@
 
 #include "os/wait/mutex.hpp"
 #include "record/log.hpp"
-#include "record/parts/series.hpp"
+#include "record/parts/run_files.hpp"
 #include "record/queue/handover.hpp"
 #include "store/format/removed.hpp"
 
@@ -20,7 +20,7 @@ namespace reel::record {
 class Retention {
  public:
   /// Without a size to keep it deletes nothing. The references must outlive it.
-  Retention(const RecorderOptions& options, const Series& series, Handover& handover, Log& log);
+  Retention(const RecorderOptions& options, const RunFiles& files, Handover& handover, Log& log);
 
   /// Takes a part that is about to be closed, and returns what that has to note. Unless it `is_last`, as much room
   /// again is left for the next, if the recorder always has one.

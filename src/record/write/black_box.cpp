@@ -61,7 +61,7 @@ Job BlackBox::next_job() {
 }
 
 void BlackBox::try_work(const Job& job) {
-  const store::DiskUse disk = disk_of(series_.name());
+  const store::DiskUse disk = disk_of(files_.name());
   look(disk, report_);
   check_room(disk);
   if (job.kind == Job::Kind::commit) hold(job.batch.size());
@@ -80,7 +80,7 @@ void BlackBox::finish(bool parts_closed) {
 }
 
 std::uint64_t BlackBox::room_for_snapshot(const store::DiskUse& disk, std::size_t streams) {
-  return std::min(host_monitor_.space().room_for_file(disk, streams), series_.file_bytes_max().value_or(UINT64_MAX));
+  return std::min(host_monitor_.space().room_for_file(disk, streams), files_.file_bytes_max().value_or(UINT64_MAX));
 }
 
 void BlackBox::check_room(const store::DiskUse& disk) {
@@ -198,8 +198,8 @@ void BlackBox::write(PartOrders orders) {
   batch_.start_part(first_, 0, context_.rows());
   std::unique_ptr<store::Writer> writer;
   try {
-    writer = series_.open_next();
-    handover_.board.show_file(series_.file());
+    writer = files_.open_next();
+    handover_.board.show_file(files_.file());
     do {
       std::size_t count = 0;
       for (std::size_t bytes = 0; count < ring_.size() && bytes < batch_bytes_max;)
@@ -219,7 +219,7 @@ void BlackBox::write(PartOrders orders) {
   handover_.board.show(report_);
   // LCM counts a message as lost only when it has stayed away for a while.
   const bool has_lcm = std::ranges::count(options_.from, Transport::lcm) > 0;
-  open_ = Open{.part = {.writer = std::move(writer), .file = series_.file(), .orders = std::move(orders)},
+  open_ = Open{.part = {.writer = std::move(writer), .file = files_.file(), .orders = std::move(orders)},
                .moment = time,
                .until = has_lcm ? os::Clock::now() + transport::lcm::patience + 5 * os::tick : os::Time(),
                .duration_s = os::to_seconds(span)};
@@ -246,7 +246,7 @@ void BlackBox::add_lasting_losses(const PartOrder& order, LossList& missing) {
 std::uint64_t BlackBox::fit_to_disk(LossList& missing) {
   std::set<const Stream*> streams;
   for (const Item& item : ring_) streams.insert(item.entry->stream);
-  const std::uint64_t room = room_for_snapshot(disk_of(series_.name()), streams.size());
+  const std::uint64_t room = room_for_snapshot(disk_of(files_.name()), streams.size());
   // More than once if what is left out makes the repeats grow.
   for (const std::uint64_t first = first_;;) {
     std::uint64_t bytes = 0;
@@ -303,7 +303,7 @@ void BlackBox::commit(store::Writer& writer, const store::Batch& batch) {
     if (handover_.queue.progress().rows_abandoned) {
       throw Error(Errc::in_use,
                   fmt::format("another connection's write lock kept the snapshot out of {}; close that program",
-                              os::printable(series_.file().native())));
+                              os::printable(files_.file().native())));
     }
     std::this_thread::sleep_for(Cadence::lock_retry);
   }

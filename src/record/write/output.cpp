@@ -14,16 +14,16 @@ Output::Output(const RecorderOptions& options, const store::WriterOptions& store
       handover_(handover),
       log_(log),
       host_monitor_(options, handover, log),
-      series_(options, store_options),
+      files_(options, store_options),
       pose_resolver_(options.tf, log),
-      closer_(options, series_, handover, log, [this](const std::exception& error) { fail(error); }) {}
+      closer_(options, files_, handover, log, [this](const std::exception& error) { fail(error); }) {}
 
 Catalog::Earlier Output::earlier() {
   return {.stream = [](std::string_view /*name*/) { return std::optional<store::Stream>(); }};
 }
 
 void Output::announce() const {
-  for (const std::filesystem::path& backup : series_.backups()) {
+  for (const std::filesystem::path& backup : files_.backups()) {
     log_(LogLevel::info, fmt::format("the existing file is now {}", os::printable(backup.string())));
   }
 }

@@ -8,7 +8,7 @@
 #include "record/health/host_monitor.hpp"
 #include "record/parts/closer.hpp"
 #include "record/parts/context.hpp"
-#include "record/write/part_batch.hpp"
+#include "record/write/part_writer.hpp"
 #include "record/write/pose_resolver.hpp"
 
 namespace reel::record {
@@ -57,7 +57,7 @@ class Output {
   Handover& handover_;
   Log& log_;
   HostMonitor host_monitor_;  // Before any file is touched, since it may refuse the disk.
-  Series series_;
+  RunFiles files_;
   PoseResolver pose_resolver_;
   Context context_;
   PartBatch batch_;

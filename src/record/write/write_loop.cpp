@@ -9,7 +9,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/settings.hpp"
-#include "store/files/files.hpp"
+#include "store/files/file_system.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/ledger.hpp"
 #include "store/format/unmet.hpp"
@@ -33,32 +33,32 @@ WriteLoop::WriteLoop(const RecorderOptions& options, const store::WriterOptions&
       writer_(open_first()),
       limits_(options),
       cadence_(options.commit_interval, options.sync_interval, options.storage) {
-  batch_.start_part(0, writer_->first_arrival(), series_.carried() ? context_.rows() : std::vector<store::NewRow>());
+  batch_.start_part(0, writer_->first_arrival(), files_.carried() ? context_.rows() : std::vector<store::NewRow>());
   carry_removed();
-  if (writer_->first_arrival() > 0) limits_.start_part(store::bytes_held_by(series_.file()));
+  if (writer_->first_arrival() > 0) limits_.start_part(store::bytes_held_by(files_.file()));
   handover_.board.show(report());
-  handover_.board.show_file(series_.file());
+  handover_.board.show_file(files_.file());
 }
 
 std::unique_ptr<store::Writer> WriteLoop::open_first() {
   // Before the writer may lock it. Not for a run in one file, whose tf may take long to read, and is seldom needed.
-  const std::optional<std::filesystem::path> part = series_.taken_up();
+  const std::optional<std::filesystem::path> part = files_.taken_up();
   Positions::Streams streams;
   try {
-    if (part && (starts_in_parts(options_) || *part != series_.name())) {
+    if (part && (starts_in_parts(options_) || *part != files_.name())) {
       context_.read(*part);
       streams = store::read_streams(store::FileView(*part), false).continued;
     }
   } catch (const Error&) {
-    if (!series_.carried()) throw;  // Damage in a part that gets no rows must not keep the run from starting.
+    if (!files_.carried()) throw;  // Damage in a part that gets no rows must not keep the run from starting.
   }
-  std::unique_ptr<store::Writer> writer = series_.open_next();
+  std::unique_ptr<store::Writer> writer = files_.open_next();
   positions_.take_up(std::move(streams), writer->publishers());
   return writer;
 }
 
 Catalog::Earlier WriteLoop::earlier() {
-  if (const std::optional<store::ExistingFile>& carried = series_.carried()) {
+  if (const std::optional<store::ExistingFile>& carried = files_.carried()) {
     return {carried->names, [&streams = carried->continued](std::string_view name) {
               const auto found = streams.find(name);
               return found != streams.end() ? std::optional(found->second) : std::nullopt;
@@ -92,8 +92,8 @@ void WriteLoop::close() {
     const std::span<const RunEvent> unwritten = host_monitor_.events().last(arrival_after({}));
     last_.events.insert(last_.events.end(), unwritten.begin(), unwritten.end());
   }
-  series_.follow_folder();
-  if (closed_) warn_of_sidecars(*writer_, series_.file(), log_);
+  files_.follow_folder();
+  if (closed_) warn_of_sidecars(*writer_, files_.file(), log_);
   std::unique_lock lock(writer_mutex_);
   std::unique_ptr<store::Writer> writer = std::move(writer_);
   lock.unlock();
@@ -102,8 +102,8 @@ void WriteLoop::close() {
 
 void WriteLoop::finish(bool parts_closed) {
   const bool all_closed = parts_closed && closed_;
-  if (closed_ && !handover_.state.failure()) closer_.retention().closed(series_.file(), series_.file(), removed_);
-  if (last_.state == State::closed && all_closed) handover_.commands.fulfil(orders_, series_.file());
+  if (closed_ && !handover_.state.failure()) closer_.retention().closed(files_.file(), files_.file(), removed_);
+  if (last_.state == State::closed && all_closed) handover_.commands.fulfil(orders_, files_.file());
   handover_.state.finish(last_, all_closed, cut_short_);
 }
 
@@ -127,9 +127,9 @@ void WriteLoop::store(std::span<const Entry* const> entries) {
   }
   const std::uint64_t ordered_end = orders_.empty() ? UINT64_MAX : orders_.front()->arrival;
   const std::size_t count = limits_.fitting(entries, ordered_end, room());
-  if (series_.file_bytes_max() && count < limits_.fitting(entries, ordered_end) && log_.first("file limit")) {
+  if (files_.file_bytes_max() && count < limits_.fitting(entries, ordered_end) && log_.first("file limit")) {
     log_(LogLevel::info, fmt::format("the file system takes no file much larger than {}, so the run goes on in parts",
-                                     os::format_size(series_.file_bytes_max().value_or(0))));
+                                     os::format_size(files_.file_bytes_max().value_or(0))));
   }
   const bool ends_part = (count < entries.size() || arrival_after(entries) >= ordered_end) && may_split();
   if (commit(ends_part ? entries.first(count) : entries) && ends_part) split();
@@ -162,7 +162,7 @@ bool WriteLoop::commit(std::span<const Entry* const> entries) {
 }
 
 std::uint64_t WriteLoop::room() const {
-  const std::optional<std::uint64_t> limit = series_.file_bytes_max();
+  const std::optional<std::uint64_t> limit = files_.file_bytes_max();
   if (!limit) return UINT64_MAX;
   return *limit - std::min(*limit, std::max(writer_->database_bytes(), writer_->journal_bytes()));
 }
@@ -175,7 +175,7 @@ bool WriteLoop::may_split() {
     log_(LogLevel::warning,
          fmt::format("earlier parts are slow to close, so {} grows until one has; if another program "
                      "has locked them, close it",
-                     os::printable(series_.file().native())));
+                     os::printable(files_.file().native())));
   }
   return !split_held_up_;
 }
@@ -183,14 +183,14 @@ bool WriteLoop::may_split() {
 void WriteLoop::split() {
   sync();  // No power cut may leave rows in the next part and take some from this one.
   const std::uint64_t end = arrival_after({});
-  Closer::Part part{.file = series_.file()};
+  Closer::Part part{.file = files_.file()};
   // Before this one is closed, so that a reader who follows finds the run going on.
-  part.writer = series_.open_next();
+  part.writer = files_.open_next();
   {
     const std::lock_guard lock(writer_mutex_);
     std::swap(part.writer, writer_);
   }
-  part.last_events = {store::split_event(series_.file(), batch_.in_file(end))};
+  part.last_events = {store::split_event(files_.file(), batch_.in_file(end))};
   part.orders = take_orders_up_to(end);
   if (!earlier_parts_) earlier_parts_ = Report{.parts = 0};
   batch_.add_to(*earlier_parts_, part.writer->report());
@@ -202,7 +202,7 @@ void WriteLoop::split() {
   started_ += std::chrono::duration_cast<os::Duration>(std::chrono::duration<double>(part.writer->report().duration_s));
   update_report();
   handover_.board.show(report());
-  handover_.board.show_file(series_.file());
+  handover_.board.show_file(files_.file());
   closer_.close(std::move(part));
   carry_removed();
 }
@@ -213,14 +213,14 @@ void WriteLoop::carry_removed() {
 
 void WriteLoop::check_files() {
   writer_->check_files();
-  series_.follow_folder();
-  if (series_.name().parent_path() == folder_) return;
-  const std::filesystem::path was = std::exchange(folder_, series_.name().parent_path());
+  files_.follow_folder();
+  if (files_.name().parent_path() == folder_) return;
+  const std::filesystem::path was = std::exchange(folder_, files_.name().parent_path());
   const std::string text = fmt::format("the folder {} was renamed during the run; look for the recording in {}",
                                        os::printable(was.native()), os::printable(folder_.native()));
   log_(LogLevel::warning, text);
   std::ignore = handover_.commands.note({.kind = event_kind::unmet, .text = text});
-  handover_.board.show_file(series_.file());
+  handover_.board.show_file(files_.file());
 }
 
 store::PartNumbers WriteLoop::plan_last() {
@@ -321,7 +321,7 @@ void WriteLoop::note_lock(store::Commit result) {
       LogLevel::warning,
       fmt::format("another connection holds the write lock of {}; messages wait in memory until it lets go. Write to a "
                   "live recording only with SQLite 3.51.3 or later on both sides: earlier ones can corrupt it",
-                  os::printable(series_.file().string())));
+                  os::printable(files_.file().string())));
 }
 
 }  // namespace reel::record

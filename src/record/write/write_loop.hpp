@@ -61,7 +61,7 @@ class WriteLoop final : public Output {
   Positions positions_;      // Before the writer, since open_first() fills it.
   std::mutex writer_mutex_;  // Guards the pointer against the one use from other threads, in earlier().
   std::unique_ptr<store::Writer> writer_;
-  std::filesystem::path folder_ = series_.name().parent_path();  ///< As the user last heard of it.
+  std::filesystem::path folder_ = files_.name().parent_path();  ///< As the user last heard of it.
   /// Of the oldest entries in the queue. A locked commit may be retried with fewer, so each stays until its own commit.
   std::deque<PoseResolver::Placement> placements_;
   PartLimits limits_;

@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "sqlite/sidecars.hpp"
-#include "store/files/file_system.hpp"
 
 namespace reel::store {
 

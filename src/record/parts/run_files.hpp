@@ -18,10 +18,10 @@ namespace reel::record {
 
 /// Names and creates the files of a run: its output, or numbered parts beside that. Use from one thread at a time.
 /// Failures throw Error.
-class Series {
+class RunFiles {
  public:
   /// It claims the name, and deals with earlier parts. `options` must outlive it.
-  Series(const RecorderOptions& options, store::WriterOptions store_options);
+  RunFiles(const RecorderOptions& options, store::WriterOptions store_options);
 
   /// Starts the next file. Only the first may be one that exists.
   [[nodiscard]] std::unique_ptr<store::Writer> open_next();

@@ -1,4 +1,4 @@
-#include "record/write/part_batch.hpp"
+#include "record/write/part_writer.hpp"
 
 #include "record/write/rows.hpp"
 #include "store/read/joined_report.hpp"

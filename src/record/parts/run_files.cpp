@@ -1,4 +1,4 @@
-#include "record/parts/series.hpp"
+#include "record/parts/run_files.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -71,7 +71,7 @@ constexpr std::uint64_t margin_below(std::uint64_t limit) { return limit / 32; }
 
 }  // namespace
 
-Series::Series(const RecorderOptions& options, store::WriterOptions store_options)
+RunFiles::RunFiles(const RecorderOptions& options, store::WriterOptions store_options)
     : options_(options), store_options_(std::move(store_options)), name_(store::resolve(options.output)) {
   store::Notes& notes = store_options_.notes = options.meta;
   notes["host"] = host_name();
@@ -105,13 +105,13 @@ Series::Series(const RecorderOptions& options, store::WriterOptions store_option
   }
 }
 
-std::optional<std::uint64_t> Series::file_bytes_max() const {
+std::optional<std::uint64_t> RunFiles::file_bytes_max() const {
   const std::optional<std::uint64_t>& limit = store_options_.file_bytes_max;
   return limit ? std::optional(*limit - margin_below(*limit)) : std::nullopt;
 }
 
 /// Whether it might not even take a run's start and end, and its own WAL.
-bool Series::is_full(const fs::path& file) const {
+bool RunFiles::is_full(const fs::path& file) const {
   const std::optional<std::uint64_t>& limit = store_options_.file_bytes_max;
   std::uint64_t bytes = 0;
   for (const fs::path& one : {file, sqlite::sidecar(file, "-wal")}) {
@@ -122,7 +122,7 @@ bool Series::is_full(const fs::path& file) const {
   return limit && bytes > *limit - margin_below(*limit) / 2;
 }
 
-void Series::take_up(std::vector<fs::path> parts) {
+void RunFiles::take_up(std::vector<fs::path> parts) {
   // Nothing is added to a part that cannot be read, nor to one before it.
   std::size_t readable = parts.size();
   std::optional<Summary> found;
@@ -157,7 +157,7 @@ void Series::take_up(std::vector<fs::path> parts) {
   earlier_ = std::move(parts);
 }
 
-void Series::read_history(std::span<const fs::path> parts, bool goes_on) {
+void RunFiles::read_history(std::span<const fs::path> parts, bool goes_on) {
   // One more than the last, which may have been begun by a run that had not yet heard every publisher.
   std::size_t first = parts.size() - 1;
   for (std::optional<Summary> later = summary_of(parts[first]); later && first > 0;) {
@@ -181,7 +181,7 @@ void Series::read_history(std::span<const fs::path> parts, bool goes_on) {
   }
 }
 
-void Series::link_from_earlier_part() {
+void RunFiles::link_from_earlier_part() {
   const std::optional<fs::path> name = std::exchange(unlinked_, std::nullopt);
   if (!name || sqlite::has_pending_sidecar(name_.parent_path() / *name)) return;
   try {
@@ -194,12 +194,12 @@ void Series::link_from_earlier_part() {
   }
 }
 
-void Series::follow_folder() {
+void RunFiles::follow_folder() {
   name_ = store::follow_folder(claim_, name_);
   if (!file_.empty()) file_ = name_.parent_path() / file_.filename();
 }
 
-fs::path Series::next_name() {
+fs::path RunFiles::next_name() {
   if (!last_number_) {
     const auto taken = store::numbered_files(name_);
     last_number_ = std::max(part_, taken.empty() ? 0 : taken.rbegin()->first);
@@ -210,7 +210,7 @@ fs::path Series::next_name() {
   }
 }
 
-std::unique_ptr<store::Writer> Series::open_next() {
+std::unique_ptr<store::Writer> RunFiles::open_next() {
   follow_folder();
   store::WriterOptions options = store_options_;
   store_options_.earlier_publishers.clear();
