@@ -62,9 +62,9 @@ TEST(Append, ContinuesTheArrivalsAndTheStreamsAndReportsItsOwnRun) {
   record_sample();
   Writer writer(output(), append);
   EXPECT_EQ(writer.first_arrival(), 10);
-  ASSERT_NE(writer.existing("imu"), nullptr);
-  EXPECT_EQ(writer.existing("imu")->python_class, imu.python_class);
-  EXPECT_EQ(writer.existing("gps"), nullptr);
+  ASSERT_TRUE(writer.existing().continued.contains("imu"));
+  EXPECT_EQ(writer.existing().continued.at("imu").python_class, imu.python_class);
+  EXPECT_FALSE(writer.existing().continued.contains("gps"));
   EXPECT_EQ(Recording(output()).report().state, State::recording);
 
   Feed feed;
@@ -188,8 +188,8 @@ TEST(Replace, DropsAStreamAndItsLedgerOnlyWhenItIsWrittenAnew) {
   record_sample();
   {
     Writer writer(output(), replace);
-    EXPECT_EQ(writer.existing("imu"), nullptr);
-    EXPECT_EQ(writer.names().assign("/imu", imu.type), "imu");
+    EXPECT_FALSE(writer.existing().continued.contains("imu"));
+    EXPECT_EQ(store::StreamNames(writer.existing().names).assign("/imu", imu.type), "imu");
     EXPECT_EQ(counts(), "imu=4 tf=4 order=2 ");
     store::Stream anew = imu;
     anew.codec = "lz4+lcm";
@@ -227,7 +227,7 @@ TEST(Existing, GivesAStreamsNameOnlyToTheSameStream) {
                     dimos_stream("packed", "builtins.dict", "lz4+pickle", usual_columns) + "CREATE TABLE notes (x)");
   const Writer writer(output(), append);
   const auto name = [&](const char* topic, const char* type, const char* wanted = "") {
-    return writer.names().assign(topic, type, wanted);
+    return store::StreamNames(writer.existing().names).assign(topic, type, wanted);
   };
   EXPECT_EQ(name("/imu", "sensor_msgs.Imu"), "imu");
   EXPECT_EQ(name("/cam/0", "a.B"), "front");
@@ -243,7 +243,8 @@ TEST(Existing, GivesAStreamsNameOnlyToTheSameStream) {
   EXPECT_THAT(name("/status", "a.B"), StartsWith("status_"));
   EXPECT_THAT(name("/packed", ""), StartsWith("packed_"));
   EXPECT_THAT(name("/Notes", ""), StartsWith("Notes_"));
-  EXPECT_THAT([&] { writer.names().reserve("IMU"); }, FailsWith(Errc::invalid_argument, "collide"));
+  EXPECT_THAT([&] { store::StreamNames(writer.existing().names).reserve("IMU"); },
+              FailsWith(Errc::invalid_argument, "collide"));
 }
 
 TEST(Existing, KeepsAChosenNameForTheTopicThatAsksForIt) {
@@ -267,8 +268,8 @@ TEST(Dimos, RowsStayAsTheyAreInItsRealFiles) {
     {
       const Writer writer(output(), append);
       for (const StreamReport& stream : before.streams) {
-        ASSERT_EQ(writer.names().assign("/" + stream.name, stream.type), stream.name);
-        streams.emplace_back(*writer.existing(stream.name)).topic = "/" + stream.name;
+        ASSERT_EQ(store::StreamNames(writer.existing().names).assign("/" + stream.name, stream.type), stream.name);
+        streams.emplace_back(writer.existing().continued.at(stream.name)).topic = "/" + stream.name;
         old_rows += fmt::format("SELECT id, ts, value, pose_x, pose_qw, hex(tags) FROM {} WHERE id <= {};", stream.name,
                                 stream.count);
       }

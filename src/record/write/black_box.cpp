@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 #include <string>
-#include <thread>
 
 #include <fmt/format.h>
 
@@ -12,7 +11,7 @@
 #include "os/units.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/schema.hpp"
-#include "transport/lcm/numbering.hpp"
+#include "transport/table.hpp"
 
 namespace reel::record {
 namespace {
@@ -195,44 +194,43 @@ void BlackBox::write(PartOrders orders) {
                               .arrival = std::max(orders.front()->arrival, first_),
                               .value = os::to_seconds(span)});
   host_monitor_.start_part(first_);
-  batch_.start_part(first_, 0, context_.rows());
-  std::unique_ptr<store::Writer> writer;
+  std::optional<PartWriter> part;
   try {
-    writer = files_.open_next();
+    part.emplace(files_.open_next(), first_, PartWriter::Start{.repeats = context_.rows(), .streams = declared_});
     handover_.board.show_file(files_.file());
     do {
       std::size_t count = 0;
       for (std::size_t bytes = 0; count < ring_.size() && bytes < batch_bytes_max;)
         bytes += ring_[count++].entry->charge.bytes();
-      commit(*writer, missing, count, os::to_seconds(span));
+      write_batch(*part, missing, count, os::to_seconds(span));
       missing = {};
       pass(count);  // Batch by batch, so that memory comes free for what is arriving.
-      writer->maintain();
+      part->file().maintain();
     } while (!ring_.empty());
-    writer->sync();
+    part->file().sync();
   } catch (const Error& error) {
-    give_up(writer.get(), error, std::move(missing));
+    give_up(part ? &*part : nullptr, error, std::move(missing));
     throw;
   }
 
-  batch_.add_to(report_, without_misses(writer->report()));
+  part->add_to(report_, without_misses(part->file().report()));
   handover_.board.show(report_);
-  // LCM counts a message as lost only when it has stayed away for a while.
-  const bool has_lcm = std::ranges::count(options_.from, Transport::lcm) > 0;
-  open_ = Open{.part = {.writer = std::move(writer), .file = files_.file(), .orders = std::move(orders)},
+  const os::Duration delay = transport::loss_delay(options_);
+  open_ = Open{.part = std::move(*part),
+               .closing = {.file = files_.file(), .orders = std::move(orders)},
                .moment = time,
-               .until = has_lcm ? os::Clock::now() + transport::lcm::patience + 5 * os::tick : os::Time(),
+               .until = delay > os::Duration::zero() ? os::Clock::now() + delay : os::Time(),
                .duration_s = os::to_seconds(span)};
 }
 
 void BlackBox::close_snapshot() {
   Open open = *std::exchange(open_, std::nullopt);
   if (!open.late.entries().empty()) {
-    PartBatch late;
-    for (const Entry& loss : open.late.entries()) late.add(loss, {});
-    commit(*open.part.writer, late.finish({}, open.duration_s, 0));
+    open.part.begin(open.late.entries());
+    commit(open.part, {.duration_s = open.duration_s});
   }
-  closer_.close(std::move(open.part));
+  open.closing.writer = open.part.release();
+  closer_.close(std::move(open.closing));
 }
 
 void BlackBox::add_lasting_losses(const PartOrder& order, LossList& missing) {
@@ -271,42 +269,36 @@ void BlackBox::write_off(std::size_t count, std::string_view cause, LossList& lo
   }
 }
 
-void BlackBox::give_up(store::Writer* writer, const Error& error, LossList losses) {
+void BlackBox::give_up(PartWriter* part, const Error& error, LossList losses) {
   write_off(ring_.size(), cause::write_failed, losses);
-  if (writer == nullptr) return;
-  batch_.add_to(report_, without_misses(writer->report()));
-  PartBatch last;
-  for (const Entry& loss : losses.entries()) last.add(loss, {});
+  if (part == nullptr) return;
+  part->add_to(report_, without_misses(part->file().report()));
+  part->drop_start();
+  part->begin(losses.entries());
   try {
-    std::ignore = writer->close(last.finish({}, 0, 0), error.what(), {}, error.code());
+    std::ignore = part->close({}, error.what(), {}, error.code());
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the run fails with the first cause.
   }
 }
 
-void BlackBox::commit(store::Writer& writer, const LossList& missing, std::size_t count, double duration_s) {
-  batch_.begin();
-  for (const Entry& loss : missing.entries()) batch_.add(loss, {});
+void BlackBox::write_batch(PartWriter& part, const LossList& missing, std::size_t count, double duration_s) {
+  part.begin(missing.entries());
   std::uint64_t end = first_;
   for (std::size_t i = 0; i < count; ++i) {
-    batch_.add(*ring_[i].entry, ring_[i].placement);
+    part.add(*ring_[i].entry, ring_[i].placement);
     if (ring_[i].entry->is_numbered()) end = ring_[i].entry->arrival + 1;
   }
   const std::span<const RunEvent> events =
       count == ring_.size() ? host_monitor_.events().last(end) : host_monitor_.events().up_to(end);
-  commit(writer, batch_.finish(events, duration_s, 0));
+  commit(part, {events, duration_s});
   host_monitor_.events().written(events.size());
-  batch_.committed();
 }
 
-void BlackBox::commit(store::Writer& writer, const store::Batch& batch) {
-  while (writer.commit(batch) == store::Commit::locked) {
-    if (handover_.queue.progress().rows_abandoned) {
-      throw Error(Errc::in_use,
-                  fmt::format("another connection's write lock kept the snapshot out of {}; close that program",
-                              os::printable(files_.file().native())));
-    }
-    std::this_thread::sleep_for(Cadence::lock_retry);
-  }
+void BlackBox::commit(PartWriter& part, const PartWriter::Progress& progress) {
+  if (wait_out_lock([&] { return part.commit(progress); })) return;
+  throw Error(Errc::in_use,
+              fmt::format("another connection's write lock kept the snapshot out of {}; close that program",
+                          os::printable(files_.file().native())));
 }
 
 }  // namespace reel::record

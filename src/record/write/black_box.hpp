@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string_view>
 #include <utility>
 
@@ -31,7 +30,8 @@ class BlackBox final : public Output {
 
   /// A snapshot that is on the device, and still takes the losses from before its moment that come to light.
   struct Open {
-    Closer::Part part;
+    PartWriter part;
+    Closer::Part closing;  ///< It gets the file of `part`.
     os::Time moment;
     os::Time until;
     double duration_s = 0;
@@ -59,12 +59,12 @@ class BlackBox final : public Output {
   [[nodiscard]] std::uint64_t fit_to_disk(LossList& missing);
   /// Counts the first `count` as lost to `cause`, also into `losses`.
   void write_off(std::size_t count, std::string_view cause, LossList& losses);
-  /// Counts what a snapshot could not write as lost, also in its file if that still takes it. `writer` may be null.
-  void give_up(store::Writer* writer, const Error& error, LossList losses);
-  /// Stores `missing` and the first `count`.
-  void commit(store::Writer& writer, const LossList& missing, std::size_t count, double duration_s);
+  /// Counts what a snapshot could not write as lost, also in its file if that still takes it. `part` may be null.
+  void give_up(PartWriter* part, const Error& error, LossList losses);
+  /// Stores `missing`, the first `count` and the events among them.
+  void write_batch(PartWriter& part, const LossList& missing, std::size_t count, double duration_s);
   /// Waits out another connection's lock.
-  void commit(store::Writer& writer, const store::Batch& batch);
+  void commit(PartWriter& part, const PartWriter::Progress& progress);
   void close_snapshot();
 
   Cadence cadence_;

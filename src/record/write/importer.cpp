@@ -4,22 +4,25 @@
 
 #include "msg/schema/type_files.hpp"
 #include "os/units.hpp"
-#include "record/write/rows.hpp"
 
 namespace reel::record {
 namespace {
 
 constexpr std::size_t batch_bytes = 32 * os::mib;
 
+// A log does not say what its logger missed. An exclusive file is never locked out.
+std::unique_ptr<store::Writer> create(const std::filesystem::path& file) {
+  return std::make_unique<store::Writer>(
+      file, store::WriterOptions{.on_existing = OnExisting::error, .loss_exact = false, .storage = Storage::exclusive});
+}
+
 }  // namespace
 
-// A log does not say what its logger missed.
 Importer::Importer(RecorderOptions options)
     : options_(std::move(options)),
       log_(options_.on_log),
-      writer_(options_.output, {.on_existing = OnExisting::error, .loss_exact = false, .storage = Storage::exclusive}),
-      catalog_(options_, msg::load_types(options_.types),
-               {writer_.names(), [](std::string_view) { return std::nullopt; }}, log_),
+      part_(create(options_.output), 0, {}),
+      catalog_(options_, msg::load_types(options_.types), {{}, [](std::string_view) { return std::nullopt; }}, log_),
       pose_resolver_(options_.tf, log_),
       arena_(batch_bytes) {}
 
@@ -39,9 +42,9 @@ void Importer::add(shm::TopicName name, ByteView message, double reception_ts, o
 }
 
 void Importer::commit() {
-  std::vector<store::NewRow> rows;
-  for (const Entry& entry : pending_) add_rows(entry, pose_resolver_.place(entry), 0, rows);
-  std::ignore = writer_.commit({.rows = rows, .duration_s = duration_s_});  // Exclusive, so never locked out.
+  part_.begin();
+  for (const Entry& entry : pending_) part_.add(entry, pose_resolver_.place(entry));
+  std::ignore = part_.commit({.duration_s = duration_s_});
   pending_.clear();
   pending_bytes_ = 0;
 }
@@ -49,8 +52,9 @@ void Importer::commit() {
 Report Importer::close() {
   commit();
   pose_resolver_.finish();
-  std::ignore = writer_.close({.duration_s = duration_s_}, "");
-  return writer_.report();
+  part_.begin();
+  std::ignore = part_.close({.duration_s = duration_s_});
+  return part_.file().report();
 }
 
 }  // namespace reel::record

@@ -2,10 +2,9 @@
 
 #include <cstdint>
 #include <deque>
-#include <filesystem>
 
 #include "record/admit/catalog.hpp"
-#include "record/write/pose_resolver.hpp"
+#include "record/write/part_writer.hpp"
 
 namespace reel::record {
 
@@ -25,7 +24,7 @@ class Importer {
 
   RecorderOptions options_;
   Log log_;
-  store::Writer writer_;
+  PartWriter part_;
   Catalog catalog_;
   PoseResolver pose_resolver_;
   Arena arena_;

@@ -1,6 +1,7 @@
 #include "record/write/output.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include <fmt/format.h>
 
@@ -18,8 +19,11 @@ Output::Output(const RecorderOptions& options, const store::WriterOptions& store
       pose_resolver_(options.tf, log),
       closer_(options, files_, handover, log, [this](const std::exception& error) { fail(error); }) {}
 
-Catalog::Earlier Output::earlier() {
-  return {.stream = [](std::string_view /*name*/) { return std::optional<store::Stream>(); }};
+Catalog::Earlier Output::earlier() const {
+  return {earlier_.names, [&streams = earlier_.continued](std::string_view name) {
+            const auto found = streams.find(name);
+            return found != streams.end() ? std::optional(found->second) : std::nullopt;
+          }};
 }
 
 void Output::announce() const {
@@ -51,6 +55,14 @@ PartOrders Output::take_orders_up_to(std::uint64_t arrival) {
   PartOrders taken(orders_.begin(), later);
   orders_.erase(orders_.begin(), later);
   return taken;
+}
+
+bool Output::wait_out_lock(const std::function<store::Commit()>& attempt) const {
+  for (;; std::this_thread::sleep_for(Cadence::lock_retry)) {
+    const bool last_try = handover_.queue.progress().rows_abandoned;
+    if (attempt() == store::Commit::done) return true;
+    if (last_try) return false;
+  }
 }
 
 void Output::fail(const std::exception& error) {

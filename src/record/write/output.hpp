@@ -1,7 +1,7 @@
 #pragma once
 
+#include <functional>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "record/admit/catalog.hpp"
@@ -19,15 +19,13 @@ class Output {
  public:
   virtual ~Output() = default;
 
-  /// What the file held before. Call it before the first job; the result may be used from any thread while this object
-  /// lives.
-  [[nodiscard]] virtual Catalog::Earlier earlier();
-  /// The publishers that the file knows. Call it before the first job.
-  [[nodiscard]] virtual store::KnownPublishers publishers() const { return {}; }
+  /// What the file held before. It never changes, and may be used from any thread while this object lives.
+  [[nodiscard]] Catalog::Earlier earlier() const;
+  [[nodiscard]] const store::KnownPublishers& publishers() const { return earlier_.publishers; }
   /// Logs what became of an existing file.
   void announce() const;
   /// Has these streams made, rows or not. Call it before the first job, or after the last.
-  void declare(std::vector<const store::Stream*> streams) { batch_.declare(std::move(streams)); }
+  virtual void declare(std::vector<const store::Stream*> streams) { declared_ = std::move(streams); }
 
   [[nodiscard]] virtual Job next_job() = 0;
   /// Does any job but `sleep`. `close` is the last. A failure ends the run.
@@ -50,6 +48,8 @@ class Output {
   void look(const store::DiskUse& disk, const Report& report);
   /// Takes out the orders for a part that ends at or before the message `arrival`.
   [[nodiscard]] PartOrders take_orders_up_to(std::uint64_t arrival);
+  /// Repeats `attempt` while another connection's lock is in its way. False if the rows are abandoned first.
+  [[nodiscard]] bool wait_out_lock(const std::function<store::Commit()>& attempt) const;
   /// Ends the run. Thread-safe.
   void fail(const std::exception& error);
 
@@ -60,7 +60,8 @@ class Output {
   RunFiles files_;
   PoseResolver pose_resolver_;
   Context context_;
-  PartBatch batch_;
+  store::ExistingFile earlier_;
+  std::vector<const store::Stream*> declared_;
   PartOrders orders_;
   std::optional<Error> cut_short_;
   Closer closer_;

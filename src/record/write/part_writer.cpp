@@ -1,27 +1,23 @@
 #include "record/write/part_writer.hpp"
 
-#include "record/write/rows.hpp"
+#include <cassert>
+
+#include "store/format/checksum.hpp"
 #include "store/read/joined_report.hpp"
 
 namespace reel::record {
 
-void PartBatch::start_part(std::uint64_t first, std::uint64_t first_in_file, std::vector<store::NewRow> repeats,
-                           std::vector<store::Position> positions) {
-  positions_ = std::move(positions);
-  first_ = first;
-  offset_ = first_in_file + repeats.size() - first;
-  repeats_ = std::move(repeats);
-  repeated_.clear();
-  declared_due_ = !declared_.empty();
+PartWriter::PartWriter(std::unique_ptr<store::Writer> file, std::uint64_t first, Start start)
+    : file_(std::move(file)),
+      first_(first),
+      offset_(file_->first_arrival() + start.repeats.size() - first),
+      start_(std::move(start)) {
+  for (const store::NewRow& row : start_.repeats) repeated_[row.stream->name].push_back(row.payload.size());
 }
 
-void PartBatch::declare(std::vector<const store::Stream*> streams) {
-  declared_ = std::move(streams);
-  declared_due_ = !declared_.empty();
-}
-
-void PartBatch::add_to(Report& whole, Report report) const {
+void PartWriter::add_to(Report& whole, Report report) const {
   constexpr std::size_t events_max = 1000;
+  // Until the first commit, which has all the repeats, the report has no streams.
   for (StreamReport& stream : report.streams) {
     const auto sizes = repeated_.find(stream.name);
     if (sizes == repeated_.end()) continue;
@@ -32,35 +28,59 @@ void PartBatch::add_to(Report& whole, Report report) const {
   if (whole.events.size() > events_max) whole.events.erase(whole.events.begin(), whole.events.end() - events_max);
 }
 
-void PartBatch::begin() {
-  rows_ = repeats_;
+void PartWriter::begin(std::span<const Entry> losses) {
+  rows_ = start_.repeats;
   losses_.clear();
+  for (const Entry& loss : losses) add(loss, {});
 }
 
-void PartBatch::add(const Entry& entry, const PoseResolver::Placement& placement) {
+void PartWriter::add(const Entry& entry, const PoseResolver::Placement& placement) {
   if (entry.is_clue()) return;
-  if (!entry.is_loss()) return add_rows(entry, placement, offset_, rows_);
-  const store::Stream* stream = entry.stream != nullptr ? &entry.stream->stored : nullptr;
-  losses_.push_back({stream, entry.loss_cause, entry.loss_count, entry.reception_ts, entry.origin});
+  assert(entry.ready());
+  if (entry.is_loss()) {
+    const store::Stream* stream = entry.stream != nullptr ? &entry.stream->stored : nullptr;
+    return losses_.push_back({stream, entry.loss_cause, entry.loss_count, entry.reception_ts, entry.origin});
+  }
+  const Encoding& encoding = *entry.encoding;
+  const auto add_row = [&](double ts, ByteView payload, std::uint64_t checksum) {
+    rows_.push_back({.stream = &entry.stream->stored,
+                     .arrival = offset_ + entry.arrival,
+                     .ts = ts,
+                     .reception_ts = entry.reception_ts,
+                     .payload = payload,
+                     .checksum = checksum,
+                     .origin = entry.origin,
+                     .pose = placement.pose,
+                     .pose_missing = placement.missing,
+                     .set_aside_cause = encoding.cause,
+                     .set_aside_reason = encoding.reason,
+                     .latched = entry.latched});
+  };
+  for (const EncodedRow& row : encoding.rows) add_row(row.ts, row.payload.bytes, row.checksum);
+  if (encoding.rows.empty()) add_row(entry.ts, entry.raw.bytes, store::checksum(entry.ts, entry.raw.bytes));
 }
 
-store::Batch PartBatch::finish(std::span<const RunEvent> events, double duration_s, double sync_lag_max_s) {
-  events_.assign(events.begin(), events.end());
+store::Batch PartWriter::batch(const Progress& progress) {
+  events_.assign(progress.events.begin(), progress.events.end());
   for (RunEvent& event : events_) event.arrival = in_file(event.arrival);
   return {.rows = rows_,
           .losses = losses_,
-          .duration_s = duration_s,
+          .duration_s = progress.duration_s,
           .events = events_,
-          .sync_lag_max_s = sync_lag_max_s,
-          .positions = positions_,
-          .streams = declared_due_ ? std::span(declared_) : std::span<const store::Stream*>()};
+          .sync_lag_max_s = progress.sync_lag_max_s,
+          .positions = start_.positions,
+          .streams = start_.streams};
 }
 
-void PartBatch::committed() {
-  for (const store::NewRow& row : repeats_) repeated_[row.stream->name].push_back(row.payload.size());
-  repeats_.clear();
-  positions_.clear();
-  declared_due_ = false;
+store::Commit PartWriter::commit(const Progress& progress) {
+  const store::Commit result = file_->commit(batch(progress));
+  if (result == store::Commit::done) drop_start();
+  return result;
+}
+
+store::Commit PartWriter::close(const Progress& progress, std::string_view error, std::string_view cut_short,
+                                Errc code) {
+  return file_->close(batch(progress), error, cut_short, code);
 }
 
 }  // namespace reel::record

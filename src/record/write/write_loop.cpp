@@ -1,6 +1,5 @@
 #include "record/write/write_loop.hpp"
 
-#include <thread>
 #include <utility>
 
 #include <fmt/format.h>
@@ -30,17 +29,16 @@ std::span<const Entry* const> fitting(std::span<const Entry* const> entries, std
 WriteLoop::WriteLoop(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover,
                      Log& log)
     : Output(options, store_options, handover, log),
-      writer_(open_first()),
+      part_(open_first()),
       limits_(options),
       cadence_(options.commit_interval, options.sync_interval, options.storage) {
-  batch_.start_part(0, writer_->first_arrival(), files_.carried() ? context_.rows() : std::vector<store::NewRow>());
   carry_removed();
-  if (writer_->first_arrival() > 0) limits_.start_part(store::bytes_held_by(files_.file()));
+  if (part_.file().first_arrival() > 0) limits_.start_part(store::bytes_held_by(files_.file()));
   handover_.board.show(report());
   handover_.board.show_file(files_.file());
 }
 
-std::unique_ptr<store::Writer> WriteLoop::open_first() {
+PartWriter WriteLoop::open_first() {
   // Before the writer may lock it. Not for a run in one file, whose tf may take long to read, and is seldom needed.
   const std::optional<std::filesystem::path> part = files_.taken_up();
   Positions::Streams streams;
@@ -54,27 +52,19 @@ std::unique_ptr<store::Writer> WriteLoop::open_first() {
   }
   std::unique_ptr<store::Writer> writer = files_.open_next();
   positions_.take_up(std::move(streams), writer->publishers());
-  return writer;
+  earlier_ = files_.carried().value_or(writer->existing());
+  earlier_.publishers = writer->publishers();
+  return {std::move(writer), 0, {.repeats = files_.carried() ? context_.rows() : std::vector<store::NewRow>()}};
 }
 
-Catalog::Earlier WriteLoop::earlier() {
-  if (const std::optional<store::ExistingFile>& carried = files_.carried()) {
-    return {carried->names, [&streams = carried->continued](std::string_view name) {
-              const auto found = streams.find(name);
-              return found != streams.end() ? std::optional(found->second) : std::nullopt;
-            }};
-  }
-  const auto stream = [this](std::string_view name) {
-    const std::lock_guard lock(writer_mutex_);
-    const store::Stream* found = writer_ ? writer_->existing(name) : nullptr;
-    return found != nullptr ? std::optional(*found) : std::nullopt;
-  };
-  return {writer_->names(), stream};
+void WriteLoop::declare(std::vector<const store::Stream*> streams) {
+  part_.declare(streams);
+  Output::declare(std::move(streams));
 }
 
 void WriteLoop::try_work(const Job& job) {
   if (job.kind == Job::Kind::close) return;
-  job.kind == Job::Kind::sync ? sync() : look(writer_->disk_use(), report());
+  job.kind == Job::Kind::sync ? sync() : look(part_.file().disk_use(), report());
   job.kind == Job::Kind::commit ? store(job.batch) : check_files();
   checkpoint_if_due(job.kind == Job::Kind::look);
 }
@@ -83,21 +73,18 @@ void WriteLoop::close() {
   removed_ = plan_last();
   host_monitor_.take_orders(orders_);
   // If it was the closing transaction itself that failed, the file may still take the cause and the losses.
-  closed_ = close_file(removed_) || (writer_->report().state == State::recording && !file_locked() && close_file({}));
-  if (writer_->report().state != State::recording) batch_.committed();
+  closed_ =
+      close_file(removed_) || (part_.file().report().state == State::recording && !file_locked() && close_file({}));
   update_report();
   last_ = report();
-  last_.loss_exact = last_.loss_exact && !writer_->is_damaged();
+  last_.loss_exact = last_.loss_exact && !part_.file().is_damaged();
   if (last_.state == State::recording) {
     const std::span<const RunEvent> unwritten = host_monitor_.events().last(arrival_after({}));
     last_.events.insert(last_.events.end(), unwritten.begin(), unwritten.end());
   }
   files_.follow_folder();
-  if (closed_) warn_of_sidecars(*writer_, files_.file(), log_);
-  std::unique_lock lock(writer_mutex_);
-  std::unique_ptr<store::Writer> writer = std::move(writer_);
-  lock.unlock();
-  writer.reset();
+  if (closed_) warn_of_sidecars(part_.file(), files_.file(), log_);
+  part_.release().reset();
 }
 
 void WriteLoop::finish(bool parts_closed) {
@@ -111,7 +98,7 @@ Job WriteLoop::next_job() {
   const std::uint64_t committed = arrival_after({});
   // An order is met by a commit, which need have no rows.
   const bool is_ordered = !orders_.empty() && !cut_short_ && !split_held_up_;
-  const Agenda agenda{.has_events = !host_monitor_.events().up_to(committed).empty() || batch_.has_start() ||
+  const Agenda agenda{.has_events = !host_monitor_.events().up_to(committed).empty() || part_.has_start() ||
                                     (!orders_.empty() && !cut_short_ && orders_.front()->arrival <= committed),
                       .pressing = is_ordered,
                       .look_at = std::min(host_monitor_.next_look(),
@@ -138,14 +125,17 @@ void WriteLoop::store(std::span<const Entry* const> entries) {
 bool WriteLoop::commit(std::span<const Entry* const> entries) {
   const os::Time started = os::Clock::now();
   const std::span<const RunEvent> events = host_monitor_.events().up_to(arrival_after(entries));
-  while (placements_.size() < entries.size()) placements_.push_back(pose_resolver_.place(*entries[placements_.size()]));
-  const store::Commit result = writer_->commit(to_batch(entries, events));
+  part_.begin();
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (i == placements_.size()) placements_.push_back(pose_resolver_.place(*entries[i]));
+    part_.add(*entries[i], placements_[i]);
+  }
+  const store::Commit result = part_.commit(progress(events));
   note_lock(result);
   if (result == store::Commit::locked) {
     cadence_.found_locked(os::Clock::now());
     return false;
   }
-  batch_.committed();
   for (const Entry* entry : entries) {
     const PoseResolver::Placement placement = placements_.front();
     placements_.pop_front();
@@ -164,7 +154,7 @@ bool WriteLoop::commit(std::span<const Entry* const> entries) {
 std::uint64_t WriteLoop::room() const {
   const std::optional<std::uint64_t> limit = files_.file_bytes_max();
   if (!limit) return UINT64_MAX;
-  return *limit - std::min(*limit, std::max(writer_->database_bytes(), writer_->journal_bytes()));
+  return *limit - std::min(*limit, std::max(part_.file().database_bytes(), part_.file().journal_bytes()));
 }
 
 bool WriteLoop::may_split() {
@@ -183,36 +173,34 @@ bool WriteLoop::may_split() {
 void WriteLoop::split() {
   sync();  // No power cut may leave rows in the next part and take some from this one.
   const std::uint64_t end = arrival_after({});
-  Closer::Part part{.file = files_.file()};
+  Closer::Part closing{.file = files_.file()};
   // Before this one is closed, so that a reader who follows finds the run going on.
-  part.writer = files_.open_next();
-  {
-    const std::lock_guard lock(writer_mutex_);
-    std::swap(part.writer, writer_);
-  }
-  part.last_events = {store::split_event(files_.file(), batch_.in_file(end))};
-  part.orders = take_orders_up_to(end);
+  PartWriter ended =
+      std::exchange(part_, PartWriter(files_.open_next(), end, {context_.rows(), positions_.all(), declared_}));
   if (!earlier_parts_) earlier_parts_ = Report{.parts = 0};
-  batch_.add_to(*earlier_parts_, part.writer->report());
-  batch_.start_part(end, 0, context_.rows(), positions_.all());
+  ended.add_to(*earlier_parts_, ended.file().report());
+  closing.writer = ended.release();
+  closing.last_events = {store::split_event(files_.file(), ended.in_file(end))};
+  closing.orders = take_orders_up_to(end);
   limits_.start_part();
   host_monitor_.start_part(end);
   cadence_ = {options_.commit_interval, options_.sync_interval, options_.storage};
   // The parts' durations add up to the run's.
-  started_ += std::chrono::duration_cast<os::Duration>(std::chrono::duration<double>(part.writer->report().duration_s));
+  started_ +=
+      std::chrono::duration_cast<os::Duration>(std::chrono::duration<double>(closing.writer->report().duration_s));
   update_report();
   handover_.board.show(report());
   handover_.board.show_file(files_.file());
-  closer_.close(std::move(part));
+  closer_.close(std::move(closing));
   carry_removed();
 }
 
 void WriteLoop::carry_removed() {
-  std::ignore = writer_->note_removed(closer_.retention().removed());  // If it is locked, its close notes them.
+  std::ignore = part_.file().note_removed(closer_.retention().removed());  // If it is locked, its close notes them.
 }
 
 void WriteLoop::check_files() {
-  writer_->check_files();
+  part_.file().check_files();
   files_.follow_folder();
   if (files_.name().parent_path() == folder_) return;
   const std::filesystem::path was = std::exchange(folder_, files_.name().parent_path());
@@ -226,7 +214,7 @@ void WriteLoop::check_files() {
 store::PartNumbers WriteLoop::plan_last() {
   try {
     check_files();
-    return closer_.plan_last(*writer_);
+    return closer_.plan_last(part_.file());
   } catch (const std::exception& error) {
     fail(error);
     return {};
@@ -236,12 +224,12 @@ store::PartNumbers WriteLoop::plan_last() {
 void WriteLoop::update_report() {
   if (!earlier_parts_) return;
   all_parts_ = *earlier_parts_;
-  batch_.add_to(all_parts_, writer_->report());
+  part_.add_to(all_parts_, part_.file().report());
 }
 
 void WriteLoop::sync() {
   const os::Time started = os::Clock::now();
-  writer_->sync();
+  part_.file().sync();
   cadence_.synced(started, os::Clock::now());
   host_monitor_.synced(handover_.board.synced());
 }
@@ -250,13 +238,13 @@ void WriteLoop::checkpoint_if_due(bool idle) {
   const ReaderWatch& reader = host_monitor_.reader();
   const bool retry_due = os::Clock::now() >= reader.retry_at();
   // What a reader has left behind is copied between commits, and ahead of them only as the WAL grows further.
-  const bool due = reader.stuck() ? retry_due : writer_->checkpoint_due() || (idle && retry_due);
+  const bool due = reader.stuck() ? retry_due : part_.file().checkpoint_due() || (idle && retry_due);
   if (!due || file_locked()) return;
   if (cadence_.unsynced()) sync();  // A checkpoint starts with one anyway, and its rows need not wait for the rest.
   const os::Time started = os::Clock::now();
-  const store::DiskUse before = writer_->disk_use();
-  writer_->maintain(true);
-  host_monitor_.checkpointed(started, before, writer_->disk_use());
+  const store::DiskUse before = part_.file().disk_use();
+  part_.file().maintain(true);
+  host_monitor_.checkpointed(started, before, part_.file().disk_use());
 }
 
 bool WriteLoop::close_file(const store::PartNumbers& removed) {
@@ -267,24 +255,20 @@ bool WriteLoop::close_file(const store::PartNumbers& removed) {
     fail(error);
   }
   try {
-    for (;; std::this_thread::sleep_for(Cadence::lock_retry)) {
-      const bool last_try = handover_.queue.progress().rows_abandoned;
+    return wait_out_lock([&] {
       const LossList unrecorded = handover_.queue.unrecorded();
-      std::vector<const Entry*> entries;
-      for (const Entry& loss : unrecorded.entries()) entries.push_back(&loss);
+      part_.begin(unrecorded.entries());
       const std::optional<Error> failure = handover_.state.failure();
       // A drain timeout after a stop for lack of space does not make that a stop on purpose.
       const std::optional<Error>& cause = cut_short_ ? cut_short_ : failure;
       const store::Commit result =
-          writer_->note_removed(removed) == store::Commit::locked
+          part_.file().note_removed(removed) == store::Commit::locked
               ? store::Commit::locked
-              : writer_->close(to_batch(entries, host_monitor_.events().last(arrival_after({}))),
-                               failure ? failure->what() : "", cut_short_ ? cut_short_->what() : "",
-                               cause ? cause->code() : Errc::write_failed);
+              : part_.close(progress(host_monitor_.events().last(arrival_after({}))), failure ? failure->what() : "",
+                            cut_short_ ? cut_short_->what() : "", cause ? cause->code() : Errc::write_failed);
       note_lock(result);
-      if (result == store::Commit::done) return true;
-      if (last_try) return false;
-    }
+      return result;
+    });
   } catch (const std::exception& error) {
     fail(error);
     return false;
@@ -297,11 +281,8 @@ std::uint64_t WriteLoop::arrival_after(std::span<const Entry* const> entries) co
   return last != entries.rend() ? (*last)->arrival + 1 : handover_.queue.progress().committed;
 }
 
-store::Batch WriteLoop::to_batch(std::span<const Entry* const> entries, std::span<const RunEvent> events) {
-  batch_.begin();
-  for (std::size_t i = 0; i < entries.size(); ++i)
-    batch_.add(*entries[i], entries[i]->is_loss() ? PoseResolver::Placement() : placements_[i]);
-  return batch_.finish(events, os::to_seconds(os::Clock::now() - started_), handover_.board.sync_lag_max_s());
+PartWriter::Progress WriteLoop::progress(std::span<const RunEvent> events) const {
+  return {events, os::to_seconds(os::Clock::now() - started_), handover_.board.sync_lag_max_s()};
 }
 
 void WriteLoop::note_lock(store::Commit result) {

@@ -2,8 +2,6 @@
 
 #include <atomic>
 #include <deque>
-#include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 
@@ -19,8 +17,7 @@ class WriteLoop final : public Output {
   /// Creates the file.
   WriteLoop(const RecorderOptions& options, const store::WriterOptions& store_options, Handover& handover, Log& log);
 
-  [[nodiscard]] Catalog::Earlier earlier() override;
-  [[nodiscard]] store::KnownPublishers publishers() const override { return writer_->publishers(); }
+  void declare(std::vector<const store::Stream*> streams) override;
   [[nodiscard]] Job next_job() override;
   void close() override;
   void finish(bool parts_closed) override;
@@ -28,7 +25,7 @@ class WriteLoop final : public Output {
 
  private:
   [[nodiscard]] bool file_locked() const noexcept { return locked_out_.load(std::memory_order_relaxed); }
-  [[nodiscard]] std::unique_ptr<store::Writer> open_first();
+  [[nodiscard]] PartWriter open_first();
   void try_work(const Job& job) override;
   /// Those of `entries` that the disk and the part have room for, and then the split if that is due.
   void store(std::span<const Entry* const> entries);
@@ -51,16 +48,14 @@ class WriteLoop final : public Output {
   /// Brings report() up to the last commit.
   void update_report();
   /// Of the whole run.
-  [[nodiscard]] const Report& report() const { return earlier_parts_ ? all_parts_ : writer_->report(); }
+  [[nodiscard]] const Report& report() const { return earlier_parts_ ? all_parts_ : part_.file().report(); }
   /// The number of the first message after `entries`, which are the next to be committed.
   [[nodiscard]] std::uint64_t arrival_after(std::span<const Entry* const> entries) const;
-  /// The result stays valid until the next call, and no longer than `entries`.
-  [[nodiscard]] store::Batch to_batch(std::span<const Entry* const> entries, std::span<const RunEvent> events);
+  [[nodiscard]] PartWriter::Progress progress(std::span<const RunEvent> events) const;
   void note_lock(store::Commit result);
 
-  Positions positions_;      // Before the writer, since open_first() fills it.
-  std::mutex writer_mutex_;  // Guards the pointer against the one use from other threads, in earlier().
-  std::unique_ptr<store::Writer> writer_;
+  Positions positions_;  // Before the part, since open_first() fills it.
+  PartWriter part_;
   std::filesystem::path folder_ = files_.name().parent_path();  ///< As the user last heard of it.
   /// Of the oldest entries in the queue. A locked commit may be retried with fewer, so each stays until its own commit.
   std::deque<PoseResolver::Placement> placements_;

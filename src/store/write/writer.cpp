@@ -17,7 +17,6 @@
 #include "store/format/removed.hpp"
 #include "store/format/schema.hpp"
 #include "store/write/appender.hpp"
-#include "store/write/existing_file.hpp"
 #include "store/write/on_existing.hpp"
 
 namespace reel::store {
@@ -286,16 +285,7 @@ Writer::Writer(const fs::path& file, const WriterOptions& options) : impl_(std::
 
 Writer::~Writer() = default;
 
-std::uint64_t Writer::first_arrival() const { return impl_->previous.end_arrival; }
-
-const KnownPublishers& Writer::publishers() const { return impl_->previous.publishers; }
-
-StreamNames Writer::names() const { return impl_->previous.names; }
-
-const Stream* Writer::existing(std::string_view name) const {
-  const auto found = impl_->previous.continued.find(name);
-  return found != impl_->previous.continued.end() ? &found->second : nullptr;
-}
+const ExistingFile& Writer::existing() const { return impl_->previous; }
 
 Commit Writer::commit(const Batch& batch) {
   impl_->require_open();

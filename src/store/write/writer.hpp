@@ -13,9 +13,7 @@
 #include "reel/error.hpp"
 #include "reel/recorder_options.hpp"
 #include "reel/report.hpp"
-#include "store/format/stream.hpp"
-#include "store/format/stream_names.hpp"
-#include "store/write/publishers.hpp"
+#include "store/write/existing_file.hpp"
 
 namespace reel::store {
 
@@ -112,14 +110,11 @@ class Writer {
   ~Writer();
 
   // What the file held before this run. These never change, and any thread may call them at any time.
+  [[nodiscard]] const ExistingFile& existing() const;
   /// The arrival number of this run's first message.
-  [[nodiscard]] std::uint64_t first_arrival() const;
-  /// Names for this run's streams, which know the file's streams and tables.
-  [[nodiscard]] StreamNames names() const;
-  /// The stream that rows under `name` are added to, whose codec and class they must keep. Null unless appending.
-  [[nodiscard]] const Stream* existing(std::string_view name) const;
+  [[nodiscard]] std::uint64_t first_arrival() const { return existing().end_arrival; }
   /// Where each publisher left off. Empty unless appending.
-  [[nodiscard]] const KnownPublishers& publishers() const;
+  [[nodiscard]] const KnownPublishers& publishers() const { return existing().publishers; }
 
   /// Stores rows, losses and the ledger's totals, all or nothing. Never waits for another connection's lock: `locked`
   /// means that nothing was written, and the same batch can be offered again. Under Storage::exclusive it is never
