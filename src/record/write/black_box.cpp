@@ -86,8 +86,8 @@ void BlackBox::check_room(const store::DiskUse& disk) {
   const std::uint64_t room = room_for_snapshot(disk, 0);
   if (handover_.board.held_back_bytes() <= room || !log_.first("black box disk")) return;
   log_(LogLevel::warning,
-       fmt::format("the disk has room for a snapshot of about {}, and more than that is held, so one "
-                   "may lack its oldest part; free some space there, or lower --min-free",
+       fmt::format("the disk has room for a snapshot of about {}, but more is held in memory, so a snapshot "
+                   "may lack its oldest messages; free some space there, or lower --min-free",
                    os::format_size(room)));
 }
 
@@ -151,7 +151,7 @@ void BlackBox::trim() {
   host_monitor_.events().drop_before(first_);
   if (crowded_out_ == os::Time() || !log_.first("black box")) return;
   log_(LogLevel::warning,
-       fmt::format("the memory budget of {} holds only about {} of the {} wanted; raise it, or record less",
+       fmt::format("the memory budget of {} holds only about {} of the {} wanted; raise the budget, or record less",
                    os::format_size(budget), os::format_duration(now - crowded_out_),
                    os::format_duration(*options_.snapshot)));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -42,6 +43,7 @@ class EventQueue {
     return waiting_;
   }
   void written(std::size_t count) {
+    assert(count <= waiting_.size());
     for (const RunEvent& event : std::span(waiting_).first(count)) follow(event);
     waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(count));
   }

@@ -32,7 +32,8 @@ void Importer::add(shm::TopicName name, ByteView message, double reception_ts, o
     throw Error(Errc::limit_exceeded, fmt::format("a recording holds at most {} streams; choose fewer", streams_max));
   }
   Entry& entry = pending_.emplace_back(
-      Entry{.stream = stream, .reception_ts = reception_ts, .arrival = arrivals_++, .published = os::Time(elapsed)});
+      Entry{.stream = stream, .reception_ts = reception_ts, .arrival = arrivals_, .published = os::Time(elapsed)});
+  if (entry.is_numbered()) ++arrivals_;
   inspect(entry, message, arena_);
   take_in(entry, message, arena_);
   if (!entry.ready()) entry.encoding = encode(entry, message, {});

@@ -163,8 +163,8 @@ bool WriteLoop::may_split() {
   const bool was_held_up = std::exchange(split_held_up_, !closer_.wait_for_room());
   if (split_held_up_ && !was_held_up && log_.due("split")) {
     log_(LogLevel::warning,
-         fmt::format("earlier parts are slow to close, so {} grows until one has; if another program "
-                     "has locked them, close it",
+         fmt::format("earlier parts are slow to close, so {} grows until one of them has closed; if another "
+                     "program has locked those parts, close that program",
                      os::printable(files_.file().native())));
   }
   return !split_held_up_;

@@ -26,9 +26,9 @@ INSERT INTO _reel_causes (stream, cause, lost, uncounted, set_aside)
 
 }  // namespace
 
-Assembler::Assembler(const AtomicOutput& draft)
-    : vfs_("", sqlite::write_exclusively(draft.path())),
-      database_(draft.path(), {.access = sqlite::Access::create, .vfs = vfs_.name(), .shown_as = draft.output()}) {
+Assembler::Assembler(const AtomicOutput& output)
+    : vfs_("", sqlite::write_exclusively(output.path())),
+      database_(output.path(), {.access = sqlite::Access::create, .vfs = vfs_.name(), .shown_as = output.output()}) {
   database_.execute(
       fmt::format("PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA locking_mode = EXCLUSIVE; "
                   "PRAGMA secure_delete = OFF; PRAGMA cache_size = -16384; BEGIN",

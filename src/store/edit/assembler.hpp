@@ -21,13 +21,13 @@ namespace reel::store {
 /// other value with its type, but for the `ts` of a repeat. Use from one thread at a time. Failures throw Error.
 class Assembler {
  public:
-  /// `draft` must outlive it. Nothing is journalled, since a draft that fails is deleted.
-  explicit Assembler(const AtomicOutput& draft);
+  /// `output` must outlive it. Nothing is journalled, since an output that fails is deleted.
+  explicit Assembler(const AtomicOutput& output);
 
   /// Gives each stream that `filter` takes a stream here, also if it will get no row, and returns what to tell the
-  /// user. The archive must outlive it.
+  /// user. `part_set` must outlive it.
   [[nodiscard]] std::vector<std::string> add_streams(PartSet& part_set, const SelectionFilter& filter);
-  /// The id here of the archive's stream at `place`, if it has one.
+  /// The id here of the stream at `place` of `part_set`, if it has one.
   [[nodiscard]] std::optional<std::int64_t> id_of(const PartSet& part_set, std::size_t place) const;
 
   /// Adds the row at which a reader of `part_set` stands. A repeat of a row that is here already is left out.

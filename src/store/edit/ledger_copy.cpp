@@ -17,7 +17,7 @@
 namespace reel::store {
 namespace {
 
-/// After several archives: shortens each run by the time that it shares with an earlier one.
+/// After several inputs: shortens each run by the time that it shares with an earlier one.
 constexpr const char* count_time_once = R"(
 UPDATE _reel_runs SET duration_s = max(0, min(duration_s, start_ts + duration_s - earlier.reach))
 FROM (SELECT id, max(start_ts + duration_s) OVER (ORDER BY start_ts, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
@@ -226,7 +226,7 @@ class LedgerCopy::PartCopy {
   const sqlite::Database& to_;
   Report ledger_;
   std::map<std::int64_t, std::int64_t> ids_{{unknown_stream, unknown_stream}};  ///< Of streams, there and here.
-  std::map<std::int64_t, std::size_t> places_;                                  ///< Of streams there, in the archive.
+  std::map<std::int64_t, std::size_t> places_;                                  ///< Of streams there, in the part set.
   std::int64_t run_offset_ = 0;
 };
 

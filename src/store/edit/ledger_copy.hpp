@@ -13,7 +13,7 @@
 
 namespace reel::store {
 
-/// Carries an archive's ledger over to a recording that is assembled from its rows. Failures throw Error.
+/// Carries an input's ledger over to a recording that is assembled from its rows. Failures throw Error.
 class LedgerCopy {
  public:
   /// Both must outlive it.

@@ -45,6 +45,7 @@ RowInserter::Tables RowInserter::open(const std::string& stream, Ids ids) const 
 }
 
 std::int64_t RowInserter::insert(Tables& tables, std::span<const NewRow* const> rows, std::int64_t first_id) {
+  assert(!rows.empty());
   const Cursor* source = rows.front()->copy_of;
   assert(source == nullptr || rows.size() == 1);  // A cursor stands at one row.
   feed_.run(tables.rows, rows, first_id);
