@@ -39,7 +39,7 @@ void prepare_codec(Stream& stream) {
 
 }  // namespace
 
-Catalog::Catalog(const RecorderOptions& options, msg::Schemas schemas, Earlier earlier, Log& log)
+Catalog::Catalog(const RecorderOptions& options, msg::Schemas schemas, store::ExistingFile earlier, Log& log)
     : options_(options), schemas_(std::move(schemas)), log_(log), earlier_(std::move(earlier)) {
   for (const auto& [key, settings] : options_.streams) {
     try {
@@ -162,7 +162,8 @@ std::string Catalog::choose_name(shm::TopicName name) {
     return given;
   }
   std::string given = earlier_.names.assign(name.topic, name.type);
-  if (const std::string plain = store::plain_stream_name(name.topic); given != plain && !earlier_.stream(given)) {
+  if (const std::string plain = store::plain_stream_name(name.topic);
+      given != plain && !earlier_.continued.contains(given)) {
     notes_.push_back(fmt::format(
         "{}: the name {} is taken by another stream or table; name this stream in the settings", given, plain));
   }
@@ -195,8 +196,9 @@ StreamOptions Catalog::gather_settings(Stream& stream) {
 
 bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings) {
   store::Stream& stored = stream.stored;
-  const std::optional<store::Stream> earlier = earlier_.stream(stored.name);
-  if (!earlier) return false;
+  const auto found = earlier_.continued.find(stored.name);
+  if (found == earlier_.continued.end()) return false;
+  const store::Stream* earlier = &found->second;
   const std::string codec = os::printable(earlier->codec);
   if (earlier->codec != stored.codec) {
     const auto set_apart = [&](std::string_view why) REEL_REQUIRES(mutex_) {

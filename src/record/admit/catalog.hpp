@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <deque>
-#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -15,7 +14,7 @@
 #include "record/health/wishes.hpp"
 #include "record/log.hpp"
 #include "shm/interest.hpp"
-#include "store/format/stream_names.hpp"
+#include "store/write/existing_file.hpp"
 
 namespace reel::record {
 
@@ -25,14 +24,8 @@ inline constexpr std::size_t streams_max = 1024;
 /// Gives each topic its stream. Thread-safe; streams live as long as the catalog.
 class Catalog {
  public:
-  /// What the file holds from earlier runs.
-  struct Earlier {
-    store::StreamNames names;
-    /// The stream that rows under a name are added to, if any.
-    std::function<std::optional<store::Stream>(std::string_view)> stream;
-  };
   /// `options`, which were checked, and `log` must outlive it. Nothing is logged yet.
-  Catalog(const RecorderOptions& options, msg::Schemas schemas, Earlier earlier, Log& log);
+  Catalog(const RecorderOptions& options, msg::Schemas schemas, store::ExistingFile earlier, Log& log);
 
   struct Found {
     const Stream* stream = nullptr;    ///< Null once there are `streams_max`.
@@ -71,7 +64,7 @@ class Catalog {
   const msg::Schemas schemas_;
   Log& log_;
   os::Mutex mutex_;
-  Earlier earlier_ REEL_GUARDED_BY(mutex_);
+  store::ExistingFile earlier_ REEL_GUARDED_BY(mutex_);
   std::map<std::string_view, std::string> refused_names_
       REEL_GUARDED_BY(mutex_);  ///< With the reason, which lies in the file.
   std::deque<Stream> streams_ REEL_GUARDED_BY(mutex_);

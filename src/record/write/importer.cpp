@@ -22,7 +22,7 @@ Importer::Importer(RecorderOptions options)
     : options_(std::move(options)),
       log_(options_.on_log),
       part_(create(options_.output), 0, {}),
-      catalog_(options_, msg::load_types(options_.types), {{}, [](std::string_view) { return std::nullopt; }}, log_),
+      catalog_(options_, msg::load_types(options_.types), {}, log_),
       pose_resolver_(options_.tf, log_),
       arena_(batch_bytes) {}
 

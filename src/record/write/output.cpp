@@ -19,13 +19,6 @@ Output::Output(const RecorderOptions& options, const store::WriterOptions& store
       pose_resolver_(options.tf, log),
       closer_(options, files_, handover, log, [this](const std::exception& error) { fail(error); }) {}
 
-Catalog::Earlier Output::earlier() const {
-  return {earlier_.names, [&streams = earlier_.continued](std::string_view name) {
-            const auto found = streams.find(name);
-            return found != streams.end() ? std::optional(found->second) : std::nullopt;
-          }};
-}
-
 void Output::announce() const {
   for (const std::filesystem::path& backup : files_.backups()) {
     log_(LogLevel::info, fmt::format("the existing file is now {}", os::printable(backup.string())));

@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "record/admit/catalog.hpp"
 #include "record/health/host_monitor.hpp"
 #include "record/parts/closer.hpp"
 #include "record/parts/context.hpp"
@@ -20,7 +19,7 @@ class Output {
   virtual ~Output() = default;
 
   /// What the file held before. It never changes, and may be used from any thread while this object lives.
-  [[nodiscard]] Catalog::Earlier earlier() const;
+  [[nodiscard]] const store::ExistingFile& earlier() const { return earlier_; }
   [[nodiscard]] const store::KnownPublishers& publishers() const { return earlier_.publishers; }
   /// Logs what became of an existing file.
   void announce() const;

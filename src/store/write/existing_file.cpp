@@ -8,7 +8,7 @@
 
 #include "codec/registry.hpp"
 #include "os/error.hpp"
-#include "store/files/files.hpp"
+#include "sqlite/sidecars.hpp"
 #include "store/read/verify.hpp"
 
 namespace reel::store {
@@ -33,8 +33,7 @@ void require_sound(const FileView& view) {
       throw view.damaged(fmt::format("the stream {} has no table", stream.totals.name));
     }
   }
-  // Not the tables of these names, which a stream can hide.
-  const std::uint64_t bytes = std::stoull(database.pragma("page_count")) * std::stoull(database.pragma("page_size"));
+  const std::uint64_t bytes = database.bytes();
   if (bytes <= instant_verify_bytes_max) {
     const std::vector<std::string> problems = verify(view, {}).problems;
     if (!problems.empty()) throw view.damaged(problems.front().substr(0, 200));
