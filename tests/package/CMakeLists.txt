@@ -16,6 +16,6 @@ test_layers(RefusesALaterFolder shm/a.cpp [["record/session.hpp"]] "src/shm/a.cp
 test_layers(RefusesSqliteInRpc rpc/deep/a.hpp <sqlite3.h> "src/rpc/deep/a.hpp has")
 test_layers(RefusesTheHeaderOfALaterFolder store/a.cpp [["reel/play.hpp"]] "src/store/a.cpp has")
 test_layers(RefusesACodecInMessages msg/lcm/a.cpp [["codec/registry.hpp"]] "src/msg/lcm/a.cpp has")
-test_layers(RefusesRecordingsInFormats formats/mcap/a.cpp [["store/files/files.hpp"]] "src/formats/mcap/a.cpp has")
+test_layers(RefusesRecordingsInFormats formats/mcap/a.cpp [["store/files/durable_files.hpp"]] "src/formats/mcap/a.cpp has")
 test_layers(RefusesAsioInTheStore store/write/a.cpp [["async/await.hpp"]] "src/store/write/a.cpp has")
 test_layers(RefusesAFolderWithoutAPlace novel/a.cpp <vector> "src/novel has no place")

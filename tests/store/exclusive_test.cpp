@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "store/files/files.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/fixtures.hpp"
 #include "support/fault_vfs.hpp"
 #include "support/process.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "store/files/files.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/fixtures.hpp"
 #include "store/history.hpp"
 

@@ -7,7 +7,7 @@
 #include "os/clock.hpp"
 #include "os/error.hpp"
 #include "sqlite/journal.hpp"
-#include "store/files/files.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/ledger.hpp"
 

@@ -8,7 +8,7 @@
 
 #include "os/error.hpp"
 #include "os/file/fd.hpp"
-#include "store/files/files.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/overlap_check.hpp"
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "reel/error.hpp"
-#include "store/files/files.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/files/output_lock.hpp"
 
 namespace reel::store {

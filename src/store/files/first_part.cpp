@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "store/files/files.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/files/part_names.hpp"
 
 namespace reel::store {

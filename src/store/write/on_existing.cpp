@@ -8,7 +8,7 @@
 
 #include "os/error.hpp"
 #include "store/files/backups.hpp"
-#include "store/files/files.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/files/first_part.hpp"
 #include "store/format/notes.hpp"
 

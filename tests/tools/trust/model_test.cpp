@@ -11,7 +11,7 @@
 
 #include "os/units.hpp"
 #include "reel/export.hpp"
-#include "store/files/files.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/files/part_names.hpp"
 #include "tools/operate/operating.hpp"
 

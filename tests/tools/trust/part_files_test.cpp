@@ -8,7 +8,7 @@
 
 #include "record/running.hpp"
 #include "store/files/backups.hpp"
-#include "store/files/files.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/files/part_names.hpp"
 #include "store/format/ledger.hpp"
 #include "store/format/notes.hpp"

@@ -1,4 +1,4 @@
-#include "store/files/files.hpp"
+#include "store/files/durable_files.hpp"
 
 #include <cstdio>
 #include <optional>
