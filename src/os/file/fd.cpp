@@ -14,17 +14,13 @@
 namespace reel::os {
 namespace {
 
-struct Space {
-  std::uint64_t free;
-  std::uint64_t total;
-};
-
-Space space_of(int fd) {
+std::filesystem::space_info space_of(int fd) {
   struct statvfs status{};
   if (::fstatvfs(fd, &status) != 0) throw system_error("cannot read the free space");
   // A tmpfs mounted with size=0 is unlimited, and reports no blocks at all.
-  if (status.f_blocks == 0) return {std::numeric_limits<std::uint64_t>::max(), 0};
-  return {std::uint64_t{status.f_bavail} * status.f_frsize, std::uint64_t{status.f_blocks} * status.f_frsize};
+  if (status.f_blocks == 0) return {.available = std::numeric_limits<std::uint64_t>::max()};
+  return {.capacity = std::uint64_t{status.f_blocks} * status.f_frsize,
+          .available = std::uint64_t{status.f_bavail} * status.f_frsize};
 }
 
 }  // namespace
@@ -58,8 +54,7 @@ std::size_t read_at(int fd, std::span<std::byte> buffer, std::uint64_t offset) {
 }
 
 void write_at(int fd, std::span<const std::byte> bytes, std::uint64_t offset) {
-  std::size_t done = 0;
-  while (done < bytes.size()) {
+  for (std::size_t done = 0; done < bytes.size();) {
     const ssize_t count = ::pwrite(fd, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
     if (count < 0 && errno != EINTR) throw system_error("cannot write");
     if (count > 0) done += static_cast<std::size_t>(count);
@@ -84,11 +79,11 @@ bool link_unnamed(int fd, const std::filesystem::path& path) {
   return errno == ENOENT && ::linkat(fd, "", AT_FDCWD, path.c_str(), AT_EMPTY_PATH) == 0;
 }
 
-std::uint64_t free_space(int fd) { return space_of(fd).free; }
+std::uint64_t free_space(int fd) { return space_of(fd).available; }
 
 std::uint64_t spare_space(int fd) {
-  const Space space = space_of(fd);
-  return space.free - std::min(space.free, kept_free(space.total));
+  const std::filesystem::space_info space = space_of(fd);
+  return space.available - std::min(space.available, kept_free(space.capacity));
 }
 
 }  // namespace reel::os

@@ -111,8 +111,9 @@ class Holder {
     }
   }
 
-  /// Counts its messages in the tallies of those it waits for, and removes it.
+  /// Counts its messages in the tallies of those it waits for, and removes it, if it is removable().
   void remove() {
+    if (!removable_) return;
     const std::uint64_t end = file_.header().begun.load(std::memory_order_relaxed);  // Ordered by learning of the end.
     for (auto [lane, owner, mark] : debts_) {
       const std::unique_ptr<Tally> tally = Tally::open(domain_.folder(), owner);
@@ -201,9 +202,7 @@ bool take_once(const Domain& domain, const RoomRequest& request) {
     const Space now = space();
     if (now.suffices() && !now.crowded_by(waiting_files, waiting_bytes) && waiting_files <= request.waiting_files_max)
       break;
-    visit(domain, candidate.name, [](Holder& holder) {
-      if (holder.removable()) holder.remove();
-    });
+    visit(domain, candidate.name, [](Holder& holder) { holder.remove(); });
     waiting_bytes -= candidate.bytes;
     --waiting_files;
   }

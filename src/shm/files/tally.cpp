@@ -52,10 +52,8 @@ void Tally::refuse(std::string_view file) const noexcept {
 bool Tally::refuses(const Folder& folder, std::uint64_t id, std::string_view file) noexcept {
   try {
     const std::unique_ptr<Tally> tally = open(folder, id);
-    const auto is_file = [hash = os::name_hash(file)](const std::atomic<std::uint64_t>& refused) {
-      return refused.load(std::memory_order_relaxed) == hash;
-    };
-    return tally && std::ranges::any_of(tally->header_->refused, is_file);
+    const auto load = [](const std::atomic<std::uint64_t>& hash) { return hash.load(std::memory_order_relaxed); };
+    return tally && std::ranges::count(tally->header_->refused, os::name_hash(file), load) > 0;
   } catch (const std::exception&) {
     return false;  // Waiting for it loses nothing.
   }

@@ -14,9 +14,8 @@ std::uint64_t SlotPool::initial_bytes(std::uint64_t message_bytes_max, std::uint
 }
 
 SlotPool::SlotPool(TopicFile& file, std::uint32_t slots)
-    : file_(file), slot_bytes_(slot_bytes(file.message_bytes_max())) {
+    : file_(file), slot_bytes_(slot_bytes(file.message_bytes_max())), free_(slots) {
   add_shelf(slots);
-  free_.assign(slots, 0);
   std::iota(free_.rbegin(), free_.rend(), 0);
 }
 

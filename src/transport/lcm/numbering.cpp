@@ -68,14 +68,10 @@ bool Numbering::withdraw(std::uint32_t sequence) {
 }
 
 void Numbering::miss(const Missed& loss) {
-  if (missed_.size() >= dates_max) {
-    const auto last = std::ranges::find(missed_.rbegin(), missed_.rend(), loss.cause, &Missed::cause);
-    if (last != missed_.rend()) {
-      last->count += loss.count;
-      return;
-    }
-  }
-  missed_.push_back(loss);
+  if (missed_.size() < dates_max) return missed_.push_back(loss);
+  const auto last = std::ranges::find(missed_.rbegin(), missed_.rend(), loss.cause, &Missed::cause);
+  if (last == missed_.rend()) return missed_.push_back(loss);
+  last->count += loss.count;
 }
 
 void Numbering::open(const Hole& hole) {

@@ -153,7 +153,8 @@ std::optional<Sample> Receiver::assemble(Sender& sender, Partials::iterator foun
   std::optional<Bytes> message = complete && !partial.mixed ? partial.assembly.finish() : std::nullopt;
   held_bytes_ += partial.assembly.held_bytes();
   if (!complete) {
-    make_room();
+    while (partials_.size() > limits_.partial_messages || held_bytes_ > limits_.partial_bytes)
+      abandon(std::ranges::min_element(partials_, {}, [](const auto& entry) { return entry.second.progressed; }));
     return std::nullopt;
   }
   if (!message && !partial.unwanted) {
@@ -167,12 +168,6 @@ std::optional<Sample> Receiver::assemble(Sender& sender, Partials::iterator foun
   if (!message) return std::nullopt;
   message_ = std::move(*message);
   return sample_of(channel_, message_, now_);
-}
-
-void Receiver::make_room() {
-  while (partials_.size() > limits_.partial_messages || held_bytes_ > limits_.partial_bytes) {
-    abandon(std::ranges::min_element(partials_, {}, [](const auto& entry) { return entry.second.progressed; }));
-  }
 }
 
 Receiver::Partials::iterator Receiver::abandon(Partials::iterator found) {

@@ -132,7 +132,6 @@ class Receiver {
   bool wants(Sender& sender, std::string_view channel);
   std::optional<Sample> accept(Id id, Sender& sender, const Arrival& arrival, const Fragment& fragment);
   std::optional<Sample> assemble(Sender& sender, Partials::iterator found, const Fragment& fragment);
-  void make_room();
   Partials::iterator abandon(Partials::iterator found);
   void abandon_all_of(Id id);
   Partials::iterator erase(Partials::iterator found);

@@ -76,7 +76,7 @@ class Receiver {
 
   /// Called with a sample once for each of the `expressions` that it matches.
   void receive(const z_owned_keyexpr_t& via, const z_loaned_sample_t* sample) noexcept {
-    calls_.fetch_add(1, std::memory_order_relaxed);  // Only a sign of activity.
+    calls.fetch_add(1, std::memory_order_relaxed);  // Only a sign of activity.
     if (z_sample_kind(sample) != Z_SAMPLE_KIND_PUT) return;
     try {
       const std::shared_ptr<const Route> route = route_of(z_sample_keyexpr(sample));
@@ -87,18 +87,9 @@ class Receiver {
     }
   }
 
-  /// Lets Zenoh's threads hand over what has reached this host but still sits in their sockets. Zenoh cannot say when
-  /// that is done, so this waits for a pause, and not for long, because a live robot never pauses.
-  void await_pause(const std::function<void()>& pause) const {
-    for (int round = 0; round < 4; ++round) {
-      const std::uint64_t before = calls_.load(std::memory_order_relaxed);
-      pause();
-      if (calls_.load(std::memory_order_relaxed) == before) return;
-    }
-  }
-
   const KeyExpressions expressions;
   ZenohQueue queue;
+  std::atomic<std::uint64_t> calls = 0;
   std::atomic<std::uint64_t> out_of_memory = 0;
   std::atomic<os::Time> out_of_memory_at;
 
@@ -127,7 +118,6 @@ class Receiver {
   }
 
   const shm::Interest wanted_;
-  std::atomic<std::uint64_t> calls_ = 0;
   os::Mutex mutex_;
   std::map<std::string, std::shared_ptr<const Route>, std::less<>> routes_ REEL_GUARDED_BY(mutex_);  ///< A cache.
 };
@@ -184,7 +174,13 @@ class ZenohSource final : public Source {
 
   void close() override {
     if (zenoh_inherited()) return;
-    receiver_->await_pause(pause_);
+    // Lets Zenoh's threads hand over what has reached this host but still sits in their sockets. Zenoh cannot say when
+    // that is done, so this waits for a pause, and not for long, because a live robot never pauses.
+    for (int round = 0; round < 4; ++round) {
+      const std::uint64_t before = receiver_->calls.load(std::memory_order_relaxed);
+      pause_();
+      if (receiver_->calls.load(std::memory_order_relaxed) == before) break;
+    }
     subscribers_.clear();
     listening_.reset();
     ended_.wait_for(callback_patience);
