@@ -9,7 +9,6 @@
 #include <toml++/toml.h>
 
 #include "config/json_input.hpp"
-#include "config/spelling.hpp"
 #include "config/text_file.hpp"
 #include "config/values.hpp"
 #include "os/units.hpp"
@@ -207,16 +206,13 @@ class Reader {
     }
   }
 
-  /// What a shell would have made of `path`, had it stood in the file's folder.
-  [[nodiscard]] std::string resolve(const std::string& path) const {
-    return path.empty() ? path : (file_.parent_path() / expand_home(path)).string();
-  }
-
   /// A value as a flag would have spelled it. Throws Error.
   [[nodiscard]] std::string text_of(const toml::node& node, Kind kind) const {
     if (const auto* text = node.as_string()) {
       if (text->get().find('\0') != std::string::npos) reject("must not hold a NUL");
-      return kind == Kind::path ? resolve(text->get()) : text->get();
+      if (kind != Kind::path || text->get().empty()) return text->get();
+      // What a shell would have made of the path, had it stood in the file's folder.
+      return (file_.parent_path() / expand_home(text->get())).string();
     }
     if (kind == Kind::number && node.is_integer()) return std::to_string(node.as_integer()->get());
     if (kind == Kind::number && node.is_floating_point()) return fmt::to_string(node.as_floating_point()->get());

@@ -1,8 +1,7 @@
-#include "config/dimos_arguments.hpp"
-
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <sstream>
 
 #include <fmt/format.h>
 
@@ -68,18 +67,15 @@ std::string python_to_json(Text rest) {
 JsonInput value_of(const Pair& field) {
   const FieldShape shape = shape_of_field(field.name).value_or(FieldShape::single);
   if (shape == FieldShape::dict) return parse_json_object(python_to_json(field.value), "--" + field.name);
-  Text rest = field.value;
   if (shape == FieldShape::single) {
     // str() puts an enumeration's class before its member.
     constexpr Text enumeration = "OnExisting.";
-    return rest.substr(field.name == "on_existing" && rest.starts_with(enumeration) ? enumeration.size() : 0);
+    const bool has_class = field.name == "on_existing" && field.value.starts_with(enumeration);
+    return field.value.substr(has_class ? enumeration.size() : 0);
   }
   JsonInput list = JsonInput::array();
-  while (!rest.empty()) {
-    const Text item = rest.substr(0, rest.find(','));
-    list.push_back(item);
-    rest.remove_prefix(std::min(rest.size(), item.size() + 1));
-  }
+  std::istringstream items(field.value);
+  for (std::string item; std::getline(items, item, ',');) list.push_back(item);
   return list;
 }
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "codec/registry.hpp"
 #include "config/json_input.hpp"
-#include "config/spelling.hpp"
 #include "config/values.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
@@ -127,15 +127,12 @@ class Launch {
 
   /// dimos writes these keys, not the user, who could do nothing about a refusal.
   void drop_unknown(JsonInput& object, Text owner, const std::vector<Text>& known) const {
-    for (auto item = object.begin(); item != object.end();) {
-      if (std::ranges::count(known, item.key()) > 0) {
-        ++item;
-        continue;
-      }
+    std::erase_if(object.get_ref<JsonInput::object_t&>(), [&](const auto& member) {
+      if (std::ranges::count(known, member.first) > 0) return false;
       warn(fmt::format("ignoring the unknown key '{}' of dimos's {}; if the recording needs that key, update reel",
-                       item.key(), owner));
-      item = object.erase(item);
-    }
+                       member.first, owner));
+      return true;
+    });
   }
 
   void take_config(const JsonInput& config) {
@@ -279,10 +276,8 @@ class Launch {
   }
 
   Port& port_named(Text name) {
-    std::vector<Text> names;
-    names.reserve(ports_.size());
-    for (const auto& entry : ports_) names.emplace_back(entry.first);
-    check_known("port", name, names);
+    const auto names = std::views::keys(ports_);
+    check_known("port", name, {names.begin(), names.end()});
     return ports_.find(name)->second;
   }
 

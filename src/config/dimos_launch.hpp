@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
 #include "config/config_file.hpp"  // apply_settings(), the last step of a launch.
@@ -16,6 +18,10 @@ namespace reel::config {
 /// session, so those are only told to `warn`. Throws Error(invalid_argument).
 [[nodiscard]] RecordSettings read_launch(std::string_view json, Transport usual,
                                          const std::function<void(std::string_view)>& warn = {});
+
+/// The JSON for read_launch() that says what dimos's `--PORT TOPIC ... --FIELD VALUE ...` does.
+/// Throws Error(invalid_argument).
+[[nodiscard]] std::string launch_of_arguments(std::span<const std::string> arguments);
 
 enum class FieldShape { single, list, dict };
 /// What a field of `config` holds. Nothing if there is no such field.

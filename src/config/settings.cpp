@@ -7,7 +7,6 @@
 #include <fmt/ranges.h>
 
 #include "codec/registry.hpp"
-#include "config/spelling.hpp"
 #include "config/values.hpp"
 #include "os/units.hpp"
 #include "transport/table.hpp"
@@ -119,28 +118,28 @@ void set_expected_rate(Stream& stream, Text text) {
 }
 
 std::vector<Setting<Record>> what_to_record() {
-  return {{"include", Kind::text, [](Record& s, Text t) { s.recorder.include.push_back(parse_text(t)); },
-           [](Record& s) { s.recorder.include.clear(); }, "PATTERN", "",
-           "Topics to record; * is a wildcard (default: all)"},
-          {"output", Kind::path, [](Record& s, Text t) { assign(s.recorder.output, parse_text(t)); }, nullptr,
-           "-o,--output", "FILE", "The recording to write; required, here or in the config file"},
-          {"from", Kind::text, add_transport, [](Record& s) { s.recorder.from.clear(); }, "--from", "SOURCE",
-           fmt::format("Where to listen: {} (default shm, shared memory); repeatable", fmt::join(transports(), ", "))},
-          {"exclude", Kind::text, [](Record& s, Text t) { s.recorder.exclude.push_back(parse_text(t)); },
-           [](Record& s) { s.recorder.exclude.clear(); }, "--exclude", "PATTERN", "Topics to leave out; repeatable"},
+  return {{"include", Kind::text, [](Record& s, Text t) { s.recorder.include.push_back(parse_text(t)); }, "PATTERN", "",
+           "Topics to record; * is a wildcard (default: all)", [](Record& s) { s.recorder.include.clear(); }},
+          {"output", Kind::path, [](Record& s, Text t) { assign(s.recorder.output, parse_text(t)); }, "-o,--output",
+           "FILE", "The recording to write; required, here or in the config file"},
+          {"from", Kind::text, add_transport, "--from", "SOURCE",
+           fmt::format("Where to listen: {} (default shm, shared memory); repeatable", fmt::join(transports(), ", ")),
+           [](Record& s) { s.recorder.from.clear(); }},
+          {"exclude", Kind::text, [](Record& s, Text t) { s.recorder.exclude.push_back(parse_text(t)); }, "--exclude",
+           "PATTERN", "Topics to leave out; repeatable", [](Record& s) { s.recorder.exclude.clear(); }},
           {"types", Kind::path, [](Record& s, Text t) { assign(s.recorder.types.emplace_back(), parse_text(t)); },
-           [](Record& s) { s.recorder.types.clear(); }, "--types", "DIR",
-           "A folder of .lcm files with your own types; repeatable"},
+           "--types", "DIR", "A folder of .lcm files with your own types; repeatable",
+           [](Record& s) { s.recorder.types.clear(); }},
           {"duration", Kind::number, [](Record& s, Text t) { s.recorder.duration = parse_positive_duration(t); },
-           nullptr, "--duration", "TIME", "Stop after this long"},
-          {"on_existing", Kind::text, [](Record& s, Text t) { s.recorder.on_existing = parse_on_existing(t); }, nullptr,
+           "--duration", "TIME", "Stop after this long"},
+          {"on_existing", Kind::text, [](Record& s, Text t) { s.recorder.on_existing = parse_on_existing(t); },
            "--on-existing", "ACTION", "If FILE exists: backup (default), error, overwrite, append or replace-streams"},
           {"keep_backups", Kind::number, [](Record& s, Text t) { s.recorder.keep_backups = parse_positive_count(t); },
-           nullptr, "--keep-backups", "N", "Delete all but FILE's newest N backups (default: keep all)"},
-          {"on_loss", Kind::text, [](Record& s, Text t) { s.recorder.on_loss = parse_on_loss(t); }, nullptr,
-           "--on-loss", "ACTION", "What to do after a lost message: continue (default) or stop"},
+           "--keep-backups", "N", "Delete all but FILE's newest N backups (default: keep all)"},
+          {"on_loss", Kind::text, [](Record& s, Text t) { s.recorder.on_loss = parse_on_loss(t); }, "--on-loss",
+           "ACTION", "What to do after a lost message: continue (default) or stop"},
           {"jpeg_color", Kind::boolean, [](Record& s, Text t) { s.recorder.jpeg_color = parse_boolean(t); }},
-          {"json", Kind::boolean, [](Record& s, Text t) { s.json = parse_boolean(t); }, nullptr, "--json", "",
+          {"json", Kind::boolean, [](Record& s, Text t) { s.json = parse_boolean(t); }, "--json", "",
            "Print the result as JSON"}};
 }
 
@@ -148,23 +147,23 @@ std::vector<Setting<Record>> bounds() {
   const RecorderOptions usual;
   const auto help = [](Text text, const std::string& value) { return fmt::format("{} (default {})", text, value); };
   return {
-      {"memory", Kind::number, [](Record& s, Text t) { s.recorder.memory_bytes = parse_positive_size(t); }, nullptr,
-       "--memory", "SIZE", help("Memory for messages that wait to be written", os::format_size(usual.memory_bytes))},
-      {"queue_size", Kind::number, [](Record& s, Text t) { s.recorder.queue_bytes = parse_positive_size(t); }, nullptr,
+      {"memory", Kind::number, [](Record& s, Text t) { s.recorder.memory_bytes = parse_positive_size(t); }, "--memory",
+       "SIZE", help("Memory for messages that wait to be written", os::format_size(usual.memory_bytes))},
+      {"queue_size", Kind::number, [](Record& s, Text t) { s.recorder.queue_bytes = parse_positive_size(t); },
        "--queue-size", "SIZE",
        help("Size of each shared-memory publisher's queue, and of Zenoh's", os::format_size(usual.queue_bytes))},
       {"queue_messages", Kind::number, [](Record& s, Text t) { s.recorder.queue_messages = parse_positive_count(t); },
-       nullptr, "--queue-messages", "N",
+       "--queue-messages", "N",
        help("Messages that each shared-memory publisher's queue holds", std::to_string(usual.queue_messages))},
-      {"storage", Kind::text, [](Record& s, Text t) { s.recorder.storage = parse_storage(t); }, nullptr, "--storage",
-       "MODE", "shared (default) lets other programs read FILE during the run; exclusive halves the disk writes"},
-      {"min_free", Kind::number, [](Record& s, Text t) { s.recorder.min_free_bytes = os::parse_size(t); }, nullptr,
-       "--min-free", "SIZE", "Stop in time to leave this much of the disk free (default 2%, up to 256 MiB)"},
+      {"storage", Kind::text, [](Record& s, Text t) { s.recorder.storage = parse_storage(t); }, "--storage", "MODE",
+       "shared (default) lets other programs read FILE during the run; exclusive halves the disk writes"},
+      {"min_free", Kind::number, [](Record& s, Text t) { s.recorder.min_free_bytes = os::parse_size(t); }, "--min-free",
+       "SIZE", "Stop in time to leave this much of the disk free (default 2%, up to 256 MiB)"},
       {"sync_interval", Kind::number, [](Record& s, Text t) { s.recorder.sync_interval = os::parse_duration(t); },
-       nullptr, "--sync-interval", "TIME",
+       "--sync-interval", "TIME",
        help("How long a message may wait until it is safe on disk", os::format_duration(usual.sync_interval))},
       {"drain_timeout", Kind::number, [](Record& s, Text t) { s.recorder.drain_timeout = parse_positive_duration(t); },
-       nullptr, "--drain-timeout", "TIME",
+       "--drain-timeout", "TIME",
        help("How long reel may take to store its queues when it stops", os::format_duration(usual.drain_timeout))}};
 }
 
@@ -176,44 +175,45 @@ void add_note(Record& settings, Text text) {
 
 std::vector<Setting<Record>> parts() {
   return {
-      {"split_size", Kind::number, [](Record& s, Text t) { s.recorder.split_bytes = parse_positive_size(t); }, nullptr,
+      {"split_size", Kind::number, [](Record& s, Text t) { s.recorder.split_bytes = parse_positive_size(t); },
        "--split-size", "SIZE", "Split into files (parts) of about this size: NAME_part00000001.db and so on"},
       {"split_time", Kind::number, [](Record& s, Text t) { s.recorder.split_time = parse_positive_duration(t); },
-       nullptr, "--split-time", "TIME", "Split into parts of this duration"},
-      {"snapshot", Kind::number, [](Record& s, Text t) { s.recorder.snapshot = parse_positive_duration(t); }, nullptr,
+       "--split-time", "TIME", "Split into parts of this duration"},
+      {"snapshot", Kind::number, [](Record& s, Text t) { s.recorder.snapshot = parse_positive_duration(t); },
        "--snapshot", "TIME", "Black box: keep the last TIME in memory, and write nothing until `reel ctl snapshot`"},
-      {"keep", Kind::number, [](Record& s, Text t) { s.recorder.keep_bytes = parse_positive_size(t); }, nullptr,
-       "--keep", "SIZE", "Delete the oldest parts to stay within this size; parts with a `reel ctl mark` stay"},
+      {"keep", Kind::number, [](Record& s, Text t) { s.recorder.keep_bytes = parse_positive_size(t); }, "--keep",
+       "SIZE", "Delete the oldest parts to stay within this size; parts with a `reel ctl mark` stay"},
       // A list that flags add to, where they replace others: a robot's notes and a run's both count.
-      {"meta", Kind::text, add_note, [](Record& /*settings*/) {}, "--meta", "KEY=VALUE",
-       "A note to store with the run; repeatable"}};
+      {"meta", Kind::text, add_note, "--meta", "KEY=VALUE", "A note to store with the run; repeatable",
+       [](Record& /*settings*/) {}}};
 }
 
 std::vector<Setting<Record>> tables() {
-  return {{"lcm.url", Kind::text, [](Record& s, Text t) { s.recorder.lcm.url = parse_text(t); }, nullptr, "--lcm-url",
-           "URL", "The LCM bus (default: LCM_DEFAULT_URL, else udpm://239.255.76.67:7667)"},
-          {"lcm.receive_buffer", Kind::number,
-           [](Record& s, Text t) { s.recorder.lcm.receive_buffer_bytes = parse_positive_size(t); }},
-          {"zenoh.mode", Kind::text,
-           [](Record& s, Text t) { s.recorder.zenoh.mode = parse_name(t, {"peer", "client", "router"}); }, nullptr,
-           "--zenoh-mode", "MODE", "reel's role in Zenoh: peer (default), client or router"},
-          {"zenoh.connect", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.connect.push_back(parse_text(t)); },
-           [](Record& s) { s.recorder.zenoh.connect.clear(); }, "--zenoh-connect", "ENDPOINT",
-           "A Zenoh peer or router to connect to, such as tcp/192.0.2.1:7447; repeatable"},
-          {"zenoh.listen", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.listen.push_back(parse_text(t)); },
-           [](Record& s) { s.recorder.zenoh.listen.clear(); }, "--zenoh-listen", "ENDPOINT",
-           "Where Zenoh peers may connect to reel (default: loopback only); repeatable"},
-          {"zenoh.config", Kind::path, [](Record& s, Text t) { assign(s.recorder.zenoh.config, parse_text(t)); },
-           nullptr, "--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML"},
-          {"zenoh.multicast", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.multicast = parse_boolean(t); }},
-          {"zenoh.gossip", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.gossip = parse_boolean(t); }},
-          {"zenoh.interface", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.interface = parse_text(t); }},
-          {"zenoh.connect_timeout", Kind::number,
-           [](Record& s, Text t) { s.recorder.zenoh.connect_timeout = parse_positive_duration(t); }},
-          {"zenoh.scout_addr", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.scout_addr = parse_text(t); }},
-          {"tf.world_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.world_frame = parse_text(t); }},
-          {"tf.default_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.default_frame = parse_text(t); }},
-          {"tf.tolerance", Kind::number, [](Record& s, Text t) { s.recorder.tf.tolerance = os::parse_duration(t); }}};
+  return {
+      {"lcm.url", Kind::text, [](Record& s, Text t) { s.recorder.lcm.url = parse_text(t); }, "--lcm-url", "URL",
+       "The LCM bus (default: LCM_DEFAULT_URL, else udpm://239.255.76.67:7667)"},
+      {"lcm.receive_buffer", Kind::number,
+       [](Record& s, Text t) { s.recorder.lcm.receive_buffer_bytes = parse_positive_size(t); }},
+      {"zenoh.mode", Kind::text,
+       [](Record& s, Text t) { s.recorder.zenoh.mode = parse_name(t, {"peer", "client", "router"}); }, "--zenoh-mode",
+       "MODE", "reel's role in Zenoh: peer (default), client or router"},
+      {"zenoh.connect", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.connect.push_back(parse_text(t)); },
+       "--zenoh-connect", "ENDPOINT", "A Zenoh peer or router to connect to, such as tcp/192.0.2.1:7447; repeatable",
+       [](Record& s) { s.recorder.zenoh.connect.clear(); }},
+      {"zenoh.listen", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.listen.push_back(parse_text(t)); },
+       "--zenoh-listen", "ENDPOINT", "Where Zenoh peers may connect to reel (default: loopback only); repeatable",
+       [](Record& s) { s.recorder.zenoh.listen.clear(); }},
+      {"zenoh.config", Kind::path, [](Record& s, Text t) { assign(s.recorder.zenoh.config, parse_text(t)); },
+       "--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML"},
+      {"zenoh.multicast", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.multicast = parse_boolean(t); }},
+      {"zenoh.gossip", Kind::boolean, [](Record& s, Text t) { s.recorder.zenoh.gossip = parse_boolean(t); }},
+      {"zenoh.interface", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.interface = parse_text(t); }},
+      {"zenoh.connect_timeout", Kind::number,
+       [](Record& s, Text t) { s.recorder.zenoh.connect_timeout = parse_positive_duration(t); }},
+      {"zenoh.scout_addr", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.scout_addr = parse_text(t); }},
+      {"tf.world_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.world_frame = parse_text(t); }},
+      {"tf.default_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.default_frame = parse_text(t); }},
+      {"tf.tolerance", Kind::number, [](Record& s, Text t) { s.recorder.tf.tolerance = os::parse_duration(t); }}};
 }
 
 }  // namespace
@@ -244,16 +244,16 @@ const std::vector<Setting<StreamSettings>>& stream_settings() {
       {"declared", Kind::boolean, [](Stream& s, Text t) { s.options.declared = parse_boolean(t); }},
       {"store", Kind::boolean, [](Stream& s, Text t) { s.options.store = parse_boolean(t); }},
       {"python_class", Kind::text, [](Stream& s, Text t) { s.options.python_class = parse_python_class(t); }},
-      {"codec", Kind::text, set_codec, nullptr, "--codec", "STREAM=CODEC",
+      {"codec", Kind::text, set_codec, "--codec", "STREAM=CODEC",
        "How to store a stream: lcm, lz4+lcm, raw, pickle, or the lossy jpeg[:QUALITY]; repeatable"},
       {"quality", Kind::number, set_quality},
-      {"pose", Kind::text, set_pose, nullptr, "--pose", "STREAM=RULE",
+      {"pose", Kind::text, set_pose, "--pose", "STREAM=RULE",
        "Where poses come from: tf (default), self, latest:STREAM[:MAX_AGE], identity or none; repeatable"},
       {"pose_max_age", Kind::number, set_pose_max_age},
       {"pose_optional", Kind::boolean, [](Stream& s, Text t) { s.options.pose_optional = parse_boolean(t); }},
       {"queue_size", Kind::number, [](Stream& s, Text t) { s.options.queue_bytes = parse_positive_size(t); }},
       {"queue_messages", Kind::number, [](Stream& s, Text t) { s.options.queue_messages = parse_positive_count(t); }},
-      {"expected_rate", Kind::number, set_expected_rate, nullptr, "--expected-rate", "STREAM=HZ",
+      {"expected_rate", Kind::number, set_expected_rate, "--expected-rate", "STREAM=HZ",
        "Raise an alarm if the stream is silent or slower than HZ; `none` allows silence; repeatable"}};
   return settings;
 }

@@ -43,11 +43,11 @@ struct Setting {
   Kind kind = Kind::text;
   /// Takes a value, or one more of a list. Throws Error(invalid_argument).
   std::function<void(Target&, std::string_view)> set;
-  std::function<void(Target&)> clear;  ///< Empties a list. Only lists have it.
   /// As in Option. `flag` is empty for a setting that only a file has.
   std::string flag;
   std::string value;
   std::string help;
+  std::function<void(Target&)> clear;  ///< Empties a list. Only lists have it.
 };
 
 [[nodiscard]] const std::vector<Setting<RecordSettings>>& record_settings();

@@ -1,9 +1,11 @@
 #include "config/text_file.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <optional>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -64,15 +66,10 @@ std::string read_text_file(const std::filesystem::path& file, std::size_t bytes_
            " is not text in UTF-8 or UTF-16; check that it is the file you meant, and save it as UTF-8");
   }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  std::string text;
-  for (std::size_t i = content.starts_with(byte_order_mark) ? byte_order_mark.size() : 0; i < content.size(); ++i) {
-    if (content[i] != '\r') {
-      text += content[i];
-    } else if (content[i + 1] != '\n') {
-      text += '\n';
-    }
-  }
-  return text;
+  if (content.starts_with(byte_order_mark)) content.erase(0, byte_order_mark.size());
+  boost::replace_all(content, "\r\n", "\n");
+  std::ranges::replace(content, '\r', '\n');
+  return content;
 }
 
 }  // namespace reel::config

@@ -1,11 +1,12 @@
 #pragma once
 
-// Values as people type them, in a flag or in a file.
+// Values as people type them, in a flag or in a file, and guesses at what a wrong word was meant to be.
 
 #include <concepts>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,6 +40,11 @@ void assign(Target& target, Value&& value) {
   }
 }
 
+[[nodiscard]] std::string lower_case(std::string_view text);
+
+/// The choice that the fewest edits make of `word`, whatever its letter case. Empty if none comes close.
+[[nodiscard]] std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices);
+
 // Each parser throws Error(invalid_argument).
 [[nodiscard]] std::string parse_text(std::string_view text);
 [[nodiscard]] std::uint64_t parse_count(std::string_view text);
@@ -49,15 +55,15 @@ void assign(Target& target, Value&& value) {
 [[nodiscard]] double parse_number(std::string_view text);
 /// The position of `text` among `choices`.
 [[nodiscard]] std::size_t parse_choice(std::string_view text, const std::vector<std::string_view>& choices);
+/// The same, in any letter case and with `_` for `-`. Its error also names the nearest choice.
+[[nodiscard]] std::size_t parse_word(std::string_view word, const std::vector<std::string_view>& choices);
 
 /// A parser that accepts the names in `choices`, and returns the value beside the name.
 template <typename Value>
 [[nodiscard]] auto one_of(std::vector<std::pair<std::string_view, Value>> choices) {
   return [choices = std::move(choices)](std::string_view text) {
-    std::vector<std::string_view> names;
-    names.reserve(choices.size());
-    for (const auto& choice : choices) names.push_back(choice.first);
-    return choices[parse_choice(text, names)].second;
+    const auto names = std::views::keys(choices);
+    return choices[parse_choice(text, {names.begin(), names.end()})].second;
   };
 }
 

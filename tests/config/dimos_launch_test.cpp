@@ -2,7 +2,6 @@
 
 #include "config/dimos_launch.hpp"
 
-#include "config/dimos_arguments.hpp"
 #include "support/support.hpp"
 
 namespace reel::test {

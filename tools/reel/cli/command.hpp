@@ -57,8 +57,8 @@ struct Command {
 [[nodiscard]] std::string_view program_version();
 
 /// A setter that assigns `parse(text)` to `target`.
-template <typename Target, typename Parse>
-[[nodiscard]] Setter store(Target& target, Parse parse) {
+template <typename Target, typename Parse = decltype(&parse_text)>
+[[nodiscard]] Setter store(Target& target, Parse parse = parse_text) {
   return [&target, parse = std::move(parse)](std::string_view text) { config::assign(target, parse(text)); };
 }
 /// A setter for a flag.

@@ -83,7 +83,7 @@ std::size_t status_width() {
 std::string format_line(LogLevel level, double ts, std::string_view text) {
   constexpr std::array names{"info", "warning", "error"};
   const char* name = names.at(static_cast<std::size_t>(level));
-  if (as_json) return Json::object({{"level", name}, {"message", text}}).line();
+  if (as_json) return Json::line_of({{"level", name}, {"message", text}});
   return fmt::format("{:.12} {}: {}\n", time_of_day(ts), name, text);  // To the millisecond.
 }
 

@@ -28,7 +28,9 @@ Json Json::array(const std::vector<Json>& items) {
 
 Json Json::object(const Members& members) {
   Value result{nlohmann::ordered_json::object()};
-  for (const auto& [key, member] : members) result.json[os::printable(key)] = member.value_->json;
+  for (const auto& [key, member] : members) {
+    if (member.value_) result.json[os::printable(key)] = member.value_->json;
+  }
   return Json(std::move(result));
 }
 

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <iterator>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "os/clock.hpp"
 
 namespace reel::cli {
 
@@ -23,6 +28,15 @@ class Json {
   Json(std::string_view text);
   Json(const std::string& text) : Json(std::string_view(text)) {}
   Json(const char* text) : Json(std::string_view(text)) {}
+  /// In seconds.
+  Json(os::Duration duration) : Json(os::to_seconds(duration)) {}
+  template <typename Item>
+  Json(const std::vector<Item>& items) : Json(array(items, std::identity())) {}
+  template <typename Item>
+  Json(const std::map<std::string, Item>& members) : Json(object({members.begin(), members.end()})) {}
+  /// Only for a member of an object, which leaves it out if there is no value.
+  template <typename Item>
+  Json(const std::optional<Item>& value) : value_(value ? Json(*value).value_ : nullptr) {}
   [[nodiscard]] static Json array(const std::vector<Json>& items);
   /// Of what `to_json` makes of each item.
   template <typename Items, typename ToJson>
@@ -35,6 +49,7 @@ class Json {
 
   /// One line, with its newline.
   [[nodiscard]] std::string line() const;
+  [[nodiscard]] static std::string line_of(const Members& members) { return object(members).line(); }
 
  private:
   struct Value;

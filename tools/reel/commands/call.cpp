@@ -23,10 +23,7 @@ std::string describe(const Bytes& reply, os::Duration elapsed, bool json) {
   if (!json && ::isatty(STDOUT_FILENO) == 0) return std::string(os::text_of(reply)) + '\n';
   const ShownPayload shown = show_payload(reply, reply.size());
   if (!json) return shown.content + '\n';
-  return Json::object({{"size", std::uint64_t{reply.size()}},
-                       {shown.form, shown.content},
-                       {"duration_s", os::to_seconds(elapsed)}})
-      .line();
+  return Json::line_of({{"size", std::uint64_t{reply.size()}}, {shown.form, shown.content}, {"duration_s", elapsed}});
 }
 
 Exit call(const Arguments& arguments) {
@@ -51,8 +48,8 @@ Command call_command() {
       .examples =
           "  reel call demo --data hello\n"
           "  reel call arm --method home --timeout 30s",
-      .options = {{"NAME", "", "The server's name", store(arguments->name, parse_text), Occurs::once},
-                  {"--method", "METHOD", "The method to call (default echo)", store(arguments->method, parse_text)},
+      .options = {{"NAME", "", "The server's name", store(arguments->name), Occurs::once},
+                  {"--method", "METHOD", "The method to call (default echo)", store(arguments->method)},
                   {"--data", "TEXT", "The request (default: empty)", store(arguments->data, std::identity())},
                   {"--timeout", "TIME", "How long to wait for the reply (default 5s)",
                    store(arguments->timeout, parse_positive_duration)},

@@ -11,14 +11,14 @@ Command convert_command() {
           "  reel convert run.db run.mcap\n"
           "  reel convert run.db run.lcm --start 10s --duration 1min\n"
           "  reel convert lcmlog-2026-05-01.00 run.db",
-      .options = join({{{"IN", "", "A recording, a folder of its parts, or an LCM log", store(flags->input, parse_text),
-                         Occurs::once},
-                        {"OUT", "", "The file to write; its extension names the format: .mcap, .lcm or .db",
-                         store(flags->output, parse_text), Occurs::once},
-                        types_option(flags->types)},
-                       flags->selection.window_options(),
-                       flags->selection.stream_options(),
-                       flags->options()}),
+      .options =
+          join({{{"IN", "", "A recording, a folder of its parts, or an LCM log", store(flags->input), Occurs::once},
+                 {"OUT", "", "The file to write; its extension names the format: .mcap, .lcm or .db",
+                  store(flags->output), Occurs::once},
+                 types_option(flags->types)},
+                flags->selection.window_options(),
+                flags->selection.stream_options(),
+                flags->options()}),
       .run = [flags] { return flags->run_and_print(convert); },
   };
 }

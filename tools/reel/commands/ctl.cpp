@@ -36,7 +36,7 @@ Exit control(const Arguments& arguments) {
   const Bytes reply = give_order(recorder, given, arguments.timeout);
   if (action == "split" || action == "snapshot") {
     const std::string file(os::text_of(reply));
-    print_result(arguments.json ? Json::object({{"file", file}}).line() : os::printable(file) + '\n');
+    print_result(arguments.json ? Json::line_of({{"file", file}}) : os::printable(file) + '\n');
     return Exit::complete;
   }
   recorder.answer = record::status_from_wire(reply);
@@ -74,7 +74,7 @@ Command ctl_command() {
                    Occurs::once},
                   {"TEXT", "", "The text of a mark", add_to(arguments->words), Occurs::any_number},
                   {"-r,--recorder", "WHICH", "The recorder's output file or process id, if several are running",
-                   store(arguments->which, parse_text)},
+                   store(arguments->which)},
                   {"--timeout", "TIME", "How long to wait for the action to finish (default 60s)",
                    store(arguments->timeout, parse_positive_duration)},
                   json_option(arguments->json)},

@@ -12,7 +12,7 @@ Command cut_command() {
           "  reel cut run.db -o light.db --exclude 'camera*'\n"
           "  reel cut run/ -o whole.db        a folder of parts becomes one file",
       .options = join({{recording_option(flags->input),
-                        {"-o,--output", "FILE", "The new recording", store(flags->output, parse_text), Occurs::once}},
+                        {"-o,--output", "FILE", "The new recording", store(flags->output), Occurs::once}},
                        flags->selection.window_options(),
                        flags->selection.stream_options(),
                        flags->options()}),

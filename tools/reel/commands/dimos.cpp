@@ -7,7 +7,6 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "config/dimos_arguments.hpp"
 #include "config/dimos_launch.hpp"
 #include "files/summary.hpp"
 #include "os/error.hpp"

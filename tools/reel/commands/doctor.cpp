@@ -74,8 +74,7 @@ Exit examine(const Arguments& arguments) {
   text += worst == Level::problem   ? "\nA run cannot work until the problems are fixed.\n"
           : worst == Level::warning ? "\nA run can work, but see the warnings.\n"
                                     : "\nReady to record.\n";
-  print_result(arguments.json ? Json::object({{"ok", worst != Level::problem}, {"checks", Json::array(items)}}).line()
-                              : text);
+  print_result(arguments.json ? Json::line_of({{"ok", worst != Level::problem}, {"checks", items}}) : text);
   return worst == Level::problem ? Exit::failed : Exit::complete;
 }
 
@@ -87,12 +86,11 @@ Command doctor_command() {
       .name = "doctor",
       .summary = "Check this computer before a run, and say how to fix what is wrong",
       .examples = "  reel doctor /mnt/ssd\n\nThe checks change nothing. Exit status: 1 if a run cannot work, else 0.",
-      .options = {{"PATH", "", "Where you will record (default: the current folder)",
-                   store(arguments->output, parse_text)},
-                  {"-o,--output", "PATH", "The same as PATH", store(arguments->output, parse_text)},
+      .options = {{"PATH", "", "Where you will record (default: the current folder)", store(arguments->output)},
+                  {"-o,--output", "PATH", "The same as PATH", store(arguments->output)},
                   {"--lcm-url", "URL",
                    "The LCM bus to check (default: LCM_DEFAULT_URL, else udpm://239.255.76.67:7667)",
-                   store(arguments->lcm_url, parse_text)},
+                   store(arguments->lcm_url)},
                   json_option(arguments->json)},
       .run = [arguments] { return examine(*arguments); },
   };

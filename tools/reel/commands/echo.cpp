@@ -58,14 +58,13 @@ std::string describe(const Message& message, bool json) {
   const std::uint64_t size = message.data().size();
   const ShownPayload shown = show_payload(message.data(), hex_bytes_max);
   if (json) {
-    return Json::object({{"ts", published},
-                         {"topic", message.topic()},
-                         {"type", message.type()},
-                         {"publisher", fmt::format("{:016x}", message.publisher())},
-                         {"sequence", message.sequence()},
-                         {"size", size},
-                         {shown.form, shown.content}})
-        .line();
+    return Json::line_of({{"ts", published},
+                          {"topic", message.topic()},
+                          {"type", message.type()},
+                          {"publisher", fmt::format("{:016x}", message.publisher())},
+                          {"sequence", message.sequence()},
+                          {"size", size},
+                          {shown.form, shown.content}});
   }
   const bool cut = std::string_view(shown.form) == "hex" && size > hex_bytes_max;
   return fmt::format("{}  {}  #{}  {}  {}: {}{}\n", time_of_day(published), os::printable(message.topic()),
@@ -120,7 +119,7 @@ Command echo_command() {
           "  reel echo 'camera/*' --count 10\n"
           "  reel echo imu --duration 5s --json | jq .ts",
       .options = {{"TOPIC", "", "The topic to print; * is a wildcard, and the leading slash is optional",
-                   store(arguments->topic, parse_text), Occurs::once},
+                   store(arguments->topic), Occurs::once},
                   {"--count", "N", "Stop after this many messages", store(arguments->count, parse_positive_count)},
                   {"--duration", "TIME", "Stop after this long", store(arguments->duration, parse_positive_duration)},
                   {"--json", "", "Print each message as a line of JSON", enable(arguments->json)}},

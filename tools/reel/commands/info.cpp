@@ -10,11 +10,6 @@
 namespace reel::cli {
 namespace {
 
-struct Arguments {
-  std::filesystem::path file;
-  bool json = false;
-};
-
 bool is_small(const std::filesystem::path& file) {
   std::error_code error;
   std::uint64_t bytes = 0;
@@ -27,16 +22,15 @@ bool is_small(const std::filesystem::path& file) {
   return bytes <= store::instant_verify_bytes_max;
 }
 
-Exit info(const Arguments& arguments) {
-  const Recording recording(arguments.file);
+Exit info(const SummaryFlags& flags) {
+  const Recording recording(flags.file);
   const Report report = recording.report();
-  print_result(arguments.json ? Json::object(summary_json(arguments.file, report)).line()
-                              : summary_text(arguments.file, report));
-  warn_of_sidecars(arguments.file, report);
-  if (report.state == State::recording || !is_small(arguments.file)) return Exit::complete;
+  print_result(flags.json ? summary_json(flags.file, report) : summary_text(flags.file, report));
+  warn_of_sidecars(flags.file, report);
+  if (report.state == State::recording || !is_small(flags.file)) return Exit::complete;
   const std::vector<std::string> problems = recording.verify().problems;
   if (problems.empty()) return Exit::complete;
-  log(LogLevel::error, fmt::format("{} is damaged ({}); `reel verify` lists all the damage", arguments.file.string(),
+  log(LogLevel::error, fmt::format("{} is damaged ({}); `reel verify` lists all the damage", flags.file.string(),
                                    problems.front().substr(0, 200)));
   return Exit::failed;
 }
@@ -44,15 +38,15 @@ Exit info(const Arguments& arguments) {
 }  // namespace
 
 Command info_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto flags = std::make_shared<SummaryFlags>();
   return {
       .name = "info",
       .summary = "Show what a recording holds and what it lacks",
       .examples =
           "  reel info run.db\n"
           "  reel info run.db --json | jq '.streams[] | {name, count, lost}'",
-      .options = {recording_option(arguments->file), json_option(arguments->json)},
-      .run = [arguments] { return info(*arguments); },
+      .options = {recording_option(flags->file), json_option(flags->json)},
+      .run = [flags] { return info(*flags); },
   };
 }
 

@@ -10,7 +10,7 @@ Command merge_command() {
       .summary = "Merge recordings into a new recording, in the order in which their messages arrived",
       .examples = "  reel merge robot.db base.db -o both.db",
       .options = join({{{"FILE", "", "Recordings, or folders of their parts", add_to(*inputs), Occurs::any_number},
-                        {"-o,--output", "FILE", "The new recording", store(flags->output, parse_text), Occurs::once}},
+                        {"-o,--output", "FILE", "The new recording", store(flags->output), Occurs::once}},
                        flags->selection.stream_options(),
                        flags->options()}),
       .run =

@@ -1,12 +1,16 @@
 #include "reel/play.hpp"
 
+#include <csignal>
+#include <optional>
 #include <thread>
 
 #include <fmt/format.h>
+#include <poll.h>
+#include <termios.h>
+#include <unistd.h>
 
 #include "cli/console.hpp"
 #include "cli/json.hpp"
-#include "cli/keyboard.hpp"
 #include "cli/stop_signal.hpp"
 #include "files/file_work.hpp"
 #include "os/units.hpp"
@@ -21,6 +25,60 @@ struct Arguments {
   SelectionFlags selection;
   bool paused = false;
   bool json = false;
+};
+
+/// Single keys from stdin. While it lives, a terminal there gives them at once and without echo, whenever this process
+/// is its foreground job. Use from one thread.
+class Keyboard {
+ public:
+  /// Input that is no terminal is left alone, for a script's next command, unless `from_any_input`.
+  explicit Keyboard(bool from_any_input)
+      : is_terminal_(::isatty(STDIN_FILENO) != 0), is_open_(is_terminal_ || from_any_input) {
+    // The job may be sent to the background between a check and a read, which must not suspend the play.
+    if (is_terminal_) std::signal(SIGTTIN, SIG_IGN);
+  }
+  Keyboard(const Keyboard&) = delete;
+  Keyboard& operator=(const Keyboard&) = delete;
+  ~Keyboard() {
+    if (saved_ && is_foreground()) ::tcsetattr(STDIN_FILENO, TCSANOW, &*saved_);
+  }
+
+  /// Whether a key can still come.
+  [[nodiscard]] bool is_open() const { return is_open_; }
+
+  /// The next key, or nothing after `timeout`.
+  [[nodiscard]] std::optional<char> read(os::Duration timeout) {
+    const bool listens = is_open_ && (!is_terminal_ || take_terminal());
+    pollfd input{.fd = listens ? STDIN_FILENO : -1, .events = POLLIN};
+    const timespec patience = os::to_timespec(timeout);
+    if (::ppoll(&input, 1, &patience, nullptr) <= 0) return std::nullopt;
+    char key = 0;
+    const ssize_t count = ::read(STDIN_FILENO, &key, 1);
+    if (count == 1) return key;
+    is_open_ = count < 0 && (errno == EINTR || errno == EAGAIN || (is_terminal_ && ::tcgetpgrp(STDIN_FILENO) > 0));
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr tcflag_t line_editing = ICANON | ECHO;
+
+  static bool is_foreground() { return ::tcgetpgrp(STDIN_FILENO) == ::getpgrp(); }
+
+  // Anew each time, because a shell sets its own modes when the job is suspended.
+  bool take_terminal() {
+    termios modes{};
+    if (!is_foreground() || ::tcgetattr(STDIN_FILENO, &modes) != 0) return false;
+    if ((modes.c_lflag & line_editing) == 0) return true;
+    if (!saved_) saved_ = modes;
+    modes.c_lflag &= ~line_editing;
+    modes.c_cc[VMIN] = 1;
+    modes.c_cc[VTIME] = 0;
+    return ::tcsetattr(STDIN_FILENO, TCSANOW, &modes) == 0;
+  }
+
+  bool is_terminal_;
+  bool is_open_;
+  std::optional<termios> saved_;
 };
 
 enum class Keys { unused, quit, ended_while_paused };
@@ -42,19 +100,16 @@ Keys obey_keys(PlayControl& control, bool start_paused, const std::stop_token& d
 }
 
 std::string as_json(const std::filesystem::path& file, const PlayReport& report) {
-  std::vector<Json> skipped;
-  skipped.reserve(report.skipped.size());
-  for (const SkippedTopic& topic : report.skipped) {
-    skipped.push_back(Json::object({{"topic", topic.topic}, {"reason", topic.reason}, {"messages", topic.messages}}));
-  }
-  return Json::object({{"file", file.string()},
-                       {"published", report.published},
-                       {"bytes", report.bytes},
-                       {"duration_s", os::to_seconds(report.duration)},
-                       {"stopped", report.stopped},
-                       {"skipped", Json::array(skipped)},
-                       {"held_back", Json::array({report.held_back.begin(), report.held_back.end()})}})
-      .line();
+  const auto topic_json = [](const SkippedTopic& topic) {
+    return Json::object({{"topic", topic.topic}, {"reason", topic.reason}, {"messages", topic.messages}});
+  };
+  return Json::line_of({{"file", file.string()},
+                        {"published", report.published},
+                        {"bytes", report.bytes},
+                        {"duration_s", report.duration},
+                        {"stopped", report.stopped},
+                        {"skipped", Json::array(report.skipped, topic_json)},
+                        {"held_back", report.held_back}});
 }
 
 Exit play_file(const Arguments& arguments) {
@@ -93,13 +148,13 @@ Exit play_file(const Arguments& arguments) {
 std::vector<Option> transport_options(PlayOptions& options) {
   ZenohOptions& zenoh = options.zenoh;
   return {
-      {"--lcm-url", "URL", "The LCM bus (default LCM_DEFAULT_URL, else LCM's own)", store(options.lcm.url, parse_text)},
+      {"--lcm-url", "URL", "The LCM bus (default LCM_DEFAULT_URL, else LCM's own)", store(options.lcm.url)},
       {"--zenoh-mode", "MODE", "peer (default), client or router",
        store(zenoh.mode, one_of<std::string>({{"peer", "peer"}, {"client", "client"}, {"router", "router"}}))},
       {"--zenoh-connect", "ENDPOINT", "A Zenoh peer or router; repeatable", add_to(zenoh.connect), Occurs::any_number},
       {"--zenoh-listen", "ENDPOINT", "Where Zenoh listens (default: loopback only); repeatable", add_to(zenoh.listen),
        Occurs::any_number},
-      {"--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML", store(zenoh.config, parse_text)}};
+      {"--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML", store(zenoh.config)}};
 }
 
 }  // namespace
@@ -117,23 +172,22 @@ Command play_command() {
           "  reel play run.db --speed 0                 as fast as the subscribers can read, losing nothing\n"
           "  reel play run.db --to lcm --start 1min --duration 10s --loop\n\n"
           "Keys: space pauses and resumes, s steps one message, q quits.",
-      .options =
-          join({{{"FILE", "", "A recording, a folder of its parts, or an LCM log", store(arguments->file, parse_text),
-                  Occurs::once},
-                 {"--to", "TRANSPORT", "Where to publish: shm (default), lcm or zenoh",
-                  store(options.to, one_of(transports))},
-                 {"--speed", "X", "2 plays twice as fast; 0 plays as fast as the queued subscribers read (default 1)",
-                  store(options.speed, parse_number)},
-                 {"--loop", "", "Start over at the end, until stopped", enable(options.loop)},
-                 {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)}},
-                arguments->selection.window_options(),
-                arguments->selection.stream_options(),
-                {{"--allow", "STREAM",
-                  "Play this stream although it seems to carry commands that could move a robot; repeatable",
-                  add_to(options.allow), Occurs::any_number},
-                 {"--decode-jpeg", "", "Send JPEG frames as rgb8", enable(options.decode_jpeg)}},
-                transport_options(options),
-                {json_option(arguments->json)}}),
+      .options = join(
+          {{{"FILE", "", "A recording, a folder of its parts, or an LCM log", store(arguments->file), Occurs::once},
+            {"--to", "TRANSPORT", "Where to publish: shm (default), lcm or zenoh",
+             store(options.to, one_of(transports))},
+            {"--speed", "X", "2 plays twice as fast; 0 plays as fast as the queued subscribers read (default 1)",
+             store(options.speed, parse_number)},
+            {"--loop", "", "Start over at the end, until stopped", enable(options.loop)},
+            {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)}},
+           arguments->selection.window_options(),
+           arguments->selection.stream_options(),
+           {{"--allow", "STREAM",
+             "Play this stream although it seems to carry commands that could move a robot; repeatable",
+             add_to(options.allow), Occurs::any_number},
+            {"--decode-jpeg", "", "Send JPEG frames as rgb8", enable(options.decode_jpeg)}},
+           transport_options(options),
+           {json_option(arguments->json)}}),
       .run = [arguments] { return play_file(*arguments); },
   };
 }

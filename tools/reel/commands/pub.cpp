@@ -92,11 +92,10 @@ Exit pub(const Arguments& arguments) {
   const bool cut_short = published < arguments.count.value_or(0);
   if (cut_short) log(LogLevel::error, fmt::format("stopped after {} of {} messages", published, *arguments.count));
   print_result(arguments.json
-                   ? Json::object({{"topic", arguments.topic},
-                                   {"published", published},
-                                   {"bytes", published * size},
-                                   {"duration_s", os::to_seconds(elapsed)}})
-                         .line()
+                   ? Json::line_of({{"topic", arguments.topic},
+                                    {"published", published},
+                                    {"bytes", published * size},
+                                    {"duration_s", elapsed}})
                    : fmt::format("Published {} of {} on {} in {}.\n", os::format_count(published, "message"),
                                  os::format_size(size), os::printable(arguments.topic), os::format_duration(elapsed)));
   return cut_short ? Exit::failed : Exit::complete;
@@ -113,10 +112,9 @@ Command pub_command() {
           "  reel pub /hello                                      10 a second, until Ctrl-C\n"
           "  reel pub /flood --count 100000 --size 1KiB --wait    as fast as the subscribers can take them\n"
           "  reel pub /imu --type sensor_msgs.Imu --file imu.bin --count 1 --subscribers 1",
-      .options = {{"TOPIC", "", "The topic to publish on: /name or /name#type", store(arguments->topic, parse_text),
-                   Occurs::once},
+      .options = {{"TOPIC", "", "The topic to publish on: /name or /name#type", store(arguments->topic), Occurs::once},
                   {"--type", "TYPE", "The message type, such as sensor_msgs.Imu (default: plain bytes)",
-                   store(arguments->type, parse_text)},
+                   store(arguments->type)},
                   {"--count", "N", "How many messages to publish (default: until stopped)",
                    store(arguments->count, parse_count)},
                   {"--rate", "HZ", "Messages a second; 0 is as fast as possible (default: 0 with --count, else 10)",
@@ -124,8 +122,7 @@ Command pub_command() {
                   {"--size", "SIZE",
                    "Size of each payload, which starts with a little-endian 64-bit counter (default 64)",
                    store(arguments->size, os::parse_size)},
-                  {"--file", "FILE", "Send this file as each payload, in place of the counter",
-                   store(arguments->file, parse_text)},
+                  {"--file", "FILE", "Send this file as each payload, in place of the counter", store(arguments->file)},
                   {"--wait", "", "Wait for room in the subscribers' queues, so that they lose nothing",
                    enable(arguments->wait)},
                   {"--subscribers", "N", "Wait for this many subscribers before the first message",

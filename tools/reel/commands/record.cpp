@@ -18,8 +18,7 @@ constexpr auto stdout_patience = std::chrono::milliseconds(500);
 void print_summary(const config::RecordSettings& settings, const Report& report) {
   const std::filesystem::path& file = settings.recorder.output;
   try {
-    print_result(settings.json ? Json::object(summary_json(file, report)).line() : summary_text(file, report),
-                 stdout_patience);
+    print_result(settings.json ? summary_json(file, report) : summary_text(file, report), stdout_patience);
   } catch (const Error& error) {
     log(LogLevel::warning, fmt::format("{}; `reel info` prints the same summary", error.what()));
   }

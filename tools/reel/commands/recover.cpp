@@ -10,18 +10,6 @@
 namespace reel::cli {
 namespace {
 
-struct Arguments {
-  std::filesystem::path file;
-  bool json = false;
-};
-
-std::string as_json(const std::filesystem::path& file, const Recovery& result) {
-  Json::Members members = summary_json(file, result.report);
-  members.emplace_back("changed", result.changed);
-  members.emplace_back("encoded", result.encoded);
-  return Json::object(members).line();
-}
-
 std::string as_text(const std::filesystem::path& file, const Recovery& result) {
   std::string text = summary_text(file, result.report);
   if (result.encoded > 0) text += fmt::format("Encoded {}.\n", os::format_count(result.encoded, "set-aside message"));
@@ -30,20 +18,22 @@ std::string as_text(const std::filesystem::path& file, const Recovery& result) {
   return text + (result.changed ? "It is now one closed file.\n" : "It is one closed file, and was left as it is.\n");
 }
 
-Exit recover_file(const Arguments& arguments) {
+Exit recover_file(const SummaryFlags& flags) {
   const auto show = [](double done) {
     show_status(done < 1 ? fmt::format("verifying {:.0f}%", done * 100) : "writing");
   };
-  const Recovery result = recover(arguments.file, {.progress = show});
+  const Recovery result = recover(flags.file, {.progress = show});
   for (const std::string& warning : result.warnings) log(LogLevel::warning, warning);
-  print_result(arguments.json ? as_json(arguments.file, result) : as_text(arguments.file, result));
+  print_result(flags.json
+                   ? summary_json(flags.file, result.report, {{"changed", result.changed}, {"encoded", result.encoded}})
+                   : as_text(flags.file, result));
   return exit_status(result.report);
 }
 
 }  // namespace
 
 Command recover_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto flags = std::make_shared<SummaryFlags>();
   return {
       .name = "recover",
       .summary = "Turn a crashed recording into one closed file, in place",
@@ -52,10 +42,10 @@ Command recover_command() {
           "  reel recover run.db --json | jq '{changed, encoded, set_aside}'\n\n"
           "Recovery also encodes the messages that a drain timeout set aside. You can safely interrupt and repeat it.\n"
           "Exit status: 0 closed and complete, 1 not recovered, 3 closed but with messages lost, as after any crash.",
-      .options = {{"FILE", "", "A recording, with any -wal or -journal file beside it",
-                   store(arguments->file, parse_text), Occurs::once},
-                  json_option(arguments->json)},
-      .run = [arguments] { return recover_file(*arguments); },
+      .options = {{"FILE", "", "A recording, with any -wal or -journal file beside it", store(flags->file),
+                   Occurs::once},
+                  json_option(flags->json)},
+      .run = [flags] { return recover_file(*flags); },
   };
 }
 

@@ -36,16 +36,13 @@ Exit report(ExportFlags& flags) {
 
   const Verdict verdict = assessment.verdict;
   const char* word = verdict == Verdict::good ? "good" : verdict == Verdict::bad ? "bad" : "doubtful";
-  const std::vector<std::string>& findings = assessment.findings;
   std::string text = fmt::format("Wrote {}. The run is {}.\n", os::printable(flags.output.string()), word);
-  for (const std::string& finding : findings) text += fmt::format("  {}\n", finding);
-  const std::vector<std::string>& notes = assessment.notes;
-  for (const std::string& note : notes) text += fmt::format("Note: {}\n", note);
-  print_result(flags.json ? Json::object({{"file", flags.output.string()},
-                                          {"verdict", word},
-                                          {"findings", Json::array({findings.begin(), findings.end()})},
-                                          {"notes", Json::array({notes.begin(), notes.end()})}})
-                                .line()
+  for (const std::string& finding : assessment.findings) text += fmt::format("  {}\n", finding);
+  for (const std::string& note : assessment.notes) text += fmt::format("Note: {}\n", note);
+  print_result(flags.json ? Json::line_of({{"file", flags.output.string()},
+                                           {"verdict", word},
+                                           {"findings", assessment.findings},
+                                           {"notes", assessment.notes}})
                           : text);
   return Exit::complete;
 }
@@ -60,7 +57,7 @@ Command report_command() {
       .examples = "  reel report run.db && xdg-open run.html",
       .options = join({{recording_option(flags->input),
                         {"-o,--output", "FILE", "The page to write (default: NAME.html in the current folder)",
-                         store(flags->output, parse_text)},
+                         store(flags->output)},
                         types_option(flags->types)},
                        flags->selection.stream_options(),
                        flags->options()}),

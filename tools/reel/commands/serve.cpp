@@ -51,8 +51,7 @@ Command serve_command() {
       .examples =
           "  reel serve demo                            then, in another terminal: reel call demo --data hello\n"
           "  reel serve demo --message-size-max 8MiB    for images",
-      .options = {{"NAME", "", "The name by which callers find this server", store(arguments->name, parse_text),
-                   Occurs::once},
+      .options = {{"NAME", "", "The name by which callers find this server", store(arguments->name), Occurs::once},
                   {"--message-size-max", "SIZE", "The largest request and reply (default 64KiB)",
                    store(arguments->options.message_bytes_max, parse_positive_size)}},
       .run = [arguments] { return serve(*arguments); },

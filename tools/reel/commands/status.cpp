@@ -34,9 +34,8 @@ Exit verdict(const std::vector<FoundRecorder>& recorders) {
 std::string render(const Arguments& arguments, const std::vector<FoundRecorder>& recorders) {
   if (arguments.prometheus) return status_metrics(recorders);
   if (!arguments.json) return status_text(recorders);
-  return Json::object(
-             {{"healthy", verdict(recorders) == Exit::complete}, {"recorders", Json::array(recorders, status_json)}})
-      .line();
+  return Json::line_of(
+      {{"healthy", verdict(recorders) == Exit::complete}, {"recorders", Json::array(recorders, status_json)}});
 }
 
 /// Over the last one, without clearing the screen first, which flickers on a slow link. The top is what matters most.
@@ -83,7 +82,7 @@ Command status_command() {
           "Exit status: 0 healthy, 1 a recorder has failed or does not answer, or none is running, 3 an alarm or a "
           "loss.",
       .options = {{"RECORDER", "", "A recorder's output file or process id (default: all recorders)",
-                   store(arguments->which, parse_text)},
+                   store(arguments->which)},
                   {"-w,--watch", "", "Refresh the status until stopped", enable(arguments->watch)},
                   {"--interval", "TIME", "How often --watch refreshes (default 1s)",
                    store(arguments->interval, parse_positive_duration)},

@@ -46,7 +46,7 @@ Exit topics(const Arguments& arguments) {
     log(LogLevel::error, error.what());
     status = Exit::failed;
   });
-  print_result(arguments.json ? Json::object({{"topics", Json::array(found, topic_json)}}).line() : as_text(found));
+  print_result(arguments.json ? Json::line_of({{"topics", Json::array(found, topic_json)}}) : as_text(found));
   return status;
 }
 

@@ -13,18 +13,6 @@
 namespace reel::cli {
 namespace {
 
-struct Arguments {
-  std::filesystem::path file;
-  bool json = false;
-};
-
-std::string as_json(const std::filesystem::path& file, const Verification& result) {
-  Json::Members members = summary_json(file, result.report);
-  members.emplace_back("rows_checked", result.rows_checked);
-  members.emplace_back("problems", Json::array({result.problems.begin(), result.problems.end()}));
-  return Json::object(members).line();
-}
-
 std::string as_text(const std::filesystem::path& file, const Verification& result) {
   std::string text = summary_text(file, result.report);
   text += fmt::format("Compared {} and found {}\n", os::format_count(result.rows_checked, "checksum"),
@@ -33,13 +21,15 @@ std::string as_text(const std::filesystem::path& file, const Verification& resul
   return text;
 }
 
-Exit verify(const Arguments& arguments) {
+Exit verify(const SummaryFlags& flags) {
   const Verification result =
-      Recording(arguments.file).verify([](double done) { show_status(fmt::format("verifying {:.0f}%", done * 100)); });
-  print_result(arguments.json ? as_json(arguments.file, result) : as_text(arguments.file, result));
-  warn_of_sidecars(arguments.file, result.report);
+      Recording(flags.file).verify([](double done) { show_status(fmt::format("verifying {:.0f}%", done * 100)); });
+  print_result(flags.json ? summary_json(flags.file, result.report,
+                                         {{"rows_checked", result.rows_checked}, {"problems", result.problems}})
+                          : as_text(flags.file, result));
+  warn_of_sidecars(flags.file, result.report);
   if (!result.problems.empty()) {
-    log(LogLevel::error, fmt::format("{} is damaged; use another copy if there is one", arguments.file.string()));
+    log(LogLevel::error, fmt::format("{} is damaged; use another copy if there is one", flags.file.string()));
   }
   // Scripts archive what passes, and neither of these is a recording to keep.
   const bool live = result.report.state == State::recording;
@@ -58,7 +48,7 @@ Exit verify(const Arguments& arguments) {
 }  // namespace
 
 Command verify_command() {
-  const auto arguments = std::make_shared<Arguments>();
+  const auto flags = std::make_shared<SummaryFlags>();
   return {
       .name = "verify",
       .summary = "Read a whole recording and check its checksums, order and message counts",
@@ -66,8 +56,8 @@ Command verify_command() {
           "  reel verify run.db && cp run.db /mnt/archive/\n\n"
           "Exit status: 0 sound and complete, 1 damaged, empty or from a run that has not ended well, 3 sound but "
           "with messages lost or parts missing.",
-      .options = {recording_option(arguments->file), json_option(arguments->json)},
-      .run = [arguments] { return verify(*arguments); },
+      .options = {recording_option(flags->file), json_option(flags->json)},
+      .run = [flags] { return verify(*flags); },
   };
 }
 

@@ -6,18 +6,20 @@
 #include <optional>
 
 #include <fmt/format.h>
+#include <sys/socket.h>
 #include <sys/statvfs.h>
 #include <sys/timex.h>
 #include <unistd.h>
 
-#include "config/spelling.hpp"
 #include "config/values.hpp"
 #include "doctor/checks.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 #include "os/units.hpp"
 #include "os/wait/futex_watch.hpp"
+#include "reel/recorder_options.hpp"
 #include "shm/files/folder.hpp"
+#include "transport/lcm/socket.hpp"
 
 namespace reel::cli::doctor {
 namespace {
@@ -111,6 +113,28 @@ Finding check_io_uring() {
                       os::uring_obstacle()),
           "for slightly less latency and CPU: Linux 6.7 or later, kernel.io_uring_disabled=0, and in Docker a seccomp "
           "profile that allows io_uring"};
+}
+
+Finding check_socket_buffer() {
+  // What a socket of ours is granted, since the limit does not bind a privileged user.
+  const std::size_t wanted = LcmOptions().receive_buffer_bytes;
+  const std::size_t granted = transport::lcm::Socket(transport::lcm::Url()).grow_buffer(wanted);
+  if (granted >= wanted) return {.text = fmt::format("LCM's socket gets its {}", os::format_size(wanted))};
+  return {Level::warning,
+          fmt::format("LCM's socket gets {} of the {} it asks for, so with --from lcm a short stall loses messages",
+                      os::format_size(granted), os::format_size(wanted)),
+          fmt::format("sudo sysctl -w net.core.rmem_max={}, and put that setting into /etc/sysctl.d/", wanted)};
+}
+
+Finding check_multicast_route(const std::string& lcm_url) {
+  const auto url = transport::lcm::Url::parse(lcm_url);
+  const transport::lcm::Socket socket(url);
+  // For UDP this only looks the route up.
+  if (::connect(socket.fd(), reinterpret_cast<const sockaddr*>(&socket.group()), sizeof socket.group()) == 0) {
+    return {.text = fmt::format("there is a route to LCM's group {}", url.address())};
+  }
+  return {Level::warning, fmt::format("there is no route to LCM's group {}, so --from lcm cannot work", url.address()),
+          "sudo ip link set lo up multicast on && sudo ip route add 224.0.0.0/4 dev lo"};
 }
 
 Finding check_clock() {

@@ -49,30 +49,14 @@ Exit ExportFlags::run_and_print(const std::function<decltype(cut)>& work) const 
   ExportReport report;
   run([&](const ExportOptions& options) { report = work(input, output, options); });
   for (const std::string& notice : report.notices) log(LogLevel::warning, notice);
-  print_result(json ? Json::object({{"file", output.string()},
-                                    {"messages", report.messages},
-                                    {"bytes", report.bytes},
-                                    {"left_out", report.left_out},
-                                    {"notices", Json::array({report.notices.begin(), report.notices.end()})}})
-                          .line()
+  print_result(json ? Json::line_of({{"file", output.string()},
+                                     {"messages", report.messages},
+                                     {"bytes", report.bytes},
+                                     {"left_out", report.left_out},
+                                     {"notices", report.notices}})
                     : fmt::format("Wrote {} to {} ({}).\n", os::format_count(report.messages, "message"),
                                   os::printable(output.string()), os::format_size(report.bytes)));
   return report.left_out > 0 ? Exit::lossy : Exit::complete;
-}
-
-Option recording_option(std::filesystem::path& file) {
-  return {"FILE", "", "A recording, finished or not, or a folder of its parts", store(file, parse_text), Occurs::once};
-}
-
-Option types_option(std::vector<std::filesystem::path>& types) {
-  return {"--types", "DIR", "A folder of .lcm files, for types that the input does not describe; repeatable",
-          add_to(types), Occurs::any_number};
-}
-
-std::vector<Option> join(std::initializer_list<std::vector<Option>> groups) {
-  std::vector<Option> options;
-  for (const std::vector<Option>& group : groups) options.insert(options.end(), group.begin(), group.end());
-  return options;
 }
 
 }  // namespace reel::cli

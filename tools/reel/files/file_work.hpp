@@ -43,8 +43,19 @@ struct ExportFlags {
   bool json = false;
 };
 
-[[nodiscard]] Option recording_option(std::filesystem::path& file);
-[[nodiscard]] Option types_option(std::vector<std::filesystem::path>& types);
-[[nodiscard]] std::vector<Option> join(std::initializer_list<std::vector<Option>> groups);
+[[nodiscard]] inline Option recording_option(std::filesystem::path& file) {
+  return {"FILE", "", "A recording, finished or not, or a folder of its parts", store(file), Occurs::once};
+}
+
+[[nodiscard]] inline Option types_option(std::vector<std::filesystem::path>& types) {
+  return {"--types", "DIR", "A folder of .lcm files, for types that the input does not describe; repeatable",
+          add_to(types), Occurs::any_number};
+}
+
+[[nodiscard]] inline std::vector<Option> join(std::initializer_list<std::vector<Option>> groups) {
+  std::vector<Option> options;
+  for (const std::vector<Option>& group : groups) options.insert(options.end(), group.begin(), group.end());
+  return options;
+}
 
 }  // namespace reel::cli

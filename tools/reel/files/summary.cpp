@@ -18,28 +18,29 @@ namespace reel::cli {
 namespace {
 
 Json stream_json(const StreamReport& stream) {
-  Json::Members members{{"name", stream.name},
-                        {"topic", stream.topic},
-                        {"type", stream.type},
-                        {"codec", stream.codec},
-                        {"count", stream.count},
-                        {"messages", stream.messages},
-                        {"bytes", stream.bytes},
-                        {"set_aside", stream.set_aside},
-                        {"lost", stream.lost},
-                        {"causes", causes_json(stream.causes)},
-                        {"first_ts", stream.first_ts},
-                        {"last_ts", stream.last_ts},
-                        {"poses_missing", stream.poses_missing}};
-  if (stream.expected_rate_hz) members.emplace_back("expected_rate_hz", *stream.expected_rate_hz);
-  if (stream.rate_hz) members.emplace_back("rate_hz", *stream.rate_hz);
-  return Json::object(members);
+  return Json::object({{"name", stream.name},
+                       {"topic", stream.topic},
+                       {"type", stream.type},
+                       {"codec", stream.codec},
+                       {"count", stream.count},
+                       {"messages", stream.messages},
+                       {"bytes", stream.bytes},
+                       {"set_aside", stream.set_aside},
+                       {"lost", stream.lost},
+                       {"causes", stream.causes},
+                       {"first_ts", stream.first_ts},
+                       {"last_ts", stream.last_ts},
+                       {"poses_missing", stream.poses_missing},
+                       {"expected_rate_hz", stream.expected_rate_hz},
+                       {"rate_hz", stream.rate_hz}});
 }
 
 Json event_json(const RunEvent& event) {
-  Json::Members members{{"kind", event.kind}, {"ts", event.ts}, {"arrival", event.arrival}, {"text", event.text}};
-  if (event.value) members.emplace_back("value", *event.value);
-  return Json::object(members);
+  return Json::object({{"kind", event.kind},
+                       {"ts", event.ts},
+                       {"arrival", event.arrival},
+                       {"text", event.text},
+                       {"value", event.value}});
 }
 
 std::string seconds_text(double seconds) {
@@ -48,25 +49,20 @@ std::string seconds_text(double seconds) {
 }
 
 std::string streams_table(const Report& report) {
-  std::vector<TableRow> rows{{"STREAM", "TYPE", "CODEC", "ROWS", "HZ", "SIZE", "SET ASIDE", "LOST"}};
+  std::vector<TableRow> rows{
+      {"STREAM", "TYPE", "CODEC", "ROWS", "HZ", "SIZE", "SET ASIDE", "LOST", "NO POSE", "EXPECTED HZ"}};
   for (const StreamReport& stream : report.streams) {
     rows.push_back({stream.name, stream.type.empty() ? "-" : stream.type, stream.codec, os::format_count(stream.count),
                     stream.rate_hz ? fmt::format("{:.1f}", *stream.rate_hz) : "-", os::format_size(stream.bytes),
-                    os::format_count(stream.set_aside), os::format_count(stream.lost)});
+                    os::format_count(stream.set_aside), os::format_count(stream.lost),
+                    stream.poses_missing > 0 ? os::format_count(stream.poses_missing) : "-",
+                    stream.expected_rate_hz ? fmt::format("{:g}", *stream.expected_rate_hz) : "-"});
   }
-  // These appear only if some stream has something to say in them.
-  const auto add_column = [&](const char* title, const auto& has_value, const auto& value) {
-    if (std::ranges::none_of(report.streams, has_value)) return;
-    auto row = rows.begin();
-    row->emplace_back(title);
-    for (const StreamReport& stream : report.streams) (++row)->push_back(has_value(stream) ? value(stream) : "-");
-  };
-  add_column(
-      "NO POSE", [](const StreamReport& stream) { return stream.poses_missing > 0; },
-      [](const StreamReport& stream) { return os::format_count(stream.poses_missing); });
-  add_column(
-      "EXPECTED HZ", [](const StreamReport& stream) { return stream.expected_rate_hz.has_value(); },
-      [](const StreamReport& stream) { return fmt::format("{:g}", *stream.expected_rate_hz); });
+  // The last two columns appear only if some stream has something to say in them.
+  for (const int column : {9, 8}) {
+    if (std::any_of(rows.begin() + 1, rows.end(), [&](const TableRow& row) { return row[column] != "-"; })) continue;
+    for (TableRow& row : rows) row.erase(row.begin() + column);
+  }
   return format_table(std::move(rows), 3);
 }
 
@@ -150,10 +146,6 @@ std::string lag_text(const Report& report) {
 
 }  // namespace
 
-Json causes_json(const std::map<std::string, std::uint64_t>& causes) {
-  return Json::object({causes.begin(), causes.end()});
-}
-
 Totals totals(const Report& report) {
   Totals sum;
   for (const StreamReport& stream : report.streams) {
@@ -164,21 +156,23 @@ Totals totals(const Report& report) {
   return sum;
 }
 
-Json::Members summary_json(const std::filesystem::path& file, const Report& report) {
-  return {{"file", file.string()},
-          {"state", to_string(report.state)},
-          {"error", report.error},
-          {"duration_s", report.duration_s},
-          {"lost", report.lost},
-          {"lost_unattributed", report.lost_unattributed},
-          {"set_aside", report.set_aside},
-          {"loss_exact", report.loss_exact},
-          {"causes", causes_json(report.causes)},
-          {"sync_lag_max_s", report.sync_lag_max_s},
-          {"parts", report.parts},
-          {"meta", Json::object({report.meta.begin(), report.meta.end()})},
-          {"events", Json::array(report.events, event_json)},
-          {"streams", Json::array(report.streams, stream_json)}};
+std::string summary_json(const std::filesystem::path& file, const Report& report, const Json::Members& more) {
+  Json::Members members{{"file", file.string()},
+                        {"state", to_string(report.state)},
+                        {"error", report.error},
+                        {"duration_s", report.duration_s},
+                        {"lost", report.lost},
+                        {"lost_unattributed", report.lost_unattributed},
+                        {"set_aside", report.set_aside},
+                        {"loss_exact", report.loss_exact},
+                        {"causes", report.causes},
+                        {"sync_lag_max_s", report.sync_lag_max_s},
+                        {"parts", report.parts},
+                        {"meta", report.meta},
+                        {"events", Json::array(report.events, event_json)},
+                        {"streams", Json::array(report.streams, stream_json)}};
+  members.insert(members.end(), more.begin(), more.end());
+  return Json::line_of(members);
 }
 
 std::string summary_text(const std::filesystem::path& file, const Report& report) {

@@ -8,9 +8,15 @@
 #include "cli/json.hpp"
 #include "reel/recorder_status.hpp"
 
-// A Report as `record`, `info` and `verify` show it.
+// A Report as `record`, `info`, `verify` and `recover` show it.
 
 namespace reel::cli {
+
+/// The command line of a command that sums up one recording.
+struct SummaryFlags {
+  std::filesystem::path file;
+  bool json = false;
+};
 
 struct Totals {
   std::uint64_t rows = 0;
@@ -19,9 +25,9 @@ struct Totals {
 };
 [[nodiscard]] Totals totals(const Report& report);
 
-[[nodiscard]] Json causes_json(const std::map<std::string, std::uint64_t>& causes);
-/// The members of the JSON object that the three commands share.
-[[nodiscard]] Json::Members summary_json(const std::filesystem::path& file, const Report& report);
+/// A line with the members that the commands share, and then `more`.
+[[nodiscard]] std::string summary_json(const std::filesystem::path& file, const Report& report,
+                                       const Json::Members& more = {});
 /// A headline, a table of streams, and what is missing.
 [[nodiscard]] std::string summary_text(const std::filesystem::path& file, const Report& report);
 /// Warns if a recording that reads as closed is still more than one file, which nothing in its summary shows.

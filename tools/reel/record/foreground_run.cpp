@@ -1,6 +1,5 @@
 #include "record/foreground_run.hpp"
 
-#include <condition_variable>
 #include <thread>
 #include <utility>
 
@@ -13,7 +12,7 @@
 #include "files/summary.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "os/wait/mutex.hpp"
+#include "os/wait/sleep.hpp"
 #include "record/run_recorder.hpp"
 #include "transport/table.hpp"
 
@@ -83,11 +82,7 @@ std::string status_line(const RecorderStatus& status, os::Duration elapsed, bool
 /// been accepted by then, and the output survives an exit at any instant.
 void watch_start(const std::stop_token& started, const RecorderOptions& options) {
   constexpr auto patience = 1s;
-  os::Mutex mutex;
-  os::Lock lock(mutex);
-  const auto starts_within = [&](os::Duration time) {
-    return std::condition_variable_any().wait_for(lock, started, time, [&] { return started.stop_requested(); });
-  };
+  const auto starts_within = [&](os::Duration time) { return !os::sleep_until(os::deadline_after(time), started); };
   if (starts_within(patience)) return;
   log(LogLevel::info, fmt::format("still starting to record {}", subject(options)));
   while (!stop_requested()) {

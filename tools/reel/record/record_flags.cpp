@@ -30,7 +30,7 @@ config::StreamSettings& find_stream(config::RecordSettings& settings, const std:
 
 std::vector<Option> RecordFlags::options() {
   std::vector<Option> options{
-      {"--config", "FILE", "Read settings from this TOML file; flags override them", store(config_, parse_text)}};
+      {"--config", "FILE", "Read settings from this TOML file; flags override them", store(config_)}};
   const auto add = [&](const auto& setting, bool repeats) {
     if (setting.flag.empty()) return;
     options.push_back({setting.flag, setting.value, setting.help,

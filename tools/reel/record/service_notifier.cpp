@@ -47,25 +47,21 @@ void ServiceNotifier::stopping(os::Duration drain_timeout) {
 
 void ServiceNotifier::progress(std::string_view status) {
   announce("");
-  if (os::Clock::now() >= next_status_) send_status(status);
+  // A status could take the only room that a change of state is waiting for.
+  if (!unsent_.empty() || os::Clock::now() < next_status_) return;
+  // A newline, as from a topic's name, would begin another assignment.
+  send(fmt::format("STATUS={}\n", os::printable(status.substr(0, status_bytes_max))));
+  next_status_ = os::Clock::now() + status_interval;
 }
 
 void ServiceNotifier::ended(std::string_view status) {
-  announce("");
-  send_status(status);
+  next_status_ = {};
+  progress(status);
 }
 
 void ServiceNotifier::announce(std::string_view assignments) {
   unsent_ += assignments;
   if (!unsent_.empty() && send(unsent_)) unsent_.clear();
-}
-
-void ServiceNotifier::send_status(std::string_view status) {
-  // It could take the only room that a change of state is waiting for.
-  if (!unsent_.empty()) return;
-  // A newline, as from a topic's name, would begin another assignment.
-  send(fmt::format("STATUS={}\n", os::printable(status.substr(0, status_bytes_max))));
-  next_status_ = os::Clock::now() + status_interval;
 }
 
 bool ServiceNotifier::send(std::string_view message) {

@@ -25,7 +25,6 @@ class ServiceNotifier {
 
  private:
   void announce(std::string_view assignments);
-  void send_status(std::string_view status);
   bool send(std::string_view message);
   void warn(std::string_view cause);
 

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "os/error.hpp"
 #include "status/views.hpp"
@@ -19,26 +21,19 @@ class Metrics {
  public:
   template <class Number>
   void add(std::string_view name, std::string_view help, const std::string& labels, Number value) {
-    auto family = std::ranges::find(families_, name, &Family::name);
+    auto family = std::ranges::find(families_, name, &Family::first);
     if (family == families_.end()) {
       const char* type = name.ends_with("_total") ? "counter" : "gauge";
       family =
           families_.insert(family, {name, fmt::format("# HELP reel_{0} {1}\n# TYPE reel_{0} {2}\n", name, help, type)});
     }
-    family->text += fmt::format("reel_{}{} {}\n", name, labels.empty() ? "" : '{' + labels + '}', +value);
+    family->second += fmt::format("reel_{}{} {}\n", name, labels.empty() ? "" : '{' + labels + '}', +value);
   }
 
-  [[nodiscard]] std::string text() const {
-    std::string all;
-    for (const Family& family : families_) all += family.text;
-    return all;
-  }
+  [[nodiscard]] std::string text() const { return fmt::to_string(fmt::join(std::views::values(families_), "")); }
 
  private:
-  struct Family {
-    std::string_view name;
-    std::string text;
-  };
+  using Family = std::pair<std::string_view, std::string>;  ///< A metric's name, and its lines.
   std::vector<Family> families_;
 };
 
