@@ -28,15 +28,12 @@ std::byte* put_little_endian(std::byte* out, std::uint64_t value, std::size_t si
   return out;
 }
 
-struct FreeDecoder {
-  void operator()(LZ4F_dctx* decoder) const noexcept { LZ4F_freeDecompressionContext(decoder); }
-};
-using Decoder = std::unique_ptr<LZ4F_dctx, FreeDecoder>;
+using Decoder = std::unique_ptr<LZ4F_dctx, LZ4F_errorCode_t (*)(LZ4F_dctx*)>;
 
 Decoder make_decoder() {
   LZ4F_dctx* made = nullptr;
   if (LZ4F_isError(LZ4F_createDecompressionContext(&made, LZ4F_VERSION)) != 0) throw std::bad_alloc();
-  return Decoder(made);
+  return {made, LZ4F_freeDecompressionContext};
 }
 
 [[noreturn]] void fail_damaged(std::string_view problem) {
@@ -92,7 +89,7 @@ class Lz4Codec final : public BuiltIn {
 
   [[nodiscard]] Bytes decode(ByteView stored) const override {
     // A decoder is reused only after a success: in LZ4 1.9, resetting one keeps the size that a failed frame claimed.
-    thread_local Decoder spare;
+    thread_local Decoder spare(nullptr, LZ4F_freeDecompressionContext);
     Decoder decoder = spare ? std::exchange(spare, nullptr) : make_decoder();
     // The size that the frame claims is not trusted: the result grows only by what really comes out.
     const Scratch scratch(std::size_t{4} << 20);

@@ -1,4 +1,4 @@
-// What reads a message is in sensors/: stamp.cpp, pose.cpp and image.cpp.
+// What reads a message is in sensors/.
 
 #include "msg/message_type.hpp"
 

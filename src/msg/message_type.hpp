@@ -7,13 +7,21 @@
 
 #include "msg/schema/value.hpp"
 #include "msg/sensors/image.hpp"
-#include "msg/sensors/stamp.hpp"
 #include "msg/tf/tf_tree.hpp"
 
 namespace reel::msg {
 
 /// More than a robot has edges and cameras. It bounds what a tracker that names a frame for each object costs.
 inline constexpr std::size_t context_keys_max = 4096;
+
+/// When and where a message says that it was measured.
+struct Stamp {
+  std::optional<double> ts;   ///< Unix seconds, `sec + nsec / 1e9` as in dimos. Nothing if it is absent or zero.
+  std::string_view frame_id;  ///< Points into the payload. Empty if there is none.
+};
+
+/// MessageType::context_key() from the names themselves. A camera has no child.
+[[nodiscard]] std::string context_key_of(std::string_view frame, std::string_view child);
 
 /// The type of a stream's messages, which answers all that reel asks of a message, whatever its encoding.
 /// Make one for each stream, not for each message. It borrows its schema. Const calls may come from several threads.

@@ -13,18 +13,6 @@
 
 namespace reel::msg {
 
-struct Ros2Type::Layout {
-  struct Member {
-    const Field* field = nullptr;
-    bool in_lcm = true;
-    bool in_ros = true;
-    std::unique_ptr<Layout> layout;  ///< Of a struct.
-  };
-
-  const Type* type = nullptr;
-  std::vector<Member> members;
-};
-
 namespace {
 
 using Layout = Ros2Type::Layout;
@@ -83,11 +71,7 @@ struct SolidPrimitive__dimensions { geometry_msgs.Polygon polygon; }
 )lcm";
 
 const Schemas& schemas() {
-  static const Schemas all = [] {
-    Schemas made = Schemas::builtin();
-    made.add({.origin = "ROS 2's additions", .text = additions});
-    return made;
-  }();
+  static const Schemas all(Schemas::builtin(), {.origin = "ROS 2's additions", .text = additions});
   return all;
 }
 
@@ -228,8 +212,6 @@ class Transcoder {
 }  // namespace
 
 Ros2Type::Ros2Type(const Type& source) : source_(source), layout_(lay_out(source)) {}
-
-Ros2Type::~Ros2Type() = default;
 
 std::unique_ptr<Ros2Type> Ros2Type::of(std::string_view type) {
   const Type* builtin = Schemas::builtin().find(type);

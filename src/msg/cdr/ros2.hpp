@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "msg/schema/schema.hpp"
 #include "msg/sensors/image.hpp"
@@ -19,7 +20,6 @@ class Ros2Type {
   /// Null unless `type` is a built-in one that ROS 2 has.
   [[nodiscard]] static std::unique_ptr<Ros2Type> of(std::string_view type);
   explicit Ros2Type(const Type& source);
-  ~Ros2Type();
 
   /// Such as `sensor_msgs/msg/Imu`.
   [[nodiscard]] std::string name() const;
@@ -30,7 +30,17 @@ class Ros2Type {
   /// Appends a `message` that fits to `out`, as little-endian CDR with its encapsulation header.
   void append_cdr(ByteView message, Bytes& out) const;
 
-  struct Layout;
+  struct Layout {
+    struct Member {
+      const Field* field = nullptr;
+      bool in_lcm = true;
+      bool in_ros = true;
+      std::unique_ptr<Layout> layout;  ///< Of a struct.
+    };
+
+    const Type* type = nullptr;
+    std::vector<Member> members;
+  };
 
  private:
   const Type& source_;

@@ -300,11 +300,7 @@ struct MenuEntry { int32_t id, parent_id; string title, command; byte command_ty
 
 const Schemas& Schemas::builtin() {
   // Never destroyed, because an encoder thread may still use it while the process exits.
-  static const Schemas* const schemas = [] {
-    auto made = std::make_unique<Schemas>();
-    made->add({.origin = "built-in types", .text = declarations});
-    return made.release();
-  }();
+  static const Schemas* const schemas = new Schemas({}, {.origin = "built-in types", .text = declarations});
   return *schemas;
 }
 

@@ -13,7 +13,4 @@ inline constexpr std::string_view image_type = "sensor_msgs.Image";
 /// Throws Error(invalid_argument or limit_exceeded), naming the line.
 [[nodiscard]] std::vector<Type> parse_structs(const SchemaText& file);
 
-/// The `payload_module` under which dimos decodes LCM messages of `type`. Empty if it has none.
-[[nodiscard]] std::string dimos_class(std::string_view type);
-
 }  // namespace reel::msg

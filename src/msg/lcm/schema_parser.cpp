@@ -21,21 +21,11 @@ namespace {
 constexpr std::size_t word_bytes_max = 255;
 
 Kind kind_of(std::string_view type_name) {
-  constexpr std::array<std::pair<std::string_view, Kind>, 9> primitives{{
-      {"int8_t", Kind::int8},
-      {"int16_t", Kind::int16},
-      {"int32_t", Kind::int32},
-      {"int64_t", Kind::int64},
-      {"float", Kind::float32},
-      {"double", Kind::float64},
-      {"boolean", Kind::boolean},
-      {"byte", Kind::byte},
-      {"string", Kind::string},
-  }};
-  for (const auto& [name, kind] : primitives) {
-    if (name == type_name) return kind;
-  }
-  return Kind::structure;
+  // In the order of Kind, where `structure` follows them.
+  constexpr std::array<std::string_view, 9> primitives{"int8_t", "int16_t", "int32_t", "int64_t", "float",
+                                                       "double", "boolean", "byte",    "string"};
+  static_assert(primitives.size() == static_cast<std::size_t>(Kind::structure));
+  return static_cast<Kind>(std::ranges::find(primitives, type_name) - primitives.begin());
 }
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }

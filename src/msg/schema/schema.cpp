@@ -1,6 +1,7 @@
 #include "msg/schema/schema.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <set>
 
@@ -166,25 +167,9 @@ const Type* Schemas::find(std::string_view name) const {
 }
 
 std::optional<std::size_t> element_size(const Field& field) noexcept {
-  switch (field.kind) {
-    case Kind::int8:
-    case Kind::boolean:
-    case Kind::byte:
-      return 1;
-    case Kind::int16:
-      return 2;
-    case Kind::int32:
-    case Kind::float32:
-      return 4;
-    case Kind::int64:
-    case Kind::float64:
-      return 8;
-    case Kind::structure:
-      return field.type->fixed_size;
-    case Kind::string:
-      break;
-  }
-  return std::nullopt;
+  static constexpr std::array<std::size_t, 8> sizes{1, 2, 4, 8, 4, 8, 1, 1};  // In the order of Kind.
+  if (field.kind < Kind::string) return sizes[static_cast<std::size_t>(field.kind)];
+  return field.kind == Kind::structure ? field.type->fixed_size : std::nullopt;
 }
 
 std::string to_text(const Type& type) {

@@ -21,6 +21,7 @@ inline constexpr std::size_t lengths_max = 64;
 inline constexpr std::size_t fields_max = 1024;
 inline constexpr std::size_t dimensions_max = 8;
 
+/// Tables of names and sizes follow this order.
 enum class Kind { int8, int16, int32, int64, float32, float64, boolean, byte, string, structure };
 
 class Encoding;
@@ -64,6 +65,9 @@ struct SchemaText {
 /// Const calls may come from several threads at once.
 class Schemas {
  public:
+  Schemas() = default;
+  /// `base`, after add(file).
+  Schemas(const Schemas& base, const SchemaText& file) : types_(base.types_) { add(file); }
   /// Every type that dimos sends in LCM's encoding. Lives as long as the process.
   static const Schemas& builtin();
 

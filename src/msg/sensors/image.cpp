@@ -4,36 +4,31 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <string>
 
 #include "msg/message_type.hpp"
+#include "os/text.hpp"
 
 namespace reel::msg {
 namespace {
 
 std::string_view compressed_encoding(ByteView data, std::string_view format) {
   // ROS writes formats such as "bgr8; jpeg compressed bgr8", so the data's own signature is more telling.
-  const std::string_view start(reinterpret_cast<const char*>(data.data()), data.size());
+  const std::string_view start = os::text_of(data);
   if (start.starts_with("\xff\xd8")) return jpeg_encoding;
   return start.starts_with("\x89PNG") ? "png" : format;
 }
 
 /// OpenCV's spelling of an encoding, such as `16UC1`.
-std::string_view plain_encoding(std::string_view encoding) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 10> names{{{"mono8", "8UC1"},
-                                                                                 {"mono16", "16UC1"},
-                                                                                 {"rgb8", "8UC3"},
-                                                                                 {"bgr8", "8UC3"},
-                                                                                 {"rgba8", "8UC4"},
-                                                                                 {"bgra8", "8UC4"},
-                                                                                 {"rgb16", "16UC3"},
-                                                                                 {"bgr16", "16UC3"},
-                                                                                 {"rgba16", "16UC4"},
-                                                                                 {"bgra16", "16UC4"}}};
-  for (const auto& [name, plain] : names) {
-    if (name == encoding) return plain;
+std::string plain_encoding(std::string_view encoding) {
+  constexpr std::array<std::pair<std::string_view, char>, 5> layouts{
+      {{"mono", '1'}, {"rgb", '3'}, {"bgr", '3'}, {"rgba", '4'}, {"bgra", '4'}}};
+  for (const auto& [colours, channels] : layouts) {
+    const std::string bits(encoding.starts_with(colours) ? encoding.substr(colours.size()) : "");
+    if (bits == "8" || bits == "16") return bits + "UC" + channels;
   }
   if (encoding.starts_with("bayer_")) return encoding.ends_with("16") ? "16UC1" : "8UC1";
-  return encoding;
+  return std::string(encoding);
 }
 
 template <typename Number>
@@ -66,20 +61,15 @@ bool Image::is_color() const {
 }
 
 std::optional<Pixels> Pixels::of(const Image& image) {
-  struct Format {
-    std::string_view prefix;
-    Sample sample;
-    int bytes;
-  };
   using enum Sample;
-  constexpr std::array<Format, 7> formats{{{"8UC", unsigned_integer, 1},
-                                           {"8SC", signed_integer, 1},
-                                           {"16UC", unsigned_integer, 2},
-                                           {"16SC", signed_integer, 2},
-                                           {"32SC", signed_integer, 4},
-                                           {"32FC", real, 4},
-                                           {"64FC", real, 8}}};
-  const std::string_view encoding = plain_encoding(image.encoding);
+  static constexpr std::array<Format, 7> formats{{{"8UC", unsigned_integer, 1, load_as<std::uint8_t>},
+                                                  {"8SC", signed_integer, 1, load_as<std::int8_t>},
+                                                  {"16UC", unsigned_integer, 2, load_as<std::uint16_t>},
+                                                  {"16SC", signed_integer, 2, load_as<std::int16_t>},
+                                                  {"32SC", signed_integer, 4, load_as<std::int32_t>},
+                                                  {"32FC", real, 4, load_as<float>},
+                                                  {"64FC", real, 8, load_as<double>}}};
+  const std::string encoding = plain_encoding(image.encoding);
   if (encoding.empty() || encoding.back() < '1' || encoding.back() > '4') return std::nullopt;
   const auto* format = std::ranges::find(formats, encoding.substr(0, encoding.size() - 1), &Format::prefix);
   if (format == formats.end() || image.width < 1 || image.height < 1) return std::nullopt;
@@ -87,8 +77,7 @@ std::optional<Pixels> Pixels::of(const Image& image) {
   Pixels pixels;
   pixels.image_ = image;
   pixels.channels_ = encoding.back() - '0';
-  pixels.sample_ = format->sample;
-  pixels.sample_bytes_ = format->bytes;
+  pixels.format_ = *format;
   pixels.blue_first_ = image.encoding.starts_with("bgr");
   const std::size_t row = static_cast<std::size_t>(image.width) * pixels.channels_ * format->bytes;
   pixels.step_ = std::max<std::size_t>(row, std::max(image.step, 0));  // dimos ignores it, so some leave it out.
@@ -99,29 +88,23 @@ std::optional<Pixels> Pixels::of(const Image& image) {
 
 void Pixels::load(int x, int y, int channel, std::byte* to) const {
   if (blue_first_ && channel < 3) channel = 2 - channel;
-  const std::byte* from = &image_.data[y * step_ + (static_cast<std::size_t>(x) * channels_ + channel) * sample_bytes_];
+  const std::byte* from = &image_.data[y * step_ + (static_cast<std::size_t>(x) * channels_ + channel) * format_.bytes];
   const bool swapped = image_.big_endian != (std::endian::native == std::endian::big);
-  for (int i = 0; i < sample_bytes_; ++i) to[i] = from[swapped ? sample_bytes_ - 1 - i : i];
+  for (int i = 0; i < format_.bytes; ++i) to[i] = from[swapped ? format_.bytes - 1 - i : i];
 }
 
 double Pixels::at(int x, int y, int channel) const {
   std::array<std::byte, sizeof(double)> raw{};
   load(x, y, channel, raw.data());
-  const std::byte* from = raw.data();
-  if (sample_ == Sample::real) return sample_bytes_ == 4 ? load_as<float>(from) : load_as<double>(from);
-  if (sample_bytes_ == 4) return load_as<std::int32_t>(from);
-  if (sample_ == Sample::signed_integer) {
-    return sample_bytes_ == 1 ? load_as<std::int8_t>(from) : load_as<std::int16_t>(from);
-  }
-  return sample_bytes_ == 1 ? load_as<std::uint8_t>(from) : load_as<std::uint16_t>(from);
+  return format_.to_double(raw.data());
 }
 
 Bytes Pixels::packed() const {
-  Bytes out(image_.pixels() * channels_ * sample_bytes_);
+  Bytes out(image_.pixels() * channels_ * format_.bytes);
   std::byte* to = out.data();
   for (int y = 0; y < height(); ++y) {
     for (int x = 0; x < width(); ++x) {
-      for (int channel = 0; channel < channels_; ++channel, to += sample_bytes_) load(x, y, channel, to);
+      for (int channel = 0; channel < channels_; ++channel, to += format_.bytes) load(x, y, channel, to);
     }
   }
   return out;

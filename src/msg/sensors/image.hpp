@@ -36,21 +36,27 @@ class Pixels {
   [[nodiscard]] int width() const { return image_.width; }
   [[nodiscard]] int height() const { return image_.height; }
   [[nodiscard]] int channels() const { return channels_; }
-  [[nodiscard]] Sample sample() const { return sample_; }
-  [[nodiscard]] int sample_bytes() const { return sample_bytes_; }
+  [[nodiscard]] Sample sample() const { return format_.sample; }
+  [[nodiscard]] int sample_bytes() const { return format_.bytes; }
   /// Colours come as red, green, blue and alpha.
   [[nodiscard]] double at(int x, int y, int channel) const;
   /// All samples in that order, row by row without padding, in this machine's byte order.
   [[nodiscard]] Bytes packed() const;
 
  private:
+  struct Format {
+    std::string_view prefix;
+    Sample sample;
+    int bytes;
+    double (*to_double)(const std::byte*);
+  };
+
   Pixels() = default;
   void load(int x, int y, int channel, std::byte* to) const;
 
   Image image_;
   int channels_ = 1;
-  Sample sample_ = Sample::unsigned_integer;
-  int sample_bytes_ = 1;
+  Format format_{};
   bool blue_first_ = false;
   std::size_t step_ = 0;
 };
