@@ -18,7 +18,7 @@ namespace {
 
 constexpr os::Duration zero{0};
 
-void require(bool holds, const char* otherwise) {
+void require(bool holds, const std::string& otherwise) {
   if (!holds) throw Error(Errc::invalid_argument, otherwise);
 }
 
@@ -36,7 +36,7 @@ bool is_class_path(std::string_view text) {
 void check_stream(const std::string& key, const StreamOptions& stream) {
   shm::check_name("stream", key);
   const auto demand = [&](bool holds, std::string_view otherwise) {
-    if (!holds) throw Error(Errc::invalid_argument, fmt::format("stream '{}': {}", os::printable(key), otherwise));
+    require(holds, fmt::format("stream '{}': {}", os::printable(key), otherwise));
   };
   demand(stream.python_class.empty() || is_class_path(stream.python_class),
          fmt::format("'{}' is no Python class; write it as module.Class", os::printable(stream.python_class)));
@@ -103,12 +103,10 @@ void check_parts(const RecorderOptions& options) {
 
 void check_meta(const std::map<std::string, std::string>& meta) {
   for (const auto& [key, value] : meta) {
-    if (key == "host" || key == "reel_version" || key == store::recording_note || key == store::part_note) {
-      throw Error(Errc::invalid_argument, fmt::format("reel itself notes '{}'; choose another key", key));
-    }
+    require(key != "host" && key != "reel_version" && key != store::recording_note && key != store::part_note,
+            fmt::format("reel itself notes '{}'; choose another key", key));
     shm::check_name("key of a note", key);
-    if (value.size() <= text_bytes_max) continue;
-    throw Error(Errc::invalid_argument, fmt::format("the note '{}' is over 4 KiB; shorten it", os::printable(key)));
+    require(value.size() <= text_bytes_max, fmt::format("the note '{}' is over 4 KiB; shorten it", os::printable(key)));
   }
 }
 

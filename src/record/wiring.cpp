@@ -12,7 +12,9 @@ Wiring Wiring::of(const RecorderOptions& options) {
       .store = {.on_existing = options.on_existing, .keep_backups = options.keep_backups, .storage = options.storage},
       .schemas = msg::load_types(options.types),
       .patterns = std::make_shared<Patterns>(options)};
-  wiring.sources = transport::open_sources(options, watched(interest_with_queues(options), wiring.patterns));
+  shm::Interest interest = interest_with_queues(options);
+  interest.on_unwanted = [patterns = wiring.patterns](shm::TopicName name) { patterns->note_unwanted(name); };
+  wiring.sources = transport::open_sources(options, interest);
   return wiring;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <thread>
 
 #include <fmt/format.h>
@@ -121,10 +122,8 @@ void AdmissionControl::receive(const transport::Alarm& alarm) {
 
 std::vector<std::string> AdmissionControl::alarms() const {
   const os::Lock lock(alarms_mutex_);
-  std::vector<std::string> texts;
-  texts.reserve(alarms_.size());
-  for (const auto& [key, text] : alarms_) texts.push_back(text);
-  return texts;
+  const auto texts = std::views::values(alarms_);
+  return {texts.begin(), texts.end()};
 }
 
 Admission AdmissionControl::hear(const Stream& stream, const transport::Sample& sample, Producer producer) {

@@ -70,8 +70,8 @@ class Arena::Spares {
   std::size_t bytes_max_;
   os::Duration idle_max_;
   os::Mutex mutex_;
-  std::list<Block> blocks_
-      REEL_GUARDED_BY(mutex_);  ///< The last to come back is first: it is the likeliest to be in a cache.
+  /// The last to come back is first: it is the likeliest to be in a cache.
+  std::list<Block> blocks_ REEL_GUARDED_BY(mutex_);
   std::size_t bytes_ REEL_GUARDED_BY(mutex_) = 0;
 };
 

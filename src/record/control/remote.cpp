@@ -68,11 +68,6 @@ struct Remote::Impl {
     dispatcher->stop();
   }
 
-  asio::awaitable<void> await_end() {
-    Handover& handover = session.handover();
-    return async::wait_until(handover.changed, [&handover] { return handover.state.finished(); });
-  }
-
   /// Calls that piled up, as while this process was stopped, are found in any order.
   void obey() {
     std::vector<Call> taken = std::exchange(calls, {});
@@ -103,7 +98,8 @@ struct Remote::Impl {
         const std::filesystem::path file = co_await closed_part(session.handover(), part);
         co_return call.responder->reply(std::as_bytes(std::span(file.native())));
       }
-      if (call.order.action == "stop") co_await await_end();
+      const std::function<bool()> finished = [this] { return session.handover().state.finished(); };
+      if (call.order.action == "stop") co_await async::wait_until(session.handover().changed, finished);
       RemoteStatus reply = about;
       reply.status = session.status();
       call.responder->reply(to_wire(std::move(reply)));

@@ -7,6 +7,7 @@
 
 #include "os/hash.hpp"
 #include "os/random.hpp"
+#include "os/text.hpp"
 #include "record/control/fields.hpp"
 #include "reel/error.hpp"
 #include "store/format/unmet.hpp"
@@ -76,9 +77,7 @@ bool records_to(std::string_view name, const std::filesystem::path& output) {
 }
 
 std::string to_wire(const RemoteOrder& order) {
-  std::string request(sizeof order.given, '\0');
-  std::memcpy(request.data(), &order.given, sizeof order.given);
-  return request + order.text;
+  return std::string(os::text_of(std::as_bytes(std::span(&order.given, 1)))) + order.text;
 }
 
 RemoteOrder order_from_wire(std::string_view method, ByteView request, os::Time now) {
@@ -91,7 +90,7 @@ RemoteOrder order_from_wire(std::string_view method, ByteView request, os::Time 
       request = request.subspan(sizeof ns);
     }
   }
-  return {std::string(method), std::string(reinterpret_cast<const char*>(request.data()), request.size()), given};
+  return {std::string(method), std::string(os::text_of(request)), given};
 }
 
 Bytes to_wire(RemoteStatus status) {
@@ -103,10 +102,9 @@ Bytes to_wire(RemoteStatus status) {
 }
 
 RemoteStatus status_from_wire(ByteView bytes) {
-  const auto* first = reinterpret_cast<const std::uint8_t*>(bytes.data());
   RemoteStatus status;
   try {
-    unpack(json::from_cbor(first, first + bytes.size()), status);
+    unpack(json::from_cbor(os::text_of(bytes)), status);
   } catch (const json::exception&) {
     throw Error(Errc::damaged, "a recorder's answer makes no sense; use the release of reel that it runs");
   }

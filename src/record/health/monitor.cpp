@@ -30,8 +30,6 @@ Monitor::Monitor(const RecorderOptions& options, Catalog& catalog, Handover& han
       patterns_(patterns ? std::move(patterns) : std::make_shared<Patterns>(options)),
       idle_settings_(idle_settings(options)) {}
 
-void Monitor::start() { review_wishes(); }
-
 void Monitor::find_streams() {
   const Catalog::Roll roll = catalog_.roll();
   std::erase_if(tracks_, [&](const auto& entry) {
@@ -43,16 +41,10 @@ void Monitor::find_streams() {
     tracks_.try_emplace(name, Track{nullptr, rate, {rate, false, started_}});
   for (const Stream* stream : roll.streams) {
     const store::Stream& stored = stream->stored;
-    const auto known = tracks_.find(stored.name);
-    if (known == tracks_.end() || known->second.stream == nullptr) {
-      patterns_->note_recorded({stored.topic, stored.type}, stored.name);
-    }
-    if (known != tracks_.end()) {
-      known->second.stream = stream;
-      continue;
-    }
-    tracks_.emplace(stored.name,
-                    Track{stream, stored.expected_rate_hz, {stored.expected_rate_hz, stream->sporadic, started_}});
+    const Track fresh{nullptr, stored.expected_rate_hz, {stored.expected_rate_hz, stream->sporadic, started_}};
+    Track& track = tracks_.try_emplace(stored.name, fresh).first->second;
+    if (track.stream == nullptr) patterns_->note_recorded({stored.topic, stored.type}, stored.name);
+    track.stream = stream;
   }
 }
 
@@ -113,16 +105,16 @@ void Monitor::review_wishes() {
     std::ranges::move(catalog_.unmet(), std::back_inserter(all));
   }
   // An event that the handover refuses is offered again at the next look.
-  for (auto& [key, said] : said_) {
-    if (!said.stands || std::ranges::count(all, key, &Unmet::key) > 0) continue;
-    const RunEvent withdrawal = store::withdrawal_of(said.event.text);
-    said.stands = !handover_.commands.note(withdrawal);
-    if (!said.stands) lines.emplace_back(LogLevel::info, withdrawal.text);
+  for (auto& [key, text] : said_) {
+    if (text.empty() || std::ranges::count(all, key, &Unmet::key) > 0) continue;
+    const RunEvent withdrawal = store::withdrawal_of(text);
+    if (!handover_.commands.note(withdrawal)) continue;
+    text.clear();
+    lines.emplace_back(LogLevel::info, withdrawal.text);
   }
   for (const Unmet& unmet : all) {
     if (said_.contains(unmet.key)) continue;
-    const RunEvent event{.kind = event_kind::unmet, .text = unmet.text, .ts = os::wall_now()};
-    if (handover_.commands.note(event)) said_[unmet.key] = {event};
+    if (handover_.commands.note({.kind = event_kind::unmet, .text = unmet.text})) said_[unmet.key] = unmet.text;
     if (log_.first(unmet.key)) lines.emplace_back(LogLevel::warning, unmet.text);
   }
   lock.unlock();

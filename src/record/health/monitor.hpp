@@ -25,7 +25,7 @@ class Monitor {
           std::shared_ptr<Patterns> patterns);
 
   /// Says what the options alone show.
-  void start();
+  void start() { review_wishes(); }
   /// Call it once each interval. `heard_until` is how far the sources have been read; later than now if to their ends.
   void look(os::Time heard_until);
   /// Says what is left to say. Call it once the last row is in.
@@ -39,12 +39,6 @@ class Monitor {
     std::optional<double> expected_hz;
     StreamWatch watch;
     std::string alarm;  ///< For people.
-  };
-
-  /// An `unmet` event.
-  struct Said {
-    RunEvent event;
-    bool stands = true;
   };
 
   /// Notes what is newly unmet, and withdraws what no longer is.
@@ -64,13 +58,13 @@ class Monitor {
 
   os::Mutex mutex_;
   std::map<std::string, Track> tracks_ REEL_GUARDED_BY(mutex_);
-  std::map<std::string, Said> said_ REEL_GUARDED_BY(mutex_);  ///< By Unmet::key.
+  std::map<std::string, std::string> said_ REEL_GUARDED_BY(mutex_);  ///< Texts by Unmet::key; empty once withdrawn.
   RateMeter written_ REEL_GUARDED_BY(mutex_){started_, 0};
   os::Time looked_ REEL_GUARDED_BY(mutex_) = started_;
   os::Time heard_until_ REEL_GUARDED_BY(mutex_) = started_;
   bool overdue_ REEL_GUARDED_BY(mutex_) = false;  ///< Every stream has had its time to appear.
-  os::Duration behind_ REEL_GUARDED_BY(mutex_){
-      0};  ///< Its sources, of whose later messages and losses it cannot know yet.
+  /// How far it is behind its sources, of whose later messages and losses it cannot know yet.
+  os::Duration behind_ REEL_GUARDED_BY(mutex_){0};
 };
 
 }  // namespace reel::record

@@ -16,20 +16,18 @@
 namespace reel::record {
 namespace {
 
-using Sentences = std::vector<std::string>;
-
 /// Less is most likely a number of MiB or GiB without its unit.
 constexpr std::uint64_t meant_bytes_min = 64 * os::kib;
 /// An empty part takes over half of this.
 constexpr std::uint64_t part_bytes_min = 256 * os::kib;
 
-void add_small_sizes(const RecorderOptions& options, Sentences& all) {
+void add_small_sizes(const RecorderOptions& options, std::vector<Unmet>& all) {
   const auto judge = [&](std::string_view setting, std::optional<std::uint64_t> bytes, std::uint64_t least) {
     if (bytes.value_or(0) == 0 || bytes >= least) return;
-    all.push_back(fmt::format(
+    all.push_back({fmt::format(
         "{} is only {}, {}; a size without a unit is bytes, so write it like 512MiB", setting,
         os::format_count(bytes.value_or(0), "byte"),
-        least == part_bytes_min ? "and even an empty part takes over 150 KiB" : "which is too small to be meant"));
+        least == part_bytes_min ? "and even an empty part takes over 150 KiB" : "which is too small to be meant")});
   };
   judge("--split-size", options.split_bytes, part_bytes_min);
   judge("--keep", options.keep_bytes, part_bytes_min);
@@ -41,29 +39,29 @@ void add_small_sizes(const RecorderOptions& options, Sentences& all) {
     judge(os::printable(key) + ": its queue_size", stream.queue_bytes, meant_bytes_min);
   }
   if (options.keep_bytes >= part_bytes_min && options.keep_bytes < options.split_bytes) {
-    all.emplace_back("--keep cannot be met, because it is less than one part; raise it, or lower --split-size");
+    all.push_back({"--keep cannot be met, because it is less than one part; raise it, or lower --split-size"});
   }
 }
 
-void add_idle_for_files(const RecorderOptions& options, Sentences& all) {
+void add_idle_for_files(const RecorderOptions& options, std::vector<Unmet>& all) {
   const RecorderOptions usual;
   if (options.keep_backups && options.on_existing != OnExisting::backup) {
-    all.emplace_back("--keep-backups has no effect, because only --on-existing backup makes backups; leave it out");
+    all.push_back({"--keep-backups has no effect, because only --on-existing backup makes backups; leave it out"});
   }
   if (options.snapshot && options.sync_interval != usual.sync_interval) {
-    all.emplace_back("--sync-interval has no effect, because a black box syncs each snapshot whole; leave it out");
+    all.push_back({"--sync-interval has no effect, because a black box syncs each snapshot whole; leave it out"});
   }
   if (!options.snapshot && options.storage == Storage::exclusive && options.commit_interval != usual.commit_interval) {
-    all.emplace_back("commit_interval has no effect under exclusive storage; set sync_interval instead");
+    all.push_back({"commit_interval has no effect under exclusive storage; set sync_interval instead"});
   }
 }
 
-void add_idle_for_sources(const RecorderOptions& options, Sentences& all) {
+void add_idle_for_sources(const RecorderOptions& options, std::vector<Unmet>& all) {
   const RecorderOptions usual;
   const auto needs = [&](bool is_set, std::string_view setting, Transport needed) {
     if (!is_set || transport::listens_to(options, needed)) return;
-    all.push_back(fmt::format("{0} no effect without --from {1}; listen to {1} too, or leave that out", setting,
-                              transport::entry_of(needed).name));
+    all.push_back({fmt::format("{0} no effect without --from {1}; listen to {1} too, or leave that out", setting,
+                               transport::entry_of(needed).name)});
   };
   for (const transport::Entry& entry : transport::table()) {
     needs(entry.has_settings != nullptr && entry.has_settings(options), fmt::format("the {} settings have", entry.name),
@@ -76,7 +74,8 @@ void add_idle_for_sources(const RecorderOptions& options, Sentences& all) {
     needs(stream.queue_bytes || stream.queue_messages, os::printable(key) + ": the bounds of its queue have",
           Transport::shm);
     if (stream.store || !stream.codec) continue;
-    all.push_back(os::printable(key) + ": its codec has no effect, because it is not stored; leave one of the two out");
+    all.push_back(
+        {os::printable(key) + ": its codec has no effect, because it is not stored; leave one of the two out"});
   }
 }
 
@@ -94,13 +93,10 @@ bool matches(const std::string& pattern, shm::TopicName name) {
 }  // namespace
 
 std::vector<Unmet> idle_settings(const RecorderOptions& options) {
-  Sentences sentences;
-  add_small_sizes(options, sentences);
-  add_idle_for_files(options, sentences);
-  add_idle_for_sources(options, sentences);
   std::vector<Unmet> all;
-  all.reserve(sentences.size());
-  for (const std::string& sentence : sentences) all.push_back({sentence, sentence});
+  add_small_sizes(options, all);
+  add_idle_for_files(options, all);
+  add_idle_for_sources(options, all);
   return all;
 }
 
@@ -121,8 +117,6 @@ Patterns::Patterns(const RecorderOptions& options) {
     }
   }
 }
-
-void Patterns::note_recorded(shm::TopicName name, std::string_view stream) { note(name, stream, true); }
 
 void Patterns::note_unwanted(shm::TopicName name) { note(name, store::plain_stream_name(name.topic), false); }
 
@@ -156,17 +150,11 @@ std::vector<Unmet> Patterns::unmet() const {
   std::vector<Unmet> all;
   const os::Lock lock(mutex_);
   for (const Pattern& pattern : idle_) {
-    std::string subject =
+    const std::string subject =
         fmt::format("the {} '{}'", pattern.excludes ? "exclusion" : "pattern", os::printable(pattern.text));
-    std::string text = fmt::format("{} has matched nothing; {}", subject, advice_on(pattern));
-    all.push_back({std::move(subject), std::move(text)});
+    all.push_back({subject, fmt::format("{} has matched nothing; {}", subject, advice_on(pattern))});
   }
   return all;
-}
-
-shm::Interest watched(shm::Interest interest, std::shared_ptr<Patterns> patterns) {
-  interest.on_unwanted = [patterns = std::move(patterns)](shm::TopicName name) { patterns->note_unwanted(name); };
-  return interest;
 }
 
 }  // namespace reel::record

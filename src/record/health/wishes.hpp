@@ -2,7 +2,6 @@
 
 // What the options ask for in vain. No clock or I/O.
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,8 +13,8 @@
 namespace reel::record {
 
 struct Unmet {
-  std::string key;   ///< Tells it from all others, also in Log::first(), although its text may get a better hint.
-  std::string text;  ///< One sentence.
+  std::string key;         ///< Tells it from all others, also in Log::first(), although its text may get a better hint.
+  std::string text = key;  ///< One sentence.
 };
 
 /// Of a stream that a `latest` rule waits for in vain.
@@ -32,7 +31,7 @@ class Patterns {
  public:
   explicit Patterns(const RecorderOptions& options);
 
-  void note_recorded(shm::TopicName name, std::string_view stream);
+  void note_recorded(shm::TopicName name, std::string_view stream) { note(name, stream, true); }
   void note_unwanted(shm::TopicName name);
   /// Those that have matched nothing so far.
   [[nodiscard]] std::vector<Unmet> unmet() const;
@@ -51,8 +50,5 @@ class Patterns {
   mutable os::Mutex mutex_;
   std::vector<Pattern> idle_ REEL_GUARDED_BY(mutex_);
 };
-
-/// `interest`, which then shows `patterns` the topics that a source turns down.
-[[nodiscard]] shm::Interest watched(shm::Interest interest, std::shared_ptr<Patterns> patterns);
 
 }  // namespace reel::record

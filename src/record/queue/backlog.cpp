@@ -57,13 +57,6 @@ void Backlog::advance() noexcept {
     ready_bytes_ += entries_[ready_count_++]->charge.bytes();
 }
 
-void Backlog::set_aside_unencoded(const Encoding& why) {
-  for (const auto& entry : entries_) {
-    if (!entry->ready()) entry->encoding = why;
-  }
-  advance();
-}
-
 std::vector<const Entry*> Backlog::front(std::size_t bytes_max, std::size_t count_max) const {
   std::vector<const Entry*> batch;
   for (std::size_t bytes = 0; batch.size() < std::min(ready_count_, count_max) && bytes < bytes_max;
@@ -90,16 +83,6 @@ std::vector<std::shared_ptr<Entry>> Backlog::pop(std::size_t count) {
 os::Time Backlog::oldest() const noexcept {
   if (committed_ == accepted_) return os::Time::max();
   return (*std::ranges::find_if(entries_, [](const auto& entry) { return entry->is_numbered(); }))->published;
-}
-
-std::uint64_t Backlog::start_of_tail(const std::function<bool(const Entry&)>& test) const {
-  const auto last_other = std::find_if(entries_.rbegin(), entries_.rend(),
-                                       [&](const auto& entry) { return entry->is_numbered() && !test(*entry); });
-  return last_other != entries_.rend() ? (*last_other)->arrival + 1 : committed_;
-}
-
-void Backlog::write_off(LossList& losses, std::string_view cause) const {
-  for (const auto& entry : entries_) losses.add(*entry, cause);
 }
 
 }  // namespace reel::record

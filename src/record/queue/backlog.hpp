@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -29,8 +28,8 @@ class LossList {
 
  private:
   std::vector<Entry> entries_;
-  std::map<std::tuple<const Stream*, std::uint64_t, std::string>, std::size_t>
-      latest_;  ///< By stream, publisher, cause.
+  /// By stream, publisher and cause.
+  std::map<std::tuple<const Stream*, std::uint64_t, std::string>, std::size_t> latest_;
 };
 
 /// The reorder buffer: entries go in in arrival order, become ready in any order, and leave from the front only, so
@@ -41,16 +40,13 @@ class Backlog {
   void push(std::shared_ptr<Entry> entry);
   /// Call it after an entry has become ready.
   void advance() noexcept;
-  /// Makes every unready entry ready, as set aside.
-  void set_aside_unencoded(const Encoding& why);
 
   /// The ready entries at the front, up to `count_max` and about `bytes_max`. They stay until they are popped.
   [[nodiscard]] std::vector<const Entry*> front(std::size_t bytes_max, std::size_t count_max = SIZE_MAX) const;
   /// Moves the first `count` entries to the caller.
   [[nodiscard]] std::vector<std::shared_ptr<Entry>> pop(std::size_t count);
-  /// Adds every entry to `losses`.
-  void write_off(LossList& losses, std::string_view cause) const;
 
+  [[nodiscard]] const std::deque<std::shared_ptr<Entry>>& entries() const noexcept { return entries_; }
   [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
   [[nodiscard]] bool has_ready() const noexcept { return ready_count_ > 0; }
   [[nodiscard]] std::size_t ready_bytes() const noexcept { return ready_bytes_; }
@@ -60,8 +56,6 @@ class Backlog {
   }
   /// When the first message was published, ready or not; Time::max() if there is none.
   [[nodiscard]] os::Time oldest() const noexcept;
-  /// The arrival number from which all messages here pass `test`.
-  [[nodiscard]] std::uint64_t start_of_tail(const std::function<bool(const Entry&)>& test) const;
   /// How many messages have been pushed, and how many of them popped.
   [[nodiscard]] std::uint64_t accepted() const noexcept { return accepted_; }
   [[nodiscard]] std::uint64_t committed() const noexcept { return committed_; }

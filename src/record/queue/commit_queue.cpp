@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <ranges>
 #include <utility>
 
 #include "os/causes.hpp"
@@ -180,13 +181,16 @@ std::size_t CommitQueue::room_wanted_max() const {
 
 std::uint64_t CommitQueue::start_of_tail(const std::function<bool(const Entry&)>& test) const {
   const os::Lock lock(mutex_);
-  return backlog_.start_of_tail(test);
+  for (const auto& entry : std::views::reverse(backlog_.entries())) {
+    if (entry->is_numbered() && !test(*entry)) return entry->arrival + 1;
+  }
+  return backlog_.committed();
 }
 
 LossList CommitQueue::unrecorded() const {
   const os::Lock lock(mutex_);
   LossList losses;
-  backlog_.write_off(losses, abandon_cause_);
+  for (const auto& entry : backlog_.entries()) losses.add(*entry, abandon_cause_);
   for (const Entry& loss : written_off_.entries()) losses.add(loss, abandon_cause_);
   for (const auto& [stream, held] : held_) {
     for (const Entry& loss : held.entries()) losses.add(loss, {});
@@ -229,7 +233,6 @@ void CommitQueue::seal() {
 void CommitQueue::abandon_encoders() {
   const os::Lock lock(mutex_);
   encoders_abandoned_ = true;
-  backlog_.set_aside_unencoded(abandoned());
   sequencer_.set_aside_unencoded(abandoned());
   wake_writer_if_needed();
 }

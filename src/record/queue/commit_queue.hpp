@@ -70,7 +70,7 @@ class CommitQueue {
   [[nodiscard]] bool writer_woken() const noexcept { return writer_woken_.load(std::memory_order_relaxed); }
   /// The largest charge that a producer has found no room for.
   [[nodiscard]] std::size_t room_wanted_max() const;
-  /// As Backlog's.
+  /// The arrival number from which all messages in the backlog pass `test`.
   [[nodiscard]] std::uint64_t start_of_tail(const std::function<bool(const Entry&)>& test) const;
   /// All that was offered and is not in the file.
   [[nodiscard]] LossList unrecorded() const;

@@ -23,20 +23,12 @@ std::optional<Error> RunState::failure() const {
   return failure_;
 }
 
-void RunState::finish(const Report& report, bool synced, const std::optional<Error>& cut_short) {
+void RunState::finish(const std::optional<Report>& report, bool synced, const std::optional<Error>& cut_short) {
   os::Lock lock(mutex_);
   if (std::exchange(finished_, true)) return;
   // A deadline that passed while the file was being closed as complete has cost nothing.
-  if (!failure_ || (synced && report.state == State::closed)) failure_ = cut_short;
-  synced ? board_.end_synced(report) : board_.end_failed(&report, failure_.value());
-  lock.unlock();
-  changed_.notify();
-}
-
-void RunState::finish_without_writer() {
-  os::Lock lock(mutex_);
-  if (std::exchange(finished_, true)) return;
-  board_.end_failed(nullptr, failure_.value());
+  if (!failure_ || (synced && report.value().state == State::closed)) failure_ = cut_short;
+  synced ? board_.end_synced(report.value()) : board_.end_failed(report, failure_.value());
   lock.unlock();
   changed_.notify();
 }

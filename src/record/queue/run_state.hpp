@@ -26,9 +26,9 @@ class RunState {
 
   /// The writer has ended. `report` covers what is unrecorded, unless its state is still `recording`.
   /// `cut_short` is why it stopped the run, if it did so in good order; it becomes the failure if there is no other.
-  void finish(const Report& report, bool synced, const std::optional<Error>& cut_short);
+  void finish(const std::optional<Report>& report, bool synced, const std::optional<Error>& cut_short);
   /// Ends a run that has failed, with the report as it stands.
-  void finish_without_writer();
+  void finish_without_writer() { finish(std::nullopt, false, std::nullopt); }
   [[nodiscard]] bool finished() const;
   /// Once finished: why the recording is not complete, if it is not.
   [[nodiscard]] std::optional<Error> shortfall() const;

@@ -31,11 +31,6 @@ bool Sequencer::give(RunEvent& event, os::Time moment) {
   return true;
 }
 
-void Sequencer::give(std::shared_ptr<PartOrder> order) {
-  const os::Time moment = order->time;
-  wait({moment, std::move(order)});
-}
-
 void Sequencer::wait(Waiting waiting) {
   ++orders_;
   earliest_ = std::max(earliest_, waiting.time);
@@ -105,10 +100,14 @@ os::Time Sequencer::parked_since() const noexcept {
 }
 
 void Sequencer::set_aside_unencoded(const Encoding& why) {
+  const auto set_aside = [&](Entry& entry) {
+    if (!entry.ready()) entry.encoding = why;
+  };
+  for (const auto& entry : backlog_.entries()) set_aside(*entry);
   for (const Waiting& waiting : waiting_) {
-    const auto* entry = std::get_if<std::shared_ptr<Entry>>(&waiting.item);
-    if (entry != nullptr && !(*entry)->ready()) (*entry)->encoding = why;
+    if (const auto* entry = std::get_if<std::shared_ptr<Entry>>(&waiting.item)) set_aside(**entry);
   }
+  backlog_.advance();
 }
 
 void Sequencer::place(RunEvent event) {

@@ -3,15 +3,39 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <filesystem>
 #include <memory>
+#include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
 #include "record/queue/backlog.hpp"
-#include "record/queue/orders.hpp"
 #include "record/queue/pauses.hpp"
+#include "reel/report.hpp"
 
 namespace reel::record {
+
+/// A wish for a closed part with what was published before `time`: a split, or a black box's snapshot.
+struct PartOrder {
+  std::uint64_t arrival = 0;  ///< Of the first message after it. Known by the time that the writer gets it.
+  os::Time time;
+  bool is_snapshot = false;
+  std::vector<std::string> alarms;            ///< Of the sources that could not hear a publisher then.
+  std::optional<std::filesystem::path> file;  ///< Once it is closed. Only Commands touches it.
+};
+using PartOrders = std::vector<std::shared_ptr<PartOrder>>;
+
+/// What other threads ask of the writer, in order. Arrival numbers count from the start of the run.
+struct Orders {
+  std::vector<RunEvent> events;
+  PartOrders parts;
+
+  [[nodiscard]] std::size_t size() const noexcept { return events.size() + parts.size(); }
+};
+
+/// Who hands a message in. A source's may be long past, and an append is always of now.
+enum class Producer { source, append };
 
 /// Puts orders among the messages by time. An order *waits* until the sources have handed in all that was published
 /// before it, and later appends wait behind it. Then it is *placed* in the backlog's order, and it is *due* when the
@@ -25,7 +49,7 @@ class Sequencer {
   [[nodiscard]] os::Time moment_of(os::Time given, os::Time now) const noexcept;
   /// A mark, a pause or a resume, whose text it completes. False for one that changes nothing.
   [[nodiscard]] bool give(RunEvent& event, os::Time moment);
-  void give(std::shared_ptr<PartOrder> order);
+  void give(const std::shared_ptr<PartOrder>& order) { wait({order->time, order}); }
   /// An event that is no order, and comes after the messages numbered so far.
   void note(RunEvent event);
   /// Brings the `unmet` events among a report's up to date with all that were noted, written or not.
@@ -54,7 +78,7 @@ class Sequencer {
   [[nodiscard]] const Parked& parked() const noexcept { return parked_; }
   /// When the first of them was made; Time::max() if there is none.
   [[nodiscard]] os::Time parked_since() const noexcept;
-  /// As Backlog's.
+  /// Makes every unready entry ready, as set aside, whether it waits or is in the backlog.
   void set_aside_unencoded(const Encoding& why);
 
   // For the writer.

@@ -80,17 +80,17 @@ void StatusBoard::end_synced(const Report& report) {
   ended_ = true;
 }
 
-void StatusBoard::end_failed(const Report* report, const Error& failure) {
+void StatusBoard::end_failed(const std::optional<Report>& report, const Error& failure) {
   const os::Lock lock(mutex_);
   Report& last = shown_.report;
-  if (report != nullptr) last = *report;
+  if (report) last = *report;
   if (last.state == State::recording) queue_.unrecorded().add_to(last);
   last.state = State::failed;
   last.sync_lag_max_s = std::max(last.sync_lag_max_s, worst_lag_s());
   last.error = failure.what();
   // What was never synced may or may not be there, and the write of a writer that gave no report may yet succeed.
   const CommitQueue::Progress progress = queue_.progress();
-  last.loss_exact &= progress.durable == progress.committed && report != nullptr;
+  last.loss_exact &= progress.durable == progress.committed && report.has_value();
   ended_ = true;
 }
 

@@ -29,7 +29,7 @@ class StatusBoard {
   /// All of `report` is on the device.
   void end_synced(const Report& report);
   /// `report`, or else the one that is shown, lacks what the queue still has if its state is `recording`.
-  void end_failed(const Report* report, const Error& failure);
+  void end_failed(const std::optional<Report>& report, const Error& failure);
 
   /// Without what only the Monitor and the Session know.
   [[nodiscard]] RecorderStatus status() const;
