@@ -85,9 +85,8 @@ Plan make_plan(const fs::path& file, const RecoverOptions& options) {
     const std::uint64_t count = store::count_set_aside(view.database(), stream, timed_out);
     if (count == 0) continue;
     const auto keep_aside = [&](const std::string& why) {
-      plan.warnings.push_back(
-          os::printable(fmt::format("{}: the messages that a drain timeout set aside ({}) cannot be encoded, {}",
-                                    stream.totals.name, count, why)));
+      plan.warnings.push_back(os::printable(
+          fmt::format("{}: {} set aside by a drain timeout cannot be encoded, {}", stream.totals.name, count, why)));
     };
     std::shared_ptr<const Codec> codec = codec_of(view.database(), stream, options);
     if (!codec) {
