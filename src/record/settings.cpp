@@ -5,13 +5,16 @@
 
 #include <fmt/format.h>
 
+#include "msg/schema/type_files.hpp"
 #include "msg/tf/tf_tree.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 #include "os/units.hpp"
+#include "record/wiring.hpp"
 #include "shm/files/layout.hpp"
 #include "store/format/notes.hpp"
 #include "store/format/stream_names.hpp"
+#include "transport/table.hpp"
 
 namespace reel::record {
 namespace {
@@ -110,32 +113,7 @@ void check_meta(const std::map<std::string, std::string>& meta) {
   }
 }
 
-}  // namespace
-
-bool starts_in_parts(const RecorderOptions& options) noexcept {
-  return options.split_bytes || options.split_time || options.snapshot;
-}
-
-void check(const RecorderOptions& options) {
-  require(!options.output.empty(), "the recorder has no output; name the file to write");
-  require(options.memory_bytes >= os::kib, "the memory budget cannot hold a message; give it at least 1 KiB");
-  require(options.commit_interval >= zero && options.sync_interval >= zero,
-          "an interval is negative; make it zero or more");
-  require(options.drain_timeout > zero, "the drain timeout leaves no time to close the file; make it more than zero");
-  require(options.duration.value_or(os::tick) > zero, "the duration leaves no time to record; make it more than zero");
-  require(options.encoder_threads <= 256, "there are too many encoder threads; use at most 256");
-  require(options.tf.tolerance >= zero, "the tf tolerance is negative; make it zero or more");
-  for (const std::string& frame : {options.tf.world_frame, options.tf.default_frame}) {
-    static_assert(shm::name_bytes_max == msg::TfTree::frame_bytes_max);
-    shm::check_name("tf frame", frame);
-  }
-  for (const auto& [key, stream] : options.streams) check_stream(key, stream);
-  check_chosen_names(options);
-  check_parts(options);
-  check_meta(options.meta);
-  std::ignore = interest_with_queues(options).encode();
-}
-
+/// The topics to record, with the queue that each is to have.
 shm::Interest interest_with_queues(const RecorderOptions& options) {
   std::vector<std::string> patterns = options.include;
   for (const auto& [key, stream] : options.streams) {
@@ -162,6 +140,45 @@ shm::Interest interest_with_queues(const RecorderOptions& options) {
                            .chosen = true});
   }
   return interest;
+}
+
+/// Throws Error for options that can never work. It touches no file.
+void check(const RecorderOptions& options) {
+  require(!options.output.empty(), "the recorder has no output; name the file to write");
+  require(options.memory_bytes >= os::kib, "the memory budget cannot hold a message; give it at least 1 KiB");
+  require(options.commit_interval >= zero && options.sync_interval >= zero,
+          "an interval is negative; make it zero or more");
+  require(options.drain_timeout > zero, "the drain timeout leaves no time to close the file; make it more than zero");
+  require(options.duration.value_or(os::tick) > zero, "the duration leaves no time to record; make it more than zero");
+  require(options.encoder_threads <= 256, "there are too many encoder threads; use at most 256");
+  require(options.tf.tolerance >= zero, "the tf tolerance is negative; make it zero or more");
+  for (const std::string& frame : {options.tf.world_frame, options.tf.default_frame}) {
+    static_assert(shm::name_bytes_max == msg::TfTree::frame_bytes_max);
+    shm::check_name("tf frame", frame);
+  }
+  for (const auto& [key, stream] : options.streams) check_stream(key, stream);
+  check_chosen_names(options);
+  check_parts(options);
+  check_meta(options.meta);
+  std::ignore = interest_with_queues(options).encode();
+}
+
+}  // namespace
+
+Wiring Wiring::of(const RecorderOptions& options) {
+  check(options);
+  Wiring wiring{
+      .store = {.on_existing = options.on_existing, .keep_backups = options.keep_backups, .storage = options.storage},
+      .schemas = msg::load_types(options.types),
+      .patterns = std::make_shared<Patterns>(options)};
+  shm::Interest interest = interest_with_queues(options);
+  interest.on_unwanted = [patterns = wiring.patterns](shm::TopicName name) { patterns->note_unwanted(name); };
+  wiring.sources = transport::open_sources(options, interest);
+  return wiring;
+}
+
+bool starts_in_parts(const RecorderOptions& options) noexcept {
+  return options.split_bytes || options.split_time || options.snapshot;
 }
 
 bool names_topic(std::string_view text, shm::TopicName name) noexcept {

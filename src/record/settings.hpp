@@ -1,6 +1,6 @@
 #pragma once
 
-// What the options mean: whether they can work, what to subscribe to, and which apply to a stream.
+// What the options mean: which apply to a stream and, in Wiring::of(), whether they work and what to subscribe to.
 
 #include <string_view>
 
@@ -14,12 +14,6 @@ inline constexpr std::size_t text_bytes_max = 4096;
 
 /// Whether even the run's first file is a numbered part.
 [[nodiscard]] bool starts_in_parts(const RecorderOptions& options) noexcept;
-
-/// Throws Error for options that can never work. It touches no file.
-void check(const RecorderOptions& options);
-
-/// The topics to record, with the queue that each is to have.
-[[nodiscard]] shm::Interest interest_with_queues(const RecorderOptions& options);
 
 /// Whether `text` is this topic, letter for letter, with or without its leading slash and its `#type`.
 [[nodiscard]] bool names_topic(std::string_view text, shm::TopicName name) noexcept;
