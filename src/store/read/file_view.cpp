@@ -82,12 +82,15 @@ void FileView::begin() {
     database_->execute("PRAGMA cell_size_check = ON; BEGIN");
     check_format();
   } catch (const sqlite::SqliteError& error) {
-    const auto advise = [&](const char* more) {
-      return sqlite::SqliteError(error.code(), error.what() + std::string(more), error.result());
+    // In place of the advice after the last semicolon, which is for any database.
+    const auto advise = [&](std::string_view advice) {
+      const std::string_view what = error.what();
+      return sqlite::SqliteError(error.code(), fmt::format("{}; {}", what.substr(0, what.rfind(';')), advice),
+                                 error.result());
     };
-    if ((error.result() & 0xff) == SQLITE_NOTADB)
-      throw advise(": the file is not a recording, or its start is damaged");
-    if ((error.result() & 0xff) == SQLITE_READONLY) throw advise(", or run `reel recover` on the file");
+    const int primary = error.result() & 0xff;
+    if (primary == SQLITE_NOTADB) throw advise("it is not a recording, or its start is damaged; check the path");
+    if (primary == SQLITE_READONLY) throw advise("try again, or run `reel recover` on it");
     if (!sqlite::is_busy(error.result()) || !has_recorder()) throw;
     throw Error(Errc::in_use,
                 fmt::format("cannot read {}: it is being recorded with `--storage exclusive`, or recovered; wait for "
