@@ -1,4 +1,4 @@
-// reel._native, which only the package's own modules use. reel/_native.pyi has its signatures.
+// reel._native, of which only Loan and Message are public. reel/_native.pyi has its signatures.
 
 #include <tuple>
 

@@ -107,11 +107,21 @@ bool wait(const Publishing& self, std::optional<double> timeout, const std::stop
 }  // namespace
 
 void bind_publisher(py::module_& module) {
-  py::class_<Lent>(module, "Loan")
-      .def("view", [](const Lent& self) { return view_of(self.slot, self.loan().data(), true); })
-      .def("commit", &Lent::commit)
-      .def("abandon", [](Lent& self) { self.slot.reset(); })
-      .def("is_open", [](const Lent& self) { return self.slot != nullptr; });
+  py::class_<Lent>(module, "Loan",
+                   "A slot of shared memory to fill in place. A `with` block commits it, unless the block raises.")
+      .def_property_readonly(
+          "data", [](const Lent& self) { return view_of(self.slot, self.loan().data(), true); },
+          "A writable view of the slot, aligned to 64. It holds whatever the slot held before.")
+      .def("commit", &Lent::commit, py::arg("size") = py::none(),
+           "Publishes the slot, or its first `size` bytes.\n\n"
+           "Raises BufferError, and stays open, while any view of it exists: that could change a published message.")
+      .def(
+          "abandon", [](Lent& self) { self.slot.reset(); }, "Publishes nothing. The slot goes back with its last view.")
+      .def("__enter__", [](const py::object& self) { return self; })
+      .def("__exit__", [](Lent& self, py::handle error_type, const py::args& /*rest*/) {
+        Lent ending{std::move(self.slot)};  // Abandoned here, unless the commit succeeds.
+        if (ending.slot && error_type.is_none()) ending.commit(std::nullopt);
+      });
 
   py::class_<Publishing>(module, "Publisher")
       .def(py::init([](std::string_view topic, std::string type, std::size_t message_bytes_max, bool latched) {

@@ -45,10 +45,10 @@ bool fetch(const Subscription& self, std::optional<double> timeout) {
   });
 }
 
-py::object take(const Subscription& self, const py::type& message_class, const py::type& loss_class) {
+py::object take(const Subscription& self, const py::type& loss_class) {
   return self.share()->events.take([&](const Event& event) {
     const auto* loss = std::get_if<Loss>(&event);
-    if (loss == nullptr) return message_class(Borrowed{std::get<1>(event)});
+    if (loss == nullptr) return py::cast(Borrowed{std::get<1>(event)});
     return loss_class(to_str(loss->topic), to_str(loss->type), to_str(loss->cause), loss->publisher,
                       loss->first_sequence, loss->count);
   });
@@ -67,17 +67,29 @@ bool prepare(const Subscription& self, const Watch& handle) {
 }  // namespace
 
 void bind_subscriber(py::module_& module) {
-  py::class_<Borrowed>(module, "Message")
-      .def("view", [](const Borrowed& self) { return view_of(self.message, self.get().data(), false); })
-      .def("copy", [](const Borrowed& self) { return to_bytes(self.get().data()); })
-      .def("topic", [](const Borrowed& self) { return to_str(self.get().topic()); })
-      .def("type", [](const Borrowed& self) { return to_str(self.get().type()); })
-      .def("publisher", [](const Borrowed& self) { return self.get().publisher(); })
-      .def("sequence", [](const Borrowed& self) { return self.get().sequence(); })
-      .def("publish_time",
-           [](const Borrowed& self) { return os::to_seconds(self.get().publish_time().time_since_epoch()); })
-      .def("latched", [](const Borrowed& self) { return self.get().latched(); })
-      .def("release", [](Borrowed& self) { self.message.reset(); });
+  py::class_<Borrowed>(
+      module, "Message",
+      "A message borrowed from its publisher's memory. The slot goes back when it and all its views are gone.")
+      .def_property_readonly(
+          "data", [](const Borrowed& self) { return view_of(self.message, self.get().data(), false); },
+          "A read-only view of the payload, in place. `bytes(message)` makes a copy.")
+      .def_property_readonly("topic", [](const Borrowed& self) { return to_str(self.get().topic()); })
+      .def_property_readonly("type", [](const Borrowed& self) { return to_str(self.get().type()); })
+      .def_property_readonly("publisher", [](const Borrowed& self) { return self.get().publisher(); })
+      .def_property_readonly(
+          "sequence", [](const Borrowed& self) { return self.get().sequence(); },
+          "Counts its publisher's messages from 0.")
+      .def_property_readonly(
+          "publish_time",
+          [](const Borrowed& self) { return os::to_seconds(self.get().publish_time().time_since_epoch()); },
+          "On the clock of time.monotonic().")
+      .def_property_readonly("latched", [](const Borrowed& self) { return self.get().latched(); })
+      .def(
+          "release", [](Borrowed& self) { self.message.reset(); },
+          "Ends the use of this object. Views made of it stay valid, and keep the slot.")
+      .def("__bytes__", [](const Borrowed& self) { return to_bytes(self.get().data()); })
+      .def("__enter__", [](const py::object& self) { return self; })
+      .def("__exit__", [](Borrowed& self, const py::args& /*error*/) { self.message.reset(); });
 
   py::class_<Watch>(module, "Watch")
       .def(py::init([] { return std::make_unique<Watch>("subscriber", os::FutexWatch::make(os::WaitPath::threads)); }))

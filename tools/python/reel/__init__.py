@@ -7,12 +7,13 @@ threads, but a forked child must make its own.
 
 from ._client import Client
 from ._errors import Error, RecorderError, RemoteError
+from ._native import Loan, Message
 from ._native import version as __version__
-from ._publisher import Loan, Publisher
+from ._publisher import Publisher
 from ._recorder import Recorder
 from ._recording import Recording
 from ._server import Request, Server
-from ._subscriber import Message, Subscriber
+from ._subscriber import Subscriber
 from ._values import Loss, Pose, RecorderStatus, Report, Row, RunEvent, StreamReport, StreamStatus, Verification
 
 __all__ = [

@@ -2,41 +2,7 @@ from __future__ import annotations
 
 from . import _native
 from ._common import NEVER, Closing, Payload, in_thread
-
-
-class Loan:
-    """A slot of shared memory to fill in place. A `with` block commits it, unless the block raises."""
-
-    __slots__ = ("_native",)
-
-    def __init__(self, native: _native.Loan) -> None:
-        self._native = native
-
-    @property
-    def data(self) -> memoryview:
-        """A writable view of the slot, aligned to 64. It holds whatever the slot held before."""
-        return self._native.view()
-
-    def commit(self, size: int | None = None) -> None:
-        """Publishes the slot, or its first `size` bytes.
-
-        Raises BufferError, and stays open, while any view of it exists: that could change a published message.
-        """
-        self._native.commit(size)
-
-    def abandon(self) -> None:
-        """Publishes nothing. The slot goes back with its last view."""
-        self._native.abandon()
-
-    def __enter__(self) -> Loan:
-        return self
-
-    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
-        try:
-            if error_type is None and self._native.is_open():
-                self.commit()
-        finally:
-            self.abandon()
+from ._native import Loan
 
 
 class Publisher(Closing):
@@ -61,7 +27,7 @@ class Publisher(Closing):
 
     def loan(self, size: int) -> Loan:
         """Lends `size` bytes. At most two loans can be open at once."""
-        return Loan(self._native.loan(size))
+        return self._native.loan(size)
 
     def wait_for_room(self, timeout: float | None = None) -> bool:
         """Waits until every queued subscriber has room for one more message, or has gone. False on timeout."""

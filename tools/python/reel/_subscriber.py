@@ -9,63 +9,11 @@ from typing import Literal
 from . import _native
 from ._common import Closing, as_list, results_of
 from ._errors import Error, check_word
+from ._native import Message
 from ._values import Loss
 
 # How many messages a coroutine takes in a row before it gives the loop's other work a turn.
 _TURN = 64
-
-
-class Message:
-    """A message borrowed from its publisher's memory. The slot goes back when it and all its views are gone."""
-
-    __slots__ = ("_native",)
-
-    def __init__(self, native: _native.Message) -> None:
-        self._native = native
-
-    @property
-    def data(self) -> memoryview:
-        """A read-only view of the payload, in place. `bytes(message)` makes a copy."""
-        return self._native.view()
-
-    @property
-    def topic(self) -> str:
-        return self._native.topic()
-
-    @property
-    def type(self) -> str:
-        return self._native.type()
-
-    @property
-    def publisher(self) -> int:
-        return self._native.publisher()
-
-    @property
-    def sequence(self) -> int:
-        """Counts its publisher's messages from 0."""
-        return self._native.sequence()
-
-    @property
-    def publish_time(self) -> float:
-        """On the clock of time.monotonic()."""
-        return self._native.publish_time()
-
-    @property
-    def latched(self) -> bool:
-        return self._native.latched()
-
-    def release(self) -> None:
-        """Ends the use of this object. Views made of it stay valid, and keep the slot."""
-        self._native.release()
-
-    def __bytes__(self) -> bytes:
-        return self._native.copy()
-
-    def __enter__(self) -> Message:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.release()
 
 
 class Subscriber(Closing):
@@ -100,7 +48,7 @@ class Subscriber(Closing):
         )
         self._on_loss = on_loss
         self._lost = 0
-        self._taken = results_of(self._native.take, Message, Loss)
+        self._taken = results_of(self._native.take, Loss)
         self._idle_watches: list[_native.Watch] = []
         self._steps = 0
 
