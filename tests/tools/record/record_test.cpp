@@ -34,7 +34,7 @@ class LockHolder : public Process {
 
  private:
   static int hold() {
-    bench::hold_write_lock(output_file(), [] {
+    bench::hold_write_lock(output_file(), os::Duration::zero(), [] {
       std::puts("locked");
       std::fflush(stdout);
       ::pause();

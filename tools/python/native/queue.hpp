@@ -67,8 +67,6 @@ class Queue {
 
  private:
   struct Entry {
-    Entry(Item kept, std::size_t its_weight) : item(std::move(kept)), weight(its_weight) {}
-
     Item item;
     std::size_t weight;
   };

@@ -8,6 +8,7 @@
 
 #include "bench/disk.hpp"
 #include "bench/workspace.hpp"
+#include "cli/console.hpp"
 #include "cli/json.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
@@ -69,8 +70,7 @@ bool Capacity::is_lower_bound() const {
   return lowest == trials.rend() || lowest->inconclusive;
 }
 
-Capacity measure_capacity(const Experiment& experiment, const std::filesystem::path& folder,
-                          const std::function<void(double scale)>& starting) {
+Capacity measure_capacity(const Experiment& experiment, const std::filesystem::path& folder) {
   Capacity capacity{.experiment = experiment};
   capacity.raw_bytes_s = raw_write_speed(folder, 1024 * os::mib, experiment.duration);
   // The share of the raw speed that each mode usually reaches. On a fast disk the cores give out much sooner.
@@ -86,7 +86,9 @@ Capacity measure_capacity(const Experiment& experiment, const std::filesystem::p
     } catch (const Error& error) {
       return Trial{scale, without_folder(error.what(), temporary.path()), true};
     }
-    starting(scale);
+    cli::log(LogLevel::info,
+             fmt::format("recording {} times the profile for {}", scale, os::format_duration(scaled.duration)));
+    cli::flush_log();  // Ends the log's thread, before the forks.
     const Result result = run(scaled);
     Trial trial = judge(result);
     trial.shortfall = without_folder(trial.shortfall, temporary.path());
@@ -101,12 +103,9 @@ Capacity measure_capacity(const Experiment& experiment, const std::filesystem::p
 
 std::string capacity_json(const Capacity& capacity) {
   using cli::Json;
-  std::vector<Json> trials;
-  trials.reserve(capacity.trials.size());
-  for (const Trial& trial : capacity.trials) {
-    trials.push_back(
-        Json::object({{"scale", trial.scale}, {"passed", trial.shortfall.empty()}, {"problem", trial.shortfall}}));
-  }
+  const auto trial_json = [](const Trial& trial) {
+    return Json::object({{"scale", trial.scale}, {"passed", trial.shortfall.empty()}, {"problem", trial.shortfall}});
+  };
   return Json::object({{"capacity", capacity.scale()},
                        {"at_least", capacity.is_lower_bound()},
                        {"payload_mib_s", capacity.payload_bytes_s / os::mib},
@@ -115,7 +114,7 @@ std::string capacity_json(const Capacity& capacity) {
                        {"from", capacity.experiment.from()},
                        {"duration_s", os::to_seconds(capacity.experiment.duration)},
                        {"machine", Json::object(capacity.machine.json)},
-                       {"trials", Json::array(trials)}})
+                       {"trials", Json::array(capacity.trials, trial_json)}})
       .line();
 }
 

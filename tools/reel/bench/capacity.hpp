@@ -36,9 +36,8 @@ struct Capacity {
   [[nodiscard]] bool is_lower_bound() const;
 };
 
-/// Measures the disk of `folder`, and then searches. Leaves no file. `starting` is told each scale. As for run().
-[[nodiscard]] Capacity measure_capacity(const Experiment& experiment, const std::filesystem::path& folder,
-                                        const std::function<void(double scale)>& starting);
+/// Measures the disk of `folder`, and then searches. Leaves no file. As for run().
+[[nodiscard]] Capacity measure_capacity(const Experiment& experiment, const std::filesystem::path& folder);
 
 // Reports to share, which name no folder.
 [[nodiscard]] std::string capacity_json(const Capacity& capacity);

@@ -27,18 +27,16 @@ struct Frame {
   std::uint64_t is_error = 0;
 };
 
-bool write_all(int socket, ByteView bytes) {
-  while (!bytes.empty()) {
-    const ssize_t sent = TEMP_FAILURE_RETRY(::send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL));
-    if (sent < 0) return false;
-    bytes = bytes.subspan(static_cast<std::size_t>(sent));
-  }
-  return true;
-}
-
 bool write_frame(int socket, ByteView bytes, bool is_error) {
   const Frame frame{.size = bytes.size(), .is_error = is_error ? 1U : 0U};
-  return write_all(socket, std::as_bytes(std::span(&frame, 1))) && write_all(socket, bytes);
+  for (ByteView rest : {ByteView(std::as_bytes(std::span(&frame, 1))), bytes}) {
+    while (!rest.empty()) {
+      const ssize_t sent = TEMP_FAILURE_RETRY(::send(socket, rest.data(), rest.size(), MSG_NOSIGNAL));
+      if (sent < 0) return false;
+      rest = rest.subspan(static_cast<std::size_t>(sent));
+    }
+  }
+  return true;
 }
 
 [[noreturn]] void run_child(int socket, pid_t parent, const std::function<void(const Parent&)>& body) {

@@ -1,6 +1,7 @@
 #include "bench/compare.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <map>
@@ -29,33 +30,21 @@ bool look_alike(ByteView original, ByteView decoded) {
   return error <= mean_error_max * rgb_pixel_bytes / stride;
 }
 
-/// Decides whether a row holds the message it claims to.
-class Inspector {
- public:
-  Inspector() {
-    for (const ProfileStream& stream : profile) codecs_.push_back(make_codec(stream.codec));
+/// Whether `row` holds `message`, as `codec` stores it.
+bool is_intact(const Row& row, const Published& message, const Codec& codec, const Generator& generator) {
+  if (row.codec != codec.id()) return false;
+  Bytes decoded;
+  try {
+    decoded = codec.decode(row.payload);
+  } catch (const std::exception&) {
+    return false;
   }
-
-  [[nodiscard]] bool intact(const Published& message, const Row& row) const {
-    const Codec& codec = *codecs_[index_of(message.sample.sensor)];
-    if (row.codec != codec.id()) return false;
-    Bytes decoded;
-    try {
-      decoded = codec.decode(row.payload);
-    } catch (const std::exception&) {
-      return false;
-    }
-    if (row.codec != "jpeg") return payload_hash(decoded) == message.hash;
-    // A lossy row cannot give back the hash. Encoding again shows a single wrong bit, and the picture a wrong encoder.
-    const Bytes original = generator_.make(message.sample);
-    return payload_hash(original) == message.hash && std::ranges::equal(codec.encode(original, {}), row.payload) &&
-           look_alike(original, decoded);
-  }
-
- private:
-  Generator generator_;
-  std::vector<std::shared_ptr<const Codec>> codecs_;
-};
+  if (row.codec != "jpeg") return payload_hash(decoded) == message.hash;
+  // A lossy row cannot give back the hash. Encoding again shows a single wrong bit, and the picture a wrong encoder.
+  const Bytes original = generator.make(message.sample);
+  return payload_hash(original) == message.hash && std::ranges::equal(codec.encode(original, {}), row.payload) &&
+         look_alike(original, decoded);
+}
 
 /// Reads one row for each message: the transforms of a tf message, which have a row each, are joined again.
 void read_messages(const Recording& recording, const std::function<void(const Row&)>& visit) {
@@ -107,16 +96,6 @@ std::uint64_t out_of_order(const std::vector<std::size_t>& positions) {
   return positions.size() - smallest_ends.size();
 }
 
-void verify(const Recording& recording, Comparison& result) {
-  Verification verification = recording.verify([](double /*done*/) { throw_if_stopped(); });
-  result.problems = std::move(verification.problems);
-  const Report& report = result.report = std::move(verification.report);
-  if (report.state != State::closed) {
-    result.problems.push_back(fmt::format("the run's state is {}{}{}", to_string(report.state),
-                                          report.error.empty() ? "" : ": ", report.error));
-  }
-}
-
 /// Compares stream by stream, so that a loss entered for one cannot cover for another's.
 void compare_streams(Manifest manifest, const std::vector<std::size_t>& sightings, const std::vector<bool>& seen,
                      Comparison& result) {
@@ -155,7 +134,9 @@ Comparison compare(Manifest manifest, const std::filesystem::path& file) {
   }
 
   Comparison result;
-  const Inspector inspector;
+  const Generator generator;
+  std::array<std::shared_ptr<const Codec>, profile.size()> codecs;
+  std::ranges::transform(profile, codecs.begin(), [](const ProfileStream& stream) { return make_codec(stream.codec); });
   std::vector<bool> seen(manifest.size());
   std::vector<std::size_t> first_sightings;
   const Recording recording(file);
@@ -163,8 +144,12 @@ Comparison compare(Manifest manifest, const std::filesystem::path& file) {
     ++result.stored;
     result.stored_bytes += row.payload.size();
     const auto found = position_of.find({std::string(row.stream), std::llround(row.ts * 1e6)});
-    if (found == position_of.end() || !inspector.intact(manifest[found->second], row)) ++result.corrupt;
-    if (found == position_of.end()) return;
+    if (found == position_of.end()) {
+      ++result.corrupt;
+      return;
+    }
+    const Published& message = manifest[found->second];
+    if (!is_intact(row, message, *codecs[index_of(message.sample.sensor)], generator)) ++result.corrupt;
     if (seen[found->second]) {
       ++result.duplicate;
     } else {
@@ -173,7 +158,14 @@ Comparison compare(Manifest manifest, const std::filesystem::path& file) {
     }
   });
   result.reordered = out_of_order(first_sightings);
-  verify(recording, result);
+
+  Verification verification = recording.verify([](double /*done*/) { throw_if_stopped(); });
+  result.problems = std::move(verification.problems);
+  const Report& report = result.report = std::move(verification.report);
+  if (report.state != State::closed) {
+    result.problems.push_back(fmt::format("the run's state is {}{}{}", to_string(report.state),
+                                          report.error.empty() ? "" : ": ", report.error));
+  }
   compare_streams(manifest, first_sightings, seen, result);
   return result;
 }

@@ -26,9 +26,8 @@ std::vector<Published> run_processes(const Experiment& experiment, const Recorde
   recorder.receive<Ready>();
   Child source("source", [&](const Parent& parent) {
     domain.enter();
-    Source robot(experiment.scale, experiment.duration, experiment.lcm_url);
-    parent.send(Ready{});
-    parent.send_all(Manifest(robot.run()));
+    const auto on_ready = [&] { parent.send(Ready{}); };
+    parent.send_all(Manifest(publish_profile(experiment.scale, experiment.duration, experiment.lcm_url, on_ready)));
   });
   source.receive<Ready>();
   if (experiment.fault == Fault::sqlite_lock) {

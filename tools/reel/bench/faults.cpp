@@ -22,7 +22,8 @@ Bytes StallingCodec::encode(ByteView message, const std::stop_token& stop) const
   return inner_->encode(message, stop);
 }
 
-void hold_write_lock(const std::filesystem::path& file, const std::function<void()>& while_held) {
+os::Duration hold_write_lock(const std::filesystem::path& file, os::Duration duration,
+                             const std::function<void()>& on_locked) {
   sqlite3* handle = nullptr;
   const int opened = sqlite3_open_v2(std::filesystem::absolute(file).c_str(), &handle, SQLITE_OPEN_READWRITE, nullptr);
   const std::unique_ptr<sqlite3, int (*)(sqlite3*)> db(handle, sqlite3_close);
@@ -35,17 +36,10 @@ void hold_write_lock(const std::filesystem::path& file, const std::function<void
       sqlite3_exec(handle, "BEGIN IMMEDIATE", nullptr, nullptr, nullptr) != SQLITE_OK) {
     throw Error(Errc::in_use, fmt::format("cannot lock {}: {}", file.string(), sqlite3_errmsg(handle)));
   }
-  while_held();
-}
-
-os::Duration hold_write_lock(const std::filesystem::path& file, os::Duration duration) {
-  os::Duration held{0};
-  hold_write_lock(file, [&] {
-    const os::Time start = os::Clock::now();
-    std::ignore = cli::sleep_until(start + duration);
-    held = os::Clock::now() - start;
-  });
-  return held;
+  if (on_locked) on_locked();
+  const os::Time start = os::Clock::now();
+  std::ignore = cli::sleep_until(start + duration);
+  return os::Clock::now() - start;
 }
 
 }  // namespace reel::bench

@@ -38,10 +38,10 @@ class StallingCodec final : public Codec {
   mutable std::atomic<os::Duration::rep> stalled_ = 0;
 };
 
-/// Takes SQLite's write lock on `file`, calls `while_held` and lets go, having written nothing. Throws Error.
-/// Call it from a process that has the file open in no other way.
-void hold_write_lock(const std::filesystem::path& file, const std::function<void()>& while_held);
-/// The same for `duration`, or until a stop signal. Returns the time as measured.
-[[nodiscard]] os::Duration hold_write_lock(const std::filesystem::path& file, os::Duration duration);
+/// Takes SQLite's write lock on `file`, calls `on_locked`, and lets go after `duration` or a stop signal, having
+/// written nothing. Returns the time as measured. Throws Error. Call it from a process that has the file open in no
+/// other way.
+os::Duration hold_write_lock(const std::filesystem::path& file, os::Duration duration,
+                             const std::function<void()>& on_locked = {});
 
 }  // namespace reel::bench

@@ -1,7 +1,5 @@
 #include "bench/results.hpp"
 
-#include <variant>
-
 #include <fmt/format.h>
 
 #include "cli/json.hpp"
@@ -12,10 +10,17 @@
 namespace reel::bench {
 namespace {
 
+std::string cell(std::uint64_t count) { return os::format_count(count); }
+std::string cell(double number) { return fmt::format("{:.2f}", number); }
+std::string cell(bool truth) { return truth ? "yes" : "no"; }
+
 struct Figure {
+  Figure(const char* name, const char* words, auto value) : key(name), label(words), json(value), text(cell(value)) {}
+
   const char* key;
   const char* label;
-  std::variant<std::uint64_t, double, bool> value;
+  cli::Json json;
+  std::string text;
 };
 
 /// All that is reported of a run, so that the table and the JSON cannot drift apart.
@@ -46,10 +51,6 @@ std::vector<Figure> figures(const Result& result) {
   };
 }
 
-std::string cell(std::uint64_t count) { return os::format_count(count); }
-std::string cell(double number) { return fmt::format("{:.2f}", number); }
-std::string cell(bool truth) { return truth ? "yes" : "no"; }
-
 }  // namespace
 
 std::string results_json(const std::vector<Result>& results, std::string_view wait_path) {
@@ -62,9 +63,7 @@ std::string results_json(const std::vector<Result>& results, std::string_view wa
                       {"scale", result.experiment.scale},
                       {"duration_s", os::to_seconds(result.experiment.duration)},
                       {"wait_path", result.experiment.lcm_url.empty() ? wait_path : "epoll"}};
-    for (const Figure& figure : figures(result)) {
-      std::visit([&](auto value) { run.emplace_back(figure.key, value); }, figure.value);
-    }
+    for (const Figure& figure : figures(result)) run.emplace_back(figure.key, figure.json);
     const std::vector<std::string> complaints = result.complaints();
     run.emplace_back("clean", complaints.empty());
     run.emplace_back("problems", Json::array({complaints.begin(), complaints.end()}));
@@ -80,9 +79,7 @@ std::string results_text(const std::vector<Result>& results, std::string_view wa
   for (const Result& result : results) {
     auto row = rows.begin();
     row->emplace_back(to_string(result.experiment.fault));
-    for (const Figure& figure : figures(result)) {
-      (++row)->push_back(std::visit([](auto value) { return cell(value); }, figure.value));
-    }
+    for (const Figure& figure : figures(result)) (++row)->push_back(figure.text);
     for (const std::string& complaint : result.complaints()) {
       verdict +=
           fmt::format("Not clean (fault {}): {}\n", to_string(result.experiment.fault), os::printable(complaint));

@@ -1,12 +1,14 @@
 #include "bench/source.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include <fmt/format.h>
 #include <xxhash.h>
 
 #include "cli/stop_signal.hpp"
 #include "reel/error.hpp"
+#include "transport/lcm/sender.hpp"
 
 namespace reel::bench {
 
@@ -37,40 +39,40 @@ Punctuality punctuality(Manifest manifest) {
   return {.lateness_p99 = p99, .lateness_max = lateness.back(), .valid = p99 <= 100ms && lateness.back() <= 500ms};
 }
 
-Source::Source(double scale, os::Duration duration, std::string_view lcm_url) : schedule_(schedule(scale, duration)) {
-  if (!lcm_url.empty()) {
-    sender_.emplace(lcm_url);
-    for (const ProfileStream& stream : profile)
-      message_.resize(std::max(message_.size(), generator_.size(stream.sensor)));
-    return;
-  }
+std::vector<Published> publish_profile(double scale, os::Duration duration, std::string_view lcm_url,
+                                       const std::function<void()>& on_ready) {
+  const Generator generator;
+  const std::vector<Sample> samples = schedule(scale, duration);
+  std::vector<Publisher> publishers;
+  std::optional<transport::lcm::Sender> sender;
+  Bytes buffer;
+  if (!lcm_url.empty()) sender.emplace(lcm_url);
   for (const ProfileStream& stream : profile) {
-    Publisher& publisher = publishers_.emplace_back(make_publisher(generator_, {stream.sensor}));
-    if (!publisher.wait_for_subscribers(1, 60s)) {
+    if (sender) {
+      buffer.resize(std::max(buffer.size(), generator.size(stream.sensor)));
+    } else if (!publishers.emplace_back(make_publisher(generator, {stream.sensor})).wait_for_subscribers(1, 60s)) {
       throw Error(Errc::not_found, fmt::format("nothing subscribed to /{}; see the recorder's log above", stream.name));
     }
   }
-}
+  const auto publish = [&](const Sample& sample) {
+    if (!sender) return publish_sample(publishers[index_of(sample.sensor)], generator, sample);
+    const ProfileStream& stream = profile[index_of(sample.sensor)];
+    const std::span payload = std::span(buffer).first(generator.size(sample.sensor));
+    generator.fill(sample, payload);
+    sender->send(fmt::format("/{}#{}", stream.name, stream.type), payload);
+    return payload_hash(payload);
+  };
+  on_ready();
 
-std::uint64_t Source::publish(const Sample& sample) {
-  if (!sender_) return publish_sample(publishers_[index_of(sample.sensor)], generator_, sample);
-  const ProfileStream& stream = profile[index_of(sample.sensor)];
-  const std::span payload = std::span(message_).first(generator_.size(sample.sensor));
-  generator_.fill(sample, payload);
-  sender_->send(fmt::format("/{}#{}", stream.name, stream.type), payload);
-  return payload_hash(payload);
-}
-
-std::vector<Published> Source::run() {
   std::vector<Published> manifest;
-  manifest.reserve(schedule_.size());
+  manifest.reserve(samples.size());
   const auto epoch = std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now().time_since_epoch());
   const os::Time start = os::Clock::now();
-  for (Sample sample : schedule_) {
+  for (Sample sample : samples) {
     const os::Time due = start + sample.stamp;
     if (!cli::sleep_until(due)) break;
     sample.stamp += epoch;
-    const std::size_t size = generator_.size(sample.sensor);
+    const std::size_t size = generator.size(sample.sensor);
     const std::uint64_t hash = publish(sample);
     manifest.push_back({.sample = sample, .size = size, .hash = hash, .lateness = os::Clock::now() - due});
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -9,7 +9,6 @@
 #include "bench/profile.hpp"
 #include "os/clock.hpp"
 #include "reel/publisher.hpp"
-#include "transport/lcm/sender.hpp"
 
 namespace reel::bench {
 
@@ -40,24 +39,10 @@ struct Punctuality {
 [[nodiscard]] Punctuality punctuality(Manifest manifest);
 
 /// Publishes the profile from one thread, so that all its messages have one order. It never waits for a subscriber's
-/// room, just as a sensor would not. Throws Error.
-class Source {
- public:
-  /// Sends on LCM if given a URL. Otherwise it uses shared memory, and returns once every topic has a subscriber.
-  Source(double scale, os::Duration duration, std::string_view lcm_url = {});
-
-  /// Returns the manifest, which a stop signal cuts short.
-  [[nodiscard]] std::vector<Published> run();
-
- private:
-  /// Returns the payload's hash.
-  std::uint64_t publish(const Sample& sample);
-
-  Generator generator_;
-  std::vector<Sample> schedule_;
-  std::vector<Publisher> publishers_;
-  std::optional<transport::lcm::Sender> sender_;
-  Bytes message_;
-};
+/// room, just as a sensor would not. It sends on LCM if given a URL, and otherwise through shared memory, where it
+/// calls `on_ready` only once every topic has a subscriber. Returns the manifest, which a stop signal cuts short.
+/// Throws Error.
+[[nodiscard]] std::vector<Published> publish_profile(double scale, os::Duration duration, std::string_view lcm_url,
+                                                     const std::function<void()>& on_ready);
 
 }  // namespace reel::bench

@@ -82,11 +82,7 @@ Exit find_capacity(const Arguments& arguments) {
         fmt::format("{} is not a folder; with --capacity, -o names a folder on the disk to measure", folder.native()));
   }
   log(LogLevel::info, fmt::format("measuring the disk of {}", folder.native()));
-  bench::Capacity capacity = bench::measure_capacity(arguments.experiment, folder, [&](double scale) {
-    log(LogLevel::info, fmt::format("recording {} times the profile for {}", scale,
-                                    os::format_duration(arguments.experiment.duration)));
-    flush_log();  // Ends the log's thread, before the forks.
-  });
+  bench::Capacity capacity = bench::measure_capacity(arguments.experiment, folder);
   capacity.machine = bench::describe_machine(program_version(), folder);
   print_result(arguments.json ? capacity_json(capacity) : capacity_text(capacity));
   return capacity.scale() > 0 ? Exit::complete : Exit::failed;
