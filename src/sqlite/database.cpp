@@ -119,17 +119,20 @@ int descriptor_of(sqlite3_file* file, const std::filesystem::path& path) {
 }
 
 std::vector<std::string> Database::columns(const std::string& table) const {
-  std::vector<std::string> names;
   // PRAGMA table_info also answers for SQLite's built-in tables, such as dbstat, and an ordinary table may have such a
   // name.
   execute("SELECT 1 FROM sqlite_master LIMIT 0");  // The next call would not notice another connection's new table.
   const int found =
       sqlite3_table_column_metadata(get(), "main", table.c_str(), nullptr, nullptr, nullptr, nullptr, nullptr, nullptr);
-  if (found == SQLITE_ERROR) return names;
+  if (found == SQLITE_ERROR) return {};
   check(found);
-  Statement info(*this, fmt::format("PRAGMA table_info({})", identifier(table)));
-  while (info.next()) names.emplace_back(info.text(1));
-  return names;
+  return texts(fmt::format("PRAGMA table_info({})", identifier(table)), 1);
+}
+
+std::vector<std::string> Database::texts(std::string_view sql, int column) const {
+  std::vector<std::string> values;
+  for (Statement rows(*this, sql); rows.next();) values.emplace_back(rows.text(column));
+  return values;
 }
 
 bool Database::has_column(const std::string& table, std::string_view column) const {
@@ -218,15 +221,6 @@ ByteView Statement::blob(int column) const {
   const void* data = sqlite3_column_blob(get(), column);
   return {static_cast<const std::byte*>(data), static_cast<std::size_t>(sqlite3_column_bytes(get(), column))};
 }
-
-std::string_view Statement::text(int column) const {
-  const ByteView bytes = blob(column);
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
-void Statement::bind(int index, std::int64_t value) { database_->check(sqlite3_bind_int64(get(), index, value)); }
-
-void Statement::bind(int index, double value) { database_->check(sqlite3_bind_double(get(), index, value)); }
 
 // An empty view may have a null pointer, which would bind NULL.
 void Statement::bind(int index, std::string_view value) {

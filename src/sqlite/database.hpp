@@ -10,6 +10,7 @@
 
 #include <sqlite3.h>
 
+#include "os/text.hpp"
 #include "reel/bytes.hpp"
 #include "reel/error.hpp"
 
@@ -70,20 +71,21 @@ class Database {
   void execute(const std::string& sql) const;
   /// The same, but false if another connection's lock is in the way.
   [[nodiscard]] bool try_execute(const char* sql) const;
+  /// Executes one statement that has parameters, and returns no rows.
+  template <typename... Values>
+  void run(std::string_view sql, const Values&... values) const;
+  /// One column of all the rows of `sql`.
+  [[nodiscard]] std::vector<std::string> texts(std::string_view sql, int column = 0) const;
   void check(int result) const {
     if (result != SQLITE_OK) throw error(result);
   }
   [[nodiscard]] SqliteError error(int result) const;
 
  private:
-  struct Close {
-    void operator()(sqlite3* handle) const { sqlite3_close_v2(handle); }
-  };
-
   [[nodiscard]] sqlite3_file* file(int control) const;
   [[nodiscard]] int system_errno(int result) const;
 
-  std::unique_ptr<sqlite3, Close> handle_;
+  std::unique_ptr<sqlite3, decltype(&sqlite3_close_v2)> handle_{nullptr, sqlite3_close_v2};
   std::string name_;
   Access access_;
 };
@@ -126,19 +128,15 @@ class Statement {
   [[nodiscard]] double real(int column) const { return sqlite3_column_double(get(), column); }
   [[nodiscard]] std::optional<double> optional_real(int column) const;
   [[nodiscard]] ByteView blob(int column) const;
-  [[nodiscard]] std::string_view text(int column) const;
+  [[nodiscard]] std::string_view text(int column) const { return os::text_of(blob(column)); }
   /// To bind to another statement, whatever its type.
   [[nodiscard]] sqlite3_value* value(int column) const { return sqlite3_column_value(get(), column); }
 
  private:
-  struct Finalize {
-    void operator()(sqlite3_stmt* handle) const { sqlite3_finalize(handle); }
-  };
-
   [[nodiscard]] sqlite3_stmt* get() const { return handle_.get(); }
-  void bind(int index, std::int64_t value);
+  void bind(int index, std::int64_t value) { database_->check(sqlite3_bind_int64(get(), index, value)); }
   void bind(int index, std::uint64_t value) { bind(index, static_cast<std::int64_t>(value)); }
-  void bind(int index, double value);
+  void bind(int index, double value) { database_->check(sqlite3_bind_double(get(), index, value)); }
   void bind(int index, std::string_view value);
   void bind(int index, ByteView value);
   void bind(int index, const sqlite3_value* value) { database_->check(sqlite3_bind_value(get(), index, value)); }
@@ -148,7 +146,12 @@ class Statement {
   }
 
   const Database* database_;
-  std::unique_ptr<sqlite3_stmt, Finalize> handle_;
+  std::unique_ptr<sqlite3_stmt, decltype(&sqlite3_finalize)> handle_{nullptr, sqlite3_finalize};
 };
+
+template <typename... Values>
+void Database::run(std::string_view sql, const Values&... values) const {
+  Statement(*this, sql).run(values...);
+}
 
 }  // namespace reel::sqlite

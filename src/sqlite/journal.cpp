@@ -26,7 +26,8 @@ void renew_journal(const Database& database) {
   const bool has_wal = database.pragma("journal_mode") == "wal";
   if (has_wal) write_over_itself(database, database.journal_file());
   // A journal that is open has just been rolled back, and synced.
-  if (has_wal || database.journal_file() == nullptr) remove_idle_journal(database.path());
+  const bool is_unused = has_wal || database.journal_file() == nullptr;
+  if (is_unused && !has_hot_journal(database.path())) remove_if_present(sidecar(database.path(), "-journal"));
 }
 
 void cut_after_last_page(const Database& database) {

@@ -41,10 +41,6 @@ bool is_empty_file(const fs::path& file) {
   return fs::file_size(file, ignored) == 0 && !has_pending_sidecar(file);
 }
 
-void remove_idle_journal(const fs::path& file) {
-  if (!has_hot_journal(file)) remove_if_present(sidecar(file, "-journal"));
-}
-
 bool remove_if_present(const fs::path& path) {
   if (!is_present(path)) return false;
   if (::unlink(path.c_str()) != 0 && errno != ENOENT)

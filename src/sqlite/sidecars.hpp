@@ -21,8 +21,6 @@ inline constexpr std::array<std::string_view, 3> sidecar_suffixes{"-wal", "-jour
 /// Whether it has no bytes and no pending sidecar, as `mktemp` leaves a file.
 [[nodiscard]] bool is_empty_file(const std::filesystem::path& file);
 
-/// Deletes a `-journal` that is not hot. No connection may be using it.
-void remove_idle_journal(const std::filesystem::path& file);
 /// False if nothing has that name.
 bool remove_if_present(const std::filesystem::path& path);
 

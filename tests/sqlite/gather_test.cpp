@@ -1,7 +1,6 @@
 // Gathered writes, seen from outside: by another connection, and by a VFS below.
 
-#include "sqlite/vfs/gather.hpp"
-
+#include "sqlite/vfs/write_shims.hpp"
 #include "store/fixtures.hpp"
 #include "support/fault_vfs.hpp"
 

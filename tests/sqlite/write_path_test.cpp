@@ -11,7 +11,7 @@
 
 #include "os/file/fd.hpp"
 #include "os/units.hpp"
-#include "sqlite/vfs/exclusive_file.hpp"
+#include "sqlite/vfs/write_shims.hpp"
 #include "store/fixtures.hpp"
 #include "support/process.hpp"
 #include "support/wait_paths.hpp"

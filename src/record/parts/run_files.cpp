@@ -80,9 +80,7 @@ RunFiles::RunFiles(const RecorderOptions& options, store::WriterOptions store_op
   if (!starts_in_parts(options)) first_ = options.output;
   // Also a run that begins as one file, which may come to be split, and would hide earlier parts from every reader.
   store::prepare_output(name_);
-  if (::access(name_.parent_path().c_str(), W_OK) != 0) {
-    throw os::system_error("cannot write to the folder of " + os::printable(name_.native()));
-  }
+  if (::access(name_.parent_path().c_str(), W_OK) != 0) store::fail_to("write to the folder of", name_);
   if (!store_options_.file_bytes_max) store_options_.file_bytes_max = store::file_bytes_max(name_.parent_path());
   const fs::path all_parts = store::part_file(name_, 0);
   if (store::is_claimed(name_) || store::is_claimed(all_parts)) throw in_use(name_);

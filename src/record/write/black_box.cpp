@@ -65,7 +65,7 @@ void BlackBox::try_work(const Job& job) {
   check_room(disk);
   if (job.kind == Job::Kind::commit) hold(job.batch.size());
   trim();
-  if (!handover_.queue.progress().rows_abandoned) write_if_ordered();
+  if (!handover_.queue.progress().rows_abandoned) write(take_orders_up_to(handover_.queue.progress().committed));
   if (open_ && (job.kind == Job::Kind::close || os::Clock::now() >= open_->until)) close_snapshot();
 }
 
@@ -168,12 +168,8 @@ void BlackBox::pass(std::size_t count) {
   handover_.board.let_go(std::move(freed), ring_.empty() ? os::Time::max() : ring_.front().time);
 }
 
-void BlackBox::write_if_ordered() {
-  PartOrders orders = take_orders_up_to(handover_.queue.progress().committed);
-  if (!orders.empty()) write(std::move(orders));
-}
-
 void BlackBox::write(PartOrders orders) {
+  if (orders.empty()) return;
   if (open_) close_snapshot();
   const os::Time time = orders.front()->time;
   LossList missing;

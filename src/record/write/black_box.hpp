@@ -51,7 +51,7 @@ class BlackBox final : public Output {
   void trim();
   /// Lets go of the first `count`, which become context.
   void pass(std::size_t count);
-  void write_if_ordered();
+  /// Writes one snapshot for `orders`, if there are any.
   void write(PartOrders orders);
   /// Adds to `missing` the losses that began before the ring's first message, and may have gone on after it.
   void add_lasting_losses(const PartOrder& order, LossList& missing);

@@ -1,8 +1,8 @@
-#include "sqlite/vfs/commit_point.hpp"
-
 #include <algorithm>
 #include <array>
 #include <utility>
+
+#include "sqlite/vfs/write_shims.hpp"
 
 namespace reel::sqlite {
 namespace {

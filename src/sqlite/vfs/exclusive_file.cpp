@@ -1,5 +1,3 @@
-#include "sqlite/vfs/exclusive_file.hpp"
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -11,6 +9,7 @@
 #include "os/copy.hpp"
 #include "os/units.hpp"
 #include "sqlite/vfs/gathering_file.hpp"
+#include "sqlite/vfs/write_shims.hpp"
 
 namespace reel::sqlite {
 namespace {
@@ -67,10 +66,8 @@ class ExclusiveFile final : public GatheringFile {
     return result;
   }
 
-  int sync(int flags) override {
-    const int result = GatheringFile::sync(flags);
+  void after_sync() noexcept override {
     if (!direct_) uncache_new_pages(0);
-    return result;
   }
 
   int control(int operation, void* argument) override {

@@ -1,5 +1,3 @@
-#include "sqlite/vfs/gather.hpp"
-
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -10,6 +8,7 @@
 #include "os/units.hpp"
 #include "sqlite/sidecars.hpp"
 #include "sqlite/vfs/gathering_file.hpp"
+#include "sqlite/vfs/write_shims.hpp"
 
 namespace reel::sqlite {
 namespace {
@@ -38,11 +37,8 @@ class Wal final : public GatheringFile {
     return result == SQLITE_OK && in_commit_ ? flush() : result;
   }
 
-  int sync(int flags) override {
-    const int result = GatheringFile::sync(flags);
-    uncache_new_pages(wal_bytes_cached);  // It gets longer only while a reader holds up the checkpoints.
-    return result;
-  }
+  /// The WAL gets longer only while a reader holds up the checkpoints.
+  void after_sync() noexcept override { uncache_new_pages(wal_bytes_cached); }
 
   /// For as long as a checkpoint lasts, the frames that it reads do not change, and it reads them nearly in order.
   void set_copying(bool copying) noexcept {
@@ -113,11 +109,7 @@ class MainFile final : public GatheringFile {
     return GatheringFile::control(operation, argument);
   }
 
-  int sync(int flags) override {
-    const int result = GatheringFile::sync(flags);
-    uncache_new_pages(0);
-    return result;
-  }
+  void after_sync() noexcept override { uncache_new_pages(0); }
 
  private:
   [[nodiscard]] bool is_gathering() const noexcept { return has_every_lock_ && has_write_lock_; }

@@ -26,17 +26,15 @@ int GatheringFile::truncate(sqlite3_int64 size) {
 }
 
 int GatheringFile::sync(int flags) {
-  const int result = flush();
-  return result != SQLITE_OK ? result : ShimFile::sync(flags);
+  int result = flush();
+  if (result == SQLITE_OK) result = ShimFile::sync(flags);
+  after_sync();
+  return result;
 }
 
 int GatheringFile::size(sqlite3_int64* bytes) {
   const int result = flush();
   return result != SQLITE_OK ? result : ShimFile::size(bytes);
-}
-
-void GatheringFile::discard() noexcept {
-  if (behind_) behind_->discard();
 }
 
 int GatheringFile::hold(ByteView bytes, sqlite3_int64 offset) noexcept {
@@ -50,12 +48,6 @@ int GatheringFile::hold(ByteView bytes, sqlite3_int64 offset) noexcept {
   }
   return behind_->write(bytes, offset);
 }
-
-int GatheringFile::settle(sqlite3_int64 offset, std::size_t size) noexcept {
-  return behind_ ? behind_->settle(offset, size) : SQLITE_OK;
-}
-
-int GatheringFile::flush() noexcept { return behind_ ? behind_->flush() : SQLITE_OK; }
 
 int GatheringFile::write_now(ByteView bytes, sqlite3_int64 offset) noexcept {
   int result = SQLITE_OK;

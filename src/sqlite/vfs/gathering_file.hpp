@@ -22,12 +22,18 @@ class GatheringFile : public ShimFile {
   int sync(int flags) override;
   int size(sqlite3_int64* bytes) override;
   /// Gives up what is held. Once it returns, no write is under way.
-  void discard() noexcept;
+  void discard() noexcept {
+    if (behind_) behind_->discard();
+  }
 
  protected:
   [[nodiscard]] int hold(ByteView bytes, sqlite3_int64 offset) noexcept;
-  [[nodiscard]] int settle(sqlite3_int64 offset, std::size_t size) noexcept;
-  [[nodiscard]] int flush() noexcept;
+  [[nodiscard]] int settle(sqlite3_int64 offset, std::size_t size) noexcept {
+    return behind_ ? behind_->settle(offset, size) : SQLITE_OK;
+  }
+  [[nodiscard]] int flush() noexcept { return behind_ ? behind_->flush() : SQLITE_OK; }
+  /// Also after one that failed.
+  virtual void after_sync() noexcept = 0;
   /// Writes through the VFS below, which is the one that names a failure.
   [[nodiscard]] virtual int write_now(ByteView bytes, sqlite3_int64 offset) noexcept;
   /// SQLite's own descriptor, which must never be closed. -1 if another VFS lies between this one and the stock one:

@@ -7,14 +7,6 @@
 #include "reel/error.hpp"
 
 namespace reel::sqlite {
-
-/// A copy of the base VFS with another name and xOpen. The stock VFS's other methods keep no state in the object.
-struct ShimVfs::Vfs : sqlite3_vfs {
-  sqlite3_vfs* base = nullptr;
-  std::string name;
-  Wrap wrap;
-};
-
 namespace {
 
 using Methods = sqlite3_io_methods;
@@ -67,14 +59,16 @@ constexpr Methods methods{
     .xShmUnmap = to_real<&Methods::xShmUnmap>,
 };
 
-int open_file(sqlite3_vfs* self, const char* name, sqlite3_file* memory, int flags, int* granted) {
-  const auto& vfs = *static_cast<ShimVfs::Vfs*>(self);
+}  // namespace
+
+int ShimVfs::open_file(sqlite3_vfs* self, const char* name, sqlite3_file* memory, int flags, int* granted) {
+  const auto& vfs = *static_cast<ShimVfs*>(self);
   auto* file = new (memory) File{};
   sqlite3_file* real = real_file(file);
   real->pMethods = nullptr;
   try {
-    std::unique_ptr<ShimFile> shim = vfs.wrap(real, flags);
-    const int result = vfs.base->xOpen(vfs.base, name, real, flags, granted);
+    std::unique_ptr<ShimFile> shim = vfs.wrap_(real, flags);
+    const int result = vfs.base_->xOpen(vfs.base_, name, real, flags, granted);
     // SQLite closes a file that has methods, even if opening it failed.
     if (real->pMethods != nullptr) {
       file->pMethods = &methods;
@@ -86,42 +80,20 @@ int open_file(sqlite3_vfs* self, const char* name, sqlite3_file* memory, int fla
   }
 }
 
-}  // namespace
-
-int ShimFile::read(std::span<std::byte> buffer, sqlite3_int64 offset) {
-  return real_->pMethods->xRead(real_, buffer.data(), static_cast<int>(buffer.size()), offset);
-}
-int ShimFile::write(ByteView bytes, sqlite3_int64 offset) {
-  return real_->pMethods->xWrite(real_, bytes.data(), static_cast<int>(bytes.size()), offset);
-}
-int ShimFile::truncate(sqlite3_int64 size) { return real_->pMethods->xTruncate(real_, size); }
-int ShimFile::sync(int flags) { return real_->pMethods->xSync(real_, flags); }
-int ShimFile::size(sqlite3_int64* bytes) { return real_->pMethods->xFileSize(real_, bytes); }
-int ShimFile::control(int operation, void* argument) {
-  return real_->pMethods->xFileControl(real_, operation, argument);
-}
-int ShimFile::unlock(int level) { return real_->pMethods->xUnlock(real_, level); }
-int ShimFile::lock_shared_memory(int offset, int count, int flags) {
-  return real_->pMethods->xShmLock(real_, offset, count, flags);
-}
-
-ShimVfs::ShimVfs(const std::string& base, Wrap wrap) : vfs_(std::make_unique<Vfs>()) {
-  Vfs& vfs = *vfs_;
-  vfs.base = sqlite3_vfs_find(base.empty() ? nullptr : base.c_str());
-  if (vfs.base == nullptr)
+ShimVfs::ShimVfs(const std::string& base, Wrap wrap)
+    : sqlite3_vfs(),
+      base_(sqlite3_vfs_find(base.empty() ? nullptr : base.c_str())),
+      name_(fmt::format("reel-{}", static_cast<const void*>(this))),
+      wrap_(std::move(wrap)) {
+  if (base_ == nullptr)
     throw Error(Errc::invalid_argument, fmt::format("SQLite has no VFS '{}'; register it first", base));
-  static_cast<sqlite3_vfs&>(vfs) = *vfs.base;
-  vfs.name = fmt::format("reel-{}", static_cast<const void*>(this));
-  vfs.wrap = std::move(wrap);
-  vfs.zName = vfs.name.c_str();
-  vfs.szOsFile += static_cast<int>(sizeof(File));
-  vfs.xOpen = open_file;
-  sqlite3_vfs_register(&vfs, 0);
+  // A copy of the base with another name and xOpen. The stock VFS's other methods keep no state in the object.
+  static_cast<sqlite3_vfs&>(*this) = *base_;
+  zName = name_.c_str();
+  szOsFile += static_cast<int>(sizeof(File));
+  xOpen = open_file;
+  sqlite3_vfs_register(this, 0);
 }
-
-ShimVfs::~ShimVfs() { sqlite3_vfs_unregister(vfs_.get()); }
-
-const std::string& ShimVfs::name() const noexcept { return vfs_->name; }
 
 sqlite3_file* ShimVfs::innermost(sqlite3_file* file) noexcept {
   while (file != nullptr && file->pMethods == &methods) file = real_file(file);

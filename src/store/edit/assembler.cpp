@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
-#include "sqlite/vfs/exclusive_file.hpp"
+#include "sqlite/vfs/write_shims.hpp"
 #include "store/format/schema.hpp"
 #include "store/format/stream_names.hpp"
 #include "store/format/totals.hpp"
@@ -51,6 +51,7 @@ std::string Assembler::free_name(const std::string& wanted) {
 std::vector<std::string> Assembler::add_streams(PartSet& part_set, const SelectionFilter& filter) {
   std::vector<std::string> notices;
   std::deque<Stream> fresh;
+  std::vector<const Stream*> streams;
   for (const PartSetStream& stream : part_set.streams()) {
     if (target_of_.contains(&stream) || !filter.takes(stream.label())) continue;
     const StreamReport& about = stream.about;
@@ -71,21 +72,17 @@ std::vector<std::string> Assembler::add_streams(PartSet& part_set, const Selecti
       notices.push_back(fmt::format(
           "{} is now called {}, because a stream of another topic, type or codec has its name", shown, name));
     }
-    sqlite::Statement(database_,
-                      "INSERT INTO _reel_streams (name, topic, type, codec, python_class, expected_rate_hz) "
-                      "VALUES (?, '', ?, ?, ?, ?)")
-        .run(name, about.type, about.codec, stream.python_class, about.expected_rate_hz);
+    database_.run(
+        "INSERT INTO _reel_streams (name, topic, type, codec, python_class, expected_rate_hz) "
+        "VALUES (?, '', ?, ?, ?, ?)",
+        name, about.type, about.codec, stream.python_class, about.expected_rate_hz);
     target_of_[&stream] = &targets_.emplace_back(Target{.id = sqlite3_last_insert_rowid(database_.get()),
                                                         .totals = {name, about.topic, about.type, about.codec},
                                                         .source_name = about.name,
                                                         .python_class = stream.python_class});
-    if (!stream.config.empty())
-      sqlite::Statement(database_, "INSERT INTO _streams VALUES (?, ?)").run(name, stream.config);
-    fresh.push_back({.name = name});
+    if (!stream.config.empty()) database_.run("INSERT INTO _streams VALUES (?, ?)", name, stream.config);
+    streams.push_back(&fresh.emplace_back(Stream{.name = name}));
   }
-  std::vector<const Stream*> streams;
-  streams.reserve(fresh.size());
-  for (const Stream& stream : fresh) streams.push_back(&stream);
   create_stream_tables(database_, streams);
   for (const std::size_t place : latched_places(part_set)) {
     if (const std::optional<std::int64_t> id = id_of(part_set, place)) mark_latched(database_, *id);

@@ -29,8 +29,7 @@ void close_ledger(const sqlite::Database& database, std::uint64_t messages) {
       "INSERT INTO _reel_runs (reel_version, start_ts, state) SELECT reel_version, start_ts + duration_s, 'closed' "
       "FROM _reel_runs WHERE id = (SELECT max(id) FROM _reel_runs) AND NOT (state = 'closed' AND error_code = '')");
   // The next run that is added to the file goes on from here.
-  sqlite::Statement(database, "UPDATE _reel_runs SET end_arrival = ? WHERE id = (SELECT max(id) FROM _reel_runs)")
-      .run(messages);
+  database.run("UPDATE _reel_runs SET end_arrival = ? WHERE id = (SELECT max(id) FROM _reel_runs)", messages);
 }
 
 }  // namespace
@@ -73,8 +72,8 @@ class LedgerCopy::PartCopy {
       ids_[*stream.id] = *id;
       places_[*stream.id] = place;
     }
-    sqlite::Statement(to_, "UPDATE _reel_streams SET poses_missing = poses_missing + ? WHERE id = ?")
-        .run(stream.totals.poses_missing, *id);
+    to_.run("UPDATE _reel_streams SET poses_missing = poses_missing + ? WHERE id = ?", stream.totals.poses_missing,
+            *id);
   }
 
   static double spend(double seconds, std::optional<double>& seconds_left) {
@@ -90,11 +89,11 @@ class LedgerCopy::PartCopy {
     if (rows == whole_.dimos_rows_.end() && view_.has_ledger()) return;
     const Span span = rows != whole_.dimos_rows_.end() ? rows->second : Span{0, 0};
     const bool crashed = !view_.has_ledger() && ledger_.state == State::unclean && holds_end();
-    sqlite::Statement(to_,
-                      "INSERT INTO _reel_runs (reel_version, start_ts, state, loss_exact, duration_s, end_arrival) "
-                      "VALUES ('', ?, ?, 0, coalesce(?, 0), ?)")
-        .run(span.first, to_string(crashed ? State::unclean : State::closed),
-             spend(span.last - span.first, seconds_left), whole_.end_);
+    to_.run(
+        "INSERT INTO _reel_runs (reel_version, start_ts, state, loss_exact, duration_s, end_arrival) "
+        "VALUES ('', ?, ?, 0, coalesce(?, 0), ?)",
+        span.first, to_string(crashed ? State::unclean : State::closed), spend(span.last - span.first, seconds_left),
+        whole_.end_);
     enter_early_end();
   }
 
@@ -102,9 +101,8 @@ class LedgerCopy::PartCopy {
   void enter_early_end() const {
     const std::int64_t last_loss = to_.last_id("_reel_losses");
     mark_early_end(to_);
-    sqlite::Statement(to_,
-                      "UPDATE _reel_losses SET first_ts = max(first_ts, ?1), last_ts = max(last_ts, ?1) WHERE id > ?2")
-        .run(whole_.facts_[part_].last_ts, last_loss);
+    to_.run("UPDATE _reel_losses SET first_ts = max(first_ts, ?1), last_ts = max(last_ts, ?1) WHERE id > ?2",
+            whole_.facts_[part_].last_ts, last_loss);
   }
 
   void copy_runs(std::optional<double>& seconds_left) const {
@@ -136,8 +134,8 @@ class LedgerCopy::PartCopy {
     }
     enter_early_end();
     for (const auto& [id, seconds] : durations) {
-      sqlite::Statement(to_, "UPDATE _reel_runs SET start_ts = max(start_ts, ?), duration_s = ? WHERE id = ?")
-          .run(extent_.time_min, spend(seconds, seconds_left), id);
+      to_.run("UPDATE _reel_runs SET start_ts = max(start_ts, ?), duration_s = ? WHERE id = ?", extent_.time_min,
+              spend(seconds, seconds_left), id);
     }
   }
 
@@ -206,8 +204,8 @@ class LedgerCopy::PartCopy {
         to_,
         "INSERT INTO _reel_publishers (stream, run, publisher, last_sequence) VALUES (?1, ?2, ?3, ?4) "
         "ON CONFLICT DO UPDATE SET last_sequence = max(last_sequence, ?4), run = ?2");
-    for (sqlite::Statement rows(from_, "SELECT stream, run, publisher, last_sequence FROM _reel_publishers");
-         rows.next();) {
+    sqlite::Statement rows(from_, "SELECT stream, run, publisher, last_sequence FROM _reel_publishers");
+    while (rows.next()) {
       const auto stream = ids_.find(rows.integer(0));
       if (stream != ids_.end()) insert.run(stream->second, run_of(rows.integer(1)), rows.value(2), rows.value(3));
     }
@@ -254,8 +252,6 @@ void LedgerCopy::note(const Item& item) {
   rows_.add({item.time, item.time});
   if (!item.cursor->row().arrival) dimos_rows_[item.key.part].add({item.time, item.time});
 }
-
-void LedgerCopy::Span::add(const Span& more) { *this = {std::min(first, more.first), std::max(last, more.last)}; }
 
 void LedgerCopy::note_end(const Extent& extent) {
   extent_ = extent;
@@ -328,13 +324,12 @@ void LedgerCopy::write_loss(const Seam& seam, const Span& all) const {
   const sqlite::Database& database = assembler_.database();
   const std::int64_t run = database.last_id("_reel_runs");
   if (!seam.cause.empty()) {
-    sqlite::Statement(database,
-                      "INSERT INTO _reel_losses (run, stream, cause, first_ts, last_ts) VALUES (?, ?, ?, ?, ?)")
-        .run(run, unknown_stream, seam.cause,
-             std::isfinite(seam.first_ts) ? seam.first_ts : std::min(all.first, seam.last_ts),
-             std::isfinite(seam.last_ts) ? seam.last_ts : std::max(all.last, seam.first_ts));
+    database.run("INSERT INTO _reel_losses (run, stream, cause, first_ts, last_ts) VALUES (?, ?, ?, ?, ?)", run,
+                 unknown_stream, seam.cause,
+                 std::isfinite(seam.first_ts) ? seam.first_ts : std::min(all.first, seam.last_ts),
+                 std::isfinite(seam.last_ts) ? seam.last_ts : std::max(all.last, seam.first_ts));
   } else if (!seam.exact) {
-    sqlite::Statement(database, "UPDATE _reel_runs SET loss_exact = 0 WHERE id = ?").run(run);
+    database.run("UPDATE _reel_runs SET loss_exact = 0 WHERE id = ?", run);
   }
 }
 
@@ -342,15 +337,15 @@ void LedgerCopy::write_loss(const Seam& seam, const Span& all) const {
 /// span that time, or a cut of it would look whole.
 void LedgerCopy::widen_ends(std::int64_t after_run, const Span& all) const {
   const sqlite::Database& database = assembler_.database();
-  sqlite::Statement(database,
-                    "UPDATE _reel_losses SET last_ts = max(last_ts, coalesce((SELECT min(start_ts) FROM _reel_runs "
-                    "WHERE _reel_runs.id > ?1 AND duration_s > 0 AND start_ts >= last_ts), ?2)) "
-                    "WHERE run > ?1 AND cause IN ('recorder_died', 'run_failed', ?3)")
-      .run(after_run, all.last, cause::run_unfinished);
-  sqlite::Statement(database,
-                    "UPDATE _reel_losses SET first_ts = iif(first_ts <= ?2, min(first_ts, ?3), first_ts), "
-                    "last_ts = iif(last_ts >= ?4, max(last_ts, ?5), last_ts) WHERE run > ?1 AND cause = ?6")
-      .run(after_run, rows_.first, all.first, rows_.last, all.last, cause::parts_missing);
+  database.run(
+      "UPDATE _reel_losses SET last_ts = max(last_ts, coalesce((SELECT min(start_ts) FROM _reel_runs "
+      "WHERE _reel_runs.id > ?1 AND duration_s > 0 AND start_ts >= last_ts), ?2)) "
+      "WHERE run > ?1 AND cause IN ('recorder_died', 'run_failed', ?3)",
+      after_run, all.last, cause::run_unfinished);
+  database.run(
+      "UPDATE _reel_losses SET first_ts = iif(first_ts <= ?2, min(first_ts, ?3), first_ts), "
+      "last_ts = iif(last_ts >= ?4, max(last_ts, ?5), last_ts) WHERE run > ?1 AND cause = ?6",
+      after_run, rows_.first, all.first, rows_.last, all.last, cause::parts_missing);
 }
 
 }  // namespace reel::store

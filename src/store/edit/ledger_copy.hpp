@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -33,7 +34,7 @@ class LedgerCopy {
   using Position = std::pair<std::size_t, std::uint64_t>;  ///< A part, and an arrival number in it.
   /// Of arrival times.
   struct Span {
-    void add(const Span& more);
+    void add(const Span& more) { *this = {std::min(first, more.first), std::max(last, more.last)}; }
 
     double first = std::numeric_limits<double>::infinity();
     double last = -std::numeric_limits<double>::infinity();

@@ -68,7 +68,7 @@ void Repair::admit_early_end() {
   runs.reset();
   // A run without messages, whose start enters the loss just as a recorder's would.
   const std::int64_t run = start_run(database_, end_arrival, true);
-  sqlite::Statement(database_, "UPDATE _reel_runs SET state = 'closed' WHERE id = ?").run(run);
+  database_.run("UPDATE _reel_runs SET state = 'closed' WHERE id = ?", run);
 }
 
 bool Repair::withdraw_failure() {

@@ -45,12 +45,9 @@ std::vector<LaterRow> rows_after(const sqlite::Database& database, const std::st
 
 /// SQLite before 3.45 cannot move a row with dimos's tags in an index. dimos makes them anew when it next writes a tag.
 void drop_tag_indexes(const sqlite::Database& database, const std::string& name) {
-  std::vector<std::string> indexes;
-  sqlite::Statement list(database, fmt::format("PRAGMA index_list({})", sqlite::identifier(name)));
-  while (list.next()) {
-    if (list.text(1).starts_with(name + "_tag_")) indexes.emplace_back(list.text(1));
+  for (const std::string& index : database.texts(fmt::format("PRAGMA index_list({})", sqlite::identifier(name)), 1)) {
+    if (index.starts_with(name + "_tag_")) database.execute("DROP INDEX " + sqlite::identifier(index));
   }
-  for (const std::string& index : indexes) database.execute("DROP INDEX " + sqlite::identifier(index));
 }
 
 /// Inserts `rows` from the last to the first, and moves each later row once, to an id that is free by then.
@@ -97,7 +94,7 @@ void recount_causes(const sqlite::Database& database, std::int64_t id) {
         "INSERT INTO _reel_causes (stream, cause, lost, uncounted, set_aside) SELECT stream, cause, 0, 0, count(*) "
         "FROM _reel_set_aside WHERE stream = ? GROUP BY cause ON CONFLICT DO UPDATE SET set_aside = excluded.set_aside",
         "DELETE FROM _reel_causes WHERE stream = ? AND lost = 0 AND uncounted = 0 AND set_aside = 0"}) {
-    sqlite::Statement(database, sql).run(id);
+    database.run(sql, id);
   }
 }
 

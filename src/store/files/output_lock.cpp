@@ -12,6 +12,7 @@
 #include "os/error.hpp"
 #include "os/file/fd.hpp"
 #include "sqlite/database.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/files/file_system.hpp"
 
 namespace reel::store {
@@ -77,15 +78,12 @@ fs::path resolve(const fs::path& file) {
     if (!error && not_a_link) return path;
     path = path.parent_path() / target;
   }
-  throw os::system_error(fmt::format("cannot reach {}", os::printable(file.native())), error ? error.value() : ELOOP);
+  fail_to("reach", file, error ? error.value() : ELOOP);
 }
 
 os::LockFile claim_output(const fs::path& file) {
   os::LockFile folder = os::LockFile::try_open(file.parent_path(), O_RDONLY | O_DIRECTORY);
-  if (!folder) {
-    const int error = errno;
-    throw os::system_error(fmt::format("cannot open the folder of {}", os::printable(file.native())), error);
-  }
+  if (!folder) fail_to("open the folder of", file);
   // A folder opens only for reading, which allows only shared locks. So each starter locks and then looks for the
   // other; if both see a rival, both step back for a random time.
   const std::uint64_t byte = lock_byte(file);

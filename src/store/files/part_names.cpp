@@ -10,7 +10,7 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
-#include "sqlite/sidecars.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
 
@@ -49,7 +49,6 @@ std::vector<fs::path> list_once(const fs::path& path) {
     for (const auto& [number, file] : numbered_files(path)) parts.push_back(resolve(file));
     return parts.empty() ? std::vector{resolve(path)} : parts;
   }
-  const std::string name = os::printable(path.native());
   std::set<std::pair<std::string, fs::path>> entries;
   // A long listing can miss a file that is renamed meanwhile, under both its names.
   for (int listing = 0; listing < 2 && !error; ++listing) {
@@ -57,12 +56,12 @@ std::vector<fs::path> list_once(const fs::path& path) {
       if (has_part_name(entry->path())) entries.insert(order_of(entry->path()));
     }
   }
-  if (error) throw os::system_error("cannot list " + name, error.value());
+  if (error) fail_to("list", path, error.value());
   if (entries.empty()) {
     throw Error(Errc::invalid_argument,
                 fmt::format("cannot read {}: it is a folder without .db files; name a recording, or a folder of its "
                             "parts",
-                            name));
+                            os::printable(path.native())));
   }
   for (const auto& [key, entry] : entries) parts.push_back(resolve(entry));
   return parts;

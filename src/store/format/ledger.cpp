@@ -32,34 +32,25 @@ std::optional<StreamEntry> find_entry(const sqlite::Database& database, const st
 }
 
 void remove_entry(const sqlite::Database& database, std::int64_t run, std::int64_t id) {
-  sqlite::Statement(
-      database,
+  database.run(
       "UPDATE _reel_runs SET removed = removed + (SELECT messages - adopted FROM _reel_streams WHERE id = ?1) + "
-      "(SELECT count(*) FROM _reel_set_aside WHERE stream = ?1) WHERE id = ?2")
-      .run(id, run);
+      "(SELECT count(*) FROM _reel_set_aside WHERE stream = ?1) WHERE id = ?2",
+      id, run);
   for (const char* table : {"_reel_causes", "_reel_latched", "_reel_losses", "_reel_publishers", "_reel_repeats",
                             "_reel_schemas", "_reel_set_aside"}) {
-    if (database.has_table(table))
-      sqlite::Statement(database, fmt::format("DELETE FROM {} WHERE stream = ?", table)).run(id);
+    if (database.has_table(table)) database.run(fmt::format("DELETE FROM {} WHERE stream = ?", table), id);
   }
-  sqlite::Statement(database, "DELETE FROM _reel_streams WHERE id = ?").run(id);
-}
-
-StreamEntry add_entry(const sqlite::Database& database, const Stream& stream) {
-  sqlite::Statement(database,
-                    "INSERT INTO _reel_streams (name, topic, type, codec, python_class) VALUES (?, ?, ?, ?, ?)")
-      .run(stream.name, stream.topic, stream.type, stream.codec, stream.python_class);
-  return {.id = sqlite3_last_insert_rowid(database.get())};
+  database.run("DELETE FROM _reel_streams WHERE id = ?", id);
 }
 
 void describe(const sqlite::Database& database, std::int64_t run, std::int64_t id, const Stream& stream) {
-  sqlite::Statement(database, "UPDATE _reel_streams SET expected_rate_hz = coalesce(?, expected_rate_hz) WHERE id = ?")
-      .run(stream.expected_rate_hz, id);
+  database.run("UPDATE _reel_streams SET expected_rate_hz = coalesce(?, expected_rate_hz) WHERE id = ?",
+               stream.expected_rate_hz, id);
   if (stream.schema.empty()) return;
-  sqlite::Statement(database,
-                    "INSERT INTO _reel_schemas (stream, run, text) SELECT ?1, ?2, ?3 "
-                    "WHERE ?3 IS NOT (SELECT text FROM _reel_schemas WHERE stream = ?1 ORDER BY run DESC LIMIT 1)")
-      .run(id, run, stream.schema);
+  database.run(
+      "INSERT INTO _reel_schemas (stream, run, text) SELECT ?1, ?2, ?3 "
+      "WHERE ?3 IS NOT (SELECT text FROM _reel_schemas WHERE stream = ?1 ORDER BY run DESC LIMIT 1)",
+      id, run, stream.schema);
 }
 
 StreamEntry enter_stream(const sqlite::Database& database, std::int64_t run, const Stream& stream,
@@ -78,7 +69,11 @@ StreamEntry enter_stream(const sqlite::Database& database, std::int64_t run, con
     remove_entry(database, run, entry->id);
     entry.reset();
   }
-  if (!entry) entry = add_entry(database, stream);
+  if (!entry) {
+    database.run("INSERT INTO _reel_streams (name, topic, type, codec, python_class) VALUES (?, ?, ?, ?, ?)",
+                 stream.name, stream.topic, stream.type, stream.codec, stream.python_class);
+    entry = StreamEntry{.id = sqlite3_last_insert_rowid(database.get())};
+  }
   describe(database, run, entry->id, stream);
   return *entry;
 }
@@ -92,23 +87,21 @@ void mark_early_end(const sqlite::Database& database) {
 std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arrival, bool loss_exact) {
   if (!database.has_table("_reel_meta")) create_schema(database);
   mark_early_end(database);
-  sqlite::Statement(database,
-                    "INSERT INTO _reel_runs (reel_version, start_ts, end_arrival, loss_exact) VALUES (?, ?, ?, ?)")
-      .run(std::string_view(REEL_VERSION), os::wall_now(), first_arrival, std::int64_t{loss_exact});
+  database.run("INSERT INTO _reel_runs (reel_version, start_ts, end_arrival, loss_exact) VALUES (?, ?, ?, ?)",
+               std::string_view(REEL_VERSION), os::wall_now(), first_arrival, std::int64_t{loss_exact});
   return sqlite3_last_insert_rowid(database.get());
 }
 
 void add_event(const sqlite::Database& database, std::int64_t run, const RunEvent& event) {
-  sqlite::Statement(database,
-                    "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) VALUES (?, ?, ?, ?, ?, ?)")
-      .run(run, event.arrival, event.ts, event.kind, event.value, event.text);
+  database.run("INSERT INTO _reel_events (run, arrival, ts, kind, value, text) VALUES (?, ?, ?, ?, ?, ?)", run,
+               event.arrival, event.ts, event.kind, event.value, event.text);
 }
 
 void add_last_event(const sqlite::Database& database, const RunEvent& event) {
-  sqlite::Statement(database,
-                    "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) "
-                    "SELECT max(id), max(end_arrival), ?, ?, ?, ? FROM _reel_runs")
-      .run(event.ts, event.kind, event.value, event.text);
+  database.run(
+      "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) "
+      "SELECT max(id), max(end_arrival), ?, ?, ?, ? FROM _reel_runs",
+      event.ts, event.kind, event.value, event.text);
 }
 
 RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival) {

@@ -23,8 +23,7 @@ void restamp_row(const sqlite::Database& database, const std::string& stream, st
   const std::int64_t id = row.integer(0);
   const std::uint64_t sum = checksum(ts, row.blob(1));
   row.reset();
-  sqlite::Statement(database, fmt::format("UPDATE {} SET ts = ?, reel_checksum = ? WHERE id = ?", table))
-      .run(ts, sum, id);
+  database.run(fmt::format("UPDATE {} SET ts = ?, reel_checksum = ? WHERE id = ?", table), ts, sum, id);
 }
 
 /// The first `ts` of a stream's ordinary rows in the order `direction`; 0 if it has none.
@@ -56,9 +55,9 @@ void mark_repeat(const sqlite::Database& database, std::uint64_t arrival, const 
       "CREATE TABLE IF NOT EXISTS _reel_repeats (arrival INTEGER PRIMARY KEY, stream INTEGER NOT NULL, "
       "bytes INTEGER NOT NULL, ts REAL, checksum INTEGER)");
   const std::optional<Original>& original = repeat.original;
-  sqlite::Statement(database, "INSERT INTO _reel_repeats VALUES (?, ?, ?, ?, ?)")
-      .run(arrival, repeat.stream, repeat.bytes, original ? std::optional(original->ts) : std::nullopt,
-           original ? std::optional(original->checksum) : std::nullopt);
+  database.run("INSERT INTO _reel_repeats VALUES (?, ?, ?, ?, ?)", arrival, repeat.stream, repeat.bytes,
+               original ? std::optional(original->ts) : std::nullopt,
+               original ? std::optional(original->checksum) : std::nullopt);
 }
 
 void leave_out_repeat_times(const FileView& view, Report& report) {
@@ -108,10 +107,10 @@ void Restamper::write(const sqlite::Database& database) {
     }
   }
   for (const std::string& stream : streams) {
-    sqlite::Statement(database, fmt::format("UPDATE _reel_streams SET first_ts = (SELECT min(ts) FROM {0}), "
-                                            "last_ts = (SELECT max(ts) FROM {0}) WHERE name = ?",
-                                            sqlite::identifier(stream)))
-        .run(stream);
+    database.run(fmt::format("UPDATE _reel_streams SET first_ts = (SELECT min(ts) FROM {0}), "
+                             "last_ts = (SELECT max(ts) FROM {0}) WHERE name = ?",
+                             sqlite::identifier(stream)),
+                 stream);
   }
 }
 
@@ -125,7 +124,7 @@ std::set<std::int64_t> read_latched(const sqlite::Database& database) {
 
 void mark_latched(const sqlite::Database& database, std::int64_t stream) {
   database.execute("CREATE TABLE IF NOT EXISTS _reel_latched (stream INTEGER PRIMARY KEY)");
-  sqlite::Statement(database, "INSERT OR IGNORE INTO _reel_latched VALUES (?)").run(stream);
+  database.run("INSERT OR IGNORE INTO _reel_latched VALUES (?)", stream);
 }
 
 }  // namespace reel::store

@@ -92,19 +92,12 @@ void add_blobs_and_index(const sqlite::Database& database, const std::string& na
       sqlite::identifier(name + "_blob"), sqlite::identifier("_reel_ts_" + name), sqlite::identifier(name)));
 }
 
-bool has_unique_constraint(const sqlite::Database& database, const std::string& table) {
-  constexpr int origin = 3;
-  for (sqlite::Statement indexes(database, fmt::format("PRAGMA index_list({})", sqlite::identifier(table)));
-       indexes.next();) {
-    if (indexes.text(origin) == "u") return true;
-  }
-  return false;
-}
-
 /// An early dimos made `ts` unique, which would refuse the second transform of a tf message. SQLite drops a constraint
 /// only with its table. The tag indexes go too, since SQLite before 3.45 cannot compute them; dimos makes them anew.
 void allow_equal_times(const sqlite::Database& database, const std::string& name) {
-  if (!has_unique_constraint(database, name)) return;
+  constexpr int origin = 3;  // "u" for a UNIQUE constraint.
+  const std::string indexes = fmt::format("PRAGMA index_list({})", sqlite::identifier(name));
+  if (std::ranges::count(database.texts(indexes, origin), "u") == 0) return;
   const std::vector<std::string> columns = database.columns(name);
   database.execute(
       fmt::format("CREATE TABLE _reel_rows AS SELECT * FROM {0}; DROP TABLE {0}", sqlite::identifier(name)));
@@ -124,7 +117,7 @@ void drop_embeddings(const sqlite::Database& database, const std::string& name) 
   if (!sqlite::Statement(database, "SELECT 1 FROM sqlite_master WHERE name = ? AND rootpage = 0").with(table).next())
     return;
   database.execute("PRAGMA writable_schema = ON");
-  sqlite::Statement(database, "DELETE FROM sqlite_master WHERE name = ?").run(table);
+  database.run("DELETE FROM sqlite_master WHERE name = ?", table);
   database.execute("PRAGMA writable_schema = RESET");
   for (const char* part : {"_info", "_chunks", "_rowids", "_vector_chunks00"}) {
     database.execute("DROP TABLE IF EXISTS " + sqlite::identifier(table + part));
@@ -178,7 +171,7 @@ void create_tables_in_bulk(const sqlite::Database& database, std::span<const Str
 
 void create_schema(const sqlite::Database& database) {
   database.execute(common_tables);
-  sqlite::Statement(database, "INSERT INTO _reel_meta (key, value) VALUES ('format_version', ?)").run(format_version);
+  database.run("INSERT INTO _reel_meta (key, value) VALUES ('format_version', ?)", format_version);
 }
 
 void create_stream_tables(const sqlite::Database& database, std::span<const Stream* const> streams) {
@@ -201,9 +194,8 @@ void complete_stream_tables(const sqlite::Database& database, const std::string&
     add_pose_checksums(database);
   }
   add_column(database, name, "value", "NUMERIC");
-  add_column(database, name, "reel_arrival", "INTEGER");
-  add_column(database, name, "reel_checksum", "INTEGER");
-  add_column(database, name, "reel_pose_checksum", "INTEGER");
+  for (const char* own : {"reel_arrival", "reel_checksum", "reel_pose_checksum"})
+    add_column(database, name, own, "INTEGER");
   add_blobs_and_index(database, name);
   if (const std::string rtree = name + "_rtree"; !database.has_table(rtree)) {
     database.execute(fmt::format(rtree_table, sqlite::identifier(rtree)));
@@ -221,7 +213,7 @@ void drop_stream_tables(const sqlite::Database& database, const std::string& nam
     // IF EXISTS would also find a built-in table, such as `dbstat`, and fail.
     if (database.has_table(name + part)) database.execute("DROP TABLE " + sqlite::identifier(name + part));
   }
-  sqlite::Statement(database, "DELETE FROM _streams WHERE name = ?").run(name);
+  database.run("DELETE FROM _streams WHERE name = ?", name);
 }
 
 StreamReport scan_rows(const sqlite::Database& database, const std::string& name, std::int64_t after,

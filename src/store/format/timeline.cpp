@@ -23,8 +23,4 @@ os::Duration Timeline::advance(std::chrono::microseconds time) {
                                             : os::Duration::max() / 2;
 }
 
-void Timeline::note_step(std::chrono::microseconds step) {
-  if (latest_) *latest_ += step;
-}
-
 }  // namespace reel::store

@@ -21,7 +21,9 @@ class Timeline {
   /// The place of the file's next message, of `time`.
   [[nodiscard]] os::Duration advance(std::chrono::microseconds time);
   /// The clock is known to have been set by so much before the next message.
-  void note_step(std::chrono::microseconds step);
+  void note_step(std::chrono::microseconds step) {
+    if (latest_) *latest_ += step;
+  }
 
  private:
   // Floating point, because the times are a file's and their differences could overflow. Real ones are exact in it.

@@ -7,24 +7,17 @@
 #include <unistd.h>
 
 #include "codec/registry.hpp"
-#include "os/error.hpp"
-#include "sqlite/sidecars.hpp"
+#include "store/files/durable_files.hpp"
 #include "store/read/verify.hpp"
 
 namespace reel::store {
 namespace {
 
-std::vector<std::string> select_texts(const sqlite::Database& database, const std::string& sql) {
-  std::vector<std::string> texts;
-  for (sqlite::Statement rows(database, sql); rows.next();) texts.emplace_back(rows.text(0));
-  return texts;
-}
-
 /// Rows added to a damaged tree, or on pages that a damaged free list gives out, could not be trusted either.
 void require_sound(const FileView& view) {
   const sqlite::Database& database = view.database();
   const auto check = [&](const std::string& scope) {
-    std::string finding = select_texts(database, fmt::format("PRAGMA quick_check({})", scope)).at(0);
+    std::string finding = database.texts(fmt::format("PRAGMA quick_check({})", scope)).at(0);
     std::ranges::replace(finding, '\n', ' ');
     if (finding != "ok") throw view.damaged(finding.substr(0, 200));
   };
@@ -41,7 +34,7 @@ void require_sound(const FileView& view) {
     check("1");
   } else {
     const char* tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage AND name NOT GLOB '*_blob'";
-    for (const std::string& table : select_texts(database, tables)) check(sqlite::identifier(table));
+    for (const std::string& table : database.texts(tables)) check(sqlite::identifier(table));
   }
   static_cast<void>(view.ledger());
 }
@@ -80,16 +73,13 @@ ExistingFile read_streams(const FileView& view, bool replacing) {
                        .expected_rate_hz = totals.expected_rate_hz});
     if (!replacing) previous.continued.emplace(totals.name, streams.back());
   }
-  previous.names = {std::move(streams), select_texts(view.database(), "SELECT name FROM sqlite_master"), replacing};
+  previous.names = {std::move(streams), view.database().texts("SELECT name FROM sqlite_master"), replacing};
   return previous;
 }
 
 ExistingFile read_existing(const std::filesystem::path& file, bool replacing, const KnownPublishers& earlier) {
   // SQLite would open it for reading instead, and leave sidecars beside it.
-  if (::faccessat(AT_FDCWD, file.c_str(), R_OK | W_OK, AT_EACCESS) != 0) {
-    const int error = errno;
-    throw os::system_error(fmt::format("cannot add to {}", os::printable(file.native())), error);
-  }
+  if (::faccessat(AT_FDCWD, file.c_str(), R_OK | W_OK, AT_EACCESS) != 0) fail_to("add to", file);
   try {
     const FileView view(file, FileView::Claim::ours);
     ExistingFile previous;

@@ -6,9 +6,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "sqlite/journal.hpp"
-#include "sqlite/vfs/commit_point.hpp"
-#include "sqlite/vfs/exclusive_file.hpp"
-#include "sqlite/vfs/gather.hpp"
+#include "sqlite/vfs/write_shims.hpp"
 #include "store/files/durable_files.hpp"
 #include "store/files/file_watch.hpp"
 #include "store/files/output_lock.hpp"
@@ -86,7 +84,13 @@ struct Writer::Impl {
     // SQLite syncs the folder for a new journal too, but ignores a failure. A power cut must neither take that journal
     // nor bring back the other mode's.
     sync_folder_of(file);
-    if (continues) run = add_run(options.notes);
+    if (continues) {
+      database->execute("BEGIN IMMEDIATE");
+      run = start_run(*database, previous.end_arrival, loss_exact);
+      add_notes(*database, run, options.notes);
+      database->execute("COMMIT");
+      unsynced = true;
+    }
     appender.emplace(*database, run, previous, Report{.loss_exact = loss_exact, .meta = options.notes});
     sqlite3_busy_timeout(database->get(), 0);
     watch.emplace(*database, file, journal->suffix(), lock.get(), options.notes);
@@ -97,15 +101,6 @@ struct Writer::Impl {
     const std::uint64_t wanted = std::min(cache_bytes_min + streams * cache_bytes_per_stream, cache_bytes_max);
     if (wanted != cache_bytes) database->execute(fmt::format("PRAGMA cache_size = -{}", wanted / os::kib));
     cache_bytes = wanted;
-  }
-
-  std::int64_t add_run(const Notes& notes) {
-    database->execute("BEGIN IMMEDIATE");
-    const std::int64_t run = start_run(*database, previous.end_arrival, loss_exact);
-    add_notes(*database, run, notes);
-    database->execute("COMMIT");
-    unsynced = true;
-    return run;
   }
 
   std::int64_t create(const WriterOptions& options) {
@@ -151,20 +146,6 @@ struct Writer::Impl {
                                       .error = std::string(error),
                                       .error_code = error.empty() ? "" : to_string(code),
                                       .loss_exact = loss_exact && !sync_failure});
-    });
-  }
-
-  Commit note_removed(const PartNumbers& parts) {
-    return transact([&] {
-      if (!database->try_execute("BEGIN IMMEDIATE")) return Commit::locked;
-      try {
-        add_removed(*database, parts);
-        database->execute("COMMIT");
-      } catch (const Error&) {
-        sqlite3_exec(database->get(), "ROLLBACK", nullptr, nullptr, nullptr);
-        throw;
-      }
-      return Commit::done;
     });
   }
 
@@ -294,7 +275,19 @@ Commit Writer::commit(const Batch& batch) {
 
 Commit Writer::note_removed(const PartNumbers& parts) {
   impl_->require_open();
-  return parts.empty() ? Commit::done : impl_->note_removed(parts);
+  if (parts.empty()) return Commit::done;
+  const sqlite::Database& database = *impl_->database;
+  return impl_->transact([&] {
+    if (!database.try_execute("BEGIN IMMEDIATE")) return Commit::locked;
+    try {
+      add_removed(database, parts);
+      database.execute("COMMIT");
+    } catch (const Error&) {
+      sqlite3_exec(database.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+      throw;
+    }
+    return Commit::done;
+  });
 }
 
 void Writer::sync() {
