@@ -1,4 +1,5 @@
 import asyncio
+import copy
 import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +28,7 @@ def test_a_message_carries_its_payload_and_origin():
         assert (message.publisher, message.sequence, message.latched) == (publisher.id, 0, False)
         assert before <= message.publish_time <= time.monotonic()
         assert message.data.readonly
+        assert bytes(copy.copy(message)) == b"abc"
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,7 @@ void bind_publisher(py::module_& module) {
            "Raises BufferError, and stays open, while any view of it exists: that could change a published message.")
       .def(
           "abandon", [](Lent& self) { self.slot.reset(); }, "Publishes nothing. The slot goes back with its last view.")
+      .def("__copy__", [](const py::object& self) { return self; })
       .def("__enter__", [](const py::object& self) { return self; })
       .def("__exit__", [](Lent& self, py::handle error_type, const py::args& /*rest*/) {
         Lent ending{std::move(self.slot)};  // Abandoned here, unless the commit succeeds.

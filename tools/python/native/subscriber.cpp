@@ -88,6 +88,7 @@ void bind_subscriber(py::module_& module) {
           "release", [](Borrowed& self) { self.message.reset(); },
           "Ends the use of this object. Views made of it stay valid, and keep the slot.")
       .def("__bytes__", [](const Borrowed& self) { return to_bytes(self.get().data()); })
+      .def("__copy__", [](const py::object& self) { return self; })
       .def("__enter__", [](const py::object& self) { return self; })
       .def("__exit__", [](Borrowed& self, const py::args& /*error*/) { self.message.reset(); });
 
