@@ -3,6 +3,7 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "os/error.hpp"
 #include "os/wait/thread.hpp"
 
 namespace reel::async {
@@ -11,7 +12,11 @@ namespace asio = boost::asio;
 
 Child::Child(const char* name, Signal& changed) : changed_(changed) {
   // The first timer opens the context's descriptors. A lack of them must show here, and not in the middle of a run.
-  const asio::steady_timer first(context_);
+  try {
+    const asio::steady_timer first(context_);
+  } catch (const boost::system::system_error& error) {
+    throw os::system_error(std::string("cannot start ") + name, error.code().value());
+  }
   thread_ = os::start_thread(name, [this] {
     context_.run();
     ended_.store(true);

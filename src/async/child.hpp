@@ -19,6 +19,7 @@ namespace reel::async {
 class Child {
  public:
   /// Starts the thread. `name` is a literal. `changed` is notified by cancel() and at the end, and must outlive it.
+  /// Throws Error.
   Child(const char* name, Signal& changed);
   /// Blocks until it has ended, if it was started.
   ~Child();

@@ -14,7 +14,7 @@ namespace reel {
 namespace codec {
 namespace {
 
-/// Stores a message as it came. The one of these that checks it is `pickle`.
+/// Stores a message as it came. As `pickle`, it first checks that the message is framed as a pickle.
 class Plain final : public BuiltIn {
  public:
   using BuiltIn::BuiltIn;
@@ -85,7 +85,7 @@ bool dimos_reads(const msg::MessageType& type, std::string_view id) noexcept {
 
 std::string python_class(const msg::MessageType& type, std::string_view id) {
   // A pickle names its own class. dimos only needs one that it can import.
-  if (dimos_use_of(id) == Dimos::untyped) return "builtins.object";
+  if (dimos_use_of(id) == Dimos::untyped && !type.is_own_version()) return "builtins.object";
   return dimos_reads(type, id) ? type.python_class() : "";
 }
 

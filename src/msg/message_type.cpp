@@ -40,9 +40,7 @@ MessageType::MessageType(std::string_view name, const Type* schema)
       pose_path_(find_pose()) {}
 
 std::string MessageType::python_class() const {
-  // dimos's class would refuse the messages of a user's own version of its type.
-  const bool is_own = standard_ != nullptr && schema_ != nullptr && standard_->fingerprint != schema_->fingerprint;
-  return encoding_ != nullptr && !is_own ? encoding_->python_class(name_) : "";
+  return encoding_ != nullptr && !is_own_version() ? encoding_->python_class(name_) : "";
 }
 
 Bytes MessageType::write_image(const Image& image) const {

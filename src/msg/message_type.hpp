@@ -44,6 +44,10 @@ class MessageType {
   [[nodiscard]] const Type* schema() const noexcept { return schema_; }
   /// The schema as the text that a recording keeps. Empty if the type is unknown.
   [[nodiscard]] std::string definition() const { return schema_ != nullptr ? encoding_->definition(*schema_) : ""; }
+  /// Whether it is a user's own version of a standard type, whose messages dimos's class would refuse.
+  [[nodiscard]] bool is_own_version() const noexcept {
+    return standard_ != nullptr && schema_ != nullptr && standard_->fingerprint != schema_->fingerprint;
+  }
   /// The class with which dimos decodes such messages. Empty if it has none.
   [[nodiscard]] std::string python_class() const;
 

@@ -18,18 +18,14 @@ namespace asio = boost::asio;
 
 namespace {
 
-std::vector<std::string> blind_spots(const Wiring& wiring) {
+/// What the sources cannot tell of their losses, which makes the file's count inexact.
+std::vector<std::string> note_blind_spots(Wiring& wiring) {
   std::vector<std::string> spots;
   for (const auto& source : wiring.sources) {
     if (!source->blind_spot().empty()) spots.emplace_back(source->blind_spot());
   }
+  wiring.store.loss_exact &= spots.empty();
   return spots;
-}
-
-store::WriterOptions store_options(const Wiring& wiring) {
-  store::WriterOptions options = wiring.store;
-  options.loss_exact = options.loss_exact && blind_spots(wiring).empty();
-  return options;
 }
 
 }  // namespace
@@ -38,7 +34,7 @@ store::WriterOptions store_options(const Wiring& wiring) {
 /// and so may be what is stuck.
 class Session::Coroutine {
  public:
-  Coroutine(Session& session, const Wiring& wiring);
+  Coroutine(Session& session, Wiring& wiring);
 
   [[nodiscard]] Output& output() const noexcept { return strand_.output(); }
   void take_sources(std::vector<std::unique_ptr<transport::Source>> sources);
@@ -71,7 +67,8 @@ class Session::Coroutine {
   std::uint64_t committed_ = 0;
   os::Time moved_at_;
 
-  // Each child comes before the object that uses its executor.
+  // Each comes before the object that uses its executor, and all before the file, which a failure to start must spare.
+  std::optional<async::Child> control_{std::in_place, "reel-control", changed_};
   async::Child writing_{"reel-writer", changed_};
   async::Child closing_{"reel-closer", changed_};
   async::Child ingesting_{"reel-ingest", changed_};
@@ -80,7 +77,6 @@ class Session::Coroutine {
   WriterStrand strand_;
   std::optional<Remote> remote_;
   std::optional<Ingest> ingest_;
-  std::optional<async::Child> control_{std::in_place, "reel-control", changed_};
 };
 
 asio::awaitable<void> Session::Coroutine::run() {
@@ -204,16 +200,16 @@ void Session::Coroutine::say_last_words() {
   output().declare(session_.catalog_.declare(Catalog::Moment::close));
 }
 
-Session::Coroutine::Coroutine(Session& session, const Wiring& wiring)
+Session::Coroutine::Coroutine(Session& session, Wiring& wiring)
     : session_(session),
       graces_(wiring.graces),
       wants_remote_(wiring.remote_control),
-      blind_spots_(blind_spots(wiring)),
-      strand_(writing_.executor(), session.options_, store_options(wiring), session.handover_, session.log_) {}
+      blind_spots_(note_blind_spots(wiring)),
+      strand_(writing_.executor(), session.options_, wiring.store, session.handover_, session.log_) {}
 
 void Session::Coroutine::take_sources(std::vector<std::unique_ptr<transport::Source>> sources) {
-  ingest_.emplace(ingesting_.executor(), record::resume(std::move(sources), output().publishers()), session_.admission_,
-                  session_.handover_, session_.log_, [this] {
+  ingest_.emplace(ingesting_.executor(), record::resume(std::move(sources), output().earlier().publishers),
+                  session_.admission_, session_.handover_, session_.log_, [this] {
                     if (remote_) remote_->catch_up();
                   });
   started_ = os::Clock::now();
@@ -226,7 +222,7 @@ void Session::Coroutine::start() {
   output().declare(session_.catalog_.declare(Catalog::Moment::start));
   try {
     if (wants_remote_) remote_.emplace(serving_.emplace("reel-remote", changed_).executor(), session_);
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     // The run matters more than the view of it.
     session_.log_(LogLevel::warning,
                   fmt::format("`reel status` and `reel ctl` cannot reach this run: {}", error.what()));

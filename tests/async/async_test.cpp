@@ -2,11 +2,13 @@
 
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/post.hpp>
+#include <sys/resource.h>
 
 #include "async/await.hpp"
 #include "async/byte_budget.hpp"
 #include "async/child.hpp"
 #include "async/gate.hpp"
+#include "os/error.hpp"
 #include "reel/async_subscriber.hpp"
 #include "shm/helpers.hpp"
 #include "support/coroutine.hpp"
@@ -165,6 +167,20 @@ asio::awaitable<void> clean_up_when_cancelled(async::Signal& changed, std::stop_
   co_await async::wait_until(changed, cancelled);
   const asio::any_io_executor executor = co_await asio::this_coro::executor;
   asio::post(executor, [&cleaned_up] { cleaned_up = true; });
+}
+
+TEST(Child, SaysWhatToDoWithoutDescriptors) {
+  async::Signal changed;
+  rlimit usual{};
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &usual), 0);
+  const auto start_without = [&] {
+    const rlimit none{0, usual.rlim_max};
+    const auto restore = [](const rlimit* limit) { ::setrlimit(RLIMIT_NOFILE, limit); };
+    const std::unique_ptr<const rlimit, decltype(restore)> restored(&usual, restore);
+    ::setrlimit(RLIMIT_NOFILE, &none);
+    return async::Child("child", changed).ended();
+  };
+  EXPECT_THAT(start_without, FailsWith(os::system_error("", EMFILE).code(), "ulimit -n"));
 }
 
 TEST(Child, IsJoinedOnlyAfterItsCancellationAndAllThatItSpawned) {

@@ -38,6 +38,19 @@ fs::path result_of(Session& session, const std::shared_ptr<record::PartOrder>& o
 /// Each message is a part of its own.
 RecorderOptions tiny_parts() { return {.output = output(), .from = {}, .split_bytes = 1}; }
 
+TEST(Split, AStreamThatIsFirstHeardInALaterPartKeepsTheCodecOfTheFileAppendedTo) {
+  {
+    Running first({.output = output(), .from = {}, .streams = {{"a", {.codec = make_codec("lz4+lcm")}}}});
+    append(first, "/a#pkg.A", counted(0));
+  }
+  Running session({.output = output(), .from = {}, .on_existing = OnExisting::append});
+  append(session, "/b", counted(1));
+  EXPECT_EQ(result_of(session, session.split()), part(1));
+  append(session, "/a#pkg.A", counted(2));
+  EXPECT_EQ(finish(session).state, State::closed);
+  EXPECT_EQ(stream_in(Recording(part(2)).report(), "a").codec, "lz4+lcm");
+}
+
 TEST(Split, AStuckCloseHoldsUpNoRowAndOnlyThenTheSplits) {
   FaultVfs vfs;
   Barrier disk;

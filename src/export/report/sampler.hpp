@@ -13,7 +13,7 @@ class Sampler {
   explicit Sampler(const ExportOptions& options)
       : types_(options.types), decoder_(options.codecs, codec::Decoder::Jpeg::keep) {}
 
-  /// Only such streams are sampled.
+  /// Call it for each stream that is to be sampled.
   void add_stream(std::size_t place, const input::Stream& stream);
   /// `reader` stands at `item`, the `index`th of its stream's `result.messages`.
   void sample(input::Reader& reader, const store::Item& item, std::uint64_t index, StreamSurvey& result);

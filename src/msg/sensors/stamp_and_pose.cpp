@@ -26,16 +26,15 @@ std::optional<double> to_seconds(const Value& time) {
   const auto sec = time["sec"].integer();
   const auto nsec = either(time, "nsec", "nanosec").integer();
   if (!sec || !nsec) return std::nullopt;
-  const double seconds = static_cast<double>(*sec) + static_cast<double>(*nsec) / 1e9;
-  if (seconds == 0) return std::nullopt;
-  return seconds;
+  return static_cast<double>(*sec) + static_cast<double>(*nsec) / 1e9;
 }
 
 /// Reads `stamp` (or `timestamp`) and `frame_id` from the struct's `header`, or else from the struct itself.
 /// Does not allocate, and does not look at what follows those fields.
 Stamp read_stamp(Value holder) noexcept {
   if (const Value header = holder["header"]) holder = header;
-  return {to_seconds(either(holder, "stamp", "timestamp")), holder["frame_id"].string().value_or("")};
+  const std::optional<double> ts = to_seconds(either(holder, "stamp", "timestamp"));
+  return {ts != 0.0 ? ts : std::nullopt, holder["frame_id"].string().value_or("")};
 }
 
 const Field* scalar(const Type& type, std::string_view name) {
@@ -119,11 +118,13 @@ std::optional<Pose> MessageType::pose(ByteView message) const noexcept {
 void MessageType::add_transforms(TfTree& tree, ByteView message, double arrival) const {
   Value transforms = fields(message)["transforms"];
   while (const Value transform = transforms.pop_front()) {
-    const Stamp when = read_stamp(transform);
+    const Value header = transform["header"];
+    const auto ts = to_seconds(header["stamp"]);
+    const auto parent = header["frame_id"].string();
     const auto child = transform["child_frame_id"].string();
     const auto where = read_pose(transform["transform"]);
-    if (!child || !where) return;
-    tree.add({when.frame_id, *child, when.ts.value_or(arrival), *where});
+    if (!ts || !parent || !child || !where) return;
+    tree.add({*parent, *child, *ts != 0 ? *ts : arrival, *where});
   }
 }
 

@@ -1,17 +1,15 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <stop_token>
 
-#include "os/clock.hpp"
+#include "os/wait/mutex.hpp"
 
 namespace reel::os {
 
 /// False, and at once, if a stop is requested before `time`.
 inline bool sleep_until(Time time, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
+  Mutex mutex;
+  Lock lock(mutex);
   std::condition_variable_any().wait_until(lock, stop, time, [] { return false; });
   return !stop.stop_requested();
 }

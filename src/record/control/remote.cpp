@@ -123,6 +123,7 @@ struct Remote::Impl {
 
   /// It waits only briefly, because the log's callback can hold this thread up.
   void catch_up() {
+    if (session.handover().state.finished()) return;  // Its thread may have ended.
     if (caught_up.valid() && caught_up.wait_for(os::Duration()) != std::future_status::ready) return;
     const auto task = std::make_shared<std::packaged_task<void()>>([this] {
       if (!stopped && !dispatcher->failure()) std::ignore = dispatcher->pump();

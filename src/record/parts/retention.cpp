@@ -9,7 +9,6 @@
 
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "store/files/backups.hpp"
 #include "store/files/durable_files.hpp"
 #include "store/files/file_system.hpp"
 #include "store/files/output_lock.hpp"
@@ -26,21 +25,6 @@ namespace fs = std::filesystem;
 /// What the note and the close may still add to a part.
 constexpr std::uint64_t closing_bytes = std::uint64_t{2} * store::page_bytes;
 
-void tell_of_backed_up_parts(const fs::path& name, Handover& handover, Log& log) {
-  constexpr std::size_t named_max = 3;
-  const std::vector<fs::path> folders = store::backed_up_parts(name);
-  if (folders.empty()) return;
-  std::string names;
-  for (std::size_t i = 0; i < std::min(folders.size(), named_max); ++i) {
-    names += (i > 0 ? ", " : "") + os::printable(folders[i].filename().native());
-  }
-  if (folders.size() > named_max) names += fmt::format(" and {} more", folders.size() - named_max);
-  const std::string text = fmt::format(
-      "--keep-backups has no effect on the folders of runs in parts ({}); delete those that you no longer need", names);
-  log(LogLevel::warning, text);
-  std::ignore = handover.commands.note({.kind = event_kind::unmet, .text = text});
-}
-
 }  // namespace
 
 Retention::Retention(const RecorderOptions& options, const RunFiles& files, Handover& handover, Log& log)
@@ -50,9 +34,6 @@ Retention::Retention(const RecorderOptions& options, const RunFiles& files, Hand
       handover_(handover),
       log_(log),
       removed_(files.removed()) {
-  if (options.keep_backups && options.on_existing == OnExisting::backup) {
-    tell_of_backed_up_parts(files.name(), handover, log);
-  }
   if (!keep_bytes_) return;
   for (const fs::path& file : files.earlier()) parts_.push_back({file.filename()});
 }

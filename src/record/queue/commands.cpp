@@ -11,7 +11,7 @@ constexpr std::size_t orders_max = 4096;
 }  // namespace
 
 os::Time Commands::moment_of(os::Time given) const {
-  if (queue_.sealed_ || given >= state_.stopped_at()) {
+  if (queue_.sealed_ || (state_.stopping() && given >= state_.stopped_at())) {
     throw Error(Errc::stopped, "the recorder is stopping or has stopped; start another");
   }
   if (queue_.sequencer_.orders() >= orders_max) {

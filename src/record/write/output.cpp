@@ -4,9 +4,12 @@
 #include <thread>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "os/causes.hpp"
 #include "os/error.hpp"
+#include "store/files/backups.hpp"
+#include "store/format/event_kinds.hpp"
 
 namespace reel::record {
 
@@ -23,6 +26,18 @@ void Output::announce() const {
   for (const std::filesystem::path& backup : files_.backups()) {
     log_(LogLevel::info, fmt::format("the existing file is now {}", os::printable(backup.string())));
   }
+  if (!options_.keep_backups || options_.on_existing != OnExisting::backup) return;
+  constexpr std::size_t named_max = 3;
+  std::vector<std::string> names;
+  for (const auto& folder : store::backed_up_parts(files_.name()))
+    names.push_back(os::printable(folder.filename().native()));
+  if (names.empty()) return;
+  const std::string text = fmt::format(
+      "--keep-backups has no effect on the folders of runs in parts ({}{}); delete those that you no longer need",
+      fmt::join(std::span(names).first(std::min(names.size(), named_max)), ", "),
+      names.size() > named_max ? fmt::format(" and {} more", names.size() - named_max) : "");
+  log_(LogLevel::warning, text);
+  std::ignore = handover_.commands.note({.kind = event_kind::unmet, .text = text});
 }
 
 void Output::work(const Job& job) {

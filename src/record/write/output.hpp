@@ -20,7 +20,6 @@ class Output {
 
   /// What the file held before. It never changes, and may be used from any thread while this object lives.
   [[nodiscard]] const store::ExistingFile& earlier() const { return earlier_; }
-  [[nodiscard]] const store::KnownPublishers& publishers() const { return earlier_.publishers; }
   /// Logs what became of an existing file.
   void announce() const;
   /// Has these streams made, rows or not. Call it before the first job, or after the last.

@@ -136,14 +136,13 @@ bool WriteLoop::commit(std::span<const Entry* const> entries) {
     cadence_.found_locked(os::Clock::now());
     return false;
   }
-  for (const Entry* entry : entries) {
-    const PoseResolver::Placement placement = placements_.front();
-    placements_.pop_front();
-    positions_.note(*entry);
-    if (!entry->is_numbered()) continue;
-    limits_.add(*entry);
-    context_.note(*entry, placement.pose);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    positions_.note(*entries[i]);
+    if (!entries[i]->is_numbered()) continue;
+    limits_.add(*entries[i]);
+    context_.note(*entries[i], placements_[i].pose);
   }
+  placements_.erase(placements_.begin(), placements_.begin() + std::ssize(entries));
   if (std::ranges::count(events, event_kind::resume, &RunEvent::kind) > 0) positions_.forget();
   host_monitor_.events().written(events.size());
   update_report();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <optional>
 #include <span>
 
@@ -58,7 +57,7 @@ class WriteLoop final : public Output {
   PartWriter part_;
   std::filesystem::path folder_ = files_.name().parent_path();  ///< As the user last heard of it.
   /// Of the oldest entries in the queue. A locked commit may be retried with fewer, so each stays until its own commit.
-  std::deque<PoseResolver::Placement> placements_;
+  std::vector<PoseResolver::Placement> placements_;
   PartLimits limits_;
   Cadence cadence_;
   os::Time started_ = os::Clock::now();  ///< This part.

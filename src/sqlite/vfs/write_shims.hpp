@@ -10,13 +10,13 @@
 
 namespace reel::sqlite {
 
-/// Shims for the one connection that writes `database` under Storage::shared. They join SQLite's writes of single pages
+/// Shims for the one connection that writes `database` with a WAL. They join SQLite's writes of single pages
 /// into large aligned ones, which cost the kernel less than half as much, and start their write-back at once. Bytes are
 /// held back only while no other connection can learn of them, and only where SQLite still makes a call that can report
 /// their failure.
 [[nodiscard]] ShimVfs::Wrap gather_writes(const std::filesystem::path& database);
 
-/// Shims for the one connection to `database` under Storage::exclusive. Pages go to the device in large direct writes,
+/// Shims for the one connection to `database` under an exclusive lock. Pages go to the device in large direct writes,
 /// several at once, into room that was allocated ahead. Nobody else can look before the lock is given up, and SQLite
 /// syncs before it counts a transaction as done, so that is when they are awaited.
 [[nodiscard]] ShimVfs::Wrap write_exclusively(const std::filesystem::path& database);

@@ -340,8 +340,8 @@ void LedgerCopy::widen_ends(std::int64_t after_run, const Span& all) const {
   database.run(
       "UPDATE _reel_losses SET last_ts = max(last_ts, coalesce((SELECT min(start_ts) FROM _reel_runs "
       "WHERE _reel_runs.id > ?1 AND duration_s > 0 AND start_ts >= last_ts), ?2)) "
-      "WHERE run > ?1 AND cause IN ('recorder_died', 'run_failed', ?3)",
-      after_run, all.last, cause::run_unfinished);
+      "WHERE run > ?1 AND cause IN (?3, ?4, ?5)",
+      after_run, all.last, cause::recorder_died, cause::run_failed, cause::run_unfinished);
   database.run(
       "UPDATE _reel_losses SET first_ts = iif(first_ts <= ?2, min(first_ts, ?3), first_ts), "
       "last_ts = iif(last_ts >= ?4, max(last_ts, ?5), last_ts) WHERE run > ?1 AND cause = ?6",

@@ -177,10 +177,7 @@ void FileView::check_length() const {
   const std::uint64_t elsewhere = wal_bytes > 0 ? wal_bytes + 65536 : 0;
   sqlite3_int64 bytes = 0;
   database_->check(database_->main_file()->pMethods->xFileSize(database_->main_file(), &bytes));
-  // Not the tables of these names, which a stream can hide.
-  const std::uint64_t wanted =
-      std::stoull(database_->pragma("page_count")) * std::stoull(database_->pragma("page_size"));
-  if (static_cast<std::uint64_t>(bytes) + elsewhere < wanted) {
+  if (static_cast<std::uint64_t>(bytes) + elsewhere < static_cast<std::uint64_t>(database_->bytes())) {
     throw Error(Errc::damaged, fmt::format("cannot read {}: it is cut short, and so incomplete; copy it again, "
                                            "together with any -wal or -journal file",
                                            database_->name()));

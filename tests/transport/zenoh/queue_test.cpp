@@ -47,6 +47,7 @@ TEST(ZenohCutWatch, TellsAPeerThatWasCutOffFromOneThatIsSlowOrMayHaveQuit) {
   EXPECT_EQ(watch.verdict(false), "");
   watch.see({"a", "b", "d"}, start + 10s);
   EXPECT_THAT(watch.verdict(false), testing::HasSubstr("1 Zenoh peer left"));
+  EXPECT_THAT([&] { return watch.verdict(true); }, cut_off);
   watch.see({"a", "b", "c", "d"}, start + 11s);
   EXPECT_THAT([&] { return watch.verdict(false); }, cut_off);
   watch.waited(2s, start + 20s);

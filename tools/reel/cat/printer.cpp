@@ -41,7 +41,10 @@ class Printer {
     std::optional<StopRelay> relay;
     if (!flags_.images.empty()) relay.emplace();
     // Before the rows, since a run that closes meanwhile has more of them. A follower knows only afterwards.
-    if (!flags_.follow) tell_of_input();
+    if (!flags_.follow) {
+      tell_of_input();
+      input_.part_set().find_new_parts();
+    }
     bool wants_more = true;
     const auto visit = [&](const Row& row) { return wants_more = show(row); };
     try {

@@ -2,9 +2,11 @@
 
 #include <csignal>
 #include <optional>
+#include <ranges>
 #include <thread>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <termios.h>
 #include <unistd.h>
@@ -148,7 +150,8 @@ Exit play_file(const Arguments& arguments) {
 std::vector<Option> transport_options(PlayOptions& options) {
   ZenohOptions& zenoh = options.zenoh;
   return {
-      {"--lcm-url", "URL", "The LCM bus (default LCM_DEFAULT_URL, else LCM's own)", store(options.lcm.url)},
+      {"--lcm-url", "URL", "The LCM bus (default: LCM_DEFAULT_URL, else udpm://239.255.76.67:7667)",
+       store(options.lcm.url)},
       {"--zenoh-mode", "MODE", "peer (default), client or router",
        store(zenoh.mode, one_of<std::string>({{"peer", "peer"}, {"client", "client"}, {"router", "router"}}))},
       {"--zenoh-connect", "ENDPOINT", "A Zenoh peer or router; repeatable", add_to(zenoh.connect), Occurs::any_number},
@@ -164,6 +167,7 @@ Command play_command() {
   PlayOptions& options = arguments->options;
   std::vector<std::pair<std::string_view, Transport>> transports;
   for (const transport::Entry& entry : transport::table()) transports.emplace_back(entry.name, entry.id);
+  const auto names = std::views::keys(transports);
   return {
       .name = "play",
       .summary = "Publish the messages of a recording or an LCM log, with their original timing",
@@ -174,7 +178,8 @@ Command play_command() {
           "Keys: space pauses and resumes, s steps one message, q quits.",
       .options = join(
           {{{"FILE", "", "A recording, a folder of its parts, or an LCM log", store(arguments->file), Occurs::once},
-            {"--to", "TRANSPORT", "Where to publish: shm (default), lcm or zenoh",
+            {"--to", "TRANSPORT",
+             fmt::format("Where to publish: {} (default shm, shared memory)", fmt::join(names, ", ")),
              store(options.to, one_of(transports))},
             {"--speed", "X", "2 plays twice as fast; 0 plays as fast as the queued subscribers read (default 1)",
              store(options.speed, parse_number)},
