@@ -10,7 +10,6 @@
 #include "store/files/part_names.hpp"
 #include "store/format/schema.hpp"
 #include "store/read/joined_report.hpp"
-#include "store/read/time_order.hpp"
 
 namespace reel::input {
 

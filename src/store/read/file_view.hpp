@@ -50,8 +50,6 @@ class FileView {
   /// The stream's newest schema; empty if it has none.
   [[nodiscard]] std::string schema(const StoredStream& stream) const;
 
-  // In file_report.cpp.
-
   /// What the ledger says, with an item for each of streams().
   [[nodiscard]] Report ledger() const;
   /// The ledger, the rates, and a scan of the rows that the ledger does not count.

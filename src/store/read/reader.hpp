@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <set>
@@ -88,5 +89,17 @@ class Reader {
 /// A reader that has one part open at a time, and leaves out the repeats of all parts but the first. `part_set` must
 /// outlive it.
 [[nodiscard]] std::unique_ptr<Reader> read_parts(PartSet& part_set, const Selection& selection, ReaderOptions options);
+
+/// A stamp may be infinite, and the default range has no end.
+[[nodiscard]] inline bool is_before_end(const ReadOptions& options, double ts) {
+  return ts < options.ts_max || options.ts_max == std::numeric_limits<double>::infinity();
+}
+[[nodiscard]] inline bool is_in_range(const ReadOptions& options, double ts) {
+  return ts >= options.ts_min && is_before_end(options, ts);
+}
+
+/// Calls `visit` with the rows that `options` ask for, by `ts` and then by arrival, until it returns false. A part is
+/// open only while its rows are due. Throws Error.
+void read_by_time(PartSet& part_set, const ReadOptions& options, const std::function<bool(Row&)>& visit);
 
 }  // namespace reel::store

@@ -1,4 +1,4 @@
-#include "store/read/time_order.hpp"
+// Reading by `ts` instead of by arrival.
 
 #include <algorithm>
 #include <map>
