@@ -61,7 +61,33 @@ class Pacer {
       : control_(control), speed_(speed), stop_(std::move(stop)) {}
 
   /// Waits for the message that is at `time` on the play's own line, and at `position` in the file. False on a stop.
-  [[nodiscard]] bool wait(os::Duration time, os::Duration position);
+  [[nodiscard]] bool wait(os::Duration time, os::Duration position) {
+    PlayControl::Impl& control = *control_.impl_;
+    os::Lock lock(control.mutex);
+    if (!anchor_) anchor_ = {os::Clock::now(), time};
+    while (!stop_.stop_requested()) {
+      if (control.steps > 0) {
+        --control.steps;
+        anchor_ = {os::Clock::now(), time};
+        break;
+      }
+      if (control.paused) {
+        const os::Time since = os::Clock::now();
+        control.changed.wait(lock, stop_,
+                             [&]() REEL_REQUIRES(control.mutex) { return !control.paused || control.steps > 0; });
+        anchor_->clock += os::Clock::now() - since;
+      } else if (const os::Time now = os::Clock::now(); due(time) <= now) {
+        // After a stall, such as Ctrl-Z, what was missed must not reach a robot as one burst.
+        if (due(time) < now - catch_up_max) anchor_ = {now, time};
+        break;
+      } else {
+        control.changed.wait_until(lock, stop_, due(time),
+                                   [&]() REEL_REQUIRES(control.mutex) { return control.paused; });
+      }
+    }
+    control.position = position;
+    return !stop_.stop_requested();
+  }
 
  private:
   static constexpr std::chrono::milliseconds catch_up_max{250};
@@ -72,48 +98,19 @@ class Pacer {
     os::Duration time;
   };
 
-  [[nodiscard]] os::Time due(os::Duration time) const;
+  [[nodiscard]] os::Time due(os::Duration time) const {
+    assert(anchor_);
+    if (speed_ == 0) return os::Time::min();
+    const std::chrono::duration<double, std::nano> wait = (time - anchor_->time) / speed_;
+    const bool never = wait >= os::Duration::max() / 2;
+    return never ? os::Time::max() : anchor_->clock + std::chrono::ceil<os::Duration>(wait);
+  }
 
   PlayControl& control_;
   double speed_;
   std::stop_token stop_;
   std::optional<Anchor> anchor_;
 };
-
-os::Time Pacer::due(os::Duration time) const {
-  assert(anchor_);
-  if (speed_ == 0) return os::Time::min();
-  const std::chrono::duration<double, std::nano> wait = (time - anchor_->time) / speed_;
-  const bool never = wait >= os::Duration::max() / 2;
-  return never ? os::Time::max() : anchor_->clock + std::chrono::ceil<os::Duration>(wait);
-}
-
-bool Pacer::wait(os::Duration time, os::Duration position) {
-  PlayControl::Impl& control = *control_.impl_;
-  os::Lock lock(control.mutex);
-  if (!anchor_) anchor_ = {os::Clock::now(), time};
-  while (!stop_.stop_requested()) {
-    if (control.steps > 0) {
-      --control.steps;
-      anchor_ = {os::Clock::now(), time};
-      break;
-    }
-    if (control.paused) {
-      const os::Time since = os::Clock::now();
-      control.changed.wait(lock, stop_,
-                           [&]() REEL_REQUIRES(control.mutex) { return !control.paused || control.steps > 0; });
-      anchor_->clock += os::Clock::now() - since;
-    } else if (const os::Time now = os::Clock::now(); due(time) <= now) {
-      // After a stall, such as Ctrl-Z, what was missed must not reach a robot as one burst.
-      if (due(time) < now - catch_up_max) anchor_ = {now, time};
-      break;
-    } else {
-      control.changed.wait_until(lock, stop_, due(time), [&]() REEL_REQUIRES(control.mutex) { return control.paused; });
-    }
-  }
-  control.position = position;
-  return !stop_.stop_requested();
-}
 
 }  // namespace replay
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -101,12 +102,10 @@ std::string stream_lane(const StreamSurvey& stream, double duration_s) {
 
 std::string recorder_lane(const Survey& survey) {
   std::string svg;
-  std::vector<bool> taken(columns + 1);
+  std::set<int> taken;
   for (const auto& [time, event] : survey.events) {
     const double x = lane_x(time, survey.duration_s);
-    auto column = taken.begin() + static_cast<std::ptrdiff_t>(x / lane_width * columns);
-    if (!*column) svg += band("event", x, x, event.text);
-    *column = true;
+    if (taken.insert(static_cast<int>(x / lane_width * columns)).second) svg += band("event", x, x, event.text);
   }
   return lane("events, and losses of unknown streams", svg + miss_bands(survey.unattributed));
 }

@@ -163,8 +163,11 @@ class Surveyor {
     const Row& row = *item.row;
     const double now = os::to_seconds(item.elapsed);
     ++result.counts[column_of(now, result.counts.size())];
-    if (index > 0 && listened_s({work.last, now}) > result.silence_max_s.value_or(INFINITY))
-      add_gap(result, {work.last, now});
+    if (index > 0 && listened_s({work.last, now}) > result.silence_max_s.value_or(INFINITY)) {
+      result.gaps.push_back({work.last, now});
+      if (++result.gap_count > gaps_max)
+        result.gaps.erase(std::ranges::min_element(result.gaps, {}, &Interval::length));
+    }
     work.last = now;
     if (!row.pose && row.set_aside.empty() && first_tf_ && now <= *first_tf_ &&
         *first_tf_ - now <= store::pose_head_start_s) {
@@ -182,12 +185,6 @@ class Surveyor {
       seconds -= std::min(pause->end, interval.end) - std::max(pause->begin, interval.begin);
     }
     return seconds;
-  }
-
-  static void add_gap(StreamSurvey& stream, Interval gap) {
-    ++stream.gap_count;
-    stream.gaps.push_back(gap);
-    if (stream.gaps.size() > gaps_max) stream.gaps.erase(std::ranges::min_element(stream.gaps, {}, &Interval::length));
   }
 
   void add_misses(std::vector<Misses>& all, std::string_view cause, bool set_aside, std::optional<std::uint64_t> count,
@@ -229,8 +226,8 @@ class Surveyor {
 
   StreamSurvey conclude(Work& work) const {
     StreamSurvey& result = work.result;
-    // Drivers take their time to start.
     result.listened_s = listened_s(result.heard);
+    // Drivers take their time to start.
     if (listened_s({0, result.heard.begin}) > std::max({tolerated_s(result), 5.0, survey_.duration_s / 10})) {
       result.initial_silence = {0, result.heard.begin};
     }

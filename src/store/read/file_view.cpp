@@ -1,6 +1,7 @@
 #include "store/read/file_view.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 #include <sys/stat.h>
@@ -43,13 +44,6 @@ void require_regular_file(const fs::path& file) {
   }
 }
 
-/// 0 if there is no such file.
-std::uint64_t size_of(const fs::path& file) {
-  std::error_code error;
-  const std::uint64_t bytes = fs::file_size(file, error);
-  return error ? 0 : bytes;
-}
-
 /// `sensor_msgs.Image` for `dimos.msgs.sensor_msgs.Image.Image`; empty for a class that is no LCM message.
 std::string type_of(std::string_view python_class) {
   for (const std::string_view prefix : {"dimos.msgs.", "dimos_lcm."}) {
@@ -58,13 +52,6 @@ std::string type_of(std::string_view python_class) {
     return fmt::format("{}.{}", rest.substr(0, rest.find('.')), rest.substr(rest.rfind('.') + 1));
   }
   return "";
-}
-
-std::optional<State> parse_state(std::string_view text) {
-  for (const State state : {State::recording, State::closed, State::failed, State::unclean}) {
-    if (text == to_string(state)) return state;
-  }
-  return std::nullopt;
 }
 
 void add_rates(const FileView& view, Report& report) {
@@ -79,13 +66,14 @@ void add_rates(const FileView& view, Report& report) {
 }
 
 void read_runs(const FileView& view, bool has_recorder, Report& report) {
+  constexpr std::array states{State::recording, State::closed, State::failed, State::unclean};
   sqlite::Statement runs(
       view.database(), "SELECT state, error, loss_exact, duration_s, sync_lag_max_s FROM _reel_runs ORDER BY id DESC");
   bool is_last = true;
   for (; runs.next(); is_last = false) {
-    const std::optional<State> state = parse_state(runs.text(0));
-    if (!state) throw view.damaged(fmt::format("a run has the unknown state '{}'", runs.text(0)));
-    const bool vanished = state == State::recording && !(is_last && has_recorder);
+    const auto state = std::ranges::find(states, runs.text(0), [](State one) { return to_string(one); });
+    if (state == states.end()) throw view.damaged(fmt::format("a run has the unknown state '{}'", runs.text(0)));
+    const bool vanished = *state == State::recording && !(is_last && has_recorder);
     if (is_last) {
       report.state = vanished ? State::unclean : *state;
       report.error = runs.text(1);
@@ -247,8 +235,9 @@ void FileView::check_format() {
 void FileView::check_length() const {
   if (claimed_) return;
   // As in SQLite's checkpoint, since a WAL lacks the page of the lock bytes. It goes first: its pages move to the file.
-  const std::uint64_t wal_bytes = size_of(sqlite::sidecar(file_, "-wal"));
-  const std::uint64_t elsewhere = wal_bytes > 0 ? wal_bytes + 65536 : 0;
+  std::error_code no_wal;
+  const std::uint64_t wal_bytes = fs::file_size(sqlite::sidecar(file_, "-wal"), no_wal);
+  const std::uint64_t elsewhere = !no_wal && wal_bytes > 0 ? wal_bytes + 65536 : 0;
   sqlite3_int64 bytes = 0;
   database_->check(database_->main_file()->pMethods->xFileSize(database_->main_file(), &bytes));
   if (static_cast<std::uint64_t>(bytes) + elsewhere < static_cast<std::uint64_t>(database_->bytes())) {

@@ -26,10 +26,6 @@ bool matches(const std::string& pattern, const StreamLabel& stream) {
   });
 }
 
-bool looks_like_regex(const std::string& pattern) {
-  return pattern.find_first_of("^$|+(\\") != std::string::npos || pattern.find(".*") != std::string::npos;
-}
-
 }  // namespace
 
 bool names_stream(std::string_view text, const StreamLabel& stream) {
@@ -62,10 +58,11 @@ std::vector<std::string> SelectionFilter::idle_excludes(std::span<const StreamLa
   std::vector<std::string> notices;
   for (const std::string& pattern : selection_.exclude) {
     if (std::ranges::any_of(streams, [&](const StreamLabel& stream) { return matches(pattern, stream); })) continue;
-    notices.push_back(fmt::format("nothing is excluded by '{}', which matches no stream; {}", os::printable(pattern),
-                                  looks_like_regex(pattern)
-                                      ? "patterns are globs such as 'cam*', not regular expressions"
-                                      : "`reel info` lists the streams"));
+    const bool is_regex =
+        pattern.find_first_of("^$|+(\\") != std::string::npos || pattern.find(".*") != std::string::npos;
+    notices.push_back(fmt::format(
+        "nothing is excluded by '{}', which matches no stream; {}", os::printable(pattern),
+        is_regex ? "patterns are globs such as 'cam*', not regular expressions" : "`reel info` lists the streams"));
   }
   return notices;
 }

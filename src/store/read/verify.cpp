@@ -183,10 +183,7 @@ class Verifier {
   }
 
   void check_arrival(std::uint64_t arrival) {
-    if (arrival < next_arrival_) {
-      problem("arrival {} is used twice", arrival);
-      return;
-    }
+    if (arrival < next_arrival_) return problem("arrival {} is used twice", arrival);
     skip_to(arrival);
     next_arrival_ = arrival + 1;
   }
