@@ -105,16 +105,15 @@ std::string capacity_json(const Capacity& capacity) {
   const auto trial_json = [](const Trial& trial) {
     return Json::object({{"scale", trial.scale}, {"passed", trial.shortfall.empty()}, {"problem", trial.shortfall}});
   };
-  return Json::object({{"capacity", capacity.scale()},
-                       {"at_least", capacity.is_lower_bound()},
-                       {"payload_mib_s", capacity.payload_bytes_s / os::mib},
-                       {"raw_mib_s", capacity.raw_bytes_s / os::mib},
-                       {"storage", to_string(capacity.experiment.storage)},
-                       {"from", capacity.experiment.from()},
-                       {"duration_s", os::to_seconds(capacity.experiment.duration)},
-                       {"machine", Json::object(capacity.machine.json)},
-                       {"trials", Json::array(capacity.trials, trial_json)}})
-      .line();
+  return Json::line_of({{"capacity", capacity.scale()},
+                        {"at_least", capacity.is_lower_bound()},
+                        {"payload_mib_s", capacity.payload_bytes_s / os::mib},
+                        {"raw_mib_s", capacity.raw_bytes_s / os::mib},
+                        {"storage", to_string(capacity.experiment.storage)},
+                        {"from", capacity.experiment.from()},
+                        {"duration_s", os::to_seconds(capacity.experiment.duration)},
+                        {"machine", Json::object(capacity.machine.json)},
+                        {"trials", Json::array(capacity.trials, trial_json)}});
 }
 
 std::string capacity_text(const Capacity& capacity) {
