@@ -181,10 +181,10 @@ class LedgerCopy::PartCopy {
         "AND run <= ?7)");
     // Those that speak of the settings hold for any window.
     sqlite::Statement events(from_,
-                             "SELECT run, arrival, ts, kind, value, text FROM _reel_events WHERE kind != 'split' "
-                             "AND (ts BETWEEN ? AND ? OR kind IN (?, ?, 'pose_optional')) ORDER BY id");
-    events.with(extent_.time_min, extent_.time_max, std::string_view(event_kind::unmet),
-                std::string_view(event_kind::met));
+                             "SELECT run, arrival, ts, kind, value, text FROM _reel_events WHERE kind != ? "
+                             "AND (ts BETWEEN ? AND ? OR kind IN (?, ?, ?)) ORDER BY id");
+    events.with(event_kind::split, extent_.time_min, extent_.time_max, event_kind::unmet, event_kind::met,
+                event_kind::pose_optional);
     while (events.next()) {
       insert.run(run_of(events.integer(0)), whole_.renumbered({part_, events.number(1)}), events.value(2),
                  events.value(3), events.value(4), events.value(5), run_offset_);

@@ -52,10 +52,8 @@ fs::path free_backup_name(const fs::path& file, const fs::path& extension, fs::f
   for (std::time_t time = std::max(::timegm(&local), others.empty() ? 0 : others.rbegin()->first + 1);; ++time) {
     ::gmtime_r(&time, &local);
     fs::path name = backup_name(file, local, extension);
-    bool taken = sqlite::is_present(name);
-    for (const std::string_view suffix : sqlite::sidecar_suffixes)
-      taken = taken || sqlite::is_present(sqlite::sidecar(name, suffix));
-    if (!taken) return name;
+    const auto is_taken = [&](std::string_view suffix) { return sqlite::is_present(sqlite::sidecar(name, suffix)); };
+    if (!sqlite::is_present(name) && std::ranges::none_of(sqlite::sidecar_suffixes, is_taken)) return name;
   }
 }
 

@@ -34,11 +34,7 @@ std::uint64_t lock_byte(const fs::path& file) {
 constexpr off_t inode_byte = off_t{1} << 62U;
 
 bool set_inode_lock(int fd, short type) {
-  struct flock range{};
-  range.l_type = type;
-  range.l_whence = SEEK_SET;
-  range.l_start = inode_byte;
-  range.l_len = 1;
+  struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = inode_byte, .l_len = 1};
   return ::fcntl(fd, F_SETLK, &range) == 0;
 }
 

@@ -112,9 +112,8 @@ RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival) {
 }
 
 bool ends_in_split(const sqlite::Database& database) {
-  return sqlite::Statement(database,
-                           "SELECT 1 FROM _reel_events WHERE kind = 'split' AND run = (SELECT max(id) FROM _reel_runs)")
-      .next();
+  const char* splits = "SELECT 1 FROM _reel_events WHERE kind = ? AND run = (SELECT max(id) FROM _reel_runs)";
+  return sqlite::Statement(database, splits).with(event_kind::split).next();
 }
 
 std::vector<StreamEntry> open_streams(const sqlite::Database& database, std::int64_t run,

@@ -16,7 +16,7 @@ namespace {
 // Not <cctype>, whose answers depend on the locale.
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
-bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+bool is_allowed(char c) { return is_digit(c) || is_upper(c) || (c >= 'a' && c <= 'z') || c == '_'; }
 bool continues_utf8(char c) { return (static_cast<unsigned char>(c) & 0xc0U) == 0x80; }
 
 std::string lower(std::string name) {
@@ -46,7 +46,6 @@ bool is_under(const std::string& name, const std::string& owner) {
 }
 
 bool is_valid(const std::string& name) {
-  const auto is_allowed = [](char c) { return is_digit(c) || is_upper(c) || is_lower(c) || c == '_'; };
   return !name.empty() && name.size() <= chosen_name_bytes_max && !is_digit(name.front()) &&
          std::ranges::all_of(name, is_allowed);
 }
@@ -66,7 +65,7 @@ std::string plain_stream_name(std::string_view topic) {
   topic = os::without_slash(topic.substr(0, topic.find('#')));
   std::string name;
   for (const char c : topic) {
-    if (!continues_utf8(c)) name += is_digit(c) || is_upper(c) || is_lower(c) ? c : '_';
+    if (!continues_utf8(c)) name += is_allowed(c) ? c : '_';
   }
   if (name.empty()) return "stream";
   if (is_digit(name.front())) return '_' + name;

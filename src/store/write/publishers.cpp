@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "store/format/event_kinds.hpp"
 #include "store/format/ledger.hpp"
 #include "store/read/cursor.hpp"
 #include "store/read/file_view.hpp"
@@ -17,7 +18,7 @@ constexpr const char* last_run_stopped_on_purpose =
     "SELECT max(id) FROM _reel_runs WHERE {} AND duration_s > 0 AND id < (SELECT max(id) FROM _reel_runs) + ?";
 
 constexpr const char* last_pause_or_resume =
-    "SELECT run, kind = 'pause', ts FROM _reel_events WHERE kind IN ('pause', 'resume') ORDER BY id DESC LIMIT 1";
+    "SELECT run, kind = ?1, ts FROM _reel_events WHERE kind IN (?1, ?2) ORDER BY id DESC LIMIT 1";
 
 constexpr const char* last_runs_with_rangeless_loss = R"(
 SELECT stream, max(run) FROM _reel_losses WHERE count > 0 AND publisher IS NULL GROUP BY stream)";
@@ -41,7 +42,7 @@ KnownPublishers read_publishers(const FileView& view, KnownPublishers earlier, b
     rangeless_run[rows.integer(0)] = rows.integer(1);
   }
   sqlite::Statement paused(database, last_pause_or_resume);
-  const bool has_paused = paused.next();
+  const bool has_paused = paused.with(event_kind::pause, event_kind::resume).next();
   std::map<std::int64_t, std::string> topics;
   for (const StoredStream& stream : view.streams()) {
     if (!stream.id) continue;
