@@ -9,7 +9,7 @@
 #include "codec/registry.hpp"
 #include "record/health/pulse.hpp"
 #include "reel/recorder_options.hpp"
-#include "store/format/stream.hpp"
+#include "store/format/stream_names.hpp"
 
 namespace reel::record {
 

@@ -131,3 +131,15 @@ std::vector<StreamEntry> open_streams(const sqlite::Database& database, std::int
 }
 
 }  // namespace reel::store
+
+std::string_view reel::to_string(State state) noexcept {
+  switch (state) {
+      // clang-format off
+    case State::recording: return "recording";
+    case State::closed: return "closed";
+    case State::failed: return "failed";
+    case State::unclean: return "unclean";
+      // clang-format on
+  }
+  return "unknown";
+}

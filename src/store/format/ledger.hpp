@@ -9,7 +9,7 @@
 
 #include "reel/report.hpp"
 #include "sqlite/database.hpp"
-#include "store/format/stream.hpp"
+#include "store/format/stream_names.hpp"
 #include "store/write/existing_file.hpp"
 
 namespace reel::store {

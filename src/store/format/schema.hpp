@@ -12,7 +12,7 @@
 
 #include "reel/report.hpp"
 #include "sqlite/database.hpp"
-#include "store/format/stream.hpp"
+#include "store/format/stream_names.hpp"
 
 namespace reel::store {
 

@@ -2,15 +2,25 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "store/format/stream.hpp"
-
 namespace reel::store {
+
+/// A stream as the file describes it. The writer creates its tables the first time a batch mentions it.
+struct Stream {
+  std::string name;   ///< From StreamNames.
+  std::string topic;  ///< Empty for a stream that only dimos has written.
+  std::string type;
+  std::string codec;
+  std::string python_class;  ///< Empty if dimos could not decode it, which keeps it out of `_streams`.
+  std::string schema;        ///< In LCM's type language; empty if unknown.
+  std::optional<double> expected_rate_hz;
+};
 
 /// The longest name that a user may choose.
 inline constexpr std::size_t chosen_name_bytes_max = 255;
