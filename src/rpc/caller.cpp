@@ -67,34 +67,29 @@ Bytes Caller::call(std::string_view method, ByteView payload, os::Duration timeo
   begin(id, method, payload, timeout, Waiter::caller, [&result](Result ended) { result = std::move(ended); });
   try {
     const std::stop_callback on_stop(stop, [this, id] { cancel(id); });
-    await(id, timeout, result, look_up);
+    spin(std::min(spin_, timeout), os::Time::max(), [&] {
+      const os::Lock lock(mutex_);
+      if (!result) collect_replies();
+      return result.has_value();
+    });
+    // Several threads may sleep on the one bell. All wake, and whichever comes first completes the others' calls too.
+    os::Lock lock(mutex_);
+    for (collect(); !result; collect()) {
+      const std::shared_ptr<os::Doorbell> shared = bell();
+      const std::uint32_t token = shared->arm();
+      if (channel_->has_news()) continue;
+      const os::Time until = std::min(calls_.at(id).deadline, os::Clock::now() + os::tick);
+      lock.unlock();
+      if (look_up) look_up();
+      shared->sleep(token, until);
+      lock.lock();
+    }
   } catch (...) {
     cancel(id);  // Its completion refers to this frame.
     throw;
   }
   if (result->error) std::rethrow_exception(result->error);
   return std::move(result->reply);
-}
-
-void Caller::await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result,
-                   const std::function<void()>& look_up) {
-  spin(std::min(spin_, timeout), os::Time::max(), [&] {
-    const os::Lock lock(mutex_);
-    if (!result) collect_replies();
-    return result.has_value();
-  });
-  // Several threads may sleep on the one bell. All wake, and whichever comes first completes the others' calls too.
-  os::Lock lock(mutex_);
-  for (collect(); !result; collect()) {
-    const std::shared_ptr<os::Doorbell> shared = bell();
-    const std::uint32_t token = shared->arm();
-    if (channel_->has_news()) continue;
-    const os::Time until = std::min(calls_.at(id).deadline, os::Clock::now() + os::tick);
-    lock.unlock();
-    if (look_up) look_up();
-    shared->sleep(token, until);
-    lock.lock();
-  }
 }
 
 void Caller::collect() {

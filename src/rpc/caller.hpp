@@ -56,8 +56,6 @@ class Caller final : public Endpoint {
   };
   using Calls = std::map<std::uint64_t, Call>;
 
-  void await(std::uint64_t id, os::Duration timeout, const std::optional<Result>& result,
-             const std::function<void()>& look_up);
   void connect() REEL_REQUIRES(mutex_);
   void collect() REEL_REQUIRES(mutex_);
   void collect_replies() REEL_REQUIRES(mutex_);

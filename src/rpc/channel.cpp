@@ -138,18 +138,16 @@ void Channel::cancel(std::uint32_t slot) noexcept {
 
 Result Channel::read(std::uint32_t slot) const {
   const ReplyFields reply = shm::copy_once(slots_[slot].header->reply);
-  const std::byte* payload = payload_of(slots_[slot].header);
   const auto failure = [](const auto& error) { return Result{std::make_exception_ptr(error)}; };
   const bool fits = reply.size <= payload_room(message_bytes_max_) && reply.type_size <= reply.size;
+  const ByteView payload(payload_of(slots_[slot].header), fits ? reply.size : 0);
+  const std::string_view text = os::text_of(payload);
   switch (reply.outcome) {
     case Outcome::reply:
-      if (fits) return {nullptr, Bytes(payload, payload + reply.size)};
+      if (fits) return {nullptr, Bytes(payload.begin(), payload.end())};
       break;
     case Outcome::remote_error:
-      if (fits) {
-        const std::string_view text = os::text_of({payload, reply.size});
-        return failure(RemoteError(text.substr(0, reply.type_size), text.substr(reply.type_size)));
-      }
+      if (fits) return failure(RemoteError(text.substr(0, reply.type_size), text.substr(reply.type_size)));
       break;
     case Outcome::no_server:
       return failure(error(Errc::no_server, "is stopping; call again once it is back"));

@@ -23,8 +23,6 @@ class Channel {
  public:
   /// Throws Error.
   explicit Channel(std::shared_ptr<ServerFile> server);
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
   ~Channel();
 
   /// Throws Error(too_large) unless the server takes a request of `bytes`.

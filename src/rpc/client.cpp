@@ -15,22 +15,14 @@ namespace asio = boost::asio;
 namespace {
 
 /// A handler, and the work that keeps its executor running until it has been called.
-class Pending {
- public:
-  Pending(asio::any_completion_handler<Client::Signature> handler, asio::any_io_executor executor)
-      : work_(
-            asio::prefer(asio::get_associated_executor(handler, executor), asio::execution::outstanding_work.tracked)),
-        executor_(std::move(executor)),
-        handler_(std::move(handler)) {}
+struct Pending {
+  asio::any_completion_executor work;
+  asio::any_io_executor executor;
+  asio::any_completion_handler<Client::Signature> handler;
 
   void complete(rpc::Result result) {
-    asio::post(executor_, asio::append(std::move(handler_), std::move(result.error), std::move(result.reply)));
+    asio::post(executor, asio::append(std::move(handler), std::move(result.error), std::move(result.reply)));
   }
-
- private:
-  asio::any_completion_executor work_;
-  asio::any_io_executor executor_;
-  asio::any_completion_handler<Client::Signature> handler_;
 };
 
 }  // namespace
@@ -73,7 +65,9 @@ void Client::Start::operator()(asio::any_completion_handler<Signature> handler, 
       if (const auto alive = weak.lock(); alive && type != asio::cancellation_type::total) alive->cancel(id);
     });
   }
-  const auto pending = std::make_shared<Pending>(std::move(handler), impl->executor);
+  asio::any_completion_executor work =
+      asio::prefer(asio::get_associated_executor(handler, impl->executor), asio::execution::outstanding_work.tracked);
+  const auto pending = std::make_shared<Pending>(std::move(work), impl->executor, std::move(handler));
   std::shared_ptr<rpc::Driver> driver;
   bool start_driver = false;
   rpc::Result refusal;

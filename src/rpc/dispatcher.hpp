@@ -47,7 +47,6 @@ class Responder {
   Responder(std::shared_ptr<Dispatcher> dispatcher, std::shared_ptr<Job> job)
       : dispatcher_(std::move(dispatcher)), job_(std::move(job)) {}
   Responder(Responder&& other) noexcept = default;
-  Responder& operator=(Responder&& other) = delete;
   ~Responder();
 
   void reply(ByteView payload) const noexcept { job_->answer(Outcome::reply, payload); }

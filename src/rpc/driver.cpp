@@ -11,7 +11,6 @@ class Driver::Step {
  public:
   explicit Step(std::shared_ptr<Driver> driver) : driver_(std::move(driver)) {}
   Step(Step&& other) noexcept = default;
-  Step& operator=(Step&& other) = delete;
   ~Step() {
     if (driver_) driver_->endpoint_->deserted(nullptr);
   }

@@ -146,7 +146,6 @@ std::int64_t Database::last_id(std::string_view table) const {
 }
 
 // Not from the built-in tables of these names, which an ordinary table can hide.
-// Not the tables of these names, which a table of the file can hide.
 std::int64_t Database::bytes() const { return std::stoll(pragma("page_count")) * std::stoll(pragma("page_size")); }
 
 std::string Database::pragma(const std::string& text) const {

@@ -38,8 +38,6 @@ struct WalIndexHeader {
 class ReadMark {
  public:
   ReadMark(const std::filesystem::path& file, std::uint32_t frame);
-  ReadMark(const ReadMark&) = delete;
-  ReadMark& operator=(const ReadMark&) = delete;
   ~ReadMark();
 
  private:

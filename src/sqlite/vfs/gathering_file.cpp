@@ -15,26 +15,11 @@ constexpr std::size_t stock_bytes_max = 64 << 10;
 
 }  // namespace
 
-int GatheringFile::read(std::span<std::byte> buffer, sqlite3_int64 offset) {
-  const int result = settle(offset, buffer.size());
-  return result != SQLITE_OK ? result : ShimFile::read(buffer, offset);
-}
-
-int GatheringFile::truncate(sqlite3_int64 size) {
-  const int result = flush();
-  return result != SQLITE_OK ? result : ShimFile::truncate(size);
-}
-
 int GatheringFile::sync(int flags) {
   int result = flush();
   if (result == SQLITE_OK) result = ShimFile::sync(flags);
   after_sync();
   return result;
-}
-
-int GatheringFile::size(sqlite3_int64* bytes) {
-  const int result = flush();
-  return result != SQLITE_OK ? result : ShimFile::size(bytes);
 }
 
 int GatheringFile::hold(ByteView bytes, sqlite3_int64 offset) noexcept {

@@ -17,10 +17,19 @@ class GatheringFile : public ShimFile {
   GatheringFile(sqlite3_file* real, std::filesystem::path path, WriteBehind::Shape shape, MakeQueue make_queue)
       : ShimFile(real), path_(std::move(path)), shape_(shape), make_queue_(make_queue) {}
 
-  int read(std::span<std::byte> buffer, sqlite3_int64 offset) override;
-  int truncate(sqlite3_int64 size) override;
+  int read(std::span<std::byte> buffer, sqlite3_int64 offset) override {
+    const int result = settle(offset, buffer.size());
+    return result != SQLITE_OK ? result : ShimFile::read(buffer, offset);
+  }
+  int truncate(sqlite3_int64 size) override {
+    const int result = flush();
+    return result != SQLITE_OK ? result : ShimFile::truncate(size);
+  }
   int sync(int flags) override;
-  int size(sqlite3_int64* bytes) override;
+  int size(sqlite3_int64* bytes) override {
+    const int result = flush();
+    return result != SQLITE_OK ? result : ShimFile::size(bytes);
+  }
   /// Gives up what is held. Once it returns, no write is under way.
   void discard() noexcept {
     if (behind_) behind_->discard();

@@ -28,22 +28,19 @@ Batch::Batch(const Socket& socket)
   // Emulators and sandboxes may lack these. Then times are those of reading, and overflows show as sequence gaps.
   socket.try_set(SOL_SOCKET, SO_TIMESTAMPNS, 1);
   socket.try_set(SOL_SOCKET, SO_RXQ_OVFL, 1);
-  for (std::size_t i = 0; i < capacity; ++i) prepare(i);
-}
-
-void Batch::prepare(std::size_t index) noexcept {
-  Slot& slot = slots_[index];
-  slot.data = {&memory_[index * slot_bytes], slot_bytes};
-  headers_[index].msg_hdr = {.msg_name = &slot.from,
-                             .msg_namelen = sizeof slot.from,
-                             .msg_iov = &slot.data,
-                             .msg_iovlen = 1,
-                             .msg_control = slot.control.data(),
-                             .msg_controllen = slot.control.size()};
 }
 
 bool Batch::read() {
-  for (std::size_t i = 0; i < count_; ++i) prepare(i);
+  for (std::size_t index = 0; index < count_; ++index) {
+    Slot& slot = slots_[index];
+    slot.data = {&memory_[index * slot_bytes], slot_bytes};
+    headers_[index].msg_hdr = {.msg_name = &slot.from,
+                               .msg_namelen = sizeof slot.from,
+                               .msg_iov = &slot.data,
+                               .msg_iovlen = 1,
+                               .msg_control = slot.control.data(),
+                               .msg_controllen = slot.control.size()};
+  }
   const os::Time before = os::Clock::now();
   const auto count = TEMP_FAILURE_RETRY(::recvmmsg(socket_.fd(), headers_.data(), capacity, MSG_DONTWAIT, nullptr));
   if (count < 0 && errno != EAGAIN) throw os::system_error("cannot receive from LCM");

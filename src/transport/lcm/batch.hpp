@@ -39,15 +39,14 @@ class Batch {
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec)) + CMSG_SPACE(sizeof(std::uint32_t))> control;
   };
 
-  void prepare(std::size_t index) noexcept;
   std::uint64_t unwrap(std::uint32_t drops) noexcept;
 
   const Socket& socket_;
   std::unique_ptr<std::byte[]> memory_;
   std::array<Slot, capacity> slots_{};
   std::array<mmsghdr, capacity> headers_{};
-  std::size_t count_ = 0;
-  std::size_t next_ = 0;
+  std::size_t count_ = capacity;  ///< The slots that the next read() must set up.
+  std::size_t next_ = count_;
   os::Time horizon_ = os::Clock::now();
   os::Time emptied_ = horizon_;
   os::Time read_at_;

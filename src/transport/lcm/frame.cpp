@@ -25,18 +25,6 @@ bool take_channel(Fragment& fragment) {
   return true;
 }
 
-void check(std::string_view channel, ByteView payload) {
-  if (channel.empty() || channel.size() > channel_bytes_max || channel.find('\0') != std::string_view::npos) {
-    throw Error(Errc::invalid_argument,
-                fmt::format("LCM cannot carry the channel '{}'; give it a name of 1 to {} bytes, its type included",
-                            os::printable(channel), channel_bytes_max));
-  }
-  if (payload.size() > message_bytes_max) {
-    throw Error(Errc::too_large, fmt::format("a message of {} passes LCM's limit of {}; use another transport",
-                                             os::format_size(payload.size()), os::format_size(message_bytes_max)));
-  }
-}
-
 }  // namespace
 
 std::optional<Fragment> parse(ByteView datagram) noexcept {
@@ -63,7 +51,15 @@ std::optional<Fragment> parse(ByteView datagram) noexcept {
 
 std::vector<Frame> frame(std::uint32_t sequence, std::string_view channel, ByteView payload,
                          std::size_t datagram_bytes) {
-  check(channel, payload);
+  if (channel.empty() || channel.size() > channel_bytes_max || channel.find('\0') != std::string_view::npos) {
+    throw Error(Errc::invalid_argument,
+                fmt::format("LCM cannot carry the channel '{}'; give it a name of 1 to {} bytes, its type included",
+                            os::printable(channel), channel_bytes_max));
+  }
+  if (payload.size() > message_bytes_max) {
+    throw Error(Errc::too_large, fmt::format("a message of {} passes LCM's limit of {}; use another transport",
+                                             os::format_size(payload.size()), os::format_size(message_bytes_max)));
+  }
   const ByteView name = os::bytes_of(channel);
   const std::size_t name_bytes = name.size() + 1;
   std::vector<Frame> frames;

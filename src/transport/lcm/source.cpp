@@ -12,11 +12,6 @@
 namespace reel::transport {
 namespace {
 
-std::size_t buffer_bytes(const LcmOptions& options, const lcm::Url& url) {
-  const bool by_url = url.receive_buffer_bytes > 0 && options.receive_buffer_bytes == LcmOptions().receive_buffer_bytes;
-  return std::min<std::size_t>(by_url ? url.receive_buffer_bytes : options.receive_buffer_bytes, INT_MAX / 2);
-}
-
 class LcmSource final : public Source {
  public:
   LcmSource(const lcm::Url& url, std::size_t buffer_bytes, lcm::Receiver::Wanted wanted)
@@ -70,7 +65,7 @@ class LcmSource final : public Source {
   }
 
   bool prepare_wait() override {
-    if (heard_ && review_at_ == os::Time::max()) schedule_review();
+    if (heard_ && review_at_ == os::Time::max()) schedule_review(true);
     return !unread_;  // A full batch may have been the last, and others wait to hear so.
   }
 
@@ -115,19 +110,13 @@ class LcmSource final : public Source {
   void review() {
     receiver_.advance(batch_.horizon(), batch_.drops());
     heard_ = false;
-    if (receiver_.waiting()) return schedule_review();
-    set_timer({});
-    review_at_ = os::Time::max();
+    schedule_review(receiver_.waiting());
   }
 
-  void schedule_review() {
-    review_at_ = os::Clock::now() + os::tick;
-    set_timer(review_at_.time_since_epoch());
-  }
-
-  /// Also clears the timer's readiness. 0 stops it.
-  void set_timer(os::Duration time) const {
-    const itimerspec once{.it_value = os::to_timespec(time)};
+  /// Sets the timer to a tick from now, or stops it. Either clears its readiness.
+  void schedule_review(bool needed) {
+    review_at_ = needed ? os::Clock::now() + os::tick : os::Time::max();
+    const itimerspec once{.it_value = needed ? os::to_timespec(review_at_.time_since_epoch()) : timespec{}};
     if (::timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME, &once, nullptr) != 0) {
       throw os::system_error("cannot set a timer for LCM");
     }
@@ -158,9 +147,12 @@ class LcmSource final : public Source {
 
 std::unique_ptr<Source> make_lcm_source(const LcmOptions& options, shm::Interest wanted) {
   const lcm::Url url = lcm::Url::parse(options.url);
-  return std::make_unique<LcmSource>(
-      url, buffer_bytes(options, url),
-      [interest = std::move(wanted)](shm::TopicName name) { return interest.match(name) != nullptr; });
+  const bool by_url = url.receive_buffer_bytes > 0 && options.receive_buffer_bytes == LcmOptions().receive_buffer_bytes;
+  const auto buffer_bytes =
+      std::min<std::size_t>(by_url ? url.receive_buffer_bytes : options.receive_buffer_bytes, INT_MAX / 2);
+  return std::make_unique<LcmSource>(url, buffer_bytes, [interest = std::move(wanted)](shm::TopicName name) {
+    return interest.match(name) != nullptr;
+  });
 }
 
 }  // namespace reel::transport

@@ -44,13 +44,11 @@ std::uint64_t expired_leases() {
 }
 
 /// A session that fails when a peer is cut off.
-class WatchedSession {
+class WatchedSession : public ZenohSession {
  public:
-  explicit WatchedSession(const ZenohOptions& options) : session_(options), watch_(session_.block_patience()) {}
+  explicit WatchedSession(const ZenohOptions& options) : ZenohSession(options), watch_(block_patience()) {}
   // A play that fails for another reason still delivers what it has sent.
-  ~WatchedSession() { session_.close(close_patience); }
-
-  [[nodiscard]] const z_loaned_session_t* get() const { return session_.get(); }
+  ~WatchedSession() { close(close_patience); }
 
   /// After a put that began at `start`.
   void sent(os::Time start) {
@@ -59,18 +57,18 @@ class WatchedSession {
       watch_.waited(now - start, now);
       if (now < next_look_) return;
       next_look_ = now + os::tick;
-      watch_.see(session_.peers(), now);
+      watch_.see(peers(), now);
     } catch (const Error&) {
-      session_.close(250ms);  // The stalled peer would use up any patience.
+      close(250ms);  // The stalled peer would use up any patience.
       throw;
     }
   }
 
   [[nodiscard]] std::string finish() {
     const os::Time start = os::Clock::now();
-    watch_.see(session_.peers(), start);
+    watch_.see(peers(), start);
     const bool lease_expired = expired_leases() > expired_before_;
-    const bool closed = session_.close(close_patience);
+    const bool closed = close(close_patience);
     const os::Time now = os::Clock::now();
     if (!closed) ZenohCutWatch::fail_stalled(now - start);
     watch_.waited(now - start, now);
@@ -78,7 +76,6 @@ class WatchedSession {
   }
 
  private:
-  ZenohSession session_;
   ZenohCutWatch watch_;
   std::uint64_t expired_before_ = expired_leases();
   os::Time next_look_;
