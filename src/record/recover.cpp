@@ -32,14 +32,6 @@ struct Job {
   std::shared_ptr<const Codec> codec;
 };
 
-/// What reading the file has shown.
-struct Plan {
-  Report report;
-  bool is_one_file = false;
-  std::vector<Job> jobs;
-  std::vector<std::string> warnings;
-};
-
 os::LockFile claim(const fs::path& file) {
   try {
     return store::claim_output(file);
@@ -65,7 +57,8 @@ std::shared_ptr<const Codec> codec_of(const sqlite::Database& database, const st
   return codec::find(stream.totals.codec) != nullptr ? make_codec(stream.totals.codec) : nullptr;
 }
 
-Plan make_plan(const fs::path& file, const RecoverOptions& options) {
+/// Reads the file, and gives `result` its report, the warnings and whether anything is to be changed.
+std::vector<Job> plan(const fs::path& file, const RecoverOptions& options, Recovery& result) {
   const store::FileView view(file, store::FileView::Claim::ours);
   Verification verification = store::verify(view, options.progress);
   if (!verification.problems.empty()) {
@@ -76,16 +69,17 @@ Plan make_plan(const fs::path& file, const RecoverOptions& options) {
   }
   const auto has = [&](std::string_view suffix) { return sqlite::is_present(sqlite::sidecar(file, suffix)); };
   // dimos closes its own files in WAL mode.
-  Plan plan{
-      .report = std::move(verification.report),
-      .is_one_file = !has("-wal") && !has("-shm") && !has("-journal") && !(view.has_ledger() && view.is_in_wal_mode())};
+  const bool is_one_file =
+      std::ranges::none_of(sqlite::sidecar_suffixes, has) && !(view.has_ledger() && view.is_in_wal_mode());
+  result.report = std::move(verification.report);
+  std::vector<Job> jobs;
   for (std::size_t i = 0; i < view.streams().size(); ++i) {
     const store::StoredStream& stream = view.streams()[i];
-    if (plan.report.streams[i].set_aside == 0) continue;
+    if (result.report.streams[i].set_aside == 0) continue;
     const std::uint64_t count = store::count_set_aside(view.database(), stream, timed_out);
     if (count == 0) continue;
     const auto keep_aside = [&](const std::string& why) {
-      plan.warnings.push_back(os::printable(
+      result.warnings.push_back(os::printable(
           fmt::format("{}: {} set aside by a drain timeout cannot be encoded, {}", stream.totals.name, count, why)));
     };
     std::shared_ptr<const Codec> codec = codec_of(view.database(), stream, options);
@@ -94,10 +88,11 @@ Plan make_plan(const fs::path& file, const RecoverOptions& options) {
     } else if (store::is_pinned(view.database(), stream, timed_out)) {
       keep_aside("as that would renumber rows that have embeddings; drop those in dimos first");
     } else {
-      plan.jobs.push_back({stream, std::move(codec)});
+      jobs.push_back({stream, std::move(codec)});
     }
   }
-  return plan;
+  result.changed = result.report.state != State::closed || !is_one_file || !jobs.empty();
+  return jobs;
 }
 
 /// Returns how many messages became rows. Their encodings fit in memory, as the messages once did in the recorder's.
@@ -135,11 +130,11 @@ std::string describe(const Report& before, std::uint64_t encoded) {
   return text;
 }
 
-std::uint64_t carry_out(const fs::path& file, const Plan& plan, const std::string& vfs) {
+std::uint64_t carry_out(const fs::path& file, const Report& before, const std::vector<Job>& jobs,
+                        const std::string& vfs) {
   store::Repair repair(file, vfs);
   std::uint64_t encoded = 0;
-  for (const Job& job : plan.jobs) encoded += encode_set_aside(repair.database(), job);
-  const Report& before = plan.report;
+  for (const Job& job : jobs) encoded += encode_set_aside(repair.database(), job);
   const bool withdrawn = before.state == State::failed && repair.withdraw_failure();
   if (before.state != State::closed && !withdrawn) repair.admit_early_end();
   if (before.state != State::closed || encoded > 0) repair.note(describe(before, encoded), encoded);
@@ -152,13 +147,11 @@ std::uint64_t carry_out(const fs::path& file, const Plan& plan, const std::strin
 Recovery recover(const fs::path& path, const RecoverOptions& options, const std::string& vfs) {
   const fs::path file = store::resolve(path);
   const os::LockFile lock = claim(file);
-  Plan plan = make_plan(file, options);
-  Recovery result{.report = plan.report,
-                  .changed = plan.report.state != State::closed || !plan.is_one_file || !plan.jobs.empty(),
-                  .warnings = std::move(plan.warnings)};
+  Recovery result;
+  const std::vector<Job> jobs = plan(file, options, result);
   if (result.changed) {
     try {
-      result.encoded = carry_out(file, plan, vfs);
+      result.encoded = carry_out(file, result.report, jobs, vfs);
     } catch (const sqlite::SqliteError& error) {
       // The advice after the last semicolon is a recorder's.
       const std::string_view what = error.what();

@@ -23,53 +23,39 @@ Closer::Closer(const RecorderOptions& options, const RunFiles& files, Handover& 
       log_(log),
       failed_(std::move(failed)),
       name_(files.name()),
-      keeps_(options.keep_bytes.has_value()),
       retention_(options, files, handover, log) {}
 
 bool Closer::wait_for_fewer_than(std::size_t parts) {
   os::Lock lock(mutex_);
   const os::Time deadline = moved_at_ + 3 * os::tick;
-  for (bool in_time = true; in_time && open_ >= parts;) in_time = lock.wait(part_left_, deadline);
-  return open_ < parts;
+  for (bool in_time = true; in_time && open_.size() >= parts;) in_time = lock.wait(part_left_, deadline);
+  return open_.size() < parts;
 }
 
 void Closer::close(Part part) {
   os::Lock lock(mutex_);
-  if (open_++ == 0) moved_at_ = os::Clock::now();
-  waiting_.push_back(std::move(part));
+  if (open_.empty()) moved_at_ = os::Clock::now();
+  open_.push_back(std::move(part));
   lock.unlock();
   handover_.changed.notify();
 }
 
-store::PartNumbers Closer::plan_last(const store::Writer& writer) {
-  if (keeps_) std::ignore = wait_for_fewer_than(1);  // Only a closed part can be deleted.
-  return retention_.plan(writer, true);
-}
-
 std::optional<bool> Closer::all_closed() const {
   const os::Lock lock(mutex_);
-  return open_ == 0 ? std::optional(!any_failed_) : std::nullopt;
-}
-
-bool Closer::has_waiting() const {
-  const os::Lock lock(mutex_);
-  return !waiting_.empty();
+  return open_.empty() ? std::optional(!any_failed_) : std::nullopt;
 }
 
 bool Closer::close_next() {
   os::Lock lock(mutex_);
-  assert(!waiting_.empty());
-  Part part = std::move(waiting_.front());
-  waiting_.pop_front();
+  assert(!open_.empty());
+  Part& part = open_.front();  // Adding to the end of a deque moves no element.
   lock.unlock();
   const bool done = try_close(part);
   if (done) part.writer.reset();
   lock.lock();
-  if (!done) {
-    waiting_.push_back(std::move(part));  // Behind the others, which nothing may hold up.
-    return false;
-  }
-  --open_;
+  if (!done) open_.push_back(std::move(part));  // Behind the others, which nothing may hold up.
+  open_.pop_front();
+  if (!done) return false;
   moved_at_ = os::Clock::now();
   lock.unlock();
   part_left_.notify_all();
@@ -78,7 +64,6 @@ bool Closer::close_next() {
 }
 
 bool Closer::try_close(Part& part) {
-  const std::string name = os::printable(part.file.native());
   try {
     const bool last_try = handover_.queue.progress().rows_abandoned;
     if (!part.removed) part.removed = retention_.plan(*part.writer, false);
@@ -90,7 +75,7 @@ bool Closer::try_close(Part& part) {
       throw Error(Errc::in_use,
                   fmt::format("{} has all its rows, but another connection's write lock kept it from being "
                               "closed; close that program, and run `reel recover` on it",
-                              name));
+                              os::printable(part.file.native())));
     }
     part.file = store::rename_to_first_part(part.writer->file(), name_);
   } catch (const std::exception& error) {

@@ -20,6 +20,9 @@ void warn_of_sidecars(const store::Writer& writer, const std::filesystem::path& 
 /// Thread-safe.
 class Closer {
  public:
+  /// Each open part holds descriptors and a page cache.
+  static constexpr std::size_t parts_max = 4;
+
   /// All its rows are on the device.
   struct Part {
     std::unique_ptr<store::Writer> writer;
@@ -35,32 +38,24 @@ class Closer {
 
   // For the writer.
 
-  /// Whether it takes another part. It waits for that, but not for a close that has been stuck for a moment.
-  [[nodiscard]] bool wait_for_room() { return wait_for_fewer_than(parts_max); }
+  /// Blocks until fewer than `parts` are open, as the writer would on the disk, but not for a close that has been stuck
+  /// for a moment. Says whether they are.
+  [[nodiscard]] bool wait_for_fewer_than(std::size_t parts);
   void close(Part part);
-  /// Has the run's last part, which the caller is about to close, count towards the size to keep. Returns what that has
-  /// to note.
-  [[nodiscard]] store::PartNumbers plan_last(const store::Writer& writer);
   /// Unset until it has dealt with every part; then whether all are closed.
   [[nodiscard]] std::optional<bool> all_closed() const;
   [[nodiscard]] Retention& retention() noexcept { return retention_; }
 
   // For its own coroutine. The handover is notified when a part comes or goes.
 
-  [[nodiscard]] bool has_waiting() const;
+  [[nodiscard]] bool has_waiting() const { return !all_closed().has_value(); }
   /// Takes the first part that waits. False if that is locked, and waits again.
   [[nodiscard]] bool close_next();
 
-  // Only hints.
-  [[nodiscard]] std::uint64_t kept_bytes() const noexcept { return retention_.bytes(); }
+  /// Only a hint.
   [[nodiscard]] bool locked_out() const noexcept { return locked_out_.load(std::memory_order_relaxed); }
 
  private:
-  /// Each holds descriptors and a page cache.
-  static constexpr std::size_t parts_max = 4;
-
-  /// Blocks until fewer than `parts` are open, as the writer would on the disk, but not for a close that is stuck.
-  [[nodiscard]] bool wait_for_fewer_than(std::size_t parts);
   /// False if it is to be tried again.
   [[nodiscard]] bool try_close(Part& part);
 
@@ -68,15 +63,13 @@ class Closer {
   Log& log_;
   std::function<void(const std::exception&)> failed_;
   std::filesystem::path name_;
-  bool keeps_;
   Retention retention_;
   std::atomic<bool> locked_out_{false};
 
   mutable os::Mutex mutex_;
   std::condition_variable part_left_;
-  std::deque<Part> waiting_ REEL_GUARDED_BY(mutex_);
-  std::size_t open_ REEL_GUARDED_BY(mutex_) = 0;  ///< Those, and the one being closed.
-  os::Time moved_at_ REEL_GUARDED_BY(mutex_);     ///< When a part last left, or came to an idle closer.
+  std::deque<Part> open_ REEL_GUARDED_BY(mutex_);  ///< The first stays in it while it is being closed.
+  os::Time moved_at_ REEL_GUARDED_BY(mutex_);      ///< When a part last left, or came to an idle closer.
   bool any_failed_ REEL_GUARDED_BY(mutex_) = false;
 };
 

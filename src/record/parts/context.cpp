@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "codec/decoder.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
 #include "store/format/repeats.hpp"
 #include "store/read/cursor.hpp"
@@ -48,12 +49,11 @@ void Context::note(const Entry& entry, const std::optional<Pose>& pose) {
   // Without a codec, the rows are the transforms.
   const std::vector<Bytes> plain =
       stream.codec ? stream.type.split_tf(entry.clues.transforms.bytes) : std::vector<Bytes>();
-  const ByteView frame = entry.clues.frame.bytes;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const ByteView payload = rows[i].payload.bytes;
     std::string key = stream.type.is_tf() ? stream.type.context_key(i < plain.size() ? ByteView(plain[i]) : payload)
-                      : has_keys ? msg::context_key_of({reinterpret_cast<const char*>(frame.data()), frame.size()}, "")
-                                 : "";
+                      : has_keys          ? msg::context_key_of(os::text_of(entry.clues.frame.bytes), "")
+                                          : "";
     keep({.stream = &stream.stored,
           .ts = rows[i].ts,
           .reception_ts = entry.reception_ts,

@@ -28,13 +28,8 @@ constexpr std::uint64_t closing_bytes = std::uint64_t{2} * store::page_bytes;
 }  // namespace
 
 Retention::Retention(const RecorderOptions& options, const RunFiles& files, Handover& handover, Log& log)
-    : keep_bytes_(options.keep_bytes),
-      always_has_part_(!options.snapshot),
-      id_(files.id()),
-      handover_(handover),
-      log_(log),
-      removed_(files.removed()) {
-  if (!keep_bytes_) return;
+    : options_(options), id_(files.id()), handover_(handover), log_(log), removed_(files.removed()) {
+  if (!options_.keep_bytes) return;
   for (const fs::path& file : files.earlier()) parts_.push_back({file.filename()});
 }
 
@@ -44,7 +39,7 @@ store::PartNumbers Retention::removed() const {
 }
 
 store::PartNumbers Retention::plan(const store::Writer& writer, bool is_last) {
-  if (!keep_bytes_) return removed();
+  if (!options_.keep_bytes) return removed();
   const fs::path file = writer.file();
   const fs::path folder = file.parent_path();
   const std::uint64_t own_bytes = writer.database_bytes() + closing_bytes;
@@ -58,13 +53,13 @@ store::PartNumbers Retention::plan(const store::Writer& writer, bool is_last) {
     if (!one.is_open) one.bytes = store::bytes_held_by(folder / one.name);
     if (one.number == 0) total += one.bytes;
   }
-  const std::uint64_t coming = always_has_part_ && !has_last_ ? own_bytes : 0;
+  const std::uint64_t coming = options_.snapshot || has_last_ ? 0 : own_bytes;
   for (Part& one : parts_) {
-    if (total + coming <= *keep_bytes_) break;
+    if (total + coming <= *options_.keep_bytes) break;
     if (!one.is_open && !one.spared && one.number == 0 && condemn(one, folder)) total -= one.bytes;
   }
   bytes_.store(total, std::memory_order_relaxed);
-  tell_of_overrun(total > *keep_bytes_);
+  tell_of_overrun(total > *options_.keep_bytes);
   return removed();
 }
 
@@ -106,7 +101,7 @@ void Retention::closed(const fs::path& was, const fs::path& file, const store::P
       if (noted.contains(part->number) && sqlite::is_present(old) && condemn(*part, file.parent_path())) {
         store::remove_database(old);
         log_(LogLevel::info, fmt::format("deleted {}, to keep the recording within {}", os::printable(old.native()),
-                                         os::format_size(keep_bytes_.value_or(0))));
+                                         os::format_size(options_.keep_bytes.value_or(0))));
         part = parts_.erase(part);
         continue;
       }
@@ -123,7 +118,7 @@ void Retention::tell_of_overrun(bool overruns) {
   const std::string text = fmt::format(
       "the parts take more than the {} of --keep, because marked ones and the newest stay; move marked parts away, or "
       "split sooner",
-      os::format_size(keep_bytes_.value_or(0)));
+      os::format_size(options_.keep_bytes.value_or(0)));
   if (overruns && log_.first("keep")) log_(LogLevel::warning, text);
   const RunEvent event = overruns ? RunEvent{.kind = event_kind::unmet, .text = text} : store::withdrawal_of(text);
   if (!handover_.commands.note(event)) overruns_ = !overruns;  // The next part tries again.

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <list>
-#include <optional>
 #include <string>
 
 #include "os/wait/mutex.hpp"
@@ -48,8 +47,7 @@ class Retention {
   void tell_of_overrun(bool overruns) REEL_REQUIRES(mutex_);
   void tell_that_it_stays(Part& part, const std::filesystem::path& file, const std::exception& error);
 
-  std::optional<std::uint64_t> keep_bytes_;
-  bool always_has_part_;
+  const RecorderOptions& options_;
   std::string id_;
   Handover& handover_;
   Log& log_;

@@ -26,12 +26,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string host_name() {
-  utsname system{};
-  ::uname(&system);
-  return system.nodename;
-}
-
 Error in_use(const fs::path& name) {
   return {Errc::in_use, fmt::format("another recorder is writing {} or its parts; stop it, or choose another output",
                                     os::printable(name.native()))};
@@ -73,8 +67,10 @@ constexpr std::uint64_t margin_below(std::uint64_t limit) { return limit / 32; }
 
 RunFiles::RunFiles(const RecorderOptions& options, store::WriterOptions store_options)
     : options_(options), store_options_(std::move(store_options)), name_(store::resolve(options.output)) {
+  utsname system{};
+  ::uname(&system);
   store::Notes& notes = store_options_.notes = options.meta;
-  notes["host"] = host_name();
+  notes["host"] = system.nodename;
   notes["reel_version"] = REEL_VERSION;
   notes[store::recording_note] = fmt::format("{:016x}", os::random_id());
   if (!starts_in_parts(options)) first_ = options.output;

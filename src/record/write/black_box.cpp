@@ -26,10 +26,6 @@ Report without_misses(Report report) {
   return report;
 }
 
-std::pair<const Stream*, std::uint64_t> publisher_of(const Entry& entry) {
-  return {entry.stream, entry.origin ? entry.origin->publisher : 0};
-}
-
 /// At most, since nothing written can be taken back: rows share a page only whole, and a long one begins in one.
 std::uint64_t bytes_in_file(std::size_t payload_bytes) {
   constexpr std::uint64_t page = store::page_bytes;
@@ -144,7 +140,8 @@ void BlackBox::trim() {
   }
   for (std::size_t i = 0; i < count; ++i) {
     const Entry& entry = *ring_[i].entry;
-    entry.is_loss() ? void(lasting_[publisher_of(entry)] = ring_[i]) : void(lasting_.erase(publisher_of(entry)));
+    const Publisher publisher(entry.stream, entry.origin ? entry.origin->publisher : 0);
+    entry.is_loss() ? void(lasting_[publisher] = ring_[i]) : void(lasting_.erase(publisher));
   }
   std::erase_if(lasting_, [&](const auto& loss) { return now - loss.second.held > *options_.snapshot; });
   pass(count);

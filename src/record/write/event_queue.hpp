@@ -24,12 +24,14 @@ class EventQueue {
 
   void add(RunEvent event) {
     // What an operator has done is always kept.
-    if (event.kind == event_kind::mark || event.kind == event_kind::pause || event.kind == event_kind::resume)
-      return insert(std::move(event));
-    int& count = counts_[event.kind];
-    if (count == kept_max) return;
-    if (++count == kept_max) event.text += " (later events of this kind are only logged)";
-    insert(std::move(event));
+    if (event.kind != event_kind::mark && event.kind != event_kind::pause && event.kind != event_kind::resume) {
+      int& count = counts_[event.kind];
+      if (count == kept_max) return;
+      if (++count == kept_max) event.text += " (later events of this kind are only logged)";
+    }
+    // By arrival, so that none is kept from its part by one that belongs further on.
+    const auto later = std::ranges::upper_bound(waiting_, event.arrival, {}, &RunEvent::arrival);
+    waiting_.insert(later, std::move(event));
   }
 
   /// Those that may be written along with the messages before `end_arrival`. Valid until the next change.
@@ -65,11 +67,6 @@ class EventQueue {
   }
 
  private:
-  /// By arrival, so that none is kept from its part by one that belongs further on.
-  void insert(RunEvent event) {
-    const auto later = std::ranges::upper_bound(waiting_, event.arrival, {}, &RunEvent::arrival);
-    waiting_.insert(later, std::move(event));
-  }
   void follow(const RunEvent& event) {
     if (event.kind == event_kind::pause) paused_at_ = event.ts;
     if (event.kind == event_kind::resume) paused_at_.reset();

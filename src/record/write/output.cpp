@@ -52,7 +52,7 @@ void Output::work(const Job& job) {
 void Output::look(const store::DiskUse& disk, const Report& report) {
   host_monitor_.check_clock();
   host_monitor_.take_orders(orders_);
-  std::optional<Error> reason = host_monitor_.check_space(disk, report, closer_.kept_bytes());
+  std::optional<Error> reason = host_monitor_.check_space(disk, report, closer_.retention().bytes());
   if (!reason) return;
   cut_short_ = std::move(reason);
   handover_.state.stop();

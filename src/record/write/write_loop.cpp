@@ -70,7 +70,14 @@ void WriteLoop::try_work(const Job& job) {
 }
 
 void WriteLoop::close() {
-  removed_ = plan_last();
+  try {
+    check_files();
+    // The last part counts towards the size to keep, and decides which go. Only a closed part can be deleted.
+    if (options_.keep_bytes) std::ignore = closer_.wait_for_fewer_than(1);
+    removed_ = closer_.retention().plan(part_.file(), true);
+  } catch (const std::exception& error) {
+    fail(error);
+  }
   host_monitor_.take_orders(orders_);
   // If it was the closing transaction itself that failed, the file may still take the cause and the losses.
   closed_ =
@@ -159,7 +166,7 @@ std::uint64_t WriteLoop::room() const {
 bool WriteLoop::may_split() {
   if (cut_short_) return false;  // Another file would only take more of the disk.
   if (room() == 0) return true;  // It cannot wait for the earlier parts.
-  const bool was_held_up = std::exchange(split_held_up_, !closer_.wait_for_room());
+  const bool was_held_up = std::exchange(split_held_up_, !closer_.wait_for_fewer_than(Closer::parts_max));
   if (split_held_up_ && !was_held_up && log_.due("split")) {
     log_(LogLevel::warning,
          fmt::format("earlier parts are slow to close, so {} grows until one of them has closed; if another "
@@ -208,16 +215,6 @@ void WriteLoop::check_files() {
   log_(LogLevel::warning, text);
   std::ignore = handover_.commands.note({.kind = event_kind::unmet, .text = text});
   handover_.board.show_file(files_.file());
-}
-
-store::PartNumbers WriteLoop::plan_last() {
-  try {
-    check_files();
-    return closer_.plan_last(part_.file());
-  } catch (const std::exception& error) {
-    fail(error);
-    return {};
-  }
 }
 
 void WriteLoop::update_report() {

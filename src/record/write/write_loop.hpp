@@ -39,8 +39,6 @@ class WriteLoop final : public Output {
   void carry_removed();
   /// Fails if another program has harmed the files, and follows their folder.
   void check_files();
-  /// Lets the last part decide which go. None if that fails.
-  [[nodiscard]] store::PartNumbers plan_last();
   void checkpoint_if_due(bool idle);
   /// False if the file could not be closed.
   [[nodiscard]] bool close_file(const store::PartNumbers& removed);
