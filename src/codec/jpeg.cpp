@@ -64,26 +64,6 @@ bool measure_jpeg(Image& image) {
          image.pixels() <= std::min(image.data.size() * pixels_per_byte_max, decoded_bytes_max / rgb_bytes);
 }
 
-/// The pixels of a measured JPEG.
-Bytes decompress(const Image& image) {
-  Bytes rgb(image.pixels() * rgb_bytes);
-  const auto complaint = [&](int flags) -> std::optional<std::string> {
-    const Handle handle = own(tjInitDecompress());
-    const int result = tjDecompress2(handle.get(), as_chars(image.data), image.data.size(),
-                                     reinterpret_cast<unsigned char*>(rgb.data()), image.width, 0, image.height,
-                                     TJPF_RGB, flags | TJFLAG_LIMITSCANS);
-    if (result == 0) return std::nullopt;
-    if (tjGetErrorCode(handle.get()) == TJERR_FATAL) fail_damaged(tjGetErrorStr2(handle.get()));
-    return tjGetErrorStr2(handle.get());
-  };
-  // The library keeps the text of its first warning, which only an error replaces.
-  if (const std::optional<std::string> first = complaint(TJFLAG_STOPONWARNING)) {
-    const std::optional<std::string> last = complaint(0);
-    if (last && last != first) fail_damaged(*last);
-  }
-  return rgb;
-}
-
 TJPF pixel_format(std::string_view encoding) {
   constexpr std::array<std::pair<std::string_view, TJPF>, 5> formats{
       {{"rgb8", TJPF_RGB}, {"bgr8", TJPF_BGR}, {"rgba8", TJPF_RGBX}, {"bgra8", TJPF_BGRX}, {"mono8", TJPF_GRAY}}};
@@ -185,7 +165,22 @@ Bytes to_jpeg(Image image, int quality) {
 
 void expand_jpeg(Image& image, Bytes& rgb) {
   if (!measure_jpeg(image)) fail_damaged("its header is wrong");
-  rgb = decompress(image);
+  Bytes pixels(image.pixels() * rgb_bytes);
+  const auto complaint = [&](int flags) -> std::optional<std::string> {
+    const Handle handle = own(tjInitDecompress());
+    const int result = tjDecompress2(handle.get(), as_chars(image.data), image.data.size(),
+                                     reinterpret_cast<unsigned char*>(pixels.data()), image.width, 0, image.height,
+                                     TJPF_RGB, flags | TJFLAG_LIMITSCANS);
+    if (result == 0) return std::nullopt;
+    if (tjGetErrorCode(handle.get()) == TJERR_FATAL) fail_damaged(tjGetErrorStr2(handle.get()));
+    return tjGetErrorStr2(handle.get());
+  };
+  // The library keeps the text of its first warning, which only an error replaces.
+  if (const std::optional<std::string> first = complaint(TJFLAG_STOPONWARNING)) {
+    const std::optional<std::string> last = complaint(0);
+    if (last && last != first) fail_damaged(*last);
+  }
+  rgb = std::move(pixels);
   image = {image.header, image.height, image.width, "rgb8", image.width * tjPixelSize[TJPF_RGB], rgb};
 }
 

@@ -3,6 +3,7 @@
 #include "config/config_file.hpp"
 
 #include <algorithm>
+#include <sstream>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -36,12 +37,8 @@ std::vector<Place> all_places() {
   for (const auto& setting : record_settings()) {
     const std::string_view key = setting.key;
     const std::size_t dot = key.find('.');
-    if (dot == std::string_view::npos) {
-      places.push_back({"", key});
-    } else {
-      places.push_back({key.substr(0, dot), key.substr(dot + 1)});
-      places.push_back({"", key.substr(0, dot)});
-    }
+    if (dot != std::string_view::npos) places.push_back({key.substr(0, dot), key.substr(dot + 1)});
+    places.push_back({"", key.substr(0, dot)});
   }
   places.push_back({"", streams_key});
   for (const auto& setting : stream_settings()) places.push_back({stream_table, setting.key});
@@ -147,21 +144,13 @@ class Reader {
     return rest.substr(0, std::min<std::size_t>(rest.find('\n'), 100));
   }
 
-  void check_depth() const {
-    toml::source_region where{.begin = {1, 1}};
-    std::ptrdiff_t dots = 0;
-    for (const char c : text_) {
-      if (c == '.' && ++dots > line_dots_max) {
-        fail(where, fmt::format("this line has more than {} dots; split it", line_dots_max));
-      }
-      if (c != '\n') continue;
-      ++where.begin.line;
-      dots = 0;
-    }
-  }
-
   [[nodiscard]] toml::table parse() const {
-    check_depth();
+    std::istringstream lines(text_);
+    toml::source_region where{.begin = {1, 1}};
+    for (std::string each; std::getline(lines, each); ++where.begin.line) {
+      if (std::ranges::count(each, '.') > line_dots_max)
+        fail(where, fmt::format("this line has more than {} dots; split it", line_dots_max));
+    }
     try {
       return toml::parse(text_);
     } catch (const toml::parse_error& error) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iterator>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -117,36 +118,39 @@ void set_expected_rate(Stream& stream, Text text) {
   stream.options.expected_rate_hz = stream.options.sporadic ? std::nullopt : std::optional(parse_rate(text));
 }
 
-std::vector<Setting<Record>> what_to_record() {
-  return {{"include", Kind::text, [](Record& s, Text t) { s.recorder.include.push_back(parse_text(t)); }, "PATTERN", "",
-           "Topics to record; * is a wildcard (default: all)", [](Record& s) { s.recorder.include.clear(); }},
-          {"output", Kind::path, [](Record& s, Text t) { assign(s.recorder.output, parse_text(t)); }, "-o,--output",
-           "FILE", "The recording to write; required, here or in the config file"},
-          {"from", Kind::text, add_transport, "--from", "SOURCE",
-           fmt::format("Where to listen: {} (default shm, shared memory); repeatable", fmt::join(transports(), ", ")),
-           [](Record& s) { s.recorder.from.clear(); }},
-          {"exclude", Kind::text, [](Record& s, Text t) { s.recorder.exclude.push_back(parse_text(t)); }, "--exclude",
-           "PATTERN", "Topics to leave out; repeatable", [](Record& s) { s.recorder.exclude.clear(); }},
-          {"types", Kind::path, [](Record& s, Text t) { assign(s.recorder.types.emplace_back(), parse_text(t)); },
-           "--types", "DIR", "A folder of .lcm files with your own types; repeatable",
-           [](Record& s) { s.recorder.types.clear(); }},
-          {"duration", Kind::number, [](Record& s, Text t) { s.recorder.duration = parse_positive_duration(t); },
-           "--duration", "TIME", "Stop after this long"},
-          {"on_existing", Kind::text, [](Record& s, Text t) { s.recorder.on_existing = parse_on_existing(t); },
-           "--on-existing", "ACTION", "If FILE exists: backup (default), error, overwrite, append or replace-streams"},
-          {"keep_backups", Kind::number, [](Record& s, Text t) { s.recorder.keep_backups = parse_positive_count(t); },
-           "--keep-backups", "N", "Delete all but FILE's newest N backups (default: keep all)"},
-          {"on_loss", Kind::text, [](Record& s, Text t) { s.recorder.on_loss = parse_on_loss(t); }, "--on-loss",
-           "ACTION", "What to do after a lost message: continue (default) or stop"},
-          {"jpeg_color", Kind::boolean, [](Record& s, Text t) { s.recorder.jpeg_color = parse_boolean(t); }},
-          {"json", Kind::boolean, [](Record& s, Text t) { s.json = parse_boolean(t); }, "--json", "",
-           "Print the result as JSON"}};
+void add_note(Record& settings, Text text) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == Text::npos) reject(fmt::format("'{}' is not KEY=VALUE, such as site=quarry", text));
+  settings.recorder.meta[std::string(text.substr(0, equals))] = text.substr(equals + 1);
 }
 
-std::vector<Setting<Record>> bounds() {
+std::vector<Setting<Record>> top_level() {
   const RecorderOptions usual;
   const auto help = [](Text text, const std::string& value) { return fmt::format("{} (default {})", text, value); };
   return {
+      {"include", Kind::text, [](Record& s, Text t) { s.recorder.include.push_back(parse_text(t)); }, "PATTERN", "",
+       "Topics to record; * is a wildcard (default: all)", [](Record& s) { s.recorder.include.clear(); }},
+      {"output", Kind::path, [](Record& s, Text t) { assign(s.recorder.output, parse_text(t)); }, "-o,--output", "FILE",
+       "The recording to write; required, here or in the config file"},
+      {"from", Kind::text, add_transport, "--from", "SOURCE",
+       fmt::format("Where to listen: {} (default shm, shared memory); repeatable", fmt::join(transports(), ", ")),
+       [](Record& s) { s.recorder.from.clear(); }},
+      {"exclude", Kind::text, [](Record& s, Text t) { s.recorder.exclude.push_back(parse_text(t)); }, "--exclude",
+       "PATTERN", "Topics to leave out; repeatable", [](Record& s) { s.recorder.exclude.clear(); }},
+      {"types", Kind::path, [](Record& s, Text t) { assign(s.recorder.types.emplace_back(), parse_text(t)); },
+       "--types", "DIR", "A folder of .lcm files with your own types; repeatable",
+       [](Record& s) { s.recorder.types.clear(); }},
+      {"duration", Kind::number, [](Record& s, Text t) { s.recorder.duration = parse_positive_duration(t); },
+       "--duration", "TIME", "Stop after this long"},
+      {"on_existing", Kind::text, [](Record& s, Text t) { s.recorder.on_existing = parse_on_existing(t); },
+       "--on-existing", "ACTION", "If FILE exists: backup (default), error, overwrite, append or replace-streams"},
+      {"keep_backups", Kind::number, [](Record& s, Text t) { s.recorder.keep_backups = parse_positive_count(t); },
+       "--keep-backups", "N", "Delete all but FILE's newest N backups (default: keep all)"},
+      {"on_loss", Kind::text, [](Record& s, Text t) { s.recorder.on_loss = parse_on_loss(t); }, "--on-loss", "ACTION",
+       "What to do after a lost message: continue (default) or stop"},
+      {"jpeg_color", Kind::boolean, [](Record& s, Text t) { s.recorder.jpeg_color = parse_boolean(t); }},
+      {"json", Kind::boolean, [](Record& s, Text t) { s.json = parse_boolean(t); }, "--json", "",
+       "Print the result as JSON"},
       {"memory", Kind::number, [](Record& s, Text t) { s.recorder.memory_bytes = parse_positive_size(t); }, "--memory",
        "SIZE", help("Memory for messages that wait to be written", os::format_size(usual.memory_bytes))},
       {"queue_size", Kind::number, [](Record& s, Text t) { s.recorder.queue_bytes = parse_positive_size(t); },
@@ -164,17 +168,7 @@ std::vector<Setting<Record>> bounds() {
        help("How long a message may wait until it is safe on disk", os::format_duration(usual.sync_interval))},
       {"drain_timeout", Kind::number, [](Record& s, Text t) { s.recorder.drain_timeout = parse_positive_duration(t); },
        "--drain-timeout", "TIME",
-       help("How long reel may take to store its queues when it stops", os::format_duration(usual.drain_timeout))}};
-}
-
-void add_note(Record& settings, Text text) {
-  const std::size_t equals = text.find('=');
-  if (equals == 0 || equals == Text::npos) reject(fmt::format("'{}' is not KEY=VALUE, such as site=quarry", text));
-  settings.recorder.meta[std::string(text.substr(0, equals))] = text.substr(equals + 1);
-}
-
-std::vector<Setting<Record>> parts() {
-  return {
+       help("How long reel may take to store its queues when it stops", os::format_duration(usual.drain_timeout))},
       {"split_size", Kind::number, [](Record& s, Text t) { s.recorder.split_bytes = parse_positive_size(t); },
        "--split-size", "SIZE", "Split into files (parts) of about this size: NAME_part00000001.db and so on"},
       {"split_time", Kind::number, [](Record& s, Text t) { s.recorder.split_time = parse_positive_duration(t); },
@@ -230,9 +224,8 @@ RecorderOptions RecordSettings::options() const {
 
 const std::vector<Setting<RecordSettings>>& record_settings() {
   static const auto settings = [] {
-    std::vector<Setting<Record>> all;
-    for (const auto& group : {what_to_record(), bounds(), parts(), tables()})
-      all.insert(all.end(), group.begin(), group.end());
+    std::vector<Setting<Record>> all = top_level();
+    std::ranges::move(tables(), std::back_inserter(all));
     return all;
   }();
   return settings;

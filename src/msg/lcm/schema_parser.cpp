@@ -85,7 +85,8 @@ class Parser {
   void parse_field(Type& type, const std::string& type_name) {
     check_limit(type.fields.size(), fields_max, "fields in a struct");
     Field field{.offset = offset(), .name = take_member_name(type), .kind = kind_of(type_name)};
-    field.type_name = field.kind == Kind::structure ? qualified(type_name) : type_name;
+    const bool lacks_package = field.kind == Kind::structure && type_name.find('.') == std::string::npos;
+    field.type_name = lacks_package ? prefix_ + type_name : type_name;
     while (accept("[")) {
       check_limit(field.dimensions.size(), dimensions_max, "dimensions in an array");
       field.dimensions.push_back(parse_dimension(type));
@@ -138,10 +139,6 @@ class Parser {
     std::string path(token_);
     advance();
     return path;
-  }
-
-  [[nodiscard]] std::string qualified(const std::string& name) const {
-    return name.find('.') == std::string::npos ? prefix_ + name : name;
   }
 
   [[nodiscard]] std::size_t offset() const { return file_.text.size() - rest_.size(); }

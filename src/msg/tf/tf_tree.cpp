@@ -83,9 +83,7 @@ TfTree::Link& TfTree::link_between(std::string_view first, std::string_view seco
   const std::array frames{attach(first), attach(second)};
   link_ids_.emplace(std::minmax(frames[0], frames[1]), links_.size());
   routes_.root = none;
-  Link& link = links_.emplace_back();
-  link.frames = frames;
-  return link;
+  return links_.emplace_back(Link{.frames = frames});
 }
 
 void TfTree::forget_idle_links() {

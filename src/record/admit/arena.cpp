@@ -39,14 +39,12 @@ class Arena::Spares {
 
   Node take(std::size_t size) {
     Node node;
-    {
-      const os::Lock lock(mutex_);
-      const auto found = std::ranges::find(blocks_, size, &Block::size);
-      if (found != blocks_.end()) {
-        bytes_ -= size;
-        node.splice(node.end(), blocks_, found);
-      }
+    os::Lock lock(mutex_);
+    if (const auto found = std::ranges::find(blocks_, size, &Block::size); found != blocks_.end()) {
+      bytes_ -= size;
+      node.splice(node.end(), blocks_, found);
     }
+    lock.unlock();
     if (node.empty()) node.push_back({std::make_unique_for_overwrite<std::byte[]>(size), size});
     return node;
   }

@@ -106,7 +106,6 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload) {
   Stream stream{.stored = {choose_name(name), std::string(name.topic), std::string(name.type)},
                 .type = {name.type, schemas_.find(name.type)}};
   const StreamOptions settings = gather_settings(stream);
-  stream.stored.expected_rate_hz = settings.expected_rate_hz;
   // Commands come only while somebody gives them.
   stream.sporadic = settings.sporadic || store::is_surely_command({stream.stored.name, name.topic, name.type});
   stream.stored.schema = stream.type.definition();
@@ -136,12 +135,9 @@ void Catalog::overrule(std::string sentence) {
 
 void Catalog::choose_class(Stream& stream, const std::string& wanted) {
   store::Stream& stored = stream.stored;
-  stored.python_class = codec::python_class(stream.type, stored.codec);
-  if (wanted.empty()) return;
-  if (codec::dimos_has(stored.codec)) {
-    stored.python_class = wanted;
-    return;
-  }
+  const bool honoured = !wanted.empty() && codec::dimos_has(stored.codec);
+  stored.python_class = honoured ? wanted : codec::python_class(stream.type, stored.codec);
+  if (honoured || wanted.empty()) return;
   overrule(
       fmt::format("{}: its Python class has no effect, because dimos cannot read the codec {}; choose lcm "
                   "if the class decodes these messages",
@@ -187,7 +183,7 @@ StreamOptions Catalog::gather_settings(Stream& stream) {
       stream.declared = stream.declared || settings.declared;
       stream.store = stream.store && settings.store;
       stream.pose_optional = stream.pose_optional || settings.pose_optional;
-      if (settings.expected_rate_hz) gathered.expected_rate_hz = settings.expected_rate_hz;
+      if (settings.expected_rate_hz) stream.stored.expected_rate_hz = settings.expected_rate_hz;
       if (!std::holds_alternative<pose::Tf>(settings.pose)) stream.pose = &settings.pose;
     }
   }

@@ -85,8 +85,8 @@ SpaceWatch::Verdict SpaceWatch::look(os::Time now, const Reading& reading) noexc
   const std::uint64_t kept = min_free(disk);
   const std::uint64_t room = less(disk.free_bytes, disk.wal_bytes + slack(reading.streams));
 
-  Verdict verdict;
-  if (!floor_) {
+  const bool was_running = !floor_;
+  if (was_running) {
     const std::uint64_t coming = std::max(static_cast<std::uint64_t>(bytes_per_s() * stopping_s),
                                           std::min(reading.backlog_bytes, queued_bytes_guess));
     const std::uint64_t needed = cost(reading.backlog_bytes + coming, disk.held_by_reader);
@@ -95,7 +95,6 @@ SpaceWatch::Verdict SpaceWatch::look(os::Time now, const Reading& reading) noexc
       spare_ = less(room, kept > 0 ? kept + needed : 0);
       return {.warning = warning(now)};
     }
-    verdict.stop = true;
     spare_ = 0;
     // If another program has taken what was reserved for the shutdown, messages matter more than the margin.
     const std::uint64_t claim = room < kept ? needed : reserved_;
@@ -105,7 +104,7 @@ SpaceWatch::Verdict SpaceWatch::look(os::Time now, const Reading& reading) noexc
   if (less(disk.free_bytes, disk.wal_bytes) < *floor_) floor_ = room / 2;
   constexpr std::uint64_t unit = 8;
   allowed_ = less(room, *floor_) / cost(unit, true) * unit;
-  return verdict;
+  return {.stop = was_running};
 }
 
 std::optional<os::Duration> SpaceWatch::time_left() const noexcept {

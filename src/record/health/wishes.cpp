@@ -21,7 +21,8 @@ constexpr std::uint64_t meant_bytes_min = 64 * os::kib;
 /// An empty part takes over half of this.
 constexpr std::uint64_t part_bytes_min = 256 * os::kib;
 
-void add_small_sizes(const RecorderOptions& options, std::vector<Unmet>& all) {
+std::vector<Unmet> small_sizes(const RecorderOptions& options) {
+  std::vector<Unmet> all;
   const auto judge = [&](std::string_view setting, std::optional<std::uint64_t> bytes, std::uint64_t least) {
     if (bytes.value_or(0) == 0 || bytes >= least) return;
     all.push_back({fmt::format(
@@ -41,9 +42,24 @@ void add_small_sizes(const RecorderOptions& options, std::vector<Unmet>& all) {
   if (options.keep_bytes >= part_bytes_min && options.keep_bytes < options.split_bytes) {
     all.push_back({"--keep cannot be met, because it is less than one part; raise it, or lower --split-size"});
   }
+  return all;
 }
 
-void add_idle_for_files(const RecorderOptions& options, std::vector<Unmet>& all) {
+bool looks_like_regex(std::string_view text) {
+  const std::string_view topic = shm::split_channel(text).topic;  // A type has dots of its own.
+  const auto has = [&](std::string_view part) { return topic.find(part) != std::string_view::npos; };
+  return topic.starts_with('^') || text.ends_with('$') ||
+         std::ranges::any_of(std::array{".*", "+", "|", "(", "{", "\\d", "\\w"}, has);
+}
+
+bool matches(const std::string& pattern, shm::TopicName name) {
+  return shm::Interest{.rules = {{pattern, 1}}, .ignore_leading_slash = true}.match(name) != nullptr;
+}
+
+}  // namespace
+
+std::vector<Unmet> idle_settings(const RecorderOptions& options) {
+  std::vector<Unmet> all = small_sizes(options);
   const RecorderOptions usual;
   if (options.keep_backups && options.on_existing != OnExisting::backup) {
     all.push_back({"--keep-backups has no effect, because only --on-existing backup makes backups; leave it out"});
@@ -54,10 +70,7 @@ void add_idle_for_files(const RecorderOptions& options, std::vector<Unmet>& all)
   if (!options.snapshot && options.storage == Storage::exclusive && options.commit_interval != usual.commit_interval) {
     all.push_back({"commit_interval has no effect under exclusive storage; set sync_interval instead"});
   }
-}
 
-void add_idle_for_sources(const RecorderOptions& options, std::vector<Unmet>& all) {
-  const RecorderOptions usual;
   const auto needs = [&](bool is_set, std::string_view setting, Transport needed) {
     if (!is_set || transport::listens_to(options, needed)) return;
     all.push_back({fmt::format("{0} no effect without --from {1}; listen to {1} too, or leave that out", setting,
@@ -77,26 +90,6 @@ void add_idle_for_sources(const RecorderOptions& options, std::vector<Unmet>& al
     all.push_back(
         {os::printable(key) + ": its codec has no effect, because it is not stored; leave one of the two out"});
   }
-}
-
-bool looks_like_regex(std::string_view text) {
-  const std::string_view topic = shm::split_channel(text).topic;  // A type has dots of its own.
-  const auto has = [&](std::string_view part) { return topic.find(part) != std::string_view::npos; };
-  return topic.starts_with('^') || text.ends_with('$') ||
-         std::ranges::any_of(std::array{".*", "+", "|", "(", "{", "\\d", "\\w"}, has);
-}
-
-bool matches(const std::string& pattern, shm::TopicName name) {
-  return shm::Interest{.rules = {{pattern, 1}}, .ignore_leading_slash = true}.match(name) != nullptr;
-}
-
-}  // namespace
-
-std::vector<Unmet> idle_settings(const RecorderOptions& options) {
-  std::vector<Unmet> all;
-  add_small_sizes(options, all);
-  add_idle_for_files(options, all);
-  add_idle_for_sources(options, all);
   return all;
 }
 
