@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "store/write/publishers.hpp"
+#include "store/write/existing_file.hpp"
 #include "transport/source.hpp"
 
 namespace reel::record {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "record/admit/entry.hpp"
-#include "store/write/publishers.hpp"
+#include "store/write/existing_file.hpp"
 
 namespace reel::record {
 

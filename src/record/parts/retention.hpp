@@ -10,7 +10,7 @@
 #include "record/log.hpp"
 #include "record/parts/run_files.hpp"
 #include "record/queue/handover.hpp"
-#include "store/format/removed.hpp"
+#include "store/format/notes.hpp"
 
 namespace reel::record {
 

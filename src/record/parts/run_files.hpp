@@ -10,7 +10,6 @@
 
 #include "os/file/lock_file.hpp"
 #include "store/format/notes.hpp"
-#include "store/format/removed.hpp"
 #include "store/write/existing_file.hpp"
 #include "store/write/writer.hpp"
 

@@ -1,12 +1,14 @@
 #include "store/format/repeats.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "store/format/checksum.hpp"
+#include "store/format/tags.hpp"
 
 namespace reel::store {
 namespace {
@@ -32,6 +34,36 @@ double ordinary_ts(const sqlite::Database& database, const std::string& stream, 
                                                "(SELECT arrival FROM _reel_repeats) ORDER BY ts {} LIMIT 1",
                                                sqlite::identifier(stream), direction));
   return rows.next() ? rows.real(0) : 0;
+}
+
+ArrivalSpan read_span(const sqlite::Database& database, const StreamReport& stream,
+                      const std::map<std::uint64_t, Repeat>& repeats, std::uint64_t messages) {
+  const std::vector<std::string> columns = database.columns(stream.name);
+  if (std::ranges::count(columns, "tags") == 0) return {};
+  const char* number = std::ranges::count(columns, "reel_arrival") > 0 ? "reel_arrival" : "NULL";
+  const auto end = [&](const char* direction) -> std::optional<ArrivalSpan::Arrival> {
+    sqlite::Statement rows(database, fmt::format("SELECT {}, tags FROM {} ORDER BY id {}", number,
+                                                 sqlite::identifier(stream.name), direction));
+    while (rows.next()) {
+      if (!rows.is_null(0) && repeats.contains(rows.number(0))) continue;
+      const std::optional<double> ts = reception_ts_of(rows.text(1));
+      return ts && std::isfinite(*ts) ? std::optional(ArrivalSpan::Arrival{rows.number(0), *ts}) : std::nullopt;
+    }
+    return std::nullopt;
+  };
+  const std::optional<ArrivalSpan::Arrival> first = end("ASC");
+  const std::optional<ArrivalSpan::Arrival> last = end("DESC");
+  return first && last ? ArrivalSpan{std::max<std::uint64_t>(messages, 1), *first, *last} : ArrivalSpan{};
+}
+
+/// Damage costs only a rate or narrower times here: the ledger still speaks for a damaged table, and reading the rows,
+/// or verifying, says what is wrong with it.
+void unless_damaged(const auto& read) {
+  try {
+    read();
+  } catch (const sqlite::SqliteError& error) {
+    if (error.code() != Errc::damaged) throw;
+  }
 }
 
 }  // namespace
@@ -67,14 +99,25 @@ void leave_out_repeat_times(const FileView& view, Report& report) {
     const std::optional<std::int64_t> id = view.streams()[i].id;
     if (!id || !repeated.contains(*id)) continue;
     StreamReport& stream = report.streams[i];
-    try {
+    unless_damaged([&] {
       stream.first_ts = ordinary_ts(view.database(), stream.name, "ASC");
       stream.last_ts = ordinary_ts(view.database(), stream.name, "DESC");
-    } catch (const sqlite::SqliteError& error) {
-      // The ledger still speaks for a damaged table, and verifying says what is wrong with it.
-      if (error.code() != Errc::damaged) throw;
-    }
+    });
   }
+}
+
+std::vector<ArrivalSpan> read_arrival_spans(const FileView& view, const Report& report) {
+  std::vector<ArrivalSpan> spans(report.streams.size());
+  std::map<std::uint64_t, Repeat> repeats;
+  unless_damaged([&] { repeats = read_repeats(view.database()); });
+  std::map<std::optional<std::int64_t>, std::uint64_t> repeated;
+  for (const auto& [arrival, repeat] : repeats) ++repeated[repeat.stream];
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    const StreamReport& stream = report.streams[i];
+    const std::uint64_t messages = stream.messages - std::min(stream.messages, repeated[view.streams()[i].id]);
+    unless_damaged([&] { spans[i] = read_span(view.database(), stream, repeats, messages); });
+  }
+  return spans;
 }
 
 Restamper::Restamper(const sqlite::Database& database) {

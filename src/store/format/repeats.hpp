@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sqlite/database.hpp"
+#include "store/format/totals.hpp"
 #include "store/read/file_view.hpp"
 
 namespace reel::store {
@@ -34,6 +35,9 @@ struct Repeat {
 void mark_repeat(const sqlite::Database& database, std::uint64_t arrival, const Repeat& repeat);
 /// Narrows the times of the streams in `report`, which is that of `view`, to those of their ordinary rows.
 void leave_out_repeat_times(const FileView& view, Report& report);
+/// One for each stream of `report`, which is that of `view`, from two rows of each. It is empty where those do not
+/// say when they arrived. Throws Error.
+[[nodiscard]] std::vector<ArrivalSpan> read_arrival_spans(const FileView& view, const Report& report);
 
 /// Gives repeats the `ts` of the first ordinary row after them. dimos replays a file from its earliest `ts`, and would
 /// otherwise wait for as long as the oldest original lies back.

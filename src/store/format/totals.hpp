@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 
 #include "reel/report.hpp"
+#include "store/format/event_kinds.hpp"
 
 namespace reel::store {
 
@@ -46,5 +49,44 @@ inline void add_cause(Report& report, StreamReport* stream, const std::string& c
   stream->set_aside += totals.set_aside;
   stream->causes[cause] += totals.lost + totals.set_aside;
 }
+
+/// The messages that one file has of a stream, without its repeats. Its rate comes from the arrivals of the first and
+/// the last, since stamps may be zero or start over.
+struct ArrivalSpan {
+  struct Arrival {
+    std::uint64_t number = 0;
+    double ts = 0;
+  };
+
+  /// Takes in the messages that follow.
+  void add(const ArrivalSpan& more) {
+    if (more.messages == 0) return;
+    if (messages == 0) first = more.first;
+    last = more.last;
+    messages += more.messages;
+  }
+  void add(Arrival message) { add(ArrivalSpan{1, message, message}); }
+
+  /// From the first to the last, less the jumps of the clock among the file's `events`.
+  [[nodiscard]] double seconds(std::span<const RunEvent> events) const {
+    double span_s = last.ts - first.ts;
+    for (const RunEvent& event : events) {
+      const bool is_between = event.arrival > first.number && event.arrival <= last.number;
+      if (is_between && (event.kind == event_kind::clock_step || event.kind == event_kind::suspend))
+        span_s -= event.value.value_or(0);
+    }
+    return span_s;
+  }
+
+  [[nodiscard]] std::optional<double> rate_over(double span_s) const {
+    constexpr double span_min_s = 1e-9;
+    if (messages < 2 || !(span_s >= span_min_s)) return std::nullopt;
+    return static_cast<double>(messages - 1) / span_s;
+  }
+
+  std::uint64_t messages = 0;
+  Arrival first;
+  Arrival last;
+};
 
 }  // namespace reel::store

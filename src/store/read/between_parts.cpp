@@ -9,9 +9,9 @@
 
 #include "os/causes.hpp"
 #include "os/error.hpp"
-#include "store/format/arrival_span.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/notes.hpp"
+#include "store/format/repeats.hpp"
 
 namespace reel::store {
 namespace {

@@ -15,7 +15,7 @@
 
 #include "reel/report.hpp"
 #include "store/format/event_kinds.hpp"
-#include "store/format/removed.hpp"
+#include "store/format/notes.hpp"
 #include "store/read/file_view.hpp"
 
 namespace reel::store {

@@ -11,8 +11,8 @@
 #include "sqlite/vfs/overlay_vfs.hpp"
 #include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
-#include "store/format/arrival_span.hpp"
 #include "store/format/notes.hpp"
+#include "store/format/repeats.hpp"
 #include "store/format/schema.hpp"
 #include "store/format/totals.hpp"
 

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "sqlite/database.hpp"
-#include "store/format/arrival_span.hpp"
 #include "store/format/ledger.hpp"
 #include "store/format/repeats.hpp"
 #include "store/format/totals.hpp"

@@ -12,7 +12,6 @@
 #include "store/files/output_lock.hpp"
 #include "store/format/ledger.hpp"
 #include "store/format/notes.hpp"
-#include "store/format/removed.hpp"
 #include "store/format/schema.hpp"
 #include "store/write/appender.hpp"
 #include "store/write/on_existing.hpp"

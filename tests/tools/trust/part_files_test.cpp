@@ -12,7 +12,6 @@
 #include "store/files/part_names.hpp"
 #include "store/format/ledger.hpp"
 #include "store/format/notes.hpp"
-#include "store/format/removed.hpp"
 #include "store/format/unmet.hpp"
 #include "store/read/file_view.hpp"
 

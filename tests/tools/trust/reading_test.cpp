@@ -8,7 +8,6 @@
 #include "os/clock.hpp"
 #include "replay/scenes.hpp"
 #include "store/format/notes.hpp"
-#include "store/format/removed.hpp"
 #include "tools/operate/operating.hpp"
 
 namespace reel::test {
