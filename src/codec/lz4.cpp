@@ -23,11 +23,6 @@ constexpr std::size_t header_bytes = 15;
 constexpr std::size_t block_bytes_max = std::size_t{4} << 20;
 constexpr std::uint32_t uncompressed_block = 0x8000'0000;
 
-std::byte* put_little_endian(std::byte* out, std::uint64_t value, std::size_t size) noexcept {
-  for (; size > 0; --size, value >>= 8U) *out++ = static_cast<std::byte>(value);
-  return out;
-}
-
 using Decoder = std::unique_ptr<LZ4F_dctx, LZ4F_errorCode_t (*)(LZ4F_dctx*)>;
 
 Decoder make_decoder() {
@@ -56,16 +51,16 @@ class Lz4Codec final : public BuiltIn {
     // The smallest class of block that holds it, from 4 for 64 KiB to 7 for 4 MiB. A decoder allocates that much.
     std::uint64_t block_class = LZ4F_max64KB;
     while (block_class < LZ4F_max4MB && message.size() > std::size_t{256} << (2 * block_class)) ++block_class;
-    std::byte* const descriptor = put_little_endian(out.data(), frame_magic, 4);
-    std::byte* next = put_little_endian(descriptor, frame_flags | block_class << 12U, 2);
-    next = put_little_endian(next, message.size(), 8);
-    next = put_little_endian(next, XXH32(descriptor, next - descriptor, 0) >> 8U, 1);
+    std::byte* const descriptor = os::put_little_endian(out.data(), frame_magic, 4);
+    std::byte* next = os::put_little_endian(descriptor, frame_flags | block_class << 12U, 2);
+    next = os::put_little_endian(next, message.size(), 8);
+    next = os::put_little_endian(next, XXH32(descriptor, next - descriptor, 0) >> 8U, 1);
     while (!message.empty()) {
       const ByteView block = message.first(std::min(message.size(), block_bytes_max));
-      next = os::copy(block, put_little_endian(next, uncompressed_block | block.size(), 4));
+      next = os::copy(block, os::put_little_endian(next, uncompressed_block | block.size(), 4));
       message = message.subspan(block.size());
     }
-    put_little_endian(next, 0, 4);
+    os::put_little_endian(next, 0, 4);
   }
 
   [[nodiscard]] Bytes compress(const msg::MessageType& /*type*/, ByteView message) const override {

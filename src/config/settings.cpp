@@ -9,6 +9,7 @@
 
 #include "codec/registry.hpp"
 #include "config/values.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
 #include "transport/table.hpp"
 
@@ -105,7 +106,7 @@ std::string parse_python_class(Text text) {
 }
 
 double parse_rate(Text text) {
-  std::string number = lower_case(text);
+  std::string number = os::lower_case(text);
   if (number.ends_with("hz")) number.resize(number.size() - 2);
   if (number.ends_with(' ')) number.pop_back();
   const double rate = parse_number(number);
@@ -114,7 +115,7 @@ double parse_rate(Text text) {
 }
 
 void set_expected_rate(Stream& stream, Text text) {
-  stream.options.sporadic = lower_case(text) == "none";
+  stream.options.sporadic = os::lower_case(text) == "none";
   stream.options.expected_rate_hz = stream.options.sporadic ? std::nullopt : std::optional(parse_rate(text));
 }
 

@@ -1,7 +1,6 @@
 #include "config/values.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
@@ -76,14 +75,8 @@ std::filesystem::path expand_home(const std::filesystem::path& path) {
   reject(fmt::format("'{}' is in the home folder, but this user has none; set HOME, or give the whole path", text));
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
 std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices) {
-  const std::string lower = lower_case(word);
+  const std::string lower = os::lower_case(word);
   const std::size_t close = std::max<std::size_t>(1, (lower.size() + 1) / 3);
   std::string_view best;
   std::size_t least = close + 2;
@@ -129,7 +122,7 @@ std::size_t parse_choice(std::string_view text, const std::vector<std::string_vi
 }
 
 std::size_t parse_word(std::string_view word, const std::vector<std::string_view>& choices) {
-  std::string plain = lower_case(word);
+  std::string plain = os::lower_case(word);
   std::ranges::replace(plain, '_', '-');
   if (const auto found = std::ranges::find(choices, plain); found != choices.end()) return found - choices.begin();
   const std::string_view guess = nearest(plain, choices);

@@ -40,8 +40,6 @@ void assign(Target& target, Value&& value) {
   }
 }
 
-[[nodiscard]] std::string lower_case(std::string_view text);
-
 /// The choice that the fewest edits make of `word`, whatever its letter case. Empty if none comes close.
 [[nodiscard]] std::string_view nearest(std::string_view word, const std::vector<std::string_view>& choices);
 

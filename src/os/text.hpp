@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "reel/bytes.hpp"
@@ -14,6 +15,13 @@ namespace reel::os {
 [[nodiscard]] constexpr std::string_view without_slash(std::string_view name) noexcept {
   if (name.starts_with('/')) name.remove_prefix(1);
   return name;
+}
+
+/// Of ASCII letters only. Not by <cctype>, whose answers depend on the locale.
+[[nodiscard]] inline std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
 }
 
 [[nodiscard]] inline ByteView bytes_of(std::string_view text) noexcept { return std::as_bytes(std::span(text)); }

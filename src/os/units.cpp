@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <ctime>
@@ -11,6 +10,7 @@
 #include <fmt/chrono.h>
 
 #include "os/error.hpp"
+#include "os/text.hpp"
 
 namespace reel::os {
 namespace {
@@ -21,10 +21,8 @@ std::int64_t parse_quantity(std::string_view text, const Units& units, std::stri
                             std::string_view example) {
   double number = 0;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  std::string unit;
-  for (const char c : text.substr(static_cast<std::size_t>(rest - text.data()))) {
-    if (c != ' ') unit += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
+  std::string unit = lower_case(text.substr(static_cast<std::size_t>(rest - text.data())));
+  std::erase(unit, ' ');
   const auto found = units.find(unit);
   // Far above any real size or time, and low enough that sums of a few do not overflow.
   constexpr double largest = 0x1p60;

@@ -12,6 +12,8 @@ inline constexpr std::uint64_t kib = 1024;
 inline constexpr std::uint64_t mib = 1024 * kib;
 inline constexpr std::uint64_t gib = 1024 * mib;
 
+constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t unit) { return (bytes + unit - 1) / unit * unit; }
+
 /// "512MiB", "1.5 GB", "64k" or a number of bytes, in any letter case. Throws Error(invalid_argument).
 [[nodiscard]] std::uint64_t parse_size(std::string_view text);
 /// "250ms", "2 min", "1.5h" or a number of seconds, in any letter case. Throws Error(invalid_argument).

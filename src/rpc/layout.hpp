@@ -80,7 +80,7 @@ struct alignas(shm::block_bytes) SlotHeader {
 
 /// An error's text gets at least a kibibyte, however small the messages are.
 constexpr std::uint64_t payload_room(std::uint64_t message_bytes_max) {
-  return shm::round_up(std::max(message_bytes_max, os::kib), shm::block_bytes);
+  return os::round_up(std::max(message_bytes_max, os::kib), shm::block_bytes);
 }
 constexpr std::uint64_t slot_bytes(std::uint64_t message_bytes_max) {
   return sizeof(SlotHeader) + payload_room(message_bytes_max);

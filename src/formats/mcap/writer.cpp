@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <zstd.h>
 
+#include "os/copy.hpp"
 #include "os/text.hpp"
 #include "os/units.hpp"
 #include "reel/error.hpp"
@@ -65,16 +66,13 @@ class Fields {
     op(code).u64(0);
     const std::size_t start = out_.size();
     fill(*this);
-    put(out_.size() - start + following, &out_[start - 8], 8);
+    os::put_little_endian(&out_[start - 8], out_.size() - start + following, 8);
   }
 
  private:
-  static void put(std::uint64_t value, std::byte* to, std::size_t size) {
-    for (; size > 0; --size, value >>= 8U) *to++ = static_cast<std::byte>(value);
-  }
   Fields& number(std::uint64_t value, std::size_t size) {
     out_.resize(out_.size() + size);
-    put(value, &out_[out_.size() - size], size);
+    os::put_little_endian(&out_[out_.size() - size], value, size);
     return *this;
   }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cassert>
 #include <list>
 
 #include "os/units.hpp"
@@ -12,11 +11,6 @@ namespace {
 
 constexpr std::size_t slab_bytes = 128 * os::kib;
 constexpr std::size_t small_bytes_max = slab_bytes / 16;
-
-constexpr std::size_t round_up(std::size_t size, std::size_t step) {
-  assert(std::has_single_bit(step));
-  return (size + step - 1) & ~(step - 1);
-}
 
 }  // namespace
 
@@ -78,7 +72,7 @@ Arena::Arena(std::size_t spare_bytes_max, os::Duration idle_max)
 
 Held Arena::take(std::size_t size) {
   if (size > small_bytes_max) return take_apart(size);
-  const std::size_t padded = round_up(size, alignof(std::max_align_t));
+  const std::size_t padded = os::round_up(size, alignof(std::max_align_t));
   const os::Lock lock(mutex_);
   if (padded > slab_.bytes.size()) slab_ = take_apart(slab_bytes);
   return {std::exchange(slab_.bytes, slab_.bytes.subspan(padded)).first(size), slab_.owner};
@@ -94,7 +88,7 @@ Held Arena::take_apart(std::size_t size) {
   };
   // Sixteen sizes to each doubling, so that messages of about one size fit each other's blocks.
   const auto loan =
-      std::make_shared<Loan>(spares_, round_up(size, std::max<std::size_t>(std::bit_floor(size) / 16, 1)));
+      std::make_shared<Loan>(spares_, os::round_up(size, std::max<std::size_t>(std::bit_floor(size) / 16, 1)));
   return {{loan->node.front().memory.get(), size}, loan};
 }
 

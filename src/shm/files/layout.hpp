@@ -37,8 +37,6 @@ inline constexpr std::uint64_t block_bytes = 64;
 /// Keeps words that different processes write apart, also where cache lines are fetched in pairs.
 inline constexpr std::size_t apart = 128;
 
-constexpr std::uint64_t round_up(std::uint64_t bytes, std::uint64_t unit) { return (bytes + unit - 1) / unit * unit; }
-
 /// Takes a record out of shared memory. It is the copy that gets checked, so the compiler may not read the source
 /// again.
 template <class Record>
@@ -197,7 +195,7 @@ struct Shelf {
   std::uint32_t count = 0;
 
   static constexpr std::uint64_t bytes(std::uint64_t slots) {
-    return round_up(sizeof(Shelf) + slots * sizeof(SlotState), block_bytes);
+    return os::round_up(sizeof(Shelf) + slots * sizeof(SlotState), block_bytes);
   }
   static SlotState* states(std::byte* shelf) { return reinterpret_cast<SlotState*>(shelf + sizeof(Shelf)); }
 };
@@ -211,7 +209,7 @@ struct alignas(block_bytes) SlotHeader {
 };
 
 constexpr std::uint64_t slot_bytes(std::uint64_t message_bytes_max) {
-  return sizeof(SlotHeader) + round_up(message_bytes_max, block_bytes);
+  return sizeof(SlotHeader) + os::round_up(message_bytes_max, block_bytes);
 }
 
 /// A view of a lane's cells: the ring that carries slots out (a `latest` consumer uses its first cell as a mailbox

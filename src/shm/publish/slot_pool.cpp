@@ -110,7 +110,7 @@ std::optional<std::uint32_t> SlotPool::take_cells(std::uint32_t depth) {
     std::memset(file_.find(spare.mapped(), bytes), 0, bytes);
     return spare.mapped();
   }
-  const std::uint64_t start = round_up(end_, apart);
+  const std::uint64_t start = os::round_up(end_, apart);
   if (!reserve_until(start + bytes)) return std::nullopt;
   end_ = start + bytes;
   return static_cast<std::uint32_t>(start / block_bytes);

@@ -15,18 +15,12 @@ namespace {
 
 // Not <cctype>, whose answers depend on the locale.
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
-bool is_allowed(char c) { return is_digit(c) || is_upper(c) || (c >= 'a' && c <= 'z') || c == '_'; }
+bool is_allowed(char c) { return is_digit(c) || (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z') || c == '_'; }
 bool continues_utf8(char c) { return (static_cast<unsigned char>(c) & 0xc0U) == 0x80; }
-
-std::string lower(std::string name) {
-  for (char& c : name) c = is_upper(c) ? static_cast<char>(c - 'A' + 'a') : c;
-  return name;
-}
 
 bool is_reserved(const std::string& name) {
   // With the underscore, since a stream called `sqlite` would need the table `sqlite_blob`.
-  const std::string family = lower(name) + '_';
+  const std::string family = os::lower_case(name) + '_';
   return family == "_streams_" || family.starts_with("_reel_") || family.starts_with("sqlite_");
 }
 
@@ -75,14 +69,14 @@ std::string plain_stream_name(std::string_view topic) {
 std::vector<std::string> tables_of(const std::string& name) {
   std::vector<std::string> tables;
   tables.reserve(suffixes.size());
-  for (const std::string_view suffix : suffixes) tables.push_back(lower(name).append(suffix));
+  for (const std::string_view suffix : suffixes) tables.push_back(os::lower_case(name).append(suffix));
   return tables;
 }
 
 StreamNames::StreamNames(std::vector<Stream> streams, const std::vector<std::string>& others, bool replacing)
     : streams_(std::move(streams)), replacing_(replacing) {
-  for (const Stream& stream : streams_) taken_.push_back(lower(stream.name));
-  for (const std::string& name : others) taken_.push_back(lower(name));
+  for (const Stream& stream : streams_) taken_.push_back(os::lower_case(stream.name));
+  for (const std::string& name : others) taken_.push_back(os::lower_case(name));
 }
 
 void StreamNames::reserve(std::string_view name) {
@@ -101,7 +95,7 @@ void StreamNames::reserve(std::string_view name) {
     if (const std::string* other = collision(wanted, false)) {
       refuse(fmt::format("its tables would collide with '{}', as SQLite ignores case", *other));
     }
-    taken_.push_back(lower(wanted));
+    taken_.push_back(os::lower_case(wanted));
   }
   reserved_.insert(wanted);
 }
@@ -111,7 +105,7 @@ std::string StreamNames::assign(std::string_view topic, std::string_view type, s
   if (const auto known = assigned_.find(key); known != assigned_.end()) return known->second;
   if (!wanted.empty()) reserve(wanted);
   std::string name = choose(topic, type, std::string(wanted));
-  taken_.push_back(lower(name));
+  taken_.push_back(os::lower_case(name));
   given_.insert(name);
   assigned_.emplace(std::move(key), name);
   return name;
@@ -147,7 +141,7 @@ const Stream* StreamNames::in_file(std::string_view name) const {
 }
 
 const std::string* StreamNames::collision(const std::string& name, bool hashed) const {
-  const std::string candidate = lower(name);
+  const std::string candidate = os::lower_case(name);
   const auto found = std::ranges::find_if(taken_, [&](const std::string& other) {
     // No suffix takes a name out from under `S_tag_`, but no tag is called after a hash either.
     return is_table_of(candidate, other) || is_table_of(other, candidate) ||

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "msg/message_type.hpp"
+#include "os/text.hpp"
 
 namespace reel::store {
 namespace {
@@ -12,10 +13,9 @@ namespace {
 /// In lower case, parted at all that is no letter.
 std::vector<std::string> words_of(std::string_view text) {
   std::vector<std::string> words(1);
-  for (const char c : text) {
-    const bool is_upper = c >= 'A' && c <= 'Z';
-    if (is_upper || (c >= 'a' && c <= 'z')) {
-      words.back() += is_upper ? static_cast<char>(c - 'A' + 'a') : c;
+  for (const char c : os::lower_case(text)) {
+    if (c >= 'a' && c <= 'z') {
+      words.back() += c;
     } else if (!words.back().empty()) {
       words.emplace_back();
     }

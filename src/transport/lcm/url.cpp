@@ -1,7 +1,5 @@
 #include "transport/lcm/url.hpp"
 
-#include <algorithm>
-#include <cctype>
 #include <climits>
 #include <utility>
 
@@ -38,7 +36,7 @@ Url Url::parse(std::string_view text) {
     throw refuse(fmt::format("needs a {} from {} to {}", name, least, most));
   };
   constexpr std::string_view scheme = "udpm://";
-  if (!std::ranges::equal(text.substr(0, scheme.size()), scheme, {}, [](unsigned char c) { return std::tolower(c); }))
+  if (!os::lower_case(text).starts_with(scheme))
     throw refuse("is not UDP multicast, the only kind of LCM that reel speaks");
   auto [address, options] = cut(text.substr(scheme.size()), '?');
   const auto [group, port] = cut(address, ':');

@@ -50,7 +50,7 @@ bool logind_removes_ipc() {
     for (std::string line; std::getline(lines, line);) {
       std::erase_if(line, [](char c) { return c == ' ' || c == '\t' || c == '\r'; });
       if (!line.starts_with("RemoveIPC=")) continue;
-      const std::string value = config::lower_case(line.substr(line.find('=') + 1));
+      const std::string value = os::lower_case(line.substr(line.find('=') + 1));
       removes = std::ranges::count(std::array{"no", "n", "false", "f", "off", "0"}, value) == 0;
     }
   }
