@@ -7,9 +7,9 @@
 #include <system_error>
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include "os/error.hpp"
+#include "os/file/fd.hpp"
 #include "sqlite/fork_guard.hpp"
 #include "sqlite/vfs/shim_vfs.hpp"
 
@@ -111,11 +111,7 @@ int descriptor_of(sqlite3_file* file, const std::filesystem::path& path) {
   file = ShimVfs::innermost(file);
   if (file == nullptr) return -1;
   std::memcpy(&head, static_cast<const void*>(file), sizeof head);
-  struct stat opened{};
-  struct stat named{};
-  const bool same = ::fstat(head.descriptor, &opened) == 0 && ::stat(path.c_str(), &named) == 0 &&
-                    opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
-  return same ? head.descriptor : -1;
+  return os::is_at(head.descriptor, path) ? head.descriptor : -1;
 }
 
 std::vector<std::string> Database::columns(const std::string& table) const {

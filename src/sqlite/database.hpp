@@ -117,6 +117,8 @@ class Statement {
   }
   /// Moves to the next row; false after the last. A column's view lasts until then.
   bool next();
+  /// Executes a query for one number, such as a count; 0 for NULL.
+  [[nodiscard]] std::uint64_t only_number() { return next() ? number(0) : 0; }
   /// Lets go of the current row.
   void reset() { sqlite3_reset(get()); }
 

@@ -7,16 +7,8 @@
 #include "os/file/fd.hpp"
 
 namespace reel::sqlite {
-namespace {
 
 namespace fs = std::filesystem;
-
-bool has_content(const fs::path& path) {
-  std::error_code error;
-  return fs::file_size(path, error) > 0 && !error;
-}
-
-}  // namespace
 
 fs::path sidecar(const fs::path& file, std::string_view suffix) { return fs::path(file) += suffix; }
 
@@ -25,16 +17,22 @@ bool is_present(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
+std::uint64_t size_of(const fs::path& file) {
+  std::error_code error;
+  const std::uint64_t bytes = fs::file_size(file, error);
+  return error ? 0 : bytes;
+}
+
 bool has_hot_journal(const fs::path& file) {
   const fs::path path = sidecar(file, "-journal");
-  if (!has_content(path)) return false;
+  if (size_of(path) == 0) return false;
   const os::Fd journal = os::Fd::try_open(path, O_RDONLY);  // SQLite holds no lock on it that closing could drop.
   if (!journal) return errno != ENOENT;
   char first = 0;
   return ::pread(journal.get(), &first, 1, 0) < 0 || first != 0;
 }
 
-bool has_pending_sidecar(const fs::path& file) { return has_content(sidecar(file, "-wal")) || has_hot_journal(file); }
+bool has_pending_sidecar(const fs::path& file) { return size_of(sidecar(file, "-wal")) > 0 || has_hot_journal(file); }
 
 bool is_empty_file(const fs::path& file) {
   std::error_code ignored;

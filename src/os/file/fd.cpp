@@ -72,6 +72,13 @@ bool is_unlinked(int fd) noexcept {
   return ::fstat(fd, &status) == 0 && status.st_nlink == 0;
 }
 
+bool is_at(int fd, const std::filesystem::path& path) noexcept {
+  struct stat opened{};
+  struct stat named{};
+  return ::fstat(fd, &opened) == 0 && ::stat(path.c_str(), &named) == 0 && opened.st_dev == named.st_dev &&
+         opened.st_ino == named.st_ino;
+}
+
 bool link_unnamed(int fd, const std::filesystem::path& path) {
   const std::string self = "/proc/self/fd/" + std::to_string(fd);
   if (::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) return true;

@@ -42,6 +42,8 @@ void write_at(int fd, std::span<const std::byte> bytes, std::uint64_t offset);
 [[nodiscard]] std::uint64_t file_size(int fd);
 /// Whether the file that `fd` has open has lost its last name.
 [[nodiscard]] bool is_unlinked(int fd) noexcept;
+/// Whether `path` leads to the file that `fd` has open. False when in doubt.
+[[nodiscard]] bool is_at(int fd, const std::filesystem::path& path) noexcept;
 /// Gives a file made with O_TMPFILE its name. False with errno set, also if the name is taken.
 [[nodiscard]] bool link_unnamed(int fd, const std::filesystem::path& path);
 /// The bytes that an ordinary user can still allocate on the file system of `fd`.

@@ -107,12 +107,7 @@ std::optional<std::uint64_t> RunFiles::file_bytes_max() const {
 /// Whether it might not even take a run's start and end, and its own WAL.
 bool RunFiles::is_full(const fs::path& file) const {
   const std::optional<std::uint64_t>& limit = store_options_.file_bytes_max;
-  std::uint64_t bytes = 0;
-  for (const fs::path& one : {file, sqlite::sidecar(file, "-wal")}) {
-    std::error_code absent;
-    const std::uint64_t size = fs::file_size(one, absent);
-    if (!absent) bytes += size;
-  }
+  const std::uint64_t bytes = sqlite::size_of(file) + sqlite::size_of(sqlite::sidecar(file, "-wal"));
   return limit && bytes > *limit - margin_below(*limit) / 2;
 }
 

@@ -62,12 +62,9 @@ void Repair::admit_early_end() {
     if (!had_hot_journal_ && !sqlite::has_pending_sidecar(file_)) return;
     start_run(database_, 0, false);
   }
-  sqlite::Statement runs(database_, "SELECT max(end_arrival) FROM _reel_runs");
-  runs.next();
-  const std::uint64_t end_arrival = runs.number(0);
-  runs.reset();
+  const std::uint64_t end = sqlite::Statement(database_, "SELECT max(end_arrival) FROM _reel_runs").only_number();
   // A run without messages, whose start enters the loss just as a recorder's would.
-  const std::int64_t run = start_run(database_, end_arrival, true);
+  const std::int64_t run = start_run(database_, end, true);
   database_.run("UPDATE _reel_runs SET state = 'closed' WHERE id = ?", run);
 }
 

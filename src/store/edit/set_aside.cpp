@@ -118,8 +118,7 @@ void read_set_aside(const sqlite::Database& database, const StoredStream& stream
 
 std::uint64_t count_set_aside(const sqlite::Database& database, const StoredStream& stream, std::string_view cause) {
   sqlite::Statement count(database, "SELECT count(*) FROM _reel_set_aside WHERE stream = ? AND cause = ?");
-  count.with(stream.id, cause).next();
-  return count.number(0);
+  return count.with(stream.id, cause).only_number();
 }
 
 Bytes neighbour_payload(const sqlite::Database& database, const StoredStream& stream, std::string_view cause) {

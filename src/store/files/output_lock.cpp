@@ -102,16 +102,10 @@ InodeLock::InodeLock(int fd, const fs::path& file) : fd_(fd) {
 InodeLock::~InodeLock() { set_inode_lock(fd_, F_UNLCK); }
 
 fs::path follow_folder(const os::LockFile& claim, const fs::path& file) {
-  const auto is_claimed_folder = [&](const fs::path& folder) {
-    struct stat held{};
-    struct stat named{};
-    return ::fstat(claim.get(), &held) == 0 && ::stat(folder.c_str(), &named) == 0 && held.st_dev == named.st_dev &&
-           held.st_ino == named.st_ino;
-  };
-  if (is_claimed_folder(file.parent_path())) return file;
+  if (os::is_at(claim.get(), file.parent_path())) return file;
   std::error_code ignored;
   const fs::path folder = fs::read_symlink(fmt::format("/proc/self/fd/{}", claim.get()), ignored);
-  return is_claimed_folder(folder) ? folder / file.filename() : file;
+  return os::is_at(claim.get(), folder) ? folder / file.filename() : file;
 }
 
 bool is_claimed(const fs::path& file) {

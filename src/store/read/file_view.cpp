@@ -235,9 +235,8 @@ void FileView::check_format() {
 void FileView::check_length() const {
   if (claimed_) return;
   // As in SQLite's checkpoint, since a WAL lacks the page of the lock bytes. It goes first: its pages move to the file.
-  std::error_code no_wal;
-  const std::uint64_t wal_bytes = fs::file_size(sqlite::sidecar(file_, "-wal"), no_wal);
-  const std::uint64_t elsewhere = !no_wal && wal_bytes > 0 ? wal_bytes + 65536 : 0;
+  const std::uint64_t wal_bytes = sqlite::size_of(sqlite::sidecar(file_, "-wal"));
+  const std::uint64_t elsewhere = wal_bytes > 0 ? wal_bytes + 65536 : 0;
   sqlite3_int64 bytes = 0;
   database_->check(database_->main_file()->pMethods->xFileSize(database_->main_file(), &bytes));
   if (static_cast<std::uint64_t>(bytes) + elsewhere < static_cast<std::uint64_t>(database_->bytes())) {
@@ -303,10 +302,7 @@ void FileView::list_ledger_streams(std::vector<StoredStream>& listed) {
 }
 
 std::uint64_t FileView::end_arrival() const {
-  if (!has_ledger_) return 0;
-  sqlite::Statement runs(*database_, "SELECT max(end_arrival) FROM _reel_runs");
-  runs.next();
-  return runs.number(0);
+  return has_ledger_ ? sqlite::Statement(*database_, "SELECT max(end_arrival) FROM _reel_runs").only_number() : 0;
 }
 
 std::string FileView::schema(const StoredStream& stream) const {

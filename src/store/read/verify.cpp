@@ -115,9 +115,7 @@ class Verifier {
 
   void start_ledger() {
     end_arrival_ = view_.end_arrival();
-    sqlite::Statement runs(view_.database(), "SELECT sum(removed) FROM _reel_runs");
-    runs.next();
-    removed_ = runs.number(0);
+    removed_ = sqlite::Statement(view_.database(), "SELECT sum(removed) FROM _reel_runs").only_number();
     for (const auto& [id, messages] : view_.dropped()) removed_ += messages;
     const bool has_second = view_.database().has_column("_reel_set_aside", "pose_checksum");
     set_aside_.emplace(

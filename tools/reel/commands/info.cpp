@@ -4,6 +4,7 @@
 #include "files/file_work.hpp"
 #include "files/summary.hpp"
 #include "reel/recording.hpp"
+#include "sqlite/sidecars.hpp"
 #include "store/files/part_names.hpp"
 #include "store/read/verify.hpp"
 
@@ -11,13 +12,9 @@ namespace reel::cli {
 namespace {
 
 bool is_small(const std::filesystem::path& file) {
-  std::error_code error;
   std::uint64_t bytes = 0;
   for (const std::filesystem::path& part : store::list_parts(file)) {
-    for (const char* suffix : {"", "-wal"}) {
-      const std::uint64_t size = std::filesystem::file_size(part.native() + suffix, error);
-      bytes += error ? 0 : size;
-    }
+    bytes += sqlite::size_of(part) + sqlite::size_of(sqlite::sidecar(part, "-wal"));
   }
   return bytes <= store::instant_verify_bytes_max;
 }
