@@ -22,7 +22,7 @@ void each_field(Is<StreamReport> auto& it, const auto& visit) {
 }
 
 void each_field(Is<RunEvent> auto& it, const auto& visit) {
-  visit("kind", it.kind), visit("text", it.text), visit("ts", it.ts), visit("arrival", it.arrival);
+  visit("kind", it.kind), visit("ts", it.ts), visit("arrival", it.arrival), visit("text", it.text);
   visit("value", it.value);
 }
 

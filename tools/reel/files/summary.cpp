@@ -8,6 +8,7 @@
 #include "cli/table.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "record/control/fields.hpp"
 #include "sqlite/sidecars.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/format/event_kinds.hpp"
@@ -17,30 +18,11 @@
 namespace reel::cli {
 namespace {
 
-Json stream_json(const StreamReport& stream) {
-  return Json::object({{"name", stream.name},
-                       {"topic", stream.topic},
-                       {"type", stream.type},
-                       {"codec", stream.codec},
-                       {"count", stream.count},
-                       {"messages", stream.messages},
-                       {"bytes", stream.bytes},
-                       {"set_aside", stream.set_aside},
-                       {"lost", stream.lost},
-                       {"causes", stream.causes},
-                       {"first_ts", stream.first_ts},
-                       {"last_ts", stream.last_ts},
-                       {"poses_missing", stream.poses_missing},
-                       {"expected_rate_hz", stream.expected_rate_hz},
-                       {"rate_hz", stream.rate_hz}});
-}
-
-Json event_json(const RunEvent& event) {
-  return Json::object({{"kind", event.kind},
-                       {"ts", event.ts},
-                       {"arrival", event.arrival},
-                       {"text", event.text},
-                       {"value", event.value}});
+template <typename Struct>
+Json fields_json(const Struct& value) {
+  Json::Members members;
+  record::each_field(value, [&](const char* name, const auto& field) { members.emplace_back(name, field); });
+  return Json::object(members);
 }
 
 std::string seconds_text(double seconds) {
@@ -169,8 +151,8 @@ std::string summary_json(const std::filesystem::path& file, const Report& report
                         {"sync_lag_max_s", report.sync_lag_max_s},
                         {"parts", report.parts},
                         {"meta", report.meta},
-                        {"events", Json::array(report.events, event_json)},
-                        {"streams", Json::array(report.streams, stream_json)}};
+                        {"events", Json::array(report.events, fields_json<RunEvent>)},
+                        {"streams", Json::array(report.streams, fields_json<StreamReport>)}};
   members.insert(members.end(), more.begin(), more.end());
   return Json::line_of(members);
 }
