@@ -12,7 +12,7 @@
 
 #include "become.hpp"
 #include "bench/child.hpp"
-#include "bench/machine.hpp"
+#include "bench/disk.hpp"
 #include "bench/workspace.hpp"
 #include "cli/stop_signal.hpp"
 #include "comparison.hpp"

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "bench/disk.hpp"
 #include "bench/experiment.hpp"
-#include "bench/machine.hpp"
 #include "bench/workspace.hpp"
 #include "comparison.hpp"
 #include "os/copy.hpp"

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
+#include "bench/disk.hpp"
 #include "bench/workspace.hpp"
 #include "cli/console.hpp"
 #include "cli/json.hpp"

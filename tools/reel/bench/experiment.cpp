@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "bench/machine.hpp"
+#include "bench/disk.hpp"
 #include "bench/workspace.hpp"
 #include "cli/console.hpp"
 #include "cli/stop_signal.hpp"

@@ -4,7 +4,7 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-#include "bench/machine.hpp"
+#include "bench/disk.hpp"
 #include "doctor/checks.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"

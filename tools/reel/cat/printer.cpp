@@ -1,0 +1,202 @@
+#include "cat/printer.hpp"
+
+#include <algorithm>
+#include <cassert>
+#include <map>
+#include <set>
+#include <utility>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include "cat/csv.hpp"
+#include "cat/image_file.hpp"
+#include "cat/json_line.hpp"
+#include "cli/console.hpp"
+#include "cli/stop_signal.hpp"
+#include "files/summary.hpp"
+#include "input/recording_input.hpp"
+#include "msg/schema/type_book.hpp"
+#include "os/file/output_file.hpp"
+#include "os/units.hpp"
+#include "store/files/atomic_output.hpp"
+#include "store/format/stream_names.hpp"
+
+namespace reel::cli {
+namespace {
+
+constexpr std::size_t buffer_bytes = 64 * os::kib;
+
+class Printer {
+ public:
+  explicit Printer(const CatFlags& flags)
+      : flags_(flags), filter_(flags.selection.get()), input_(flags.file), types_(flags.types) {}
+
+  Exit run() {
+    Selection selection = flags_.selection.get();
+    if (!flags_.images.empty()) narrow_to_pictures(selection);
+    if (flags_.csv && !flags_.follow) start_table();
+    // Without files to finish, a signal may end it at once, also while a pager takes nothing.
+    std::optional<StopRelay> relay;
+    if (!flags_.images.empty()) relay.emplace();
+    // Before the rows, since a run that closes meanwhile has more of them. A follower knows only afterwards.
+    if (!flags_.follow) {
+      tell_of_input();
+      input_.part_set().find_new_parts();
+    }
+    bool wants_more = true;
+    const auto visit = [&](const Row& row) { return wants_more = show(row); };
+    try {
+      input_.visit_rows(visit, {.select = selection,
+                                .order = flags_.order,
+                                .set_aside = true,
+                                .follow = flags_.follow,
+                                .progress = ::isatty(STDOUT_FILENO) != 0 || flags_.follow ? nullptr : show_progress,
+                                .stop = relay ? relay->token() : std::stop_token()});
+    } catch (const Error&) {
+      flush();
+      throw;
+    }
+    flush();
+    if (stop_requested() && !flags_.follow) throw Error(Errc::cancelled, "stopped before the last image");
+    if (shown_ == 0) log(LogLevel::warning, "the selection holds no message; `reel info` lists the streams");
+    if (flags_.follow) {
+      const Exit ending = tell_of_input();
+      // How a run ended is no fault of a follower that left before that.
+      const bool saw_end = wants_more && !selection.duration && !stop_requested();
+      if (saw_end && ending != Exit::complete) return ending;
+    }
+    return troubled_.empty() ? Exit::complete : Exit::lossy;
+  }
+
+ private:
+  /// Says what the recording lacks, and which exclusions have no effect. Gives the status for a missing end or a hole.
+  /// Counted losses are only a warning, as they are without --follow.
+  Exit tell_of_input() {
+    for (const std::string& notice : filter_.idle_excludes(input_.labels())) log(LogLevel::warning, notice);
+    const Report report = input_.ledger().value_or(Report());
+    if (const auto notice = input_.shortfall_notice(report)) log(LogLevel::warning, *notice);
+    const Exit status = exit_status(report);
+    const bool has_hole = std::ranges::any_of(report.causes, [](const auto& cause) { return cause.second == 0; });
+    return status == Exit::lossy && !has_hole ? Exit::complete : status;
+  }
+
+  static void show_progress(double done) { show_status(fmt::format("reading {:.0f}%", done * 100)); }
+
+  void narrow_to_pictures(Selection& selection) {
+    input_.require_matches(filter_);
+    bool any = flags_.follow;
+    for (const input::Stream& stream : input_.streams()) {
+      const bool has_pictures = msg::MessageType(stream.about.type).has_picture();
+      any = any || (has_pictures && filter_.takes(stream.label()));
+      if (!has_pictures)
+        selection.exclude.push_back(fmt::format(
+            "{}#{}", stream.about.topic.empty() ? stream.about.name : stream.about.topic, stream.about.type));
+    }
+    if (!any) throw Error(Errc::not_found, "no selected stream holds images; `reel info` lists the streams' types");
+  }
+
+  void start_table() {
+    if (!flags_.follow) input_.require_matches(filter_);
+    for (const input::Stream& stream : input_.streams()) {
+      if (!filter_.takes(stream.label())) continue;
+      tabled_.insert(stream.about.type);
+      std::vector<std::string> left_out = table_.add_type(types_.type(stream.about.type, stream.schema).schema());
+      if (left_out.empty()) continue;
+      left_out.resize(std::min<std::size_t>(left_out.size(), 12));
+      log(LogLevel::warning, fmt::format("{}: CSV has no columns for {}; JSON shows arrays of any length",
+                                         stream.about.name, fmt::join(left_out, ", ")));
+    }
+    out_ = table_.header();
+  }
+
+  const msg::MessageType& type_of(const Row& row) {
+    const auto [entry, is_new] = stream_types_.try_emplace({std::string(row.stream), std::string(row.type)});
+    if (!is_new) return entry->second;
+    const auto known = std::ranges::find_if(
+        input_.streams(), [&](const auto& one) { return one.about.name == row.stream && one.about.type == row.type; });
+    assert(known != input_.streams().end());
+    return entry->second = types_.type(row.type, known->schema);
+  }
+
+  bool show(const Row& row) {
+    const msg::MessageType& type = type_of(row);
+    if (!flags_.images.empty() && !type.has_picture()) return true;
+    // A table's columns cannot grow, so a follower waits with them until there is a row.
+    if (flags_.csv && tabled_.empty()) start_table();
+    CatEntry entry{.row = row, .message = row.payload};
+    try {
+      entry.message = decoder_.decode(row.stream, row.codec, row.payload);
+    } catch (const Error& error) {
+      entry.problem = error.what();
+    }
+    if (entry.problem.empty() && type.schema() != nullptr) {
+      // Some of dimos's classes have an encoding of their own under a standard name, so this is no failure.
+      if (const msg::Value value = type.fields(entry.message); value.bytes()) entry.value = value;
+      if (!entry.value && unfit_.emplace(row.stream).second) {
+        log(LogLevel::warning,
+            fmt::format("{}: a message does not fit the type {}, so only JSON can show it, as bytes; "
+                        "if the type is your own, name its folder with --types",
+                        row.stream, row.type));
+      }
+    }
+    if (row.damaged) {
+      entry.problem =
+          fmt::format("{}: a row does not match its checksum; `reel verify` lists all the damage", row.stream);
+    } else if (flags_.csv && !tabled_.contains(row.type)) {
+      entry.problem = fmt::format(
+          "{}: this stream began after the CSV header was printed, so it has no columns; start again", row.stream);
+    }
+    if (!flags_.images.empty() && entry.problem.empty()) write_picture(type, entry);
+    if (!entry.problem.empty() && troubled_.emplace(row.stream).second) log(LogLevel::error, entry.problem);
+    flags_.csv ? table_.append_row(entry, flags_.full, out_) : append_json_line(entry, flags_.full, out_);
+    const bool is_due = out_.size() >= buffer_bytes || flags_.follow;
+    return ++shown_ != flags_.count && (!is_due || flush());
+  }
+
+  void write_picture(const msg::MessageType& type, CatEntry& entry) {
+    const Row& row = entry.row;
+    const std::string stream = store::plain_stream_name(row.stream);  // A file's own word could be a path.
+    const std::uint64_t index = pictures_[stream]++;
+    const std::optional<msg::Image> image = type.picture(entry.message);
+    const std::optional<ImageFile> file = image ? to_image_file(*image) : std::nullopt;
+    if (!file) {
+      entry.problem = fmt::format(
+          "{}: an image is not written, because its encoding is unknown or its data too short; "
+          "--full shows its bytes",
+          row.stream);
+      return;
+    }
+    const std::filesystem::path path = flags_.images / fmt::format("{}_{:06}{}", stream, index, file->extension);
+    store::AtomicOutput draft(path, {}, flags_.force);
+    os::OutputFile output(draft.path(), draft.output());
+    output.write(file->content);
+    output.flush();
+    draft.publish();
+    entry.file = path.string();
+  }
+
+  /// False once nobody reads. The images are then still wanted.
+  bool flush() { return print_result(std::exchange(out_, {})) || !flags_.images.empty(); }
+
+  const CatFlags& flags_;
+  store::SelectionFilter filter_;
+  input::RecordingInput input_;
+  msg::TypeBook types_;
+  codec::Decoder decoder_{{}, codec::Decoder::Jpeg::keep};
+  std::map<std::pair<std::string, std::string>, msg::MessageType> stream_types_;
+  std::map<std::string, std::uint64_t> pictures_;
+  std::set<std::string> unfit_;
+  std::set<std::string> troubled_;
+  CsvTable table_;
+  std::set<std::string, std::less<>> tabled_;  ///< The types that it has columns for.
+  std::string out_;
+  std::uint64_t shown_ = 0;
+};
+
+}  // namespace
+
+Exit print_messages(const CatFlags& flags) { return Printer(flags).run(); }
+
+}  // namespace reel::cli
