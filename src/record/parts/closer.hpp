@@ -49,7 +49,7 @@ class Closer {
   // For its own coroutine. The handover is notified when a part comes or goes.
 
   [[nodiscard]] bool has_waiting() const { return !all_closed().has_value(); }
-  /// Takes the first part that waits. False if that is locked, and waits again.
+  /// Closes the first open part. False if that part is locked, and goes behind the others.
   [[nodiscard]] bool close_next();
 
   /// Only a hint.

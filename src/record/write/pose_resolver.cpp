@@ -9,7 +9,6 @@
 #include <fmt/ranges.h>
 
 #include "os/error.hpp"
-#include "os/text.hpp"
 #include "os/units.hpp"
 #include "record/health/clock_watch.hpp"
 #include "record/health/wishes.hpp"
@@ -31,6 +30,13 @@ const Rule* rule_of(const Stream& stream) {
 double ts_before_step(const Entry& entry, double wall_lead_s) {
   const double step_s = entry.wall_lead_s() - wall_lead_s;
   return std::abs(step_s) >= ClockWatch::jump_min_s ? entry.ts - step_s : entry.ts;
+}
+
+std::string explain_self(const Entry& entry) {
+  const Stream& stream = *entry.stream;
+  if (stream.type.schema() == nullptr) return "its type is unknown; name the folder of its .lcm file among the types";
+  if (!stream.type.has_pose()) return fmt::format("a {} holds none; choose another pose rule", stream.type.name());
+  return "the message is malformed, or its pose is not finite; check its publisher";
 }
 
 }  // namespace
@@ -91,7 +97,14 @@ std::optional<Pose> PoseResolver::apply_rule(const Entry& entry) {
 }
 
 std::string_view PoseResolver::frame_of(const Entry& entry) const {
-  return entry.clues.frame.bytes.empty() ? options_.default_frame : os::text_of(entry.clues.frame.bytes);
+  const ByteView frame = entry.clues.frame.bytes;
+  return frame.empty() ? options_.default_frame
+                       : std::string_view(reinterpret_cast<const char*>(frame.data()), frame.size());
+}
+
+bool PoseResolver::awaits_source(const Stream& stream) const {
+  if (const auto* rule = rule_of<pose::Latest>(stream)) return !leaders_.contains(rule->stream);
+  return rule_of<pose::Tf>(stream) && tree_.empty();
 }
 
 std::optional<os::Time> PoseResolver::source_since(const Stream& stream) const {
@@ -112,10 +125,9 @@ void PoseResolver::note_missing(const Entry& entry) {
   const Stream& stream = *entry.stream;
   Lack& lack = lacks_.try_emplace(&stream, Lack{entry.published}).first->second;
   if (lack.told) return;
-  const auto* rule = rule_of<pose::Latest>(stream);
-  // To lack only the first message of the rule's source is usual as a run starts.
-  if (rule != nullptr ? !leaders_.contains(rule->stream) : rule_of<pose::Tf>(stream) && tree_.empty()) {
+  if (awaits_source(stream)) {
     if (entry.published - lack.since < source_patience) return;
+    const auto* rule = rule_of<pose::Latest>(stream);
     if (rule == nullptr) return tell_of_no_tf();
     if (!log_.first(leader_key(rule->stream))) return;  // The monitor has named it.
   } else if (is_settling(entry)) {
@@ -135,11 +147,7 @@ std::string PoseResolver::explain(const Entry& entry) {
   const Stream& stream = *entry.stream;
   if (rule_of<pose::Tf>(stream)) return explain_tf(entry);
   if (const auto* rule = rule_of<pose::Latest>(stream)) return explain_latest(entry, *rule);
-  if (rule_of<pose::Self>(stream)) {
-    if (stream.type.schema() == nullptr) return "its type is unknown; name the folder of its .lcm file among the types";
-    if (!stream.type.has_pose()) return fmt::format("a {} holds none; choose another pose rule", stream.type.name());
-    return "the message is malformed, or its pose is not finite; check its publisher";
-  }
+  if (rule_of<pose::Self>(stream)) return explain_self(entry);
   const FunctionResult& result = *entry.encoding->function;
   if (result.thrown) return fmt::format("its pose function threw: {}; fix the function", os::printable(*result.thrown));
   return fmt::format("its pose function gave {}; check the function", result.pose ? "one that is not finite" : "none");
@@ -179,7 +187,7 @@ std::string PoseResolver::explain_latest(const Entry& entry, const pose::Latest&
 }
 
 void PoseResolver::tell_of_no_tf() {
-  if (!log_.first("no tf")) return;
+  if (std::exchange(told_of_no_tf_, true)) return;
   log_(LogLevel::info, "rows have no pose while no tf is heard; if you want poses, record tf or choose a pose rule");
 }
 

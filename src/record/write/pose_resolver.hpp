@@ -43,6 +43,8 @@ class PoseResolver {
   void learn(const Entry& entry, const std::optional<Pose>& pose);
   [[nodiscard]] std::string_view frame_of(const Entry& entry) const;
   void note_missing(const Entry& entry);
+  /// Whether the rule lacks only the first message of its source, which is usual as a run starts.
+  [[nodiscard]] bool awaits_source(const Stream& stream) const;
   /// When the first message of the rule's source came, if it has one and that has come.
   [[nodiscard]] std::optional<os::Time> source_since(const Stream& stream) const;
   /// Whether the source has only just begun, and may lack nothing but the first transforms of another publisher.
@@ -69,6 +71,7 @@ class PoseResolver {
   std::unordered_map<const Stream*, Lack> lacks_;
   /// Why rows had no pose while their source was settling. The stream's next pose shows that it was only that.
   std::map<const Stream*, std::string> doubts_;
+  bool told_of_no_tf_ = false;
 };
 
 }  // namespace reel::record
