@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cassert>
+#include <ranges>
 
 #include "transport/lcm/entry.hpp"
 #include "transport/shm/entry.hpp"
@@ -28,8 +29,8 @@ bool listens_to(const RecorderOptions& options, Transport transport) noexcept {
 std::vector<std::unique_ptr<Source>> open_sources(const RecorderOptions& options, const shm::Interest& wanted) {
   std::vector<std::unique_ptr<Source>> sources;
   // Backwards, because a network can take seconds to connect, during which nobody would empty shared memory's queues.
-  for (auto entry = table().rbegin(); entry != table().rend(); ++entry) {
-    if (listens_to(options, entry->id)) sources.push_back(entry->open_source(options, wanted));
+  for (const Entry& entry : std::views::reverse(table())) {
+    if (listens_to(options, entry.id)) sources.push_back(entry.open_source(options, wanted));
   }
   return sources;
 }

@@ -61,7 +61,7 @@ Exit status(const Arguments& arguments) {
     if (recorders.empty() && !arguments.watch) log(LogLevel::error, no_recorder_text(arguments.which));
     if (arguments.watch && for_people) {
       if (recorders.empty()) text = no_recorder_text(arguments.which) + '\n';
-      text = ::isatty(STDOUT_FILENO) != 0 ? as_screen(text) : text + '\n';
+      text = ::isatty(STDOUT_FILENO) != 0 ? as_screen(text) : text.append("\n");
     }
     next = std::max(os::deadline_after(arguments.interval, next), os::Clock::now());
     if (!print_result(text) || !arguments.watch || !sleep_until(next)) return verdict(recorders);
