@@ -7,7 +7,7 @@
 #include <ctime>
 #include <map>
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include "os/error.hpp"
 #include "os/text.hpp"
@@ -80,7 +80,10 @@ std::string format_seconds(double seconds) {
 std::string format_date(double ts) {
   constexpr double latest = 2e11;  // Its year still has four digits.
   const auto seconds = static_cast<std::time_t>(ts > 0 ? std::min(ts, latest) : 0);
-  return fmt::format("{:%F %T} UTC", fmt::gmtime(seconds));
+  std::tm utc{};
+  std::array<char, 32> text{};  // Not by fmt/chrono.h, which needs more of fmt than the static build has.
+  std::strftime(text.data(), text.size(), "%F %T UTC", ::gmtime_r(&seconds, &utc));
+  return text.data();
 }
 
 }  // namespace reel::os
