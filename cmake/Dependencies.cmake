@@ -28,7 +28,7 @@ endif()
 # Each set is one target, PkgConfig::reel_<set>, and the installed package asks for the same.
 set(reel_uring_modules liburing)
 set(reel_sqlite_modules sqlite3>=3.37)
-set(reel_codecs_modules liblz4 libzstd libturbojpeg libxxhash)
+set(reel_codecs_modules liblz4 libzstd libturbojpeg libxxhash libdeflate libmd yaml-0.1)
 pkg_check_modules(reel_uring REQUIRED IMPORTED_TARGET ${reel_uring_modules})
 if(REEL_TRANSPORT_ONLY)
   return()

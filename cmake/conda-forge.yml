@@ -8,7 +8,9 @@ dependencies:
   - cxx-compiler
   - fmt
   - libboost-headers
+  - libdeflate
   - libjpeg-turbo
+  - libmd
   - libpng
   - libsqlite
   - liburing
@@ -19,5 +21,6 @@ dependencies:
   - pkg-config
   - tomlplusplus
   - xxhash
+  - yaml
   - zlib
   - zstd

@@ -78,7 +78,7 @@ setup_for() {
       return 1
     fi
     cross=("g++-${1/_/-}-linux-gnu" qemu-user
-      lib{uring,sqlite3,turbojpeg0,lz4,zstd,xxhash,png,gtest,gmock,rapidcheck}"-dev:$name")
+      lib{uring,sqlite3,turbojpeg0,lz4,zstd,xxhash,deflate,md,yaml,png,gtest,gmock,rapidcheck}"-dev:$name")
   fi
   REEL_ZENOH=OFF tools/setup "${cross[@]}"
 }

@@ -10,12 +10,14 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "reel/codec.hpp"
+#include "reel/recorder_options.hpp"
 #include "reel/selection.hpp"
 
 namespace reel {
@@ -31,6 +33,15 @@ struct ExportOptions {
   std::function<void(double)> progress;
   /// Any thread may request it.
   std::stop_token stop;
+
+  // For convert() into a recording.
+
+  /// Settings for single streams, as a recorder takes them: `codec`, `pose`, `pose_optional` and `type`.
+  std::map<std::string, StreamOptions> streams;
+  /// An empty world frame stands for `auto` if the input is from ROS 2, and else for `world`.
+  TfOptions tf{.world_frame = ""};
+  /// Compute all poses anew, from the input's whole tf history and with interpolation.
+  bool repose = false;
 };
 
 struct ExportReport {
@@ -38,6 +49,7 @@ struct ExportReport {
   std::uint64_t bytes = 0;           ///< The size of the output.
   std::uint64_t left_out = 0;        ///< Selected messages that the output's format could not be given.
   std::vector<std::string> notices;  ///< For people: what is left out, renamed or not translated, and why.
+  bool input_damaged = false;        ///< Stretches of a bag or an LCM log were skipped, or its end is missing.
 };
 
 /// Copies a selection to a new recording. Payloads, codecs, tags, poses and the ledger's entries stay as they are.

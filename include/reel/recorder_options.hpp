@@ -82,6 +82,8 @@ struct StreamOptions {
   std::optional<double> expected_rate_hz;
   /// Without an expected rate: it may fall silent without an alarm.
   bool sporadic = false;
+  /// The type of its messages, for a topic that names none.
+  std::string type;
 };
 
 struct LcmOptions {

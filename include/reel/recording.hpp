@@ -13,6 +13,7 @@
 
 #include "reel/bytes.hpp"
 #include "reel/codec.hpp"
+#include "reel/envelope.hpp"
 #include "reel/pose.hpp"
 #include "reel/report.hpp"
 #include "reel/selection.hpp"
@@ -36,7 +37,8 @@ struct Row {
   bool is_number = false;      ///< dimos stored a number, which reads as decimal text with the codec `raw`.
   /// A copy of an earlier message, such as the last tf, carried in as context. It has the next ordinary row's `ts`.
   bool repeat = false;
-  bool damaged = false;  ///< Its time and payload, or its pose and tags, do not match their checksum.
+  bool damaged = false;              ///< Its time and payload, or its pose and tags, do not match their checksum.
+  std::optional<Envelope> envelope;  ///< Set for a message that came from a bag.
 };
 
 enum class Order {

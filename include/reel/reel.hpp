@@ -4,6 +4,7 @@
 
 #include "reel/async_subscriber.hpp"
 #include "reel/codec.hpp"
+#include "reel/envelope.hpp"
 #include "reel/error.hpp"
 #include "reel/export.hpp"
 #include "reel/play.hpp"

@@ -37,6 +37,8 @@ struct StreamReport {
   std::uint64_t poses_missing = 0;  ///< Rows whose rule should have given a pose, and could not.
   std::optional<double> expected_rate_hz;
   std::optional<double> rate_hz;  ///< Of its messages, by their arrivals; empty if the rows cannot tell.
+  /// Of its messages: `lcm`, `cdr`, or another program's word, such as `protobuf`. Empty if it has no type.
+  std::string encoding;
 };
 
 /// Something that happened during a run, and is no loss.

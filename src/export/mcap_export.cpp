@@ -91,7 +91,7 @@ class RosMcapWriter final : public MessageWriter {
   Outlet& outlet_of(const Track& track, std::size_t index) {
     const auto [entry, is_new] = outlets_.try_emplace(index);
     if (is_new && track.unknown_codec.empty()) {
-      entry->second = {.type = types_.type(track.type.name(), track.schema),
+      entry->second = {.type = types_.type(track.type.name(), track.description),
                        .ros = msg::Ros2Type::of(track.type.name())};
     }
     return entry->second;

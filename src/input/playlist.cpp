@@ -69,7 +69,7 @@ void Playlist::add_tracks() {
     tracks_.push_back({.name = about.name,
                        .topic = about.topic.empty() ? "/" + about.name : about.topic,  // As dimos names a port's.
                        .type = msg::MessageType(about.type),
-                       .schema = stream.schema,
+                       .description = stream.description,
                        .unknown_codec = decoder_.knows(about.codec) ? "" : about.codec,
                        .selected = filter_.takes(stream.label())});
   }

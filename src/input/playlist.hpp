@@ -12,10 +12,11 @@ struct Track {
   std::string name;  ///< Of its stream.
   std::string topic;
   msg::MessageType type;
-  std::string schema;             ///< As text, if the file has it.
+  msg::Description description;
   std::string unknown_codec;      ///< If set, its messages come as they are stored, in this codec.
   std::size_t message_bytes = 0;  ///< Usually enough for any of them.
   bool selected = false;
+  bool latched = false;
 
   [[nodiscard]] store::StreamLabel label() const { return {name, topic, type.name()}; }
 };
@@ -25,6 +26,9 @@ struct Cue {
   std::size_t track = 0;              ///< An index into tracks().
   std::chrono::microseconds time{0};  ///< Of its arrival, on a wall clock that may step; for context, the window's.
   os::Duration elapsed{0};            ///< As a Selection counts it; the window's start for context from before that.
+  std::optional<Envelope> envelope;
+  std::uint64_t writer = 0;  ///< As in store::Item.
+  bool repeat = false;
 };
 
 struct PlaylistOptions {

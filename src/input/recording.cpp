@@ -33,8 +33,8 @@ std::string Recording::schema(std::string_view stream) const {
   input.require_matches(filter);
   const auto& streams = input.streams();
   const auto named = std::ranges::find_if(streams, [&](const auto& one) { return one.about.name == stream; });
-  if (named != streams.end()) return named->schema;
-  return std::ranges::find_if(streams, [&](const auto& one) { return filter.takes(one.label()); })->schema;
+  if (named != streams.end()) return named->description.schema;
+  return std::ranges::find_if(streams, [&](const auto& one) { return filter.takes(one.label()); })->description.schema;
 }
 
 void Recording::read(const std::function<bool(const Row&)>& visit, const ReadOptions& options) const {

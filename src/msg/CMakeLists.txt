@@ -1,1 +1,1 @@
-reel_folder(PUBLIC reel_os)
+reel_folder(PUBLIC reel_os PRIVATE PkgConfig::reel_codecs)

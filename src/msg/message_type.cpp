@@ -29,7 +29,8 @@ const Type* standard_schema(std::string_view type) {
 
 }  // namespace
 
-MessageType::MessageType(std::string_view name) : MessageType(name, standard_schema(name)) {}
+MessageType::MessageType(std::string_view name, std::string_view /*encoding*/)
+    : MessageType(name, standard_schema(name)) {}
 
 MessageType::MessageType(std::string_view name, const Type* schema)
     : name_(name),

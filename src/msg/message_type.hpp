@@ -32,8 +32,8 @@ class MessageType {
  public:
   /// Of an untyped stream.
   MessageType() = default;
-  /// With the standard schema of that name, if there is one.
-  explicit MessageType(std::string_view name);
+  /// With the standard schema of that name, if there is one. `encoding` is as in Description.
+  explicit MessageType(std::string_view name, std::string_view encoding = {});
   /// `schema` is null if the type is unknown.
   MessageType(std::string_view name, const Type* schema);
 

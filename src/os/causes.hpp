@@ -20,6 +20,7 @@ inline constexpr const char* recorder_died = "recorder_died";
 inline constexpr const char* run_failed = "run_failed";
 inline constexpr const char* run_unfinished = "run_unfinished";
 inline constexpr const char* parts_missing = "parts_missing";
+inline constexpr const char* input_damaged = "input_damaged";
 inline constexpr const char* recorder_down = "recorder_down";
 inline constexpr const char* no_space = "no_space";
 inline constexpr const char* drain_timeout = "drain_timeout";

@@ -74,9 +74,10 @@ TEST(Recording, KeepsSchemasExpectedRatesAndWhetherLossIsExact) {
   store::Stream described = imu;
   described.expected_rate_hz = 400;
   for (const char* schema : {"struct A {}", "struct A {}", "struct A { byte b; }", ""}) {
-    described.schema = schema;
-    store::Writer writer(output(), {.on_existing = OnExisting::append, .loss_exact = described.schema.empty()});
-    EXPECT_EQ(writer.report().loss_exact, described.schema.empty());
+    described.description.schema = schema;
+    store::Writer writer(output(),
+                         {.on_existing = OnExisting::append, .loss_exact = described.description.schema.empty()});
+    EXPECT_EQ(writer.report().loss_exact, described.description.schema.empty());
     Feed feed;
     feed.next_arrival = writer.first_arrival();
     feed.add(described);

@@ -34,7 +34,7 @@ double extent_of(const std::vector<Point>& path) {
 void Sampler::add_stream(std::size_t place, const input::Stream& stream) {
   Samples& samples = streams_[place] = {.name = stream.about.name};
   if (!decoder_.knows(stream.about.codec)) return;
-  samples.type = types_.type(stream.about.type, stream.schema);
+  samples.type = types_.type(stream.about.type, stream.description);
   samples.has_own_pose = samples.type.has_pose() && !store::looks_like_command(stream.label());
   samples.shows_pictures = samples.type.has_picture() && picture_streams_++ < picture_streams_max;
 }

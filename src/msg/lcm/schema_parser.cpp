@@ -21,11 +21,12 @@ namespace {
 constexpr std::size_t word_bytes_max = 255;
 
 Kind kind_of(std::string_view type_name) {
-  // In the order of Kind, where `structure` follows them.
-  constexpr std::array<std::string_view, 9> primitives{"int8_t", "int16_t", "int32_t", "int64_t", "float",
-                                                       "double", "boolean", "byte",    "string"};
-  static_assert(primitives.size() == static_cast<std::size_t>(Kind::structure));
-  return static_cast<Kind>(std::ranges::find(primitives, type_name) - primitives.begin());
+  if (type_name == "string") return Kind::string;
+  // In the order of Kind.
+  constexpr std::array<std::string_view, 8> numbers{"int8_t", "int16_t", "int32_t", "int64_t",
+                                                    "float",  "double",  "boolean", "byte"};
+  const auto* found = std::ranges::find(numbers, type_name);
+  return found != numbers.end() ? static_cast<Kind>(found - numbers.begin()) : Kind::structure;
 }
 
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }

@@ -35,6 +35,8 @@ struct Place {
   const Field* field = nullptr;         ///< Null for the whole message.
   ByteView rest;                        ///< From the value's start to the payload's end.
   std::optional<std::size_t> elements;  ///< Set for an array.
+  const std::byte* message =
+      nullptr;  ///< The payload's start, for an encoding whose header and alignment depend on it.
 };
 
 /// How messages lie in bytes. Each encoding has a folder, and a line in message_type.cpp's table. The calls mean what

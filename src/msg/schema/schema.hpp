@@ -22,7 +22,23 @@ inline constexpr std::size_t fields_max = 1024;
 inline constexpr std::size_t dimensions_max = 8;
 
 /// Tables of names and sizes follow this order.
-enum class Kind { int8, int16, int32, int64, float32, float64, boolean, byte, string, structure };
+/// `byte` is also ROS 2's `uint8` and `char`. LCM has none of the other unsigned kinds, nor `wstring`.
+enum class Kind {
+  int8,
+  int16,
+  int32,
+  int64,
+  float32,
+  float64,
+  boolean,
+  byte,
+  uint16,
+  uint32,
+  uint64,
+  string,
+  wstring,
+  structure
+};
 
 class Encoding;
 struct Type;
@@ -31,6 +47,9 @@ struct Dimension {
   std::string text;                   ///< A number as it was spelled, or a field's name. The fingerprint covers it.
   std::int64_t size = 0;              ///< Of a fixed dimension.
   std::optional<std::size_t> length;  ///< Of a variable one: the `length_slot` of the field that gives its size.
+  bool is_sequence = false;  ///< The message gives its size just before it, as in CDR. `size` is then its bound, or 0.
+
+  [[nodiscard]] bool is_fixed() const noexcept { return !length && !is_sequence; }
 };
 
 struct Field {
@@ -41,6 +60,7 @@ struct Field {
   const Type* type = nullptr;  ///< Set if `kind` is `structure`.
   std::vector<Dimension> dimensions;
   std::optional<std::size_t> length_slot;  ///< Set, and below lengths_max, if a later array takes its size from here.
+  std::size_t string_bound = 0;            ///< The most characters that a string may have; 0 if any number.
 };
 
 /// The schema of one struct.
@@ -50,6 +70,7 @@ struct Type {
   std::vector<Field> fields;
   std::uint64_t fingerprint = 0;          ///< As lcm-gen computes it. Types of the same shape share one.
   std::optional<std::size_t> fixed_size;  ///< Without the fingerprint, if every message has the same size.
+  std::string hash;                       ///< Of a ROS 2 type: RIHS01, as ROS spells it. The two above are LCM's alone.
 };
 
 /// The content of a `.lcm` file, and what to call it in errors.

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "msg/message_type.hpp"
+#include "msg/schema/description.hpp"
 #include "msg/schema/type_files.hpp"
 #include "reel/error.hpp"
 
@@ -20,7 +21,8 @@ class TypeBook {
 
   /// The type `name` with the schema that the recording gives in `schema`, or else the folders or the standard types
   /// do. It must not outlive the book.
-  [[nodiscard]] MessageType type(std::string_view name, const std::string& schema) {
+  [[nodiscard]] MessageType type(std::string_view name, const Description& description) {
+    const std::string& schema = description.schema;
     const auto [entry, is_new] = recorded_.try_emplace(schema);
     try {
       if (is_new && !schema.empty()) entry->second.add({.origin = "the recording's schema", .text = schema});

@@ -108,7 +108,7 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload) {
   const StreamOptions settings = gather_settings(stream);
   // Commands come only while somebody gives them.
   stream.sporadic = settings.sporadic || store::is_surely_command({stream.stored.name, name.topic, name.type});
-  stream.stored.schema = stream.type.definition();
+  stream.stored.description.schema = stream.type.definition();
 
   const ByteView first = payload.value_or(ByteView());
   const bool may_be_jpeg = options_.jpeg_color && stream.type.is_image();

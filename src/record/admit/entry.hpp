@@ -53,6 +53,7 @@ struct Entry {
   const Stream* stream = nullptr;  ///< Null only for a loss that belongs to no known stream.
   double reception_ts = 0;
   std::optional<store::Origin> origin;
+  std::optional<Envelope> envelope;
 
   /// For a loss, which takes no arrival number; empty for a message.
   std::string loss_cause;

@@ -20,9 +20,9 @@ void Context::read(const std::filesystem::path& part) {
     const bool has_keys = type.is_context() && decoder.knows(about.codec);
     const bool is_latched = stream.id && latched.contains(*stream.id);
     if (!stream.id || !(has_keys || is_latched)) continue;
-    const store::Stream& stored =
-        earlier_streams_.emplace_back(store::Stream{about.name, about.topic, about.type, about.codec,
-                                                    stream.python_class, view.schema(stream), about.expected_rate_hz});
+    const store::Stream& stored = earlier_streams_.emplace_back(
+        store::Stream{about.name, about.topic, about.type, about.codec, stream.python_class, view.description(stream),
+                      about.expected_rate_hz});
     for (store::Cursor cursor(view, stream, {.first_id = has_keys ? INT64_MIN : stream.last_id}); cursor.next();) {
       if (!cursor.checksum() || !cursor.load_payload()) continue;
       const Row& row = cursor.row();

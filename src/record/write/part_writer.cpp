@@ -54,6 +54,7 @@ void PartWriter::add(const Entry& entry, const PoseResolver::Placement& placemen
                      .pose_missing = placement.missing,
                      .set_aside_cause = encoding.cause,
                      .set_aside_reason = encoding.reason,
+                     .envelope = entry.envelope,
                      .latched = entry.latched});
   };
   for (const EncodedRow& row : encoding.rows) add_row(row.ts, row.payload.bytes, row.checksum);

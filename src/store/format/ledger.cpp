@@ -46,11 +46,11 @@ void remove_entry(const sqlite::Database& database, std::int64_t run, std::int64
 void describe(const sqlite::Database& database, std::int64_t run, std::int64_t id, const Stream& stream) {
   database.run("UPDATE _reel_streams SET expected_rate_hz = coalesce(?, expected_rate_hz) WHERE id = ?",
                stream.expected_rate_hz, id);
-  if (stream.schema.empty()) return;
+  if (stream.description.schema.empty()) return;
   database.run(
       "INSERT INTO _reel_schemas (stream, run, text) SELECT ?1, ?2, ?3 "
       "WHERE ?3 IS NOT (SELECT text FROM _reel_schemas WHERE stream = ?1 ORDER BY run DESC LIMIT 1)",
-      id, run, stream.schema);
+      id, run, stream.description.schema);
 }
 
 StreamEntry enter_stream(const sqlite::Database& database, std::int64_t run, const Stream& stream,

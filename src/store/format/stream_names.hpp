@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "msg/schema/description.hpp"
+
 namespace reel::store {
 
 /// A stream as the file describes it. The writer creates its tables the first time a batch mentions it.
@@ -18,7 +20,7 @@ struct Stream {
   std::string type;
   std::string codec;
   std::string python_class;  ///< Empty if dimos could not decode it, which keeps it out of `_streams`.
-  std::string schema;        ///< In LCM's type language; empty if unknown.
+  msg::Description description;
   std::optional<double> expected_rate_hz;
 };
 

@@ -305,10 +305,10 @@ std::uint64_t FileView::end_arrival() const {
   return has_ledger_ ? sqlite::Statement(*database_, "SELECT max(end_arrival) FROM _reel_runs").only_number() : 0;
 }
 
-std::string FileView::schema(const StoredStream& stream) const {
-  if (!stream.id) return "";
+msg::Description FileView::description(const StoredStream& stream) const {
+  if (!stream.id) return {};
   sqlite::Statement newest(*database_, "SELECT text FROM _reel_schemas WHERE stream = ? ORDER BY run DESC");
-  return newest.with(*stream.id).next() ? std::string(newest.text(0)) : "";
+  return {.schema = newest.with(*stream.id).next() ? std::string(newest.text(0)) : ""};
 }
 
 Report FileView::ledger() const {

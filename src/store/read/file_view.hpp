@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "msg/schema/description.hpp"
 #include "reel/report.hpp"
 #include "sqlite/database.hpp"
 
@@ -47,8 +48,8 @@ class FileView {
   [[nodiscard]] const std::map<std::int64_t, std::uint64_t>& dropped() const { return dropped_; }
   /// One past the file's last arrival number.
   [[nodiscard]] std::uint64_t end_arrival() const;
-  /// The stream's newest schema; empty if it has none.
-  [[nodiscard]] std::string schema(const StoredStream& stream) const;
+  /// With the stream's newest schema.
+  [[nodiscard]] msg::Description description(const StoredStream& stream) const;
 
   /// What the ledger says, with an item for each of streams().
   [[nodiscard]] Report ledger() const;

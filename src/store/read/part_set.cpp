@@ -37,7 +37,7 @@ std::size_t PartSet::place_of(const FileView& part, const StoredStream& stream) 
   streams_.push_back(
       {.about = stream.totals,
        .python_class = stream.python_class,
-       .schema = part.schema(stream),
+       .description = part.description(stream),
        .config = config.with(name).next() ? std::string(config.text(0)) : "",
        .has_embeddings =
            !stream.python_class.empty() &&

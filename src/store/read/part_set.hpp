@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "msg/schema/description.hpp"
 #include "store/read/file_view.hpp"
 #include "store/read/selection_filter.hpp"
 
@@ -16,7 +17,7 @@ namespace reel::store {
 struct PartSetStream {
   StreamReport about;  ///< Only the description: the totals are those of one part.
   std::string python_class;
-  std::string schema;
+  msg::Description description;
   std::string config;  ///< Its row in `_streams`; empty if dimos does not list it.
   bool has_embeddings = false;
   std::uint64_t rows = 0;  ///< About so many, when the recording was opened.

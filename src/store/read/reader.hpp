@@ -37,6 +37,8 @@ struct Item {
   os::Duration elapsed{0};                              ///< On the time line of a Selection.
   bool starts_message = true;                           ///< False for the further transforms of a tf message.
   bool repeat = false;
+  /// Tells the publishers of a latched stream apart. 0 if that is not known.
+  std::uint64_t writer = 0;
 };
 
 /// What a reader's window turned out to cover.

@@ -88,7 +88,7 @@ ExistingFile read_streams(const FileView& view, bool replacing) {
                        .type = totals.type,
                        .codec = totals.codec,
                        .python_class = stored.python_class,
-                       .schema = view.schema(stored),
+                       .description = view.description(stored),
                        .expected_rate_hz = totals.expected_rate_hz});
     if (!replacing) previous.continued.emplace(totals.name, streams.back());
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "reel/bytes.hpp"
+#include "reel/envelope.hpp"
 #include "reel/error.hpp"
 #include "reel/recorder_options.hpp"
 #include "reel/report.hpp"
@@ -43,6 +44,7 @@ struct NewRow {
   /// If set, the payload is unencoded and goes to the side table instead, with this cause and text.
   std::string_view set_aside_cause;
   std::string_view set_aside_reason;
+  std::optional<Envelope> envelope;
   bool latched = false;  ///< It holds until its stream's next.
   bool repeat = false;   ///< A copy of an earlier message, and the only row of its arrival number.
   /// For a row of another file, in place of `origin`, `pose`, `pose_missing` and `set_aside_reason`: the copy gets

@@ -48,7 +48,7 @@ void fill(const msg::Type& type, std::mt19937_64& random, msg::WireWriter& out) 
         case msg::Kind::string:
           out.string(std::to_string(value).substr(0, value % 9));
           break;
-        case msg::Kind::structure:
+        default:
           fill(*field.type, random, out);
       }
     }

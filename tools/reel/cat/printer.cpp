@@ -102,7 +102,7 @@ class Printer {
     for (const input::Stream& stream : input_.streams()) {
       if (!filter_.takes(stream.label())) continue;
       tabled_.insert(stream.about.type);
-      std::vector<std::string> left_out = table_.add_type(types_.type(stream.about.type, stream.schema).schema());
+      std::vector<std::string> left_out = table_.add_type(types_.type(stream.about.type, stream.description).schema());
       if (left_out.empty()) continue;
       left_out.resize(std::min<std::size_t>(left_out.size(), 12));
       log(LogLevel::warning, fmt::format("{}: CSV has no columns for {}; JSON shows arrays of any length",
@@ -117,7 +117,7 @@ class Printer {
     const auto known = std::ranges::find_if(
         input_.streams(), [&](const auto& one) { return one.about.name == row.stream && one.about.type == row.type; });
     assert(known != input_.streams().end());
-    return entry->second = types_.type(row.type, known->schema);
+    return entry->second = types_.type(row.type, known->description);
   }
 
   bool show(const Row& row) {
