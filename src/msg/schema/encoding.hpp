@@ -35,8 +35,7 @@ struct Place {
   const Field* field = nullptr;         ///< Null for the whole message.
   ByteView rest;                        ///< From the value's start to the payload's end.
   std::optional<std::size_t> elements;  ///< Set for an array.
-  const std::byte* message =
-      nullptr;  ///< The payload's start, for an encoding whose header and alignment depend on it.
+  const std::byte* message = nullptr;   ///< The payload's start, where byte order and alignment depend on it.
 };
 
 /// How messages lie in bytes. Each encoding has a folder, and a line in message_type.cpp's table. The calls mean what
@@ -52,12 +51,15 @@ class Encoding {
   [[nodiscard]] virtual std::string definition(const Type& type) const = 0;
 
   [[nodiscard]] virtual Place open(const Type& type, ByteView message) const noexcept = 0;
+  [[nodiscard]] virtual std::string misfit(const Type& /*type*/, ByteView /*message*/) const { return {}; }
   [[nodiscard]] virtual Place field(const Place& owner, std::string_view name) const noexcept = 0;
   virtual void each_field(const Place& owner, const std::function<void(const Place&)>& visit) const = 0;
   [[nodiscard]] virtual Place pop_front(Place& array) const noexcept = 0;
+  /// A uint64 comes as its bits.
   [[nodiscard]] virtual std::optional<std::int64_t> integer(const Place& scalar) const noexcept = 0;
   [[nodiscard]] virtual std::optional<double> real(const Place& scalar) const noexcept = 0;
   [[nodiscard]] virtual std::optional<std::string_view> string(const Place& scalar) const noexcept = 0;
+  [[nodiscard]] virtual std::optional<std::string> wide_string(const Place& /*scalar*/) const { return std::nullopt; }
   [[nodiscard]] virtual std::optional<ByteView> bytes(const Place& place) const noexcept = 0;
 
   [[nodiscard]] virtual Bytes write_image(const Type& type, const Image& image) const = 0;

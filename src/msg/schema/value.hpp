@@ -4,7 +4,7 @@
 
 namespace reel::msg {
 
-/// The longest array of structs without fields. Any other array is bounded by the size of its message.
+/// The longest LCM array of structs without fields. Any other array is bounded by the size of its message.
 inline constexpr std::size_t empty_elements_max = 1024;
 
 /// A place in a message of any encoding: the whole, a field or an element. It borrows the payload and the schema.
@@ -20,6 +20,11 @@ class Value {
   [[nodiscard]] static Value of(const Type& type, ByteView payload) noexcept {
     return Value(type.encoding->open(type, payload));
   }
+  /// Why `payload` is no whole message of `type`, as a clause for people. Empty if it is one, or if its encoding has
+  /// no more to say than that.
+  [[nodiscard]] static std::string misfit(const Type& type, ByteView payload) {
+    return type.encoding->misfit(type, payload);
+  }
 
   explicit operator bool() const noexcept { return at_.encoding != nullptr; }
 
@@ -32,9 +37,15 @@ class Value {
     if (is_struct()) at_.encoding->each_field(at_, [&](const Place& place) { visit(*place.field, Value(place)); });
   }
 
-  /// An integer, a byte or a boolean.
+  /// An integer, a byte or a boolean. A uint64 that does not fit is missing.
   [[nodiscard]] std::optional<std::int64_t> integer() const noexcept {
-    return is_scalar() ? at_.encoding->integer(at_) : std::nullopt;
+    const std::optional<std::int64_t> bits = is_scalar() ? at_.encoding->integer(at_) : std::nullopt;
+    return bits && *bits < 0 && at_.field->kind == Kind::uint64 ? std::nullopt : bits;
+  }
+  /// A uint64, over its whole range.
+  [[nodiscard]] std::optional<std::uint64_t> uint64() const noexcept {
+    const std::optional<std::int64_t> bits = is(Kind::uint64) ? at_.encoding->integer(at_) : std::nullopt;
+    return bits ? std::optional(static_cast<std::uint64_t>(*bits)) : std::nullopt;
   }
   /// A float or a double.
   [[nodiscard]] std::optional<double> real() const noexcept {
@@ -42,7 +53,11 @@ class Value {
   }
   /// A string, without its NUL.
   [[nodiscard]] std::optional<std::string_view> string() const noexcept {
-    return is_scalar() && at_.field->kind == Kind::string ? at_.encoding->string(at_) : std::nullopt;
+    return is(Kind::string) ? at_.encoding->string(at_) : std::nullopt;
+  }
+  /// A wstring, as UTF-8 with U+FFFD for half a surrogate pair. This step allocates.
+  [[nodiscard]] std::optional<std::string> wide_string() const {
+    return is(Kind::wstring) ? at_.encoding->wide_string(at_) : std::nullopt;
   }
   /// The encoding of the value, which is thereby checked to its end. For an array of bytes, its content.
   [[nodiscard]] std::optional<ByteView> bytes() const noexcept {
@@ -59,6 +74,7 @@ class Value {
 
   [[nodiscard]] bool is_struct() const noexcept { return at_.type != nullptr && !at_.elements; }
   [[nodiscard]] bool is_scalar() const noexcept { return at_.field != nullptr && !at_.elements; }
+  [[nodiscard]] bool is(Kind kind) const noexcept { return is_scalar() && at_.field->kind == kind; }
 
   Place at_;
 };
