@@ -70,7 +70,7 @@ store::ReaderOptions Input::with_context(const Selection& selection, store::Read
     }
     const Row row = before->load();
     const ByteView message = decoder.knows(row.codec) ? decoder.decode(row.stream, row.codec, row.payload) : ByteView();
-    std::pair key(stream, type.context_key(message));
+    std::pair key(stream, type.context_keys(message).front());
     if (latest.size() < msg::context_keys_max || latest.contains(key)) latest[std::move(key)] = item->key;
   }
   for (const auto& [key, row] : latest) options.context.insert(row);

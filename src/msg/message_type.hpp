@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,7 +8,7 @@
 
 #include "msg/schema/value.hpp"
 #include "msg/sensors/image.hpp"
-#include "msg/tf/tf_tree.hpp"
+#include "msg/tf/transform.hpp"
 
 namespace reel::msg {
 
@@ -20,7 +21,7 @@ struct Stamp {
   std::string_view frame_id;  ///< Points into the payload. Empty if there is none.
 };
 
-/// MessageType::context_key() from the names themselves. A camera has no child.
+/// One of MessageType::context_keys(), from the names themselves. A camera has no child.
 [[nodiscard]] std::string context_key_of(std::string_view frame, std::string_view child);
 
 /// The type of a stream's messages, which answers all that reel asks of a message, whatever its encoding.
@@ -70,17 +71,19 @@ class MessageType {
   [[nodiscard]] Stamp stamp(ByteView message) const noexcept;
   /// The message's own pose, as docs/poses.md defines it. The numbers may be NaN or infinite.
   [[nodiscard]] std::optional<Pose> pose(ByteView message) const noexcept;
-  /// What a context message speaks of, so that it replaces an earlier one of its stream with the same key: a single
-  /// transform's edge, or a camera's frame.
-  [[nodiscard]] std::string context_key(ByteView message) const;
+  /// What a context message speaks of: the edge of each transform, or a camera's frame. It holds until later messages
+  /// of its stream have had all these keys.
+  [[nodiscard]] std::vector<std::string> context_keys(ByteView message) const;
 
   /// A compressed picture has no size, and `jpeg`, `png` or its own word for its format as its encoding.
   [[nodiscard]] std::optional<Image> picture(ByteView message) const;
   /// The message of an image type that holds `image`, whose header comes from picture().
   [[nodiscard]] Bytes write_image(const Image& image) const;
 
-  /// Adds the transforms of a tf message, up to the first malformed one. `arrival` stands in for a zero stamp.
-  void add_transforms(TfTree& tree, ByteView message, double arrival) const;
+  /// Visits the transforms of a tf message, up to the first malformed one. A stamp of zero stays zero.
+  void each_transform(ByteView message, const std::function<void(const Transform&)>& visit) const;
+  /// A frame's name as tf compares it: ROS 2 drops the slash that ROS 1 had in front.
+  [[nodiscard]] std::string_view tf_frame(std::string_view frame_id) const noexcept;
   /// The messages that a tf message is stored as. Empty for any message that is stored whole.
   [[nodiscard]] std::vector<Bytes> split_tf(ByteView message) const;
   /// Adds the transform of `part` to `message`. Both are, or have grown from, results of split_tf().

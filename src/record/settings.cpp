@@ -6,7 +6,7 @@
 #include <fmt/format.h>
 
 #include "msg/schema/type_files.hpp"
-#include "msg/tf/tf_tree.hpp"
+#include "msg/tf/transform.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 #include "os/units.hpp"
@@ -153,7 +153,7 @@ void check(const RecorderOptions& options) {
   require(options.encoder_threads <= 256, "there are too many encoder threads; use at most 256");
   require(options.tf.tolerance >= zero, "the tf tolerance is negative; make it zero or more");
   for (const std::string& frame : {options.tf.world_frame, options.tf.default_frame}) {
-    static_assert(shm::name_bytes_max == msg::TfTree::frame_bytes_max);
+    static_assert(shm::name_bytes_max == msg::frame_bytes_max);
     shm::check_name("tf frame", frame);
   }
   for (const auto& [key, stream] : options.streams) check_stream(key, stream);

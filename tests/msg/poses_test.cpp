@@ -91,7 +91,7 @@ TEST(TfTree, NothingThatIsNotFiniteGetsInOrOut) {
 
 TEST(TfTree, FloodOfFramesIsBoundedAndSparesEdgesInUse) {
   TfTree tree;
-  tree.add({"world", std::string(TfTree::frame_bytes_max + 1, 'x'), 100});
+  tree.add({"world", std::string(msg::frame_bytes_max + 1, 'x'), 100});
   EXPECT_TRUE(tree.empty());
   for (std::size_t i = 0; i < 2 * TfTree::links_max; ++i) {
     tree.add({"object" + std::to_string(i), "world", 100, {-5}});
@@ -125,7 +125,10 @@ TEST(TfTree, TakesAMessageUpToItsDamageAndTimesAZeroStampByArrival) {
   Bytes message = tf_message({{"world", "a", 0, {1}}, {"world", "b", 50, {2}}, {"world", "c", 50, {3}}});
   message.pop_back();
   TfTree tree;
-  msg::MessageType(msg::tf_type).add_transforms(tree, message, 70);
+  msg::MessageType(msg::tf_type).each_transform(message, [&](msg::Transform one) {
+    one.ts = one.ts != 0 ? one.ts : 70;
+    tree.add(one);
+  });
   EXPECT_EQ(x_of(tree, "a", 70), 1);
   EXPECT_EQ(x_of(tree, "b", 50), 2);
   EXPECT_EQ(x_of(tree, "c", 50), -1);

@@ -188,7 +188,7 @@ TEST(MessageType, OwnVersionOfAStandardTypeChangesNoStoredBytesAndHasNoClass) {
   const Bytes message = tf({3, 9}, 1);
   EXPECT_FALSE(mine.fields(message));
   EXPECT_EQ(mine.split_tf(message), standard.split_tf(message));
-  EXPECT_EQ(mine.context_key(message), standard.context_key(message));
+  EXPECT_EQ(mine.context_keys(message), standard.context_keys(message));
   EXPECT_EQ(mine.python_class(), "");
   EXPECT_NE(standard.python_class(), "");
 }

@@ -78,13 +78,27 @@ Stamp MessageType::stamp(ByteView message) const noexcept {
 }
 
 std::string context_key_of(std::string_view frame, std::string_view child) {
-  std::string key(frame.substr(0, TfTree::frame_bytes_max));
-  return key.append(1, '\0').append(child.substr(0, TfTree::frame_bytes_max));
+  std::string key(frame.substr(0, frame_bytes_max));
+  return key.append(1, '\0').append(child.substr(0, frame_bytes_max));
 }
 
-std::string MessageType::context_key(ByteView message) const {
-  const Value holder = is_tf() ? open(standard_, message)["transforms"].pop_front() : open(standard_, message);
-  return context_key_of(read_stamp(holder).frame_id, holder["child_frame_id"].string().value_or(""));
+std::string_view MessageType::tf_frame(std::string_view frame_id) const noexcept {
+  return frame_id.starts_with('/') && encoding() == "cdr" ? frame_id.substr(1) : frame_id;
+}
+
+std::vector<std::string> MessageType::context_keys(ByteView message) const {
+  std::vector<std::string> keys;
+  const auto add = [&](const Value& holder) {
+    keys.push_back(context_key_of(tf_frame(read_stamp(holder).frame_id),
+                                  tf_frame(holder["child_frame_id"].string().value_or(""))));
+  };
+  Value transforms = is_tf() ? open(standard_, message)["transforms"] : Value();
+  while (const Value transform = transforms.pop_front()) {
+    add(transform);
+    if (keys.size() == context_keys_max) break;
+  }
+  if (keys.empty()) add(is_tf() ? Value() : open(standard_, message));
+  return keys;
 }
 
 std::optional<MessageType::Path> MessageType::find_pose() const {
@@ -115,7 +129,7 @@ std::optional<Pose> MessageType::pose(ByteView message) const noexcept {
   return read_pose(value);
 }
 
-void MessageType::add_transforms(TfTree& tree, ByteView message, double arrival) const {
+void MessageType::each_transform(ByteView message, const std::function<void(const Transform&)>& visit) const {
   Value transforms = fields(message)["transforms"];
   while (const Value transform = transforms.pop_front()) {
     const Value header = transform["header"];
@@ -124,7 +138,7 @@ void MessageType::add_transforms(TfTree& tree, ByteView message, double arrival)
     const auto child = transform["child_frame_id"].string();
     const auto where = read_pose(transform["transform"]);
     if (!ts || !parent || !child || !where) return;
-    tree.add({*parent, *child, *ts != 0 ? *ts : arrival, *where});
+    visit({tf_frame(*parent), tf_frame(*child), *ts, *where});
   }
 }
 

@@ -12,19 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include "reel/pose.hpp"
+#include "msg/tf/transform.hpp"
 
 namespace reel::msg {
-
-/// Where `child` is in `parent` at one time.
-struct Transform {
-  std::string_view parent;
-  std::string_view child;
-  double ts = 0;
-  Pose pose;
-};
-
-[[nodiscard]] bool is_finite(const Pose& pose) noexcept;
 
 /// The recent transforms among frames, with dimos's rules: the nearest sample answers, and nothing is interpolated,
 /// normalised or static. Answers depend only on the order of the calls to add(). Use from one thread at a time.
@@ -32,7 +22,6 @@ class TfTree {
  public:
   /// Adding a sample removes those of its edge that are older than it by more than this.
   static constexpr double history_s = 10;
-  static constexpr std::size_t frame_bytes_max = 255;
   /// Pairs of frames. One more makes the tree forget the half that was updated longest ago.
   static constexpr std::size_t links_max = 4096;
   /// The history of an edge at 1.6 kHz.

@@ -55,7 +55,8 @@ void inspect(Entry& entry, ByteView message, Arena& arena) {
   const msg::Stamp stamp = stream.type.stamp(message);
   entry.ts = stamp.ts.value_or(entry.reception_ts);
   // One byte more than any frame of the tree has, so that a longer name still matches none.
-  const ByteView frame = std::as_bytes(std::span(stamp.frame_id.substr(0, msg::TfTree::frame_bytes_max + 1)));
+  const ByteView frame =
+      std::as_bytes(std::span(stream.type.tf_frame(stamp.frame_id).substr(0, msg::frame_bytes_max + 1)));
   if (!frame.empty()) entry.clues.frame = copy_into(arena.take(frame.size()), frame);
   if (stream.reads_pose) entry.clues.own_pose = stream.type.pose(message);
   if (stream.type.is_tf()) entry.clues.transforms = copy_into(arena.take(message.size()), message);

@@ -36,7 +36,7 @@ void Context::read(const std::filesystem::path& part) {
             .checksum = original.checksum,
             .pose = row.pose,
             .latched = is_latched},
-           {}, has_keys ? type.context_key(decoder.decode(row.stream, row.codec, row.payload)) : "");
+           {}, has_keys ? type.context_keys(decoder.decode(row.stream, row.codec, row.payload)).front() : "");
     }
   }
 }
@@ -51,9 +51,10 @@ void Context::note(const Entry& entry, const std::optional<Pose>& pose) {
       stream.codec ? stream.type.split_tf(entry.clues.transforms.bytes) : std::vector<Bytes>();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const ByteView payload = rows[i].payload.bytes;
-    std::string key = stream.type.is_tf() ? stream.type.context_key(i < plain.size() ? ByteView(plain[i]) : payload)
-                      : has_keys          ? msg::context_key_of(os::text_of(entry.clues.frame.bytes), "")
-                                          : "";
+    std::string key = stream.type.is_tf()
+                          ? stream.type.context_keys(i < plain.size() ? ByteView(plain[i]) : payload).front()
+                      : has_keys ? msg::context_key_of(os::text_of(entry.clues.frame.bytes), "")
+                                 : "";
     keep({.stream = &stream.stored,
           .ts = rows[i].ts,
           .reception_ts = entry.reception_ts,

@@ -61,7 +61,10 @@ PoseResolver::Placement PoseResolver::place(const Entry& entry) {
 void PoseResolver::learn(const Entry& entry, const std::optional<Pose>& pose) {
   const Stream& stream = *entry.stream;
   if (stream.type.is_tf()) {
-    stream.type.add_transforms(tree_, entry.clues.transforms.bytes, entry.reception_ts);
+    stream.type.each_transform(entry.clues.transforms.bytes, [&](msg::Transform one) {
+      one.ts = one.ts != 0 ? one.ts : entry.reception_ts;
+      tree_.add(one);
+    });
     tf_wall_lead_s_ = entry.wall_lead_s();
     if (!tf_since_ && !tree_.empty()) tf_since_ = entry.published;
   }
