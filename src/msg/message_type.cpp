@@ -38,7 +38,24 @@ MessageType::MessageType(std::string_view name, const Type* schema)
       schema_(schema),
       standard_(standard_schema(name)),
       role_(encoding_ != nullptr ? encoding_->role_of(name) : Role::none),
-      pose_path_(find_pose()) {}
+      pose_path_(find_pose()) {
+  if (schema != nullptr) versions_ = {schema};
+}
+
+bool MessageType::is_ros() const noexcept { return encoding() == "cdr"; }
+
+const Type* MessageType::pick_version(ByteView message) const noexcept {
+  for (const Type* version : versions_) {
+    if (Value::of(*version, message).bytes()) return version;
+  }
+  return schema_;
+}
+
+Description MessageType::describe(Description given) const {
+  if (given.encoding.empty()) given.encoding = encoding();
+  if (given.schema.empty()) given.schema = definition();
+  return given;
+}
 
 std::string MessageType::python_class() const {
   return encoding_ != nullptr && !is_own_version() ? encoding_->python_class(name_) : "";

@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "msg/schema/description.hpp"
 #include "msg/schema/value.hpp"
 #include "msg/sensors/image.hpp"
 #include "msg/tf/transform.hpp"
@@ -28,7 +30,8 @@ struct Stamp {
 /// Make one for each stream, not for each message. It borrows its schema. Const calls may come from several threads.
 ///
 /// A message that is malformed, of another type, or of a type without a schema gives empty answers. Pictures, context
-/// keys and the splitting of tf go by the standard schema, so that stored bytes never depend on a user's own.
+/// keys and the splitting of tf go by the standard schema, so that stored bytes never depend on a user's own. A ROS 2
+/// message does not tell its schema, so a type whose schema is unknown or unlike the standard one has none of those.
 class MessageType {
  public:
   /// Of an untyped stream.
@@ -37,12 +40,31 @@ class MessageType {
   explicit MessageType(std::string_view name, std::string_view encoding = {});
   /// `schema` is null if the type is unknown.
   MessageType(std::string_view name, const Type* schema);
+  /// `versions` are as versions() gives them.
+  MessageType(std::string_view name, std::string_view encoding, std::vector<const Type*> versions, std::string notice);
 
   [[nodiscard]] const std::string& name() const noexcept { return name_; }
   /// Such as `lcm`, which is also the id of the codec that stores such messages as they came. Empty if untyped.
-  [[nodiscard]] std::string_view encoding() const noexcept { return encoding_ != nullptr ? encoding_->name() : ""; }
+  /// A foreign encoding has its own word, and no codec.
+  [[nodiscard]] std::string_view encoding() const noexcept {
+    return encoding_ != nullptr ? encoding_->name() : std::string_view(foreign_);
+  }
+  /// Whether it has an encoding that reel only passes on, such as `protobuf`.
+  [[nodiscard]] bool is_foreign() const noexcept { return !foreign_.empty(); }
+  /// Whether ROS 2 reads its messages as they are.
+  [[nodiscard]] bool is_ros() const noexcept;
   /// Null if the type is unknown.
   [[nodiscard]] const Type* schema() const noexcept { return schema_; }
+  /// schema(), and then the older ones that some of the stream's messages may have. Empty if the type is unknown.
+  [[nodiscard]] std::span<const Type* const> versions() const noexcept { return versions_; }
+  /// The first of versions() that `message` fits, or else schema().
+  [[nodiscard]] const Type* schema_of(ByteView message) const noexcept {
+    return versions_.size() > 1 ? pick_version(message) : schema_;
+  }
+  /// For people: why the messages are not decoded, and what to do. It names the type, not the stream. Usually empty.
+  [[nodiscard]] const std::string& notice() const noexcept { return notice_; }
+  /// What a recording keeps: all that is `given`, and the encoding, definition and hash where it lacks them.
+  [[nodiscard]] Description describe(Description given = {}) const;
   /// The schema as the text that a recording keeps. Empty if the type is unknown.
   [[nodiscard]] std::string definition() const { return schema_ != nullptr ? encoding_->definition(*schema_) : ""; }
   /// Whether it is a user's own version of a standard type, whose messages dimos's class would refuse.
@@ -66,7 +88,7 @@ class MessageType {
   [[nodiscard]] bool has_pose() const noexcept { return pose_path_.has_value(); }
 
   /// The message, to be read field by field. Missing if it is of another type. `bytes()` tells whether it is whole.
-  [[nodiscard]] Value fields(ByteView message) const noexcept { return open(schema_, message); }
+  [[nodiscard]] Value fields(ByteView message) const noexcept { return open(schema_of(message), message); }
   /// A tf message has the stamp of its first transform.
   [[nodiscard]] Stamp stamp(ByteView message) const noexcept;
   /// The message's own pose, as docs/poses.md defines it. The numbers may be NaN or infinite.
@@ -95,10 +117,14 @@ class MessageType {
   [[nodiscard]] static Value open(const Type* type, ByteView message) noexcept {
     return type != nullptr ? Value::of(*type, message) : Value();
   }
+  [[nodiscard]] const Type* pick_version(ByteView message) const noexcept;
   [[nodiscard]] std::optional<Path> find_pose() const;
 
   std::string name_;
-  const Encoding* encoding_ = nullptr;  // Null if untyped.
+  const Encoding* encoding_ = nullptr;  // Null if untyped or foreign.
+  std::string foreign_;
+  std::vector<const Type*> versions_;
+  std::string notice_;
   const Type* schema_ = nullptr;
   const Type* standard_ = nullptr;  // Set for tf, camera info and pictures, among others.
   Role role_ = Role::none;

@@ -172,16 +172,20 @@ std::optional<std::size_t> element_size(const Field& field) noexcept {
   return field.kind == Kind::structure ? field.type->fixed_size : std::nullopt;
 }
 
-std::string to_text(const Type& type) {
-  std::string text;
+std::vector<const Type*> closure_of(const Type& type) {
   std::vector<const Type*> queue{&type};
   std::set<const Type*> seen{&type};
   for (std::size_t next = 0; next < queue.size(); ++next) {
-    text += declaration(*queue[next]);
     for (const Field& field : queue[next]->fields) {
       if (field.type != nullptr && seen.insert(field.type).second) queue.push_back(field.type);
     }
   }
+  return queue;
+}
+
+std::string to_text(const Type& type) {
+  std::string text;
+  for (const Type* part : closure_of(type)) text += declaration(*part);
   return text;
 }
 

@@ -71,12 +71,15 @@ struct Type {
   std::uint64_t fingerprint = 0;          ///< As lcm-gen computes it. Types of the same shape share one.
   std::optional<std::size_t> fixed_size;  ///< Without the fingerprint, if every message has the same size.
   std::string hash;                       ///< Of a ROS 2 type: RIHS01, as ROS spells it. The two above are LCM's alone.
+  std::string text;                       ///< Of a ROS 2 type: its own `.msg` lines, with constants and defaults.
 };
 
-/// The content of a `.lcm` file, and what to call it in errors.
+/// The content of a file of types, and what to call it in errors.
 struct SchemaText {
   std::string_view origin;
   std::string_view text;
+  /// Empty for LCM's language. Else the ROS 2 type that `text` defines, as a `.msg` file or a bag's concatenation.
+  std::string_view ros2_type;
 
   /// `origin:line`.
   [[nodiscard]] std::string place_of(std::size_t offset) const;
@@ -98,8 +101,13 @@ class Schemas {
   void add(std::span<const SchemaText> files);
   void add(const SchemaText& file) { add({&file, 1}); }
 
-  /// Null for an unknown name. Valid until this set is changed or destroyed.
+  /// The same for types that are parsed already, and refer only to each other and to this set.
+  void add(std::vector<Type> parsed);
+
+  /// Null for an unknown name; `pkg/Type` finds `pkg/msg/Type`. Valid until this set is changed or destroyed.
   [[nodiscard]] const Type* find(std::string_view name) const;
+  /// In the order of their names.
+  [[nodiscard]] std::vector<const Type*> all() const;
 
  private:
   std::shared_ptr<const std::map<std::string, Type, std::less<>>> types_;
@@ -108,7 +116,10 @@ class Schemas {
 /// The bytes that one element of `field` takes, unless that varies.
 [[nodiscard]] std::optional<std::size_t> element_size(const Field& field) noexcept;
 
-/// `type` and all that it refers to, as text from which an empty Schemas rebuilds them. Constants are not kept.
+/// `type`, and then each type that it refers to, however indirectly.
+[[nodiscard]] std::vector<const Type*> closure_of(const Type& type);
+
+/// An LCM `type` and all that it refers to, as text from which an empty Schemas rebuilds them. Constants are not kept.
 [[nodiscard]] std::string to_text(const Type& type);
 
 }  // namespace reel::msg

@@ -1,41 +1,42 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include "msg/message_type.hpp"
 #include "msg/schema/description.hpp"
-#include "msg/schema/type_files.hpp"
 #include "reel/error.hpp"
 
 namespace reel::msg {
 
-/// Finds the type to read a stream with. Use from one thread at a time.
+/// Finds the type to read a stream with. Use from one thread at a time. The types that it gives must not outlive it,
+/// and stay valid when it is moved.
 class TypeBook {
  public:
-  /// `folders` are as for load_types(). Throws Error.
-  explicit TypeBook(std::span<const std::filesystem::path> folders = {}) : known_(load_types(folders)) {}
+  /// `folders` are those of `--types`, as for load_types(). Throws Error.
+  explicit TypeBook(std::span<const std::filesystem::path> folders = {});
+  TypeBook(TypeBook&&) noexcept;
+  TypeBook& operator=(TypeBook&&) noexcept;
+  ~TypeBook();
 
-  /// The type `name` with the schema that the recording gives in `schema`, or else the folders or the standard types
-  /// do. It must not outlive the book.
-  [[nodiscard]] MessageType type(std::string_view name, const Description& description) {
-    const std::string& schema = description.schema;
-    const auto [entry, is_new] = recorded_.try_emplace(schema);
-    try {
-      if (is_new && !schema.empty()) entry->second.add({.origin = "the recording's schema", .text = schema});
-    } catch (const Error&) {
-      return {name, known_.find(name)};  // The fingerprints will tell whether it fits.
-    }
-    const Type* recorded = entry->second.find(name);
-    return {name, recorded != nullptr ? recorded : known_.find(name)};
-  }
+  /// The type `name`, with the first schema that has the stream's type hash, if it has one: from `description`, the
+  /// folders, a ROS 2 installation, or the built-in types. Failing that it has no schema, and may have a notice.
+  /// A `sample` of its messages tells the releases of a built-in type apart where there is no hash.
+  [[nodiscard]] MessageType type(std::string_view name, const Description& description = {}, ByteView sample = {});
+
+  /// Whether recognise() can ever succeed.
+  [[nodiscard]] bool can_recognise() const noexcept;
+  /// The name of the one type in the folders that has the fingerprint of `payload`. Empty if none has, or several.
+  [[nodiscard]] std::string recognise(ByteView payload) const;
+  /// For people, if several have it: which, and what to do. Else empty.
+  [[nodiscard]] std::string ambiguity(ByteView payload) const;
 
  private:
-  Schemas known_;
-  std::map<std::string, Schemas> recorded_;  ///< By their text.
+  struct State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace reel::msg
