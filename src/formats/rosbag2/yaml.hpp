@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace reel::formats {
+
+inline constexpr std::size_t yaml_bytes_max = 16 << 20;
+inline constexpr std::size_t yaml_depth_max = 32;
+
+/// The keys that lead to a value. A list's is `-`.
+using YamlPath = std::span<const std::string>;
+
+/// Visits each plain value of the first document; an alias counts as empty. Returns a clause on what stopped it, or
+/// an empty string.
+[[nodiscard]] std::string visit_yaml(std::string_view text,
+                                     const std::function<void(YamlPath, std::string_view)>& visit);
+
+}  // namespace reel::formats
