@@ -43,7 +43,7 @@ std::string real_cell(double value) { return number_cell(fmt::format("{}", value
 std::optional<std::size_t> flat_size(const msg::Field& field) {
   std::size_t size = 1;
   for (const msg::Dimension& dimension : field.dimensions) {
-    if (dimension.length || static_cast<std::size_t>(dimension.size) > short_array_max) return std::nullopt;
+    if (!dimension.is_fixed() || static_cast<std::size_t>(dimension.size) > short_array_max) return std::nullopt;
     size *= dimension.size;
   }
   return size <= short_array_max ? std::optional(size) : std::nullopt;
@@ -110,8 +110,8 @@ void CsvTable::fill(const msg::Value& value, const std::string& prefix, bool ful
         const auto within = columns_.lower_bound(name + '.');
         if (within != columns_.end() && within->first.starts_with(name + '.')) fill(element, name + '.', full, cells);
       } else if (const auto column = columns_.find(name); column != columns_.end()) {
-        cells[column->second] = field.kind == msg::Kind::string ? text_cell(*element.string(), full)
-                                                                : number_cell(number_text(field, element));
+        cells[column->second] =
+            is_text(field) ? text_cell(string_text(field, element), full) : number_cell(number_text(field, element));
       }
     }
   });

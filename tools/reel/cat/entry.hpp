@@ -22,10 +22,20 @@ struct CatEntry {
   std::string file;  ///< Where its picture was written.
 };
 
-/// The shortest decimal text that reads back as the same number. `field` is not a string or a struct.
+[[nodiscard]] inline bool is_text(const msg::Field& field) {
+  return field.kind == msg::Kind::string || field.kind == msg::Kind::wstring;
+}
+
+/// A string of either width, as UTF-8.
+[[nodiscard]] inline std::string string_text(const msg::Field& field, const msg::Value& value) {
+  return field.kind == msg::Kind::wstring ? *value.wide_string() : std::string(*value.string());
+}
+
+/// The shortest decimal text that reads back as the same number. `field` is not text or a struct.
 [[nodiscard]] inline std::string number_text(const msg::Field& field, const msg::Value& value) {
   if (field.kind == msg::Kind::boolean) return *value.integer() != 0 ? "true" : "false";
   if (field.kind == msg::Kind::float32) return fmt::format("{}", static_cast<float>(*value.real()));
+  if (field.kind == msg::Kind::uint64) return std::to_string(*value.uint64());
   return field.kind == msg::Kind::float64 ? fmt::format("{}", *value.real()) : std::to_string(*value.integer());
 }
 

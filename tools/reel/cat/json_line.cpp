@@ -87,9 +87,9 @@ class Line {
   void opaque(ByteView payload) {
     key("size").number(std::to_string(payload.size()));
     const ShownPayload shown = show_payload(payload, full_ ? payload.size() : shown_bytes);
-    const bool is_text = std::string_view(shown.form) == "text";
+    const bool as_text = std::string_view(shown.form) == "text";
     key(shown.form)
-        .string(is_text ? os::text_of(payload).substr(0, full_ ? payload.size() : short_text_max) : shown.content);
+        .string(as_text ? os::text_of(payload).substr(0, full_ ? payload.size() : short_text_max) : shown.content);
   }
 
   void structure(const msg::Value& value) {
@@ -104,7 +104,7 @@ class Line {
 
   void element(const msg::Field& field, const msg::Value& value) {
     if (field.kind == msg::Kind::structure) return structure(value);
-    field.kind == msg::Kind::string ? string(*value.string()) : number(number_text(field, value));
+    is_text(field) ? string(string_text(field, value)) : number(number_text(field, value));
   }
 
   void array(const msg::Field& field, msg::Value rest, const msg::Value& owner) {
@@ -119,7 +119,8 @@ class Line {
     for (const msg::Dimension& dimension : field.dimensions) {
       sizes.push_back(dimension.length ? owner[dimension.text].integer().value_or(0) : dimension.size);
     }
-    if (rest.size() == 0) sizes = {0};  // Any number of empty rows takes no byte of a message.
+    // Any number of empty rows takes no byte of a message. A sequence has its size nowhere else.
+    if (rest.size() == 0 || sizes.size() == 1) sizes = {rest.size()};
     rows(field, rest, sizes);
   }
 

@@ -1,0 +1,171 @@
+#include "msg/cdr/cursor.hpp"
+
+#include "os/text.hpp"
+
+namespace reel::msg {
+namespace {
+
+constexpr std::uint32_t code_point_max = 0x10ffff;
+constexpr std::uint32_t replacement_character = 0xfffd;
+
+bool is_number(const Field& field) { return field.kind < Kind::string; }
+bool is_high_surrogate(std::uint32_t unit) { return unit >> 10U == 0xd800 >> 10U; }
+bool is_low_surrogate(std::uint32_t unit) { return unit >> 10U == 0xdc00 >> 10U; }
+
+std::size_t characters_in(std::string_view utf8) {
+  const auto starts_one = [](char c) { return static_cast<unsigned char>(c) >> 6U != 2; };
+  return static_cast<std::size_t>(std::ranges::count_if(utf8, starts_one));
+}
+
+void append_utf8(std::uint32_t point, std::string& out) {
+  constexpr std::array<std::uint32_t, 4> leads{0, 0xc0, 0xe0, 0xf0};
+  unsigned following = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+  out += static_cast<char>(leads[following] | point >> (6 * following));
+  while (following-- > 0) out += static_cast<char>(0x80U | (point >> (6 * following) & 0x3fU));
+}
+
+}  // namespace
+
+CdrForm CdrForm::of(ByteView message) noexcept {
+  if (message.size() < cdr_header_bytes) return {};
+  const auto id = load_in_order<std::uint16_t>(message.data(), std::endian::big);
+  const std::endian order = id % 2 == 1 ? std::endian::little : std::endian::big;
+  // XTypes numbers the forms of XCDR2 in two ways. DDS sends the lower numbers, and Foxglove also writes the higher.
+  switch (id - id % 2) {
+    case 0x00:
+      return {Layout::plain, false, order};
+    case 0x02:
+      return {Layout::parameter_list, false, order};
+    case 0x06:
+    case 0x10:
+      return {Layout::plain, true, order};
+    case 0x08:
+    case 0x14:
+      return {Layout::delimited, true, order};
+    case 0x0a:
+    case 0x12:
+      return {Layout::parameter_list, true, order};
+    default:
+      return {};
+  }
+}
+
+std::optional<ByteView> CdrCursor::take(std::size_t size) noexcept {
+  if (size > rest_.size()) return std::nullopt;
+  const ByteView taken = rest_.first(size);
+  rest_ = rest_.subspan(size);
+  return taken;
+}
+
+bool CdrCursor::align(std::size_t size) noexcept {
+  const std::size_t boundary = form_.version_2 ? std::min<std::size_t>(size, 4) : size;
+  return take((0 - static_cast<std::size_t>(rest_.data() - body_)) & (boundary - 1)).has_value();
+}
+
+/// XCDR2 puts the size in bytes before an array of anything but numbers, also in a plain message.
+bool CdrCursor::is_delimited(const Field& field) const noexcept {
+  return form_.version_2 && !field.dimensions.empty() && !is_number(field);
+}
+
+std::optional<std::size_t> CdrCursor::enter(const Field& field) noexcept {
+  if (is_delimited(field)) {
+    const std::optional<std::uint32_t> size = number<std::uint32_t>();
+    if (!size || *size > rest_.size()) return std::nullopt;
+  }
+  std::size_t count = 1;
+  if (!field.dimensions.empty()) {
+    const Dimension& dimension = field.dimensions.front();
+    count = static_cast<std::size_t>(dimension.size);
+    if (dimension.is_sequence) {
+      const std::optional<std::uint32_t> length = number<std::uint32_t>();
+      if (!length || (count != 0 && *length > count)) return std::nullopt;
+      count = *length;
+    }
+    // An empty sequence has no padding. A fixed array cannot be empty, so every field takes a byte, and that bounds
+    // the work for a message.
+    if (count == 0) return dimension.is_sequence ? std::optional(count) : std::nullopt;
+  }
+  const std::size_t least = is_number(field) ? *element_size(field) : 1;
+  return align(least) && count <= rest_.size() / least ? std::optional(count) : std::nullopt;
+}
+
+bool CdrCursor::skip_elements(const Field& field, std::size_t count) noexcept {
+  if (is_number(field)) return take(count * *element_size(field)).has_value();
+  for (; count > 0; --count) {
+    const bool whole = field.kind == Kind::structure ? skip_struct(*field.type)
+                       : field.kind == Kind::string  ? string(field).has_value()
+                                                     : wide_units(field).has_value();
+    if (!whole) return false;
+  }
+  return true;
+}
+
+bool CdrCursor::skip_field(const Field& field) noexcept {
+  CdrCursor start = *this;
+  const std::optional<std::size_t> count = enter(field);
+  if (!count || !skip_elements(field, *count)) return false;
+  if (!is_delimited(field)) return true;
+  const std::optional<std::uint32_t> size = start.number<std::uint32_t>();
+  return size == start.rest_.size() - rest_.size();
+}
+
+bool CdrCursor::skip_struct(const Type& type) noexcept {
+  if (type.fields.empty()) return take(1).has_value();  // IDL has no empty structs, so ROS adds a uint8.
+  if (++depth_ > nesting_max) return false;
+  const bool whole = std::ranges::all_of(type.fields, [this](const Field& field) { return skip_field(field); });
+  --depth_;
+  return whole;
+}
+
+std::optional<std::string_view> CdrCursor::string(const Field& field) noexcept {
+  const std::optional<std::uint32_t> length = number<std::uint32_t>();
+  const std::optional<ByteView> content = length ? take(*length) : std::nullopt;
+  if (!content) return std::nullopt;
+  std::string_view text = os::text_of(*content);
+  if (text.empty()) return text;  // The length should count a NUL, but Fast DDS takes this too.
+  if (text.back() != '\0') return std::nullopt;
+  text.remove_suffix(1);
+  // ROS's Python counts characters and its C++ bytes, so only what neither would send is too long.
+  const std::size_t bound = field.string_bound;
+  if (bound != 0 && text.size() > bound && characters_in(text) > bound) return std::nullopt;
+  return text;
+}
+
+std::uint32_t CdrCursor::unit_at(ByteView units, std::size_t offset) const noexcept {
+  return form_.version_2 ? load_in_order<std::uint16_t>(&units[offset], form_.order)
+                         : load_in_order<std::uint32_t>(&units[offset], form_.order);
+}
+
+std::optional<ByteView> CdrCursor::wide_units(const Field& field) noexcept {
+  // The length counts units in XCDR1, and bytes in XCDR2. Neither has a NUL.
+  const std::optional<std::uint32_t> length = number<std::uint32_t>();
+  if (!length) return std::nullopt;
+  const std::optional<ByteView> units = take(*length * (form_.version_2 ? 1 : unit_bytes()));
+  if (!units || units->size() % unit_bytes() != 0) return std::nullopt;
+  std::size_t characters = 0;
+  for (std::size_t offset = 0; offset < units->size(); offset += unit_bytes()) {
+    const std::uint32_t unit = unit_at(*units, offset);
+    if (unit > code_point_max) return std::nullopt;  // As when a writer gave each unit two bytes in XCDR1.
+    if (!is_low_surrogate(unit)) ++characters;
+  }
+  return field.string_bound == 0 || characters <= field.string_bound ? units : std::nullopt;
+}
+
+std::optional<std::string> CdrCursor::wide_string(const Field& field) {
+  const std::optional<ByteView> units = wide_units(field);
+  if (!units) return std::nullopt;
+  std::string text;
+  for (std::size_t offset = 0; offset < units->size();) {
+    std::uint32_t point = unit_at(*units, offset);
+    offset += unit_bytes();
+    const std::uint32_t next = offset < units->size() ? unit_at(*units, offset) : 0;
+    if (is_high_surrogate(point) && is_low_surrogate(next)) {
+      point = 0x10000 + ((point & 0x3ffU) << 10U | (next & 0x3ffU));
+      offset += unit_bytes();
+    }
+    append_utf8(is_high_surrogate(point) || is_low_surrogate(point) ? replacement_character : point, text);
+  }
+  return text;
+}
+
+}  // namespace reel::msg
