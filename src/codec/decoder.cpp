@@ -37,7 +37,8 @@ ByteView Decoder::peel(std::string_view codec, ByteView stored) {
     stored = message_ = make_codec("lz4+lcm")->decode(stored);
     traits = find_inner(codec);
   }
-  const bool decodes = traits->form == Form::compressed || (traits->form == Form::lossy && jpeg_ == Jpeg::expand);
+  const bool expands = jpeg_ == Jpeg::expand || (jpeg_ == Jpeg::for_subscribers && traits->dimos == Dimos::none);
+  const bool decodes = traits->form == Form::compressed || (traits->form == Form::lossy && expands);
   return decodes ? ByteView(message_ = traits->make(*traits)->decode(stored)) : stored;
 }
 

@@ -14,6 +14,8 @@ class Decoder {
   enum class Jpeg {
     keep,    ///< As an image with the encoding `jpeg`, which is a message that dimos decodes.
     expand,  ///< To `rgb8`.
+    /// Kept only where dimos will decode it. No ROS node takes an image with the encoding `jpeg`.
+    for_subscribers,
   };
 
   /// The codecs in `own` come before the built-in ones.

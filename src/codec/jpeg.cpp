@@ -1,10 +1,11 @@
-// `jpeg`: a sensor_msgs.Image with the source's header and size, the encoding "jpeg", a step of 0 and the JPEG as its
-// data. The JPEG always has three components, subsampled 4:2:2, which makes it dimos's byte for byte.
+// `jpeg` and `jpeg+cdr`: a standard image with the source's header and size, the encoding "jpeg", a step of 0 and the
+// JPEG as its data. The JPEG always has three components, subsampled 4:2:2, which makes it dimos's byte for byte.
 
 #include "codec/jpeg.hpp"
 
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <new>
 #include <optional>
 #include <string>
@@ -22,16 +23,13 @@ namespace {
 
 using msg::Image;
 
-constexpr std::string_view standard_image = "sensor_msgs.Image";
 constexpr int dimos_quality = 50;
 constexpr std::size_t rgb_bytes = 3;
 constexpr int side_max = 65'500;  // Of the JPEG library.
 /// Huffman coding spends at least a bit on each 8 by 8 block, so a header that claims more pixels lies.
 constexpr std::size_t pixels_per_byte_max = 8 * 64;
 
-[[noreturn]] void reject(std::string_view problem) {
-  throw Error(Errc::codec_failed, fmt::format("{}; record this stream with the codec lz4+lcm", problem));
-}
+[[noreturn]] void reject(const std::string& problem) { throw Error(Errc::codec_failed, problem); }
 
 [[noreturn]] void fail_damaged(std::string_view problem) {
   throw Error(Errc::damaged,
@@ -102,24 +100,34 @@ Bytes grey_to_rgb(const Image& image) {
   return rgb;
 }
 
+msg::MessageType image_type_of(const Traits& line) { return msg::MessageType(msg::standard_image_type(line.encoding)); }
+
 class JpegCodec final : public BuiltIn {
  public:
-  JpegCodec(const Traits& line, int quality) : BuiltIn(line), quality_(quality) {}
+  JpegCodec(const Traits& line, int quality) : BuiltIn(line), standard_(image_type_of(line)), quality_(quality) {}
 
   [[nodiscard]] std::optional<std::size_t> plain_size(ByteView /*message*/, Effort /*effort*/) const noexcept override {
     return std::nullopt;
   }
 
-  [[nodiscard]] Bytes compress(const msg::MessageType& given, ByteView message) const override {
-    const msg::MessageType& type = given.is_image() ? given : standard_;  // Any stream may carry such images.
-    std::optional<Image> image = type.picture(message);
-    if (!image) reject("jpeg takes only whole sensor_msgs.Image messages");
-    if (image->encoding == msg::jpeg_encoding) {
-      if (!measure_jpeg(*image)) reject("the image says that it is a JPEG, but its data is none");
-      return {message.begin(), message.end()};
+  [[nodiscard]] std::shared_ptr<const BuiltIn> as(const Traits& line) const override {
+    return std::make_shared<JpegCodec>(line, quality_);
+  }
+
+  /// Whatever its type is called, any stream may carry standard images.
+  [[nodiscard]] Bytes compress(const msg::MessageType& /*type*/, ByteView message) const override {
+    try {
+      std::optional<Image> image = standard_.picture(message);
+      if (!image) reject(fmt::format("jpeg takes only whole {} messages", standard_.name()));
+      if (image->encoding == msg::jpeg_encoding) {
+        if (!measure_jpeg(*image)) reject("the image says that it is a JPEG, but its data is none");
+        return {message.begin(), message.end()};
+      }
+      const Bytes jpeg = to_jpeg(*image, quality_);
+      return standard_.write_image(image->with(msg::jpeg_encoding, 0, jpeg));
+    } catch (const Error& error) {
+      reject(fmt::format("{}; record this stream with the codec {}", error.what(), default_codec(standard_, {})->id()));
     }
-    const Bytes jpeg = to_jpeg(*image, quality_);
-    return type.write_image({image->header, image->height, image->width, msg::jpeg_encoding, 0, jpeg});
   }
 
   [[nodiscard]] Bytes decode(ByteView stored) const override {
@@ -131,7 +139,7 @@ class JpegCodec final : public BuiltIn {
   }
 
  private:
-  msg::MessageType standard_{standard_image};
+  msg::MessageType standard_;
   int quality_;
 };
 
@@ -181,11 +189,23 @@ void expand_jpeg(Image& image, Bytes& rgb) {
     if (last && last != first) fail_damaged(*last);
   }
   rgb = std::move(pixels);
-  image = {image.header, image.height, image.width, "rgb8", image.width * tjPixelSize[TJPF_RGB], rgb};
+  image = image.with("rgb8", image.width * tjPixelSize[TJPF_RGB], rgb);
+}
+
+std::shared_ptr<const Codec> jpeg_at(std::string_view id, int quality) {
+  assert(is_lossy(id));
+  if (quality < 1 || quality > 100) {
+    throw Error(Errc::invalid_argument, fmt::format("there is no JPEG quality {}; use 1 to 100", quality));
+  }
+  return std::make_shared<JpegCodec>(*find(id), quality);
 }
 
 std::optional<int> jpeg_quality_of(ByteView stored) {
-  const ByteView table = quantisation_of(msg::MessageType(standard_image).picture(stored).value_or(Image{}).data);
+  ByteView table;
+  for (const std::string_view id : ids()) {
+    if (is_lossy(id) && table.empty())
+      table = quantisation_of(image_type_of(*find(id)).picture(stored).value_or(Image{}).data);
+  }
   const std::array<std::byte, rgb_bytes> pixel{};
   for (int quality = 1; quality <= 100 && !table.empty(); ++quality) {
     const Bytes sample = to_jpeg({.height = 1, .width = 1, .encoding = "rgb8", .data = pixel}, quality);
@@ -200,11 +220,6 @@ std::shared_ptr<const BuiltIn> make_jpeg(const Traits& traits) {
 
 }  // namespace codec
 
-std::shared_ptr<const Codec> make_jpeg_codec(int quality) {
-  if (quality < 1 || quality > 100) {
-    throw Error(Errc::invalid_argument, fmt::format("there is no JPEG quality {}; use 1 to 100", quality));
-  }
-  return std::make_shared<codec::JpegCodec>(*codec::find("jpeg"), quality);
-}
+std::shared_ptr<const Codec> make_jpeg_codec(int quality) { return codec::jpeg_at("jpeg", quality); }
 
 }  // namespace reel

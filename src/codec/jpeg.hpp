@@ -1,9 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <string_view>
 
 #include "msg/sensors/image.hpp"
 #include "reel/bytes.hpp"
+#include "reel/codec.hpp"
 
 namespace reel::codec {
 
@@ -11,7 +14,9 @@ namespace reel::codec {
 [[nodiscard]] Bytes to_jpeg(msg::Image image, int quality);
 /// Makes `image`, whose data is a JPEG, an `rgb8` one that borrows from `rgb`. Throws Error(damaged).
 void expand_jpeg(msg::Image& image, Bytes& rgb);
-/// The quality at which the `jpeg` codec made the payload `stored`. Nothing if it did not make it.
+/// The lossy built-in codec `id` at a quality from 1 to 100. Throws Error(invalid_argument) for any other quality.
+[[nodiscard]] std::shared_ptr<const Codec> jpeg_at(std::string_view id, int quality);
+/// The quality at which such a codec made the payload `stored`. Nothing if none made it.
 [[nodiscard]] std::optional<int> jpeg_quality_of(ByteView stored);
 
 }  // namespace reel::codec

@@ -1,4 +1,4 @@
-// `lz4+lcm`: the message in one LZ4 frame.
+// `lz4+lcm`, `lz4+cdr` and `lz4+raw`: the message in one LZ4 frame.
 
 #include <algorithm>
 #include <new>
@@ -77,7 +77,8 @@ class Lz4Codec final : public BuiltIn {
     const std::size_t size = LZ4F_compressFrame(room.data(), room.size(), message.data(), message.size(), &preferences);
     if (LZ4F_isError(size) != 0) {
       throw Error(Errc::codec_failed,
-                  fmt::format("LZ4 failed ({}); record this stream with the codec lcm", LZ4F_getErrorName(size)));
+                  fmt::format("LZ4 failed ({}); record this stream with the codec {}", LZ4F_getErrorName(size),
+                              traits().id.substr(traits().id.find('+') + 1)));
     }
     return {room.data(), room.data() + size};
   }

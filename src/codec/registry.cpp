@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -36,12 +37,27 @@ class Plain final : public BuiltIn {
 std::shared_ptr<const BuiltIn> make_plain(const Traits& traits) { return std::make_shared<Plain>(traits); }
 
 constexpr std::array table{
-    Traits{"lcm", make_plain, Form::verbatim, Dimos::typed},
-    Traits{"lz4+lcm", make_lz4, Form::compressed, Dimos::typed, 4096},
-    Traits{"jpeg", make_jpeg, Form::lossy, Dimos::images},
-    Traits{"pickle", make_plain, Form::checked, Dimos::untyped},
-    Traits{"raw", make_plain, Form::verbatim, Dimos::none},
+    Traits{"lcm", "lcm", make_plain, Form::verbatim, Dimos::typed},
+    Traits{"lz4+lcm", "lcm", make_lz4, Form::compressed, Dimos::typed, 4096},
+    Traits{"jpeg", "lcm", make_jpeg, Form::lossy, Dimos::images},
+    Traits{"cdr", "cdr", make_plain, Form::verbatim, Dimos::none},
+    Traits{"lz4+cdr", "cdr", make_lz4, Form::compressed, Dimos::none, 4096},
+    Traits{"jpeg+cdr", "cdr", make_jpeg, Form::lossy, Dimos::none},
+    Traits{"pickle", "", make_plain, Form::checked, Dimos::untyped},
+    Traits{"raw", "", make_plain, Form::verbatim, Dimos::none},
+    Traits{"lz4+raw", "", make_lz4, Form::compressed, Dimos::none, 4096},
 };
+
+/// The line that does for messages of `encoding` what `line` does for its own, or else for those of any encoding.
+const Traits& counterpart(const Traits& line, std::string_view encoding) {
+  if (line.encoding.empty() || encoding.empty()) return line;
+  for (const std::string_view wanted : {encoding, std::string_view()}) {
+    for (const Traits& other : table) {
+      if (other.encoding == wanted && other.make == line.make && other.form == line.form) return other;
+    }
+  }
+  return line;
+}
 
 Dimos dimos_use_of(std::string_view id) {
   const Traits* traits = find(id);
@@ -71,9 +87,27 @@ std::vector<std::string_view> ids() {
   return all;
 }
 
+bool is_lossy(std::string_view id) noexcept {
+  const Traits* traits = find(id);
+  return traits != nullptr && traits->form == Form::lossy;
+}
+
+std::string_view suited_id(std::string_view id, const msg::MessageType& type) noexcept {
+  const Traits* traits = find(id);
+  return traits != nullptr ? counterpart(*traits, type.encoding()).id : id;
+}
+
+std::shared_ptr<const Codec> suited(std::shared_ptr<const Codec> asked, const msg::MessageType& type) {
+  const auto* built_in = dynamic_cast<const BuiltIn*>(asked.get());
+  if (built_in == nullptr) return asked;
+  const Traits& line = counterpart(built_in->traits(), type.encoding());
+  if (&line == &built_in->traits()) return asked;
+  return built_in->as(line);
+}
+
 std::shared_ptr<const Codec> default_codec(const msg::MessageType& type, ByteView first_payload) {
   if (type.name().empty()) return make_codec(is_pickle(first_payload) ? "pickle" : "raw");
-  return make_codec(fmt::format("{}{}", type.is_image() ? "lz4+" : "", type.encoding()));
+  return make_codec(suited_id(type.is_image() ? "lz4+lcm" : "lcm", type));
 }
 
 bool dimos_has(std::string_view id) noexcept { return dimos_use_of(id) != Dimos::none; }

@@ -13,7 +13,7 @@
 
 namespace reel::codec {
 
-/// The largest message that `lz4+lcm` and `jpeg` take or give back. LCM's lengths are 32-bit and signed.
+/// The largest message that LZ4 and JPEG take or give back. LCM's lengths are 32-bit and signed.
 inline constexpr std::size_t decoded_bytes_max = 0x7fff'ffff;
 
 class BuiltIn;
@@ -31,6 +31,7 @@ enum class Dimos { none, typed, images, untyped };
 /// A line of the table of built-in codecs, which is in registry.cpp.
 struct Traits {
   std::string_view id;
+  std::string_view encoding;  ///< Of the messages that the id speaks of. Empty if it speaks of none.
   std::shared_ptr<const BuiltIn> (*make)(const Traits&);
   Form form;
   Dimos dimos;
@@ -57,6 +58,8 @@ class BuiltIn : public Codec {
   [[nodiscard]] virtual std::optional<std::size_t> plain_size(ByteView message, Effort effort) const noexcept = 0;
   /// Writes that copy to `out`, which has its size.
   virtual void write_plain(ByteView message, std::span<std::byte> out) const noexcept;
+  /// This codec with its settings, under another line of the table that has the same maker.
+  [[nodiscard]] virtual std::shared_ptr<const BuiltIn> as(const Traits& line) const { return line.make(line); }
 
  private:
   /// For a message that has no plain_size().
@@ -71,8 +74,15 @@ class BuiltIn : public Codec {
 /// Null unless `id` is built in.
 [[nodiscard]] const Traits* find(std::string_view id) noexcept;
 [[nodiscard]] std::vector<std::string_view> ids();
-/// The bit-exact codec for a stream: LZ4 for images, and none for other types. Without a type, `pickle` if the first
-/// payload is framed as one, else `raw`.
+[[nodiscard]] bool is_lossy(std::string_view id) noexcept;
+/// The id under which the codec `id` stores messages of `type`: `lz4+cdr` for `lz4+lcm` and a ROS 2 type, `lz4+raw` for
+/// an encoding that reel does not read. `id` itself if it names no encoding, or has no such counterpart.
+[[nodiscard]] std::string_view suited_id(std::string_view id, const msg::MessageType& type) noexcept;
+/// `asked` under that id, with its settings, so that no id gives a stream the wrong encoding. A user's own codec, and
+/// null, come back as they are.
+[[nodiscard]] std::shared_ptr<const Codec> suited(std::shared_ptr<const Codec> asked, const msg::MessageType& type);
+/// The bit-exact codec for a stream: LZ4 for images, none for other types, and `raw` for an encoding that reel does not
+/// read. Without a type, `pickle` if the first payload is framed as one.
 [[nodiscard]] std::shared_ptr<const Codec> default_codec(const msg::MessageType& type, ByteView first_payload);
 
 /// Whether dimos has the codec `id`.

@@ -248,7 +248,8 @@ class Launch {
     const msg::MessageType type(port.type);
     std::vector<Text> possible = codec::ids();
     std::erase_if(possible, [&](Text id) { return !codec::dimos_reads(type, id); });
-    if (std::ranges::count(possible, codec.substr(0, codec.find(':'))) == 0) {
+    const Text asked = codec.substr(0, codec.find(':'));
+    if (std::ranges::none_of(possible, [&](Text id) { return asked == id || asked == codec::suited_id(id, type); })) {
       reject(fmt::format("reel cannot store {} as '{}'; use {}", port.type.empty() ? "a pickle" : port.type, codec,
                          fmt::join(possible, " or ")));
     }

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "codec/jpeg.hpp"
 #include "codec/registry.hpp"
 #include "config/values.hpp"
 #include "os/text.hpp"
@@ -53,7 +54,7 @@ void add_transport(Record& settings, Text text) {
   if (!transport::listens_to(settings.recorder, id)) settings.recorder.from.push_back(id);
 }
 
-bool is_jpeg(const Stream& stream) { return stream.options.codec && stream.options.codec->id() == "jpeg"; }
+bool is_jpeg(const Stream& stream) { return stream.options.codec && codec::is_lossy(stream.options.codec->id()); }
 
 void set_quality(Stream& stream, Text text) {
   if (!is_jpeg(stream)) reject("only the codec jpeg has a quality; choose that codec, or leave the quality out");
@@ -217,7 +218,7 @@ RecorderOptions RecordSettings::options() const {
   RecorderOptions result = recorder;
   for (const auto& [name, stream] : streams) {
     StreamOptions& added = result.streams[name] = stream.options;
-    if (is_jpeg(stream) && stream.quality) added.codec = make_jpeg_codec(*stream.quality);
+    if (is_jpeg(stream) && stream.quality) added.codec = codec::jpeg_at(added.codec->id(), *stream.quality);
     if (auto* latest = std::get_if<pose::Latest>(&added.pose)) latest->max_age = stream.pose_max_age;
   }
   return result;
@@ -239,7 +240,7 @@ const std::vector<Setting<StreamSettings>>& stream_settings() {
       {"store", Kind::boolean, [](Stream& s, Text t) { s.options.store = parse_boolean(t); }},
       {"python_class", Kind::text, [](Stream& s, Text t) { s.options.python_class = parse_python_class(t); }},
       {"codec", Kind::text, set_codec, "--codec", "STREAM=CODEC",
-       "How to store a stream: lcm, lz4+lcm, raw, pickle, or the lossy jpeg[:QUALITY]; repeatable"},
+       "How to store a stream: lcm, lz4+lcm, cdr, lz4+cdr, raw, pickle, or the lossy jpeg[:QUALITY]; repeatable"},
       {"quality", Kind::number, set_quality},
       {"pose", Kind::text, set_pose, "--pose", "STREAM=RULE",
        "Where poses come from: tf (default), self, latest:STREAM[:MAX_AGE], identity or none; repeatable"},

@@ -49,10 +49,10 @@ std::shared_ptr<const Codec> codec_of(const sqlite::Database& database, const st
   for (const auto& codec : options.codecs) {
     if (codec && codec->id() == stream.totals.codec) return codec;
   }
-  if (stream.totals.codec == "jpeg") {
+  if (codec::is_lossy(stream.totals.codec)) {
     // The file does not name the quality, but a picture of the same run shows it.
     const std::optional<int> quality = codec::jpeg_quality_of(store::neighbour_payload(database, stream, timed_out));
-    if (quality) return make_jpeg_codec(*quality);
+    if (quality) return codec::jpeg_at(stream.totals.codec, *quality);
   }
   return codec::find(stream.totals.codec) != nullptr ? make_codec(stream.totals.codec) : nullptr;
 }

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "codec/jpeg.hpp"
+#include "msg/sensors/pixels.hpp"
 #include "reel/error.hpp"
 
 namespace reel::exports {

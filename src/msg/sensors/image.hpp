@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string_view>
 
 #include "reel/bytes.hpp"
@@ -19,46 +18,19 @@ struct Image {
   int step = 0;
   ByteView data;
   bool big_endian = false;
+  std::string_view format;  ///< A compressed picture's own words, such as `16UC1; compressedDepth rvl`.
+  ByteView message;         ///< The one that `header` lies in, whose first bytes may say how that is encoded.
 
   [[nodiscard]] std::size_t pixels() const { return static_cast<std::size_t>(width) * height; }
+  /// The same picture, header and size, with other data.
+  [[nodiscard]] Image with(std::string_view new_encoding, int new_step, ByteView new_data) const {
+    return {header, height, width, new_encoding, new_step, new_data, false, {}, message};
+  }
   /// Whether it has 8-bit colour, or is a JPEG.
   [[nodiscard]] bool is_color() const;
 };
 
-/// The uncompressed pixels of an image, whatever their layout. It borrows the image's data.
-class Pixels {
- public:
-  enum class Sample { unsigned_integer, signed_integer, real };
-
-  /// Nothing for an unknown encoding, or if the data does not hold the image.
-  [[nodiscard]] static std::optional<Pixels> of(const Image& image);
-
-  [[nodiscard]] int width() const { return image_.width; }
-  [[nodiscard]] int height() const { return image_.height; }
-  [[nodiscard]] int channels() const { return channels_; }
-  [[nodiscard]] Sample sample() const { return format_.sample; }
-  [[nodiscard]] int sample_bytes() const { return format_.bytes; }
-  /// Colours come as red, green, blue and alpha.
-  [[nodiscard]] double at(int x, int y, int channel) const;
-  /// All samples in that order, row by row without padding, in this machine's byte order.
-  [[nodiscard]] Bytes packed() const;
-
- private:
-  struct Format {
-    std::string_view prefix;
-    Sample sample;
-    int bytes;
-    double (*to_double)(const std::byte*);
-  };
-
-  Pixels() = default;
-  void load(int x, int y, int channel, std::byte* to) const;
-
-  Image image_;
-  int channels_ = 1;
-  Format format_{};
-  bool blue_first_ = false;
-  std::size_t step_ = 0;
-};
+/// The name of the standard image type among messages of that encoding. Empty if it has none.
+[[nodiscard]] std::string_view standard_image_type(std::string_view message_encoding);
 
 }  // namespace reel::msg

@@ -21,11 +21,6 @@ shm::TopicName topic_of(const Stream& stream) { return {stream.stored.topic, str
 
 bool is_only_declared(const Stream& stream) { return stream.declared && stream.pulse->read().count == 0; }
 
-bool is_lossy(std::string_view codec) {
-  const codec::Traits* traits = codec::find(codec);
-  return traits != nullptr && traits->form == codec::Form::lossy;
-}
-
 /// Lets the hot path skip the codec, or spare its work, where the codec allows that.
 void prepare_codec(Stream& stream) {
   stream.built_in = dynamic_cast<const codec::BuiltIn*>(stream.codec.get());
@@ -115,7 +110,7 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload) {
   stream.codec = settings.codec;
   if (!stream.codec && may_be_jpeg && stream.type.picture(first).value_or(msg::Image{}).is_color())
     stream.codec = make_codec("jpeg");
-  if (!stream.codec) stream.codec = codec::default_codec(stream.type, first);
+  stream.codec = stream.codec ? codec::suited(stream.codec, stream.type) : codec::default_codec(stream.type, first);
   stream.stored.codec = stream.codec->id();
   if (!continue_earlier(stream, settings)) {
     choose_class(stream, settings.python_class);
@@ -203,7 +198,7 @@ bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings) {
                                    stored.name, earlier->name, codec, why));
       return false;
     };
-    if (settings.codec && is_lossy(earlier->codec)) return set_apart("is lossy");
+    if (settings.codec && codec::is_lossy(earlier->codec)) return set_apart("is lossy");
     if (codec::find(earlier->codec) == nullptr) return set_apart("this recorder lacks");
     stream.codec = make_codec(earlier->codec);
     std::string kept = fmt::format(
@@ -212,7 +207,7 @@ bool Catalog::continue_earlier(Stream& stream, const StreamOptions& settings) {
         stored.name, codec, os::printable(stored.codec));
     if (settings.codec) {
       overrule(std::move(kept));
-    } else if (is_lossy(earlier->codec)) {
+    } else if (codec::is_lossy(earlier->codec)) {
       notes_.push_back(std::move(kept));
     }
   }

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <png.h>
 
+#include "msg/sensors/pixels.hpp"
 #include "os/text.hpp"
 #include "reel/error.hpp"
 
