@@ -95,7 +95,7 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
   if (extension == Extension::recording && input::is_recording(input)) return cut(input, output, options);
 
   store::AtomicOutput draft(output, {&input, 1}, options.force);
-  const auto source = input::open(input, options.stop);
+  const auto source = input::open(input, {options.types, options.stop});
   // Before the rows, since a run that closes meanwhile has more of them than the output.
   const std::optional<Report> ledger = source->report();
   input::Playlist playlist(

@@ -1,13 +1,10 @@
 #include "input/input.hpp"
 
 #include <algorithm>
-#include <array>
-#include <map>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "input/recording_input.hpp"
 #include "msg/message_type.hpp"
 #include "os/causes.hpp"
 #include "os/error.hpp"
@@ -15,66 +12,36 @@
 #include "store/read/between_parts.hpp"
 
 namespace reel::input {
-namespace {
-
-namespace fs = std::filesystem;
-
-struct Format {
-  bool (*recognises)(const fs::path&);
-  std::unique_ptr<Input> (*open)(const fs::path&, const std::stop_token&);
-};
-
-std::unique_ptr<Input> refuse_mcap(const fs::path& /*path*/, const std::stop_token& /*stop*/) {
-  throw Error(Errc::invalid_argument, "reel writes MCAP, but does not read it; name a recording or an LCM log");
-}
-
-std::unique_ptr<Input> open_recording(const fs::path& path, const std::stop_token& /*stop*/) {
-  return std::make_unique<RecordingInput>(path);
-}
-
-/// The first that recognises a path opens it. Only SQLite may look into what could be a recording, since closing any
-/// other descriptor of it drops this process's locks: a format that reads first bytes itself comes after that line.
-constexpr std::array formats{
-    Format{[](const fs::path& path) { return path.extension() == ".mcap"; }, refuse_mcap},
-    Format{is_recording, open_recording},
-    // Its reader checks the first bytes, and says what is wrong with a file that is in no format.
-    Format{[](const fs::path& /*path*/) { return true; }, open_lcm_log},
-};
-
-}  // namespace
-
-std::unique_ptr<Input> open(const fs::path& path, const std::stop_token& stop) {
-  return std::ranges::find_if(formats, [&](const Format& format) { return format.recognises(path); })->open(path, stop);
-}
 
 std::string Input::name() const { return os::printable(path_.native()); }
 
-store::ReaderOptions Input::with_context(const Selection& selection, store::ReaderOptions options) {
-  options.set_aside = options.only_copies = true;
-  if (selection.start.count() <= 0) return options;
-  std::map<std::size_t, msg::MessageType> types;
-  for (const std::size_t place : context_streams()) types.emplace(place, streams()[place].about.type);
-  if (types.empty()) return options;
+const msg::MessageType& Input::type_of(std::size_t place) {
+  if (const auto known = types_.find(place); known != types_.end()) return known->second;
+  const Stream& stream = streams()[place];
+  const bool may_recognise = stream.about.type.empty() && has_own_types_;
+  return types_[place] = book_.type(may_recognise ? recognise(place) : stream.about.type, stream.description);
+}
 
-  std::map<std::pair<std::size_t, std::string>, store::RowKey> latest;
-  codec::Decoder decoder({}, codec::Decoder::Jpeg::keep);
-  const auto before =
-      read({selection.streams, selection.exclude, {}, selection.start}, {.only_copies = true, .stop = options.stop});
-  while (const store::Item* item = before->next()) {
-    const auto found = types.find(item->key.stream);
-    if (found == types.end()) continue;
-    const auto& [stream, type] = *found;
-    if (!type.is_context()) {  // It is latched.
-      latest[{stream, ""}] = item->key;
-      continue;
-    }
-    const Row row = before->load();
-    const ByteView message = decoder.knows(row.codec) ? decoder.decode(row.stream, row.codec, row.payload) : ByteView();
-    std::pair key(stream, type.context_keys(message).front());
-    if (latest.size() < msg::context_keys_max || latest.contains(key)) latest[std::move(key)] = item->key;
+void Input::visit_rows(const std::function<bool(const Row&)>& visit, const ReadOptions& options) {
+  if (options.follow && options.order != Order::arrival) {
+    throw Error(Errc::invalid_argument,
+                "a recording can be followed only in arrival order, since an earlier time may be still to come");
   }
-  for (const auto& [key, row] : latest) options.context.insert(row);
-  return options;
+  if (!options.follow && !options.stop.stop_requested()) require_matches(store::SelectionFilter(options.select));
+  codec::Decoder decoder(options.codecs, codec::Decoder::Jpeg::expand);
+  const auto give = [&](Row& row) {
+    if (options.decode) row.message = decoder.decode(row.stream, row.codec, row.payload);
+    return visit(row);
+  };
+  if (options.order == Order::time) return read_by_time(options, give);
+
+  const auto reader = read(
+      options.select,
+      {.set_aside = options.set_aside, .follow = options.follow, .stop = options.stop, .progress = options.progress});
+  while (const store::Item* item = reader->next()) {
+    if (!store::is_in_range(options, item->row->ts)) continue;
+    if (Row row = reader->load(); !give(row)) return;
+  }
 }
 
 std::optional<double> Input::start_time(const Selection& selection, const std::stop_token& stop) {
@@ -94,8 +61,11 @@ Error Input::nothing_selected(const Selection& selection, const Reader& reader) 
       fmt::format("the selection holds no message of {}; check the streams and the window with `reel info`", name())};
 }
 
-std::optional<std::string> Input::shortfall_notice(const std::optional<Report>& ledger) const {
-  const std::optional<std::string> shortfall = ledger ? describe_shortfall(*ledger) : std::nullopt;
+std::optional<std::string> Input::shortfall_notice(const std::optional<Report>& ledger) {
+  if (!ledger) return std::nullopt;
+  Report untold = *ledger;
+  if (is_damaged()) untold.causes.erase(cause::input_damaged);
+  const std::optional<std::string> shortfall = describe_shortfall(untold);
   if (!shortfall) return std::nullopt;
   return fmt::format("{} {}; `reel info` has the details", name(), *shortfall);
 }

@@ -1,20 +1,21 @@
 #pragma once
 
-// All that commands read comes through here, whatever its format. A further format is one more Input, and one more line
-// in the table in input.cpp. Use an input and its readers from one thread at a time. Calls throw Error.
+// All that commands read comes through here, whatever its format. A further format is one more formats::Log, and one
+// more line in the table in open.cpp. Use an input and its readers from one thread at a time. Calls throw Error.
 
 #include <cstddef>
 #include <deque>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <stop_token>
 #include <string>
 #include <vector>
 
 #include "codec/decoder.hpp"
+#include "msg/schema/type_book.hpp"
 #include "reel/error.hpp"
 #include "store/read/reader.hpp"
 
@@ -32,17 +33,32 @@ struct Loss {
   double last_ts = 0;
 };
 
+struct OpenOptions {
+  /// Folders of definitions, for types that the input does not describe.
+  std::vector<std::filesystem::path> types;
+  /// After a request the input may be incomplete.
+  std::stop_token stop;
+};
+
 class Input {
  public:
-  explicit Input(std::filesystem::path path) : path_(std::move(path)) {}
+  explicit Input(std::filesystem::path path, const OpenOptions& options = {})
+      : path_(std::move(path)), book_(options.types), has_own_types_(!options.types.empty()) {}
   virtual ~Input() = default;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// Fit for a message.
   [[nodiscard]] std::string name() const;
-  /// It grows, without moving any, when a recording that is being written shows a new stream.
+  /// It grows, without moving any, when a reader meets a new stream.
   [[nodiscard]] virtual const std::deque<Stream>& streams() = 0;
   [[nodiscard]] std::vector<store::StreamLabel> labels() { return store::labels_of(streams()); }
+  /// What the messages of the stream at `place` are read with. It lives as long as the input. A stream without a type
+  /// gets the one among OpenOptions::types that its first message has the fingerprint of.
+  [[nodiscard]] const msg::MessageType& type_of(std::size_t place);
+  /// Whether each writer's last message holds until that writer replaces it.
+  [[nodiscard]] virtual bool is_latched(std::size_t place) = 0;
+  /// Whether it is a ROS 2 bag or an MCAP file, or a recording with streams from one.
+  [[nodiscard]] virtual bool is_ros() = 0;
   /// Throws Error(not_found) if a pattern selects no stream. A reader does not check that.
   void require_matches(const store::SelectionFilter& filter) { filter.require_matches(labels(), name()); }
   /// For each stream that `filter` takes, a size that is usually enough for any of its decoded messages.
@@ -52,6 +68,10 @@ class Input {
 
   /// The input must outlive the reader.
   [[nodiscard]] virtual std::unique_ptr<Reader> read(const Selection& selection, store::ReaderOptions options) = 0;
+  /// What Recording::read() does.
+  void visit_rows(const std::function<bool(const Row&)>& visit, const ReadOptions& options);
+  /// What Recording::verify() does.
+  [[nodiscard]] virtual Verification verify(const std::function<void(double)>& progress) = 0;
   /// `options` for passing a selection on: with what was set aside, and with the context from before the window as
   /// repeats. That is the last message of each latched topic, of each tf edge and of each camera's info.
   [[nodiscard]] store::ReaderOptions with_context(const Selection& selection, store::ReaderOptions options);
@@ -60,28 +80,42 @@ class Input {
   /// The error for a selection in which `reader` has found no message.
   [[nodiscard]] Error nothing_selected(const Selection& selection, const Reader& reader) const;
 
-  // The ledger as it is at the call. A format without one has nothing to say.
+  // The ledger as it is at the call. A bag or a log has one made up of its contents and its damage, which grows as
+  // readers meet more: ask again after reading.
 
-  [[nodiscard]] virtual std::optional<Report> report() { return std::nullopt; }
+  [[nodiscard]] virtual std::optional<Report> report() = 0;
   /// Enough of the report to say what the input lacks, without a scan of any rows.
-  [[nodiscard]] virtual std::optional<Report> ledger() { return std::nullopt; }
-  virtual void each_loss(const std::function<void(const Loss&)>& /*visit*/) {}
+  [[nodiscard]] virtual std::optional<Report> ledger() = 0;
+  virtual void each_loss(const std::function<void(const Loss&)>& visit) = 0;
+  /// Whether stretches of a bag or a log have been skipped so far, or its end is missing.
+  [[nodiscard]] virtual bool is_damaged() { return false; }
+  /// For people: each such stretch, and what the file holds that reel does not read.
+  [[nodiscard]] virtual std::vector<std::string> notices() { return {}; }
   /// When the last run ended, in Unix seconds.
   [[nodiscard]] virtual std::optional<double> end_time() { return std::nullopt; }
   /// The sentence on what `ledger` says is missing, for a command that passes on the messages without it.
-  [[nodiscard]] std::optional<std::string> shortfall_notice(const std::optional<Report>& ledger) const;
+  /// It leaves to notices() what they say.
+  [[nodiscard]] std::optional<std::string> shortfall_notice(const std::optional<Report>& ledger);
+
+ protected:
+  /// Whether OpenOptions::types were given, without which no fingerprint is recognised.
+  [[nodiscard]] bool has_own_types() const { return has_own_types_; }
+  [[nodiscard]] msg::TypeBook& book() { return book_; }
 
  private:
-  /// The places of the streams whose messages hold until they are replaced, and which a window therefore carries in.
-  [[nodiscard]] virtual std::set<std::size_t> context_streams() { return {}; }
+  /// The name of the type of a stream that has none; empty if nothing tells.
+  [[nodiscard]] virtual std::string recognise(std::size_t /*place*/) { return {}; }
+  /// Visits the rows that `options` ask for, by `ts` and then by arrival, until `visit` returns false.
+  virtual void read_by_time(const ReadOptions& options, const std::function<bool(Row&)>& visit) = 0;
 
   std::filesystem::path path_;
+  msg::TypeBook book_;
+  bool has_own_types_;
+  std::map<std::size_t, msg::MessageType> types_;  ///< By place.
 };
 
-/// Opens `path` in the format that it turns out to have. After a stop request the input may be incomplete.
-[[nodiscard]] std::unique_ptr<Input> open(const std::filesystem::path& path, const std::stop_token& stop = {});
-/// Reads every event's header. Damage is thrown by a reader's next(), after the events before it.
-[[nodiscard]] std::unique_ptr<Input> open_lcm_log(const std::filesystem::path& path, const std::stop_token& stop);
+/// Opens `path` in the format that it turns out to have.
+[[nodiscard]] std::unique_ptr<Input> open(const std::filesystem::path& path, const OpenOptions& options = {});
 
 /// What is known to be missing from a recording, as a clause; nothing if nothing is.
 [[nodiscard]] std::optional<std::string> describe_shortfall(const Report& report);

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "formats/lcm_log/lcm_log.hpp"
-#include "input/input.hpp"
+#include "input/recording_input.hpp"
 #include "os/text.hpp"
 #include "store/format/stream_names.hpp"
 
@@ -18,7 +18,8 @@ constexpr std::size_t channels_max = 4096;
 /// Its streams have no codec: a payload is the message as it was sent.
 class LcmLogInput final : public Input {
  public:
-  LcmLogInput(const std::filesystem::path& file, const std::stop_token& stop) : Input(file), log_(file) {
+  LcmLogInput(const std::filesystem::path& file, const OpenOptions& options) : Input(file, options), log_(file) {
+    const std::stop_token& stop = options.stop;
     try {
       for (auto event = log_.next(); event && !stop.stop_requested(); event = log_.next()) count(*event);
     } catch (const Error& error) {
@@ -30,6 +31,13 @@ class LcmLogInput final : public Input {
     }
   }
 
+  [[nodiscard]] bool is_latched(std::size_t /*place*/) override { return false; }
+  [[nodiscard]] bool is_ros() override { return false; }
+  [[nodiscard]] Verification verify(const std::function<void(double)>& /*progress*/) override { return {}; }
+  [[nodiscard]] std::optional<Report> report() override { return std::nullopt; }
+  [[nodiscard]] std::optional<Report> ledger() override { return std::nullopt; }
+  void each_loss(const std::function<void(const Loss&)>& /*visit*/) override {}
+  void read_by_time(const ReadOptions& /*options*/, const std::function<bool(Row&)>& /*visit*/) override {}
   [[nodiscard]] const std::deque<Stream>& streams() override { return streams_; }
 
   [[nodiscard]] std::vector<std::size_t> message_sizes(const store::SelectionFilter& /*filter*/,
@@ -130,8 +138,9 @@ class LcmLogInput final : public Input {
 
 }  // namespace
 
-std::unique_ptr<Input> open_lcm_log(const std::filesystem::path& path, const std::stop_token& stop) {
-  return std::make_unique<LcmLogInput>(path, stop);
+std::unique_ptr<Input> open(const std::filesystem::path& path, const OpenOptions& options) {
+  if (is_recording(path)) return std::make_unique<RecordingInput>(path, options);
+  return std::make_unique<LcmLogInput>(path, options);
 }
 
 }  // namespace reel::input

@@ -42,10 +42,12 @@ std::optional<Cue> Playlist::next() {
   }
   if (item_ == nullptr) return std::nullopt;
   if (item_->key.stream >= tracks_.size()) add_tracks();
-  const Cue cue{item_->key.stream, time_of(*item_), std::max(item_->elapsed, filter_.start())};
+  const Cue cue{item_->key.stream,    time_of(*item_), std::max(item_->elapsed, filter_.start()),
+                item_->row->envelope, item_->writer,   item_->repeat};
   const Track& track = tracks_[cue.track];
-  // Only a shared arrival number makes several rows one message.
-  if (item_->row->arrival && track.type.is_tf() && track.unknown_codec.empty()) join_transforms(track.type);
+  // Only a recording splits a message, into rows that share an arrival number.
+  const bool may_be_split = item_->cursor != nullptr && item_->row->arrival;
+  if (may_be_split && track.type.is_tf() && track.unknown_codec.empty()) join_transforms(track.type);
   return cue;
 }
 
@@ -64,14 +66,18 @@ std::chrono::microseconds Playlist::time_of(const store::Item& item) {
 
 void Playlist::add_tracks() {
   while (tracks_.size() < input_.streams().size()) {
-    const Stream& stream = input_.streams()[tracks_.size()];
+    const std::size_t place = tracks_.size();
+    const Stream& stream = input_.streams()[place];
     const StreamReport& about = stream.about;
     tracks_.push_back({.name = about.name,
                        .topic = about.topic.empty() ? "/" + about.name : about.topic,  // As dimos names a port's.
-                       .type = msg::MessageType(about.type),
+                       .type = input_.type_of(place),
                        .description = stream.description,
                        .unknown_codec = decoder_.knows(about.codec) ? "" : about.codec,
-                       .selected = filter_.takes(stream.label())});
+                       .selected = filter_.takes(stream.label()),
+                       .latched = input_.is_latched(place)});
+    Track& track = tracks_.back();
+    if (about.type.empty() && !track.type.name().empty()) track.description.bare_channel = true;
   }
 }
 

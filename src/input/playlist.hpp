@@ -4,6 +4,7 @@
 
 #include "input/input.hpp"
 #include "msg/message_type.hpp"
+#include "os/text.hpp"
 
 namespace reel::input {
 
@@ -11,7 +12,7 @@ namespace reel::input {
 struct Track {
   std::string name;  ///< Of its stream.
   std::string topic;
-  msg::MessageType type;
+  msg::MessageType type;  ///< As Input::type_of() gives it.
   msg::Description description;
   std::string unknown_codec;      ///< If set, its messages come as they are stored, in this codec.
   std::size_t message_bytes = 0;  ///< Usually enough for any of them.
@@ -19,6 +20,10 @@ struct Track {
   bool latched = false;
 
   [[nodiscard]] store::StreamLabel label() const { return {name, topic, type.name()}; }
+  /// What it was sent on.
+  [[nodiscard]] os::TopicName channel() const {
+    return {topic, description.bare_channel ? std::string_view() : type.name()};
+  }
 };
 
 /// A message, without its payload.

@@ -42,19 +42,7 @@ void Recording::read(const std::function<bool(const Row&)>& visit, const ReadOpt
 }
 
 Verification Recording::verify(const std::function<void(double)>& progress) const {
-  Verification whole;
-  const auto check = [&](const store::FileView& part, const std::filesystem::path& file, std::size_t done,
-                         std::size_t count) {
-    Verification result = store::verify(part, [&](double share) {
-      if (progress) progress((static_cast<double>(done) + share) / static_cast<double>(count));
-    });
-    whole.rows_checked += result.rows_checked;
-    const std::string where = file == impl_->path ? "" : os::printable(file.filename().native()) + ": ";
-    for (const std::string& problem : result.problems) whole.problems.push_back(where + problem);
-    return std::move(result.report);
-  };
-  whole.report = store::add_up(impl_->path, check);
-  return whole;
+  return input::RecordingInput(impl_->path).verify(progress);
 }
 
 }  // namespace reel

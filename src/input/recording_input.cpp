@@ -5,11 +5,11 @@
 
 #include <fmt/format.h>
 
-#include "msg/message_type.hpp"
 #include "os/error.hpp"
 #include "store/files/part_names.hpp"
 #include "store/format/schema.hpp"
 #include "store/read/joined_report.hpp"
+#include "store/read/verify.hpp"
 
 namespace reel::input {
 
@@ -27,35 +27,38 @@ std::unique_ptr<Reader> RecordingInput::read(const Selection& selection, store::
   return store::read_parts(part_set(), selection, std::move(options));
 }
 
-void RecordingInput::visit_rows(const std::function<bool(const Row&)>& visit, const ReadOptions& options) {
-  if (options.follow && options.order != Order::arrival) {
-    throw Error(Errc::invalid_argument,
-                "a recording can be followed only in arrival order, since an earlier time may be still to come");
-  }
-  if (!options.follow) require_matches(store::SelectionFilter(options.select));
-  codec::Decoder decoder(options.codecs, codec::Decoder::Jpeg::expand);
-  const auto give = [&](Row& row) {
-    if (options.decode) row.message = decoder.decode(row.stream, row.codec, row.payload);
-    return visit(row);
+void RecordingInput::read_by_time(const ReadOptions& options, const std::function<bool(Row&)>& visit) {
+  store::read_by_time(part_set(), options, visit);
+}
+
+Verification RecordingInput::verify(const std::function<void(double)>& progress) {
+  Verification whole;
+  const auto check = [&](const store::FileView& part, const std::filesystem::path& file, std::size_t done,
+                         std::size_t count) {
+    Verification result = store::verify(part, [&](double share) {
+      if (progress) progress((static_cast<double>(done) + share) / static_cast<double>(count));
+    });
+    whole.rows_checked += result.rows_checked;
+    const std::string where = file == path() ? "" : os::printable(file.filename().native()) + ": ";
+    for (const std::string& problem : result.problems) whole.problems.push_back(where + problem);
+    return std::move(result.report);
   };
-  if (options.order == Order::time) return store::read_by_time(part_set(), options, give);
-
-  const auto reader = read(
-      options.select,
-      {.set_aside = options.set_aside, .follow = options.follow, .stop = options.stop, .progress = options.progress});
-  while (const store::Item* item = reader->next()) {
-    if (!store::is_in_range(options, item->row->ts)) continue;
-    if (Row row = reader->load(); !give(row)) return;
-  }
+  whole.report = store::add_up(path(), check);
+  return whole;
 }
 
-std::set<std::size_t> RecordingInput::context_streams() {
-  std::set<std::size_t> places = store::latched_places(part_set());
-  for (std::size_t i = 0; i < streams().size(); ++i) {
-    if (msg::MessageType(streams()[i].about.type).is_context()) places.insert(i);
-  }
-  return places;
+bool RecordingInput::is_latched(std::size_t place) {
+  if (!latched_) latched_ = store::latched_places(part_set());
+  return latched_->contains(place);
 }
+
+bool RecordingInput::is_ros() {
+  return std::ranges::any_of(streams(), [](const Stream& stream) {
+    return !stream.description.type_hash.empty() || !stream.description.qos.empty();
+  });
+}
+
+std::string RecordingInput::recognise(std::size_t /*place*/) { return {}; }
 
 /// By each stream's first message, since finding the largest would mean reading them all.
 std::vector<std::size_t> RecordingInput::message_sizes(const store::SelectionFilter& filter, codec::Decoder& decoder,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "input/input.hpp"
 
 namespace reel::input {
@@ -14,24 +16,27 @@ class RecordingInput final : public Input {
  public:
   using Input::Input;
 
-  /// What Recording::read() does. Only a recording has the index for reading by time.
-  void visit_rows(const std::function<bool(const Row&)>& visit, const ReadOptions& options);
   /// For copying rows and the ledger column by column.
   [[nodiscard]] store::PartSet& part_set() { return part_set_ ? *part_set_ : part_set_.emplace(path()); }
 
   [[nodiscard]] const std::deque<Stream>& streams() override { return part_set().streams(); }
+  [[nodiscard]] bool is_latched(std::size_t place) override;
+  [[nodiscard]] bool is_ros() override;
   [[nodiscard]] std::vector<std::size_t> message_sizes(const store::SelectionFilter& filter, codec::Decoder& decoder,
                                                        const std::stop_token& stop) override;
   [[nodiscard]] std::unique_ptr<Reader> read(const Selection& selection, store::ReaderOptions options) override;
+  [[nodiscard]] Verification verify(const std::function<void(double)>& progress) override;
   [[nodiscard]] std::optional<Report> report() override;
   [[nodiscard]] std::optional<Report> ledger() override;
   void each_loss(const std::function<void(const Loss&)>& visit) override;
   [[nodiscard]] std::optional<double> end_time() override;
 
  private:
-  [[nodiscard]] std::set<std::size_t> context_streams() override;
+  [[nodiscard]] std::string recognise(std::size_t place) override;
+  void read_by_time(const ReadOptions& options, const std::function<bool(Row&)>& visit) override;
 
   std::optional<store::PartSet> part_set_;
+  std::optional<std::set<std::size_t>> latched_;
 };
 
 }  // namespace reel::input

@@ -223,14 +223,14 @@ class Player {
                                      os::printable(track.unknown_codec)));
     }
     try {
-      return {.port = sink_->open({track.topic, track.type.name()}, track.message_bytes)};
+      return {.port = sink_->open(track.channel(), track.message_bytes)};
     } catch (const transport::UnfitTopic& error) {
       return skip(track, error.what());
     }
   }
 
   Route skip(const Track& track, const std::string& reason) {
-    const std::string channel = transport::channel_of({track.topic, track.type.name()});
+    const std::string channel = transport::channel_of(track.channel());
     log(options_, LogLevel::error, fmt::format("{} is skipped: {}", os::printable(channel), reason));
     report_.skipped.push_back({.topic = channel, .reason = reason});
     return {.skipped = report_.skipped.size() - 1};
@@ -280,7 +280,7 @@ PlayReport play(const std::filesystem::path& file, const PlayOptions& options) {
                 fmt::format("cannot play at speed {}; use a factor above 0, or 0 for as fast as subscribers take it",
                             options.speed));
   }
-  const auto input = input::open(file, options.stop);
+  const auto input = input::open(file, {.stop = options.stop});
   input::Playlist playlist(
       *input,
       {.select = options.select, .decode_jpeg = options.decode_jpeg, .codecs = options.codecs, .stop = options.stop});
