@@ -62,7 +62,8 @@ struct Entry {
   std::uint64_t arrival = 0;
   os::Time published;
   bool latched = false;
-  double ts = 0;  ///< Its stamp, else its arrival.
+  bool repeat = false;  ///< Context from before an import's window. It has one row.
+  double ts = 0;        ///< Its stamp, else its arrival.
   PoseClues clues;
   /// The message as it came, if it needs the encoders. It is dropped once there are rows.
   Held raw;

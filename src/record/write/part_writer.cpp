@@ -55,11 +55,15 @@ void PartWriter::add(const Entry& entry, const PoseResolver::Placement& placemen
                      .set_aside_cause = encoding.cause,
                      .set_aside_reason = encoding.reason,
                      .envelope = entry.envelope,
-                     .latched = entry.latched});
+                     .latched = entry.latched,
+                     .repeat = entry.repeat,
+                     .writer = entry.latched && entry.origin ? entry.origin->publisher : 0});
   };
   for (const EncodedRow& row : encoding.rows) add_row(row.ts, row.payload.bytes, row.checksum);
   if (encoding.rows.empty()) add_row(entry.ts, entry.raw.bytes, store::checksum(entry.ts, entry.raw.bytes));
 }
+
+void PartWriter::add(const store::NewLoss& loss) { losses_.push_back(loss); }
 
 store::Batch PartWriter::batch(const Progress& progress) {
   events_.assign(progress.events.begin(), progress.events.end());

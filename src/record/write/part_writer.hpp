@@ -56,6 +56,8 @@ class PartWriter {
   void begin(std::span<const Entry> losses = {});
   /// The batch borrows from `entry`, which is ready.
   void add(const Entry& entry, const PoseResolver::Placement& placement);
+  /// The same for a loss that another recorder has entered.
+  void add(const store::NewLoss& loss);
   [[nodiscard]] store::Commit commit(const Progress& progress);
   /// Commits the batch together with the run's end, as store::Writer::close() does.
   [[nodiscard]] store::Commit close(const Progress& progress, std::string_view error = {},

@@ -7,6 +7,7 @@
 
 #include "os/error.hpp"
 #include "sqlite/vfs/write_shims.hpp"
+#include "store/format/descriptions.hpp"
 #include "store/format/schema.hpp"
 #include "store/format/stream_names.hpp"
 #include "store/format/totals.hpp"
@@ -58,27 +59,29 @@ std::vector<std::string> Assembler::add_streams(PartSet& part_set, const Selecti
     const std::string shown = fmt::format("{} of {}", os::printable(about.name), part_set.name());
     if (stream.has_embeddings) notices.push_back(fmt::format("the embeddings of {} are not carried over", shown));
     const auto same = std::ranges::find_if(targets_, [&](const Target& target) {
-      const StreamReport& here = target.totals;
-      return target.python_class == stream.python_class &&
-             is_same_stream({target.source_name, here.topic, here.type, here.codec}, about);
+      return target.python_class == stream.python_class && is_same_stream(target.source, about);
     });
     if (same != targets_.end()) {
       target_of_[&stream] = &*same;
-      if (same->totals.topic.empty()) same->totals.topic = about.topic;
+      if (same->source.topic.empty()) same->source.topic = about.topic;
+      if (same->source.type_version.empty()) same->source.type_version = about.type_version;
+      add_description(same->description, stream.description);
       continue;
     }
     const std::string name = free_name(about.name);
     if (name != about.name) {
-      notices.push_back(fmt::format(
-          "{} is now called {}, because a stream of another topic, type or codec has its name", shown, name));
+      notices.push_back(
+          fmt::format("{} is now called {}, because a stream of another topic, type, definition or codec has its name",
+                      shown, name));
     }
     database_.run(
         "INSERT INTO _reel_streams (name, topic, type, codec, python_class, expected_rate_hz) "
         "VALUES (?, '', ?, ?, ?, ?)",
         name, about.type, about.codec, stream.python_class, about.expected_rate_hz);
     target_of_[&stream] = &targets_.emplace_back(Target{.id = sqlite3_last_insert_rowid(database_.get()),
-                                                        .totals = {name, about.topic, about.type, about.codec},
-                                                        .source_name = about.name,
+                                                        .totals = {name},
+                                                        .source = about,
+                                                        .description = stream.description,
                                                         .python_class = stream.python_class});
     if (!stream.config.empty()) database_.run("INSERT INTO _streams VALUES (?, ?)", name, stream.config);
     streams.push_back(&fresh.emplace_back(Stream{.name = name}));
@@ -108,6 +111,7 @@ void Assembler::add(const PartSet& part_set, const Item& item, const Row& row) {
                     .checksum = original.checksum,
                     .set_aside_cause = row.set_aside,
                     .copy_of = item.cursor};
+  if (item.starts_message) inserter_->add_envelope(copy, target.id);
   if (item.key.set_aside) return inserter_->set_aside(copy, target.id);
   if (!target.tables) target.tables = inserter_->open(target.totals.name, RowInserter::Ids::given);
   inserter_->insert(*target.tables, std::array{&copy}, static_cast<std::int64_t>(target.totals.count) + 1);
@@ -129,8 +133,12 @@ void Assembler::finish() {
   sqlite::Statement update(database_,
                            "UPDATE _reel_streams SET topic = ?, poses_missing = min(poses_missing, ?) WHERE id = ?");
   for (const Target& target : targets_) {
-    update.run(target.totals.topic, target.unposed, target.id);
+    update.run(target.source.topic, target.unposed, target.id);
     inserter_->count(target.id, target.totals, static_cast<std::int64_t>(target.totals.count));
+    // The runs that were copied have brought their schemas, of which the newest stays that.
+    msg::Description description = target.description;
+    add_description(description, read_description(database_, target.id));
+    write_description(database_, database_.last_id("_reel_runs"), target.id, target.source.type, description);
   }
   restamper_.write(database_);
   database_.execute(count_causes);

@@ -44,7 +44,8 @@ class Assembler {
   struct Target {
     std::int64_t id = 0;
     StreamReport totals;  ///< Under its name here.
-    std::string source_name;
+    StreamReport source;  ///< What its inputs call it.
+    msg::Description description;
     std::string python_class;
     std::uint64_t unposed = 0;
     std::optional<RowInserter::Tables> tables;  ///< From its first row on, when the schema has stopped changing.

@@ -4,6 +4,7 @@
 
 #include "os/clock.hpp"
 #include "os/error.hpp"
+#include "store/format/descriptions.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/schema.hpp"
 
@@ -36,21 +37,11 @@ void remove_entry(const sqlite::Database& database, std::int64_t run, std::int64
       "UPDATE _reel_runs SET removed = removed + (SELECT messages - adopted FROM _reel_streams WHERE id = ?1) + "
       "(SELECT count(*) FROM _reel_set_aside WHERE stream = ?1) WHERE id = ?2",
       id, run);
-  for (const char* table : {"_reel_causes", "_reel_latched", "_reel_losses", "_reel_publishers", "_reel_repeats",
-                            "_reel_schemas", "_reel_set_aside"}) {
+  for (const char* table : {"_reel_causes", "_reel_descriptions", "_reel_envelopes", "_reel_latched", "_reel_losses",
+                            "_reel_publishers", "_reel_repeats", "_reel_schemas", "_reel_set_aside"}) {
     if (database.has_table(table)) database.run(fmt::format("DELETE FROM {} WHERE stream = ?", table), id);
   }
   database.run("DELETE FROM _reel_streams WHERE id = ?", id);
-}
-
-void describe(const sqlite::Database& database, std::int64_t run, std::int64_t id, const Stream& stream) {
-  database.run("UPDATE _reel_streams SET expected_rate_hz = coalesce(?, expected_rate_hz) WHERE id = ?",
-               stream.expected_rate_hz, id);
-  if (stream.description.schema.empty()) return;
-  database.run(
-      "INSERT INTO _reel_schemas (stream, run, text) SELECT ?1, ?2, ?3 "
-      "WHERE ?3 IS NOT (SELECT text FROM _reel_schemas WHERE stream = ?1 ORDER BY run DESC LIMIT 1)",
-      id, run, stream.description.schema);
 }
 
 StreamEntry enter_stream(const sqlite::Database& database, std::int64_t run, const Stream& stream,
@@ -74,7 +65,7 @@ StreamEntry enter_stream(const sqlite::Database& database, std::int64_t run, con
                  stream.name, stream.topic, stream.type, stream.codec, stream.python_class);
     entry = StreamEntry{.id = sqlite3_last_insert_rowid(database.get())};
   }
-  describe(database, run, entry->id, stream);
+  describe_stream(database, run, entry->id, stream);
   return *entry;
 }
 
@@ -84,11 +75,13 @@ void mark_early_end(const sqlite::Database& database) {
   database.execute(fmt::format(enter_early_end, stopped_on_purpose));
 }
 
-std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arrival, bool loss_exact) {
+std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arrival, bool loss_exact,
+                       std::optional<double> start_ts) {
   if (!database.has_table("_reel_meta")) create_schema(database);
   mark_early_end(database);
   database.run("INSERT INTO _reel_runs (reel_version, start_ts, end_arrival, loss_exact) VALUES (?, ?, ?, ?)",
-               std::string_view(REEL_VERSION), os::wall_now(), first_arrival, std::int64_t{loss_exact});
+               std::string_view(REEL_VERSION), start_ts.value_or(os::wall_now()), first_arrival,
+               std::int64_t{loss_exact});
   return sqlite3_last_insert_rowid(database.get());
 }
 
@@ -114,6 +107,12 @@ RunEvent split_event(const std::filesystem::path& next, std::uint64_t arrival) {
 bool ends_in_split(const sqlite::Database& database) {
   const char* splits = "SELECT 1 FROM _reel_events WHERE kind = ? AND run = (SELECT max(id) FROM _reel_runs)";
   return sqlite::Statement(database, splits).with(event_kind::split).next();
+}
+
+void describe_stream(const sqlite::Database& database, std::int64_t run, std::int64_t id, const Stream& stream) {
+  database.run("UPDATE _reel_streams SET expected_rate_hz = coalesce(?, expected_rate_hz) WHERE id = ?",
+               stream.expected_rate_hz, id);
+  write_description(database, run, id, stream.type, stream.description);
 }
 
 std::vector<StreamEntry> open_streams(const sqlite::Database& database, std::int64_t run,

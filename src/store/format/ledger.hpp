@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -23,7 +24,8 @@ inline constexpr const char* stopped_on_purpose =
 void mark_early_end(const sqlite::Database& database);
 
 /// Enters a new run and returns its id. Creates the ledger if there is none, and marks a run that ended early.
-std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arrival, bool loss_exact);
+std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arrival, bool loss_exact,
+                       std::optional<double> start_ts = {});
 
 void add_event(const sqlite::Database& database, std::int64_t run, const RunEvent& event);
 /// Enters `event` after the last message of the last run, whatever its own `arrival`.
@@ -38,6 +40,9 @@ struct StreamEntry {
   std::int64_t id = 0;
   std::int64_t last_id = 0;  ///< Of the last row that the entry counts.
 };
+
+/// Adds what `run` says of `stream` to its entry `id`.
+void describe_stream(const sqlite::Database& database, std::int64_t run, std::int64_t id, const Stream& stream);
 
 /// Readies the tables and the entries of `streams` for the first rows of `run`: creates, continues or replaces them.
 [[nodiscard]] std::vector<StreamEntry> open_streams(const sqlite::Database& database, std::int64_t run,

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
+#include "msg/schema/type_version.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 
@@ -100,27 +101,34 @@ void StreamNames::reserve(std::string_view name) {
   reserved_.insert(wanted);
 }
 
-std::string StreamNames::assign(std::string_view topic, std::string_view type, std::string_view wanted) {
+std::string StreamNames::assign(std::string_view topic, std::string_view type, std::string_view wanted,
+                                std::string_view version) {
   std::pair<std::string, std::string> key(topic, type);
   if (const auto known = assigned_.find(key); known != assigned_.end()) return known->second;
   if (!wanted.empty()) reserve(wanted);
-  std::string name = choose(topic, type, std::string(wanted));
+  std::string name = choose(topic, type, std::string(wanted), version);
   taken_.push_back(os::lower_case(name));
   given_.insert(name);
   assigned_.emplace(std::move(key), name);
   return name;
 }
 
-std::string StreamNames::choose(std::string_view topic, std::string_view type, const std::string& wanted) const {
+std::string StreamNames::choose(std::string_view topic, std::string_view type, const std::string& wanted,
+                                std::string_view version) const {
   std::string base = wanted.empty() ? plain_stream_name(topic) : wanted;
   const auto is_open = [&](const std::string& name) { return !given_.contains(name) && !reserved_.contains(name); };
+  const auto has_version = [&](const Stream& stream) {
+    if (version.empty() || replacing_) return true;
+    const std::string own = msg::type_version(stream.type, stream.description);
+    return own.empty() || own == version;
+  };
   const Stream* namesake = in_file(base);
   if (!wanted.empty() && !given_.contains(wanted) &&
-      (namesake == nullptr || replacing_ || holds(*namesake, type, true))) {
+      (namesake == nullptr || replacing_ || (holds(*namesake, type, true) && has_version(*namesake)))) {
     return wanted;
   }
   for (const Stream& stream : streams_) {
-    const bool is_same = !stream.topic.empty() && stream.topic == topic && stream.type == type;
+    const bool is_same = !stream.topic.empty() && stream.topic == topic && stream.type == type && has_version(stream);
     if (is_same && is_open(stream.name) && (wanted.empty() || stream.name.starts_with(wanted + '_')))
       return stream.name;
   }

@@ -53,10 +53,13 @@ class StreamNames {
   ///   with the topic's plain name and a class for this type;
   /// - without `wanted`, the plain name if it is free;
   /// - `wanted` or the plain name, with a hash of `topic` and `type`.
-  [[nodiscard]] std::string assign(std::string_view topic, std::string_view type, std::string_view wanted = {});
+  /// A stream in the file whose type has another `version`, as in StreamReport, counts as one of another type.
+  [[nodiscard]] std::string assign(std::string_view topic, std::string_view type, std::string_view wanted = {},
+                                   std::string_view version = {});
 
  private:
-  [[nodiscard]] std::string choose(std::string_view topic, std::string_view type, const std::string& wanted) const;
+  [[nodiscard]] std::string choose(std::string_view topic, std::string_view type, const std::string& wanted,
+                                   std::string_view version) const;
   [[nodiscard]] const Stream* in_file(std::string_view name) const;
   [[nodiscard]] const std::string* collision(const std::string& name, bool hashed) const;
 

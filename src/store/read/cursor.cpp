@@ -60,6 +60,7 @@ Cursor::Cursor(const FileView& view, const StoredStream& stream, const Stretch& 
       rows_(view.database(), select_rows(view, stream, stretch)) {
   rows_.with(stretch.first_id, stretch.last_id);
   if (!set_aside_ && stream.id) repeats_ = read_repeats(view.database(), stream.id);
+  if (stream.id) envelopes_ = EnvelopeReader::open(view.database(), *stream.id);
   if (set_aside_) {
     blob_.emplace(view.database(), "SELECT data FROM _reel_set_aside WHERE arrival = ?");
   } else if (const std::string blobs = stream.totals.name + "_blob"; view.database().has_table(blobs)) {
@@ -87,6 +88,10 @@ bool Cursor::next() {
   row_.repeat = repeat != repeats_.end();
   original_ = row_.repeat ? repeat->second.original : std::nullopt;
   row_.reception_ts = reception.value_or(original_ts());
+  if (envelopes_) {
+    envelope_ = row_.arrival ? envelopes_->find(*row_.arrival) : std::nullopt;
+    if (envelope_) row_.envelope = envelope_->envelope;
+  }
   return true;
 }
 
@@ -117,7 +122,7 @@ bool Cursor::load_payload() {
 
 void Cursor::compare_checksum() {
   const bool matches = !checksum() || checksum() == store::checksum(row_.ts, row_.payload);
-  row_.damaged = !matches || !matches_original() || !matches_pose_checksum();
+  row_.damaged = !matches || !matches_original() || !matches_pose_checksum() || !matches_envelope();
 }
 
 bool Cursor::matches_original() const {
@@ -126,6 +131,10 @@ bool Cursor::matches_original() const {
 
 bool Cursor::matches_pose_checksum() const {
   return rows_.is_null(pose_sum) || rows_.number(pose_sum) == compute_pose_checksum();
+}
+
+bool Cursor::matches_envelope() const {
+  return !envelope_ || envelope_->checksum == envelope_->compute_checksum(row_.reception_ts);
 }
 
 std::uint64_t Cursor::pose_checksum() const {

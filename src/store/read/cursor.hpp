@@ -9,6 +9,7 @@
 
 #include "reel/recording.hpp"
 #include "store/format/checksum.hpp"
+#include "store/format/envelopes.hpp"
 #include "store/format/repeats.hpp"
 #include "store/read/file_view.hpp"
 
@@ -52,14 +53,18 @@ class Cursor {
   bool next();
   /// Fills in the payload of row(), until the next move. False if the file lacks it.
   [[nodiscard]] bool load_payload();
-  /// After that: fills in whether row() is damaged, by its checksum or by the two below.
+  /// After that: fills in whether row() is damaged, by its checksum or by the three below.
   void compare_checksum();
   /// Whether the row matches a checksum, or has none. The first needs the payload.
   [[nodiscard]] bool matches_original() const;
   [[nodiscard]] bool matches_pose_checksum() const;
+  [[nodiscard]] bool matches_envelope() const;
 
   [[nodiscard]] const StoredStream& stream() const { return *stream_; }
   [[nodiscard]] const Row& row() const { return row_; }
+  /// As in Item.
+  [[nodiscard]] std::uint64_t writer() const { return envelope_ ? envelope_->writer : 0; }
+  [[nodiscard]] const std::optional<StoredEnvelope>& stored_envelope() const { return envelope_; }
   /// The row as the file has it.
   [[nodiscard]] const sqlite::Statement& columns() const { return rows_; }
   /// False where `reception_ts` is only original_ts().
@@ -90,6 +95,8 @@ class Cursor {
   sqlite::Statement rows_;
   std::optional<sqlite::Statement> blob_;
   std::map<std::uint64_t, Repeat> repeats_;
+  std::optional<EnvelopeReader> envelopes_;
+  std::optional<StoredEnvelope> envelope_;
   Row row_;
   PoseColumns pose_{};
   std::optional<Original> original_;

@@ -11,6 +11,7 @@
 #include "sqlite/vfs/overlay_vfs.hpp"
 #include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
+#include "store/format/descriptions.hpp"
 #include "store/format/notes.hpp"
 #include "store/format/repeats.hpp"
 #include "store/format/schema.hpp"
@@ -261,6 +262,14 @@ void FileView::list_streams() {
   }
   if (has_ledger_) list_ledger_streams(listed);
   streams_.insert(streams_.end(), listed.begin(), listed.end());
+  for (StoredStream& stream : streams_) {
+    try {
+      identify(stream.totals, description(stream));
+    } catch (const sqlite::SqliteError& error) {
+      // The ledger's totals can still be told, and verifying says what is wrong.
+      if (error.code() != Errc::damaged) throw;
+    }
+  }
 }
 
 /// Takes the streams that it finds out of `listed`.
@@ -306,9 +315,7 @@ std::uint64_t FileView::end_arrival() const {
 }
 
 msg::Description FileView::description(const StoredStream& stream) const {
-  if (!stream.id) return {};
-  sqlite::Statement newest(*database_, "SELECT text FROM _reel_schemas WHERE stream = ? ORDER BY run DESC");
-  return {.schema = newest.with(*stream.id).next() ? std::string(newest.text(0)) : ""};
+  return stream.id ? read_description(*database_, *stream.id) : msg::Description{};
 }
 
 Report FileView::ledger() const {

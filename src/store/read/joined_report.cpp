@@ -76,6 +76,7 @@ void add_streams(std::vector<StreamReport>& streams, std::vector<StreamReport> m
     stream.set_aside += one.set_aside;
     stream.lost += one.lost;
     for (const auto& [cause, count] : one.causes) stream.causes[cause] += count;
+    if (stream.type_version.empty()) stream.type_version = one.type_version;
     if (one.expected_rate_hz) stream.expected_rate_hz = one.expected_rate_hz;
   }
 }
@@ -83,9 +84,12 @@ void add_streams(std::vector<StreamReport>& streams, std::vector<StreamReport> m
 }  // namespace
 
 bool is_same_stream(const StreamReport& first, const StreamReport& second) {
-  // dimos notes no topic.
-  const bool same_topic = first.topic == second.topic || first.topic.empty() || second.topic.empty();
-  return first.name == second.name && same_topic && first.type == second.type && first.codec == second.codec;
+  // dimos notes no topic, and a run may lack a definition.
+  const auto agree = [&](std::string StreamReport::* part) {
+    return first.*part == second.*part || (first.*part).empty() || (second.*part).empty();
+  };
+  return first.name == second.name && first.type == second.type && first.codec == second.codec &&
+         agree(&StreamReport::topic) && agree(&StreamReport::encoding) && agree(&StreamReport::type_version);
 }
 
 void leave_out_repeat(StreamReport& stream, std::uint64_t bytes) {

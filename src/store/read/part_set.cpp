@@ -4,6 +4,7 @@
 
 #include "os/error.hpp"
 #include "store/files/part_names.hpp"
+#include "store/format/descriptions.hpp"
 #include "store/read/joined_report.hpp"
 
 namespace reel::store {
@@ -17,8 +18,11 @@ PartSet::PartSet(const std::filesystem::path& path)
     const FileView view(part);
     view.undisturbed([&] {
       for (const StoredStream& stream : view.streams()) {
-        const std::size_t place = place_of(view, stream);
-        streams_[place].rows += static_cast<std::uint64_t>(view.database().last_id(stream.totals.name));
+        const std::size_t before = streams_.size();
+        PartSetStream& whole = streams_[place_of(view, stream)];
+        if (streams_.size() == before) add_description(whole.description, view.description(stream));
+        if (whole.about.type_version.empty()) whole.about.type_version = stream.totals.type_version;
+        whole.rows += static_cast<std::uint64_t>(view.database().last_id(stream.totals.name));
       }
     });
   }

@@ -236,7 +236,8 @@ class PartsReader final : public Reader {
              .time = time,
              .elapsed = item_.elapsed,
              .starts_message = !arrival || std::exchange(last_arrival_, arrival) != arrival,
-             .repeat = cursor.row().repeat};
+             .repeat = cursor.row().repeat,
+             .writer = cursor.writer()};
     if (item_.repeat) return;  // It keeps the arrival time of its original, however long ago that was.
     for (auto step = part_->clock_steps.lower_bound(stepped_to_);
          arrival && step != part_->clock_steps.end() && step->first <= *arrival; ++step) {

@@ -61,6 +61,7 @@ class Verifier {
     StreamReport totals;
     std::optional<std::uint64_t> last_arrival;
     std::uint64_t unposed = 0;
+    std::uint64_t envelopes = 0;
     bool is_tf = false;  ///< The rows of one message then share its arrival number.
   };
   using CauseKey = std::pair<std::int64_t, std::string>;
@@ -97,7 +98,7 @@ class Verifier {
   void check_messages() {
     std::vector<Cursor> cursors;
     for (const StoredStream& stream : view_.streams()) {
-      recounts_[&stream].is_tf = msg::MessageType(stream.totals.type).is_tf();
+      recounts_[&stream].is_tf = msg::MessageType(stream.totals.type, stream.totals.encoding).is_tf();
       attempt([&] { cursors.emplace_back(view_, stream); });
     }
     if (view_.has_ledger()) start_ledger();
@@ -108,6 +109,7 @@ class Verifier {
     for (std::size_t i = 0; i < view_.streams().size(); ++i) {
       if (const StoredStream& stream = view_.streams()[i]; stream.id) {
         check_totals(result_.report.streams[i], recounts_[&stream]);
+        check_other_envelopes(stream);
       }
     }
     check_causes();
@@ -143,10 +145,26 @@ class Verifier {
     }
     Recount& recount = recounts_[&cursor.stream()];
     const bool starts_message = !row.arrival || row.arrival != recount.last_arrival;
+    if (starts_message) check_envelope(cursor);
     add_row(recount.totals, row.ts, cursor.is_scalar() ? 0 : row.payload.size(), starts_message);
     if (!row.pose) ++recount.unposed;
     if (row.arrival) check_order(cursor, std::exchange(recount.last_arrival, row.arrival));
     advance(row.payload.size() + row_weight);
+  }
+
+  void check_envelope(const Cursor& cursor) {
+    if (cursor.stored_envelope()) ++recounts_[&cursor.stream()].envelopes;
+    if (cursor.matches_envelope()) return;
+    problem("{}: the envelope of arrival {} does not match its checksum", cursor.row().stream, *cursor.row().arrival);
+  }
+
+  /// After the stream's rows.
+  void check_other_envelopes(const StoredStream& stream) {
+    const std::uint64_t count = count_envelopes(view_.database(), *stream.id);
+    if (count == 0) return;
+    for (Cursor cursor(view_, stream, {.set_aside = true}); cursor.next();) check_envelope(cursor);
+    if (const std::uint64_t found = recounts_[&stream].envelopes; count > found)
+      problem("{}: {} of its envelopes have no message", stream.totals.name, count - found);
   }
 
   void check_order(const Cursor& cursor, std::optional<std::uint64_t> previous) {

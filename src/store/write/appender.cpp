@@ -1,5 +1,8 @@
 #include "store/write/appender.hpp"
 
+#include <algorithm>
+
+#include "store/format/descriptions.hpp"
 #include "store/format/schema.hpp"
 
 namespace reel::store {
@@ -65,26 +68,38 @@ Commit Appender::commit(const Batch& batch, const RunStatus& status) {
 // All of them before any row or statement, because each change of the schema has every statement prepared anew.
 void Appender::open_new_streams(const Batch& batch, Changes& changes) {
   std::vector<const Stream*> streams;
+  std::vector<std::pair<std::int64_t, const Stream*>> namesakes;
   const Stream* last = nullptr;
   const auto note = [&](const Stream* stream) {
-    if (stream == std::exchange(last, stream)) return;
-    if (stream != nullptr && places_.try_emplace(stream->name, std::ssize(places_) + 1).second)
-      streams.push_back(stream);
+    if (stream == std::exchange(last, stream) || stream == nullptr) return;
+    const auto [entry, is_new] = places_.try_emplace(stream->name, std::ssize(places_) + 1);
+    if (is_new) return streams.push_back(stream);
+    const std::int64_t fresh = entry->second - 1 - std::ssize(tables_);
+    if (stream == (fresh < 0 ? tables_[entry->second - 1].described_by : streams[fresh])) return;
+    const std::pair namesake(entry->second, stream);
+    if (std::ranges::count(namesakes, namesake) == 0) namesakes.push_back(namesake);
   };
   for (const Stream* stream : batch.streams) note(stream);
   for (const NewRow& row : batch.rows) note(row.stream);
   for (const NewLoss& loss : batch.losses) note(loss.stream);
   for (const Position& position : batch.positions) note(position.stream);
-  if (streams.empty()) return;
+  if (streams.empty() && namesakes.empty()) return;
   const std::vector<StreamEntry> entries = open_streams(database_, run_, streams, previous_);
   for (std::size_t i = 0; i < streams.size(); ++i) {
     const Stream& stream = *streams[i];
-    tables_.push_back({.entry = entries[i], .statements = inserter_.open(stream.name, RowInserter::Ids::next)});
+    tables_.push_back({.entry = entries[i],
+                       .statements = inserter_.open(stream.name, RowInserter::Ids::next),
+                       .described_by = &stream});
     changes.new_streams.push_back({.name = stream.name,
                                    .topic = stream.topic,
                                    .type = stream.type,
                                    .codec = stream.codec,
                                    .expected_rate_hz = stream.expected_rate_hz});
+    identify(changes.new_streams.back(), stream.description);
+  }
+  for (const auto& [place, stream] : namesakes) {
+    describe_stream(database_, run_, id_at(place), *stream);
+    tables_[place - 1].described_by = stream;
   }
 }
 
@@ -105,6 +120,7 @@ void Appender::store_rows(std::span<const NewRow> rows, Changes& changes) {
       std::uint64_t& last = changes.last_sequences[{tables.entry.id, row.origin->publisher}];
       last = std::max(last, row.origin->sequence);  // Zenoh may send a number again.
     }
+    if (starts_message) inserter_.add_envelope(row, tables.entry.id);
     if (row.latched) changes.latched.insert(tables.entry.id);
     if (!row.set_aside_cause.empty()) {
       inserter_.set_aside(row, tables.entry.id);
@@ -139,8 +155,8 @@ void Appender::store_loss(const NewLoss& loss, Changes& changes) {
   totals.uncounted += counted ? 0 : 1;
 
   const auto insert = [&] {
-    insert_loss_.run(run_, id, loss.cause, counted ? std::optional(loss.count) : std::nullopt, loss.ts, loss.ts,
-                     loss.first ? std::optional(loss.first->publisher) : std::nullopt,
+    insert_loss_.run(run_, id, loss.cause, counted ? std::optional(loss.count) : std::nullopt, loss.ts,
+                     loss.last_ts.value_or(loss.ts), loss.first ? std::optional(loss.first->publisher) : std::nullopt,
                      loss.first ? std::optional(loss.first->sequence) : std::nullopt);
     return sqlite3_last_insert_rowid(database_.get());
   };
@@ -200,6 +216,7 @@ void Appender::roll_back() noexcept {
   }
   const std::int64_t committed = std::ssize(report_.streams);
   tables_.erase(tables_.begin() + committed, tables_.end());
+  for (Tables& tables : tables_) tables.described_by = nullptr;
   std::erase_if(places_, [&](const auto& entry) { return entry.second > committed; });
   inserter_.rolled_back();
   open_losses_.clear();

@@ -42,6 +42,8 @@ class Appender {
     StreamEntry entry;
     RowInserter::Tables statements;
     ArrivalSpan span;
+    /// The last that has spoken for it. A part's repeats may come with an earlier run's description.
+    const Stream* described_by = nullptr;
   };
   struct NewRows {
     StreamReport totals;

@@ -71,6 +71,19 @@ void RowInserter::set_aside(const NewRow& row, std::int64_t stream) {
   feed_.run(*set_aside_, std::array{&row}, stream);
 }
 
+void RowInserter::add_envelope(const NewRow& row, std::int64_t stream) {
+  std::optional<StoredEnvelope> stored;
+  if (row.copy_of != nullptr) {
+    stored = row.copy_of->stored_envelope();
+  } else if (row.envelope || row.writer != 0) {
+    stored = StoredEnvelope{row.envelope, row.writer};
+    stored->checksum = stored->compute_checksum(row.reception_ts);
+  }
+  if (!stored) return;
+  if (!envelopes_) envelopes_.emplace(database_);
+  envelopes_->add(stream, row.arrival, *stored);
+}
+
 void RowInserter::count(std::int64_t stream, const StreamReport& totals, std::int64_t last_id, bool adopted) {
   if (totals.count == 0) return;
   count_.run(totals.first_ts, totals.last_ts, totals.count, totals.messages, totals.bytes, totals.poses_missing,

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "sqlite/database.hpp"
+#include "store/format/envelopes.hpp"
 #include "store/write/row_feed.hpp"
 
 namespace reel::store {
@@ -32,19 +33,25 @@ class RowInserter {
   std::int64_t insert(Tables& tables, std::span<const NewRow* const> rows, std::int64_t first_id = 0);
   /// Stores `row` in `_reel_set_aside`. Here and below, `stream` is an id in the ledger.
   void set_aside(const NewRow& row, std::int64_t stream);
+  /// Stores the envelope and the writer of the message that `row` starts, if it has either.
+  void add_envelope(const NewRow& row, std::int64_t stream);
 
   /// Adds `totals` to those of the ledger, which then counts the stream's rows up to `last_id`.
   void count(std::int64_t stream, const StreamReport& totals, std::int64_t last_id, bool adopted = false);
   /// Counts the rows that dimos has added to the table `name` between two ids, so that no reader has to scan them.
   void adopt(std::int64_t stream, const std::string& name, std::int64_t after, std::int64_t before);
   /// Call it after a rollback, which may have taken back a change to the schema.
-  void rolled_back() noexcept { set_aside_.reset(); }
+  void rolled_back() noexcept {
+    set_aside_.reset();
+    envelopes_.reset();
+  }
 
  private:
   const sqlite::Database& database_;
   RowFeed feed_;
   sqlite::Statement count_;
   std::optional<sqlite::Statement> set_aside_;  ///< Once the table is known to have all its columns.
+  std::optional<EnvelopeWriter> envelopes_;
 };
 
 }  // namespace reel::store

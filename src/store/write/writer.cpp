@@ -33,7 +33,7 @@ std::int64_t create_draft(const fs::path& draft, const fs::path& file, const Wri
   const sqlite::Database database(draft, {.access = sqlite::Access::create, .vfs = options.vfs, .shown_as = file});
   database.execute(fmt::format(
       "PRAGMA page_size = {}; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = NORMAL; BEGIN", page_bytes));
-  const std::int64_t run = start_run(database, 0, options.loss_exact);
+  const std::int64_t run = start_run(database, 0, options.loss_exact, options.start_ts);
   add_notes(database, run, options.notes);
   promise_to_note_removed(database);
   database.execute("COMMIT");
@@ -85,7 +85,7 @@ struct Writer::Impl {
     sync_folder_of(file);
     if (continues) {
       database->execute("BEGIN IMMEDIATE");
-      run = start_run(*database, previous.end_arrival, loss_exact);
+      run = start_run(*database, previous.end_arrival, loss_exact, options.start_ts);
       add_notes(*database, run, options.notes);
       database->execute("COMMIT");
       unsynced = true;

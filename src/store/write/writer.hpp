@@ -49,7 +49,9 @@ struct NewRow {
   bool repeat = false;   ///< A copy of an earlier message, and the only row of its arrival number.
   /// For a row of another file, in place of `origin`, `pose`, `pose_missing` and `set_aside_reason`: the copy gets
   /// those, its tags, its value and its second checksum as they are stored there, whatever their types.
+  /// That holds for its envelope and writer too.
   const Cursor* copy_of = nullptr;
+  std::uint64_t writer = 0;  ///< Of a latched row, as in Item.
 };
 
 struct NewLoss {
@@ -57,7 +59,8 @@ struct NewLoss {
   std::string_view cause;
   std::uint64_t count = 0;  ///< 0 if unknown, which makes the recording's loss inexact.
   double ts = 0;
-  std::optional<Origin> first;  ///< Of `count` consecutive messages, where known.
+  std::optional<Origin> first;    ///< Of `count` consecutive messages, where known.
+  std::optional<double> last_ts;  ///< For one that spans a time from `ts` on.
 };
 
 /// A publisher's last message that an earlier part accounts for.
@@ -89,6 +92,7 @@ struct WriterOptions {
   /// The size of the largest file that the disk takes, before which a recorder goes on in a new part. Unset, the file
   /// system says.
   std::optional<std::uint64_t> file_bytes_max;
+  std::optional<double> start_ts;  ///< When the run began, if not now.
 };
 
 /// How a recording stands on its disk.
