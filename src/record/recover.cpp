@@ -46,8 +46,9 @@ os::LockFile claim(const fs::path& file) {
 /// Null if we lack it.
 std::shared_ptr<const Codec> codec_of(const sqlite::Database& database, const store::StoredStream& stream,
                                       const RecoverOptions& options) {
-  for (const auto& codec : options.codecs) {
-    if (codec && codec->id() == stream.totals.codec) return codec;
+  const msg::MessageType type(stream.totals.type, stream.totals.encoding);
+  for (const auto& given : options.codecs) {
+    if (auto codec = codec::suited(given, type); codec && codec->id() == stream.totals.codec) return codec;
   }
   if (codec::is_lossy(stream.totals.codec)) {
     // The file does not name the quality, but a picture of the same run shows it.
@@ -98,7 +99,7 @@ std::vector<Job> plan(const fs::path& file, const RecoverOptions& options, Recov
 /// Returns how many messages became rows. Their encodings fit in memory, as the messages once did in the recorder's.
 std::uint64_t encode_set_aside(const sqlite::Database& database, const Job& job) {
   // Only the transforms of a tf message are stamped anew, and only the standard type is split.
-  const Stream stream{.type = msg::MessageType(job.stream.totals.type), .codec = job.codec};
+  const Stream stream{.type = msg::MessageType(job.stream.totals.type, job.stream.totals.encoding), .codec = job.codec};
   std::deque<Encoding> encodings;
   std::vector<store::NewRow> rows;
   std::uint64_t encoded = 0;

@@ -235,7 +235,7 @@ Session::Session(RecorderOptions options, Wiring wiring)
       log_(options_.on_log),
       handover_(options_.memory_bytes, options_.snapshot ? Storage::shared : options_.storage),
       coroutine_(std::make_unique<Coroutine>(*this, wiring)),
-      catalog_(options_, std::move(wiring.schemas), coroutine_->output().earlier(), log_),
+      catalog_(options_, std::move(wiring.types), coroutine_->output().earlier(), log_),
       admission_(options_, catalog_, handover_, log_),
       monitor_(options_, catalog_, handover_, log_, std::move(wiring.patterns)) {
   coroutine_->take_sources(std::move(wiring.sources));

@@ -5,7 +5,6 @@
 
 #include <fmt/format.h>
 
-#include "msg/schema/type_files.hpp"
 #include "msg/tf/transform.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
@@ -142,7 +141,8 @@ shm::Interest interest_with_queues(const RecorderOptions& options) {
   return interest;
 }
 
-/// Throws Error for options that can never work. It touches no file.
+}  // namespace
+
 void check(const RecorderOptions& options) {
   require(!options.output.empty(), "the recorder has no output; name the file to write");
   require(options.memory_bytes >= os::kib, "the memory budget cannot hold a message; give it at least 1 KiB");
@@ -163,13 +163,11 @@ void check(const RecorderOptions& options) {
   std::ignore = interest_with_queues(options).encode();
 }
 
-}  // namespace
-
 Wiring Wiring::of(const RecorderOptions& options) {
   check(options);
   Wiring wiring{
       .store = {.on_existing = options.on_existing, .keep_backups = options.keep_backups, .storage = options.storage},
-      .schemas = msg::load_types(options.types),
+      .types = msg::TypeBook(options.types),
       .patterns = std::make_shared<Patterns>(options)};
   shm::Interest interest = interest_with_queues(options);
   interest.on_unwanted = [patterns = wiring.patterns](shm::TopicName name) { patterns->note_unwanted(name); };

@@ -12,6 +12,9 @@ namespace reel::record {
 /// Of a mark, and of a note's value.
 inline constexpr std::size_t text_bytes_max = 4096;
 
+/// Throws Error for options that can never work. It touches no file.
+void check(const RecorderOptions& options);
+
 /// Whether even the run's first file is a numbered part.
 [[nodiscard]] bool starts_in_parts(const RecorderOptions& options) noexcept;
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "msg/schema/schema.hpp"
+#include "msg/schema/type_book.hpp"
 #include "record/health/wishes.hpp"
 #include "record/queue/policy.hpp"
 #include "store/write/writer.hpp"
@@ -16,7 +16,7 @@ struct Wiring {
   std::vector<std::unique_ptr<transport::Source>> sources;
   store::WriterOptions store;
   Graces graces;
-  msg::Schemas schemas = msg::Schemas::builtin();
+  msg::TypeBook types = msg::TypeBook();
   std::shared_ptr<Patterns> patterns;  ///< Shown the topics that the sources turn down.
   bool remote_control = false;         ///< Whether the session serves `reel status` and `reel ctl`.
 

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "codec/registry.hpp"
+#include "msg/schema/type_version.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/settings.hpp"
@@ -34,8 +35,8 @@ void prepare_codec(Stream& stream) {
 
 }  // namespace
 
-Catalog::Catalog(const RecorderOptions& options, msg::Schemas schemas, store::ExistingFile earlier, Log& log)
-    : options_(options), schemas_(std::move(schemas)), log_(log), earlier_(std::move(earlier)) {
+Catalog::Catalog(const RecorderOptions& options, msg::TypeBook types, store::ExistingFile earlier, Log& log)
+    : options_(options), log_(log), types_(std::move(types)), earlier_(std::move(earlier)) {
   for (const auto& [key, settings] : options_.streams) {
     try {
       if (!settings.topic.empty()) earlier_.names.reserve(key);
@@ -50,12 +51,28 @@ Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payloa
   const Stream* before = known(name);
   if (before != nullptr && (!before->provisional || !payload)) return {before};
   if (before == nullptr && by_topic_.size() == streams_max) return {};
-  const Stream& stream = streams_.emplace_back(describe(before != nullptr ? topic_of(*before) : name, payload));
+  const Stream& stream = streams_.emplace_back(describe(before != nullptr ? topic_of(*before) : name, payload, {}));
   by_topic_[{stream.stored.topic, stream.stored.type}] = &stream;
   const Notes notes = std::exchange(notes_, {});
   lock.unlock();
   if (stream.provisional) return {&stream};
+  announce(stream, notes);
+  return {&stream, before};
+}
 
+const Stream* Catalog::add(shm::TopicName name, std::optional<ByteView> payload, const Given& given) {
+  os::Lock lock(mutex_);
+  if (streams_.size() >= streams_max) return nullptr;
+  Stream& stream = streams_.emplace_back(describe(name, payload, given));
+  stream.provisional = false;  // No message of it is still to come.
+  by_topic_.try_emplace({stream.stored.topic, stream.stored.type}, &stream);
+  const Notes notes = std::exchange(notes_, {});
+  lock.unlock();
+  announce(stream, notes);
+  return &stream;
+}
+
+void Catalog::announce(const Stream& stream, const Notes& notes) {
   const store::Stream& stored = stream.stored;
   log_(LogLevel::info,
        fmt::format("new stream {}: topic {}, {}, codec {}{}", stored.name, os::printable(stored.topic),
@@ -66,7 +83,6 @@ Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payloa
   for (const std::string& note : notes) {
     if (log_.first(note)) log_(LogLevel::warning, note);
   }
-  return {&stream, before};
 }
 
 const Stream* Catalog::known(shm::TopicName name) const {
@@ -97,15 +113,19 @@ std::vector<const store::Stream*> Catalog::declare(Moment moment) {
   return declared;
 }
 
-Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload) {
-  Stream stream{.stored = {choose_name(name), std::string(name.topic), std::string(name.type)},
-                .type = {name.type, schemas_.find(name.type)}};
+Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, const Given& given) {
+  const ByteView first = payload.value_or(ByteView());
+  Stream stream{.stored = {.topic = std::string(name.topic), .type = std::string(name.type)},
+                .type = types_.type(name.type, given.description, first),
+                .store = given.store};
+  stream.stored.description = stream.type.describe(given.description);
+  stream.stored.name = choose_name(stream.stored, given.name.empty() ? name.topic : given.name);
+  if (const std::string& notice = stream.type.notice(); !notice.empty())
+    notes_.push_back(fmt::format("{}: {}", stream.stored.name, notice));
   const StreamOptions settings = gather_settings(stream);
   // Commands come only while somebody gives them.
   stream.sporadic = settings.sporadic || store::is_surely_command({stream.stored.name, name.topic, name.type});
-  stream.stored.description.schema = stream.type.definition();
 
-  const ByteView first = payload.value_or(ByteView());
   const bool may_be_jpeg = options_.jpeg_color && stream.type.is_image();
   stream.codec = settings.codec;
   if (!stream.codec && may_be_jpeg && stream.type.picture(first).value_or(msg::Image{}).is_color())
@@ -139,11 +159,14 @@ void Catalog::choose_class(Stream& stream, const std::string& wanted) {
                   stored.name, os::printable(stored.codec)));
 }
 
-std::string Catalog::choose_name(shm::TopicName name) {
+/// `source` is what the name is made of, unless the settings give one.
+std::string Catalog::choose_name(const store::Stream& stream, std::string_view source) {
+  const shm::TopicName name{stream.topic, stream.type};
+  const std::string version = msg::type_version(stream.type, stream.description);
   for (const auto& [key, settings] : options_.streams) {
     if (settings.topic.empty() || !names_topic(settings.topic, name)) continue;
     const auto refused = refused_names_.find(key);
-    std::string given = earlier_.names.assign(name.topic, name.type, refused == refused_names_.end() ? key : "");
+    std::string given = earlier_.names.assign(source, name.type, refused == refused_names_.end() ? key : "", version);
     if (given == key) return given;
     overrule(fmt::format(
         "{}: {}", given,
@@ -152,11 +175,18 @@ std::string Catalog::choose_name(shm::TopicName name) {
             : fmt::format("it cannot be called '{}', because a stream of another type has that name", key)));
     return given;
   }
-  std::string given = earlier_.names.assign(name.topic, name.type);
-  if (const std::string plain = store::plain_stream_name(name.topic);
+  std::string given = earlier_.names.assign(source, name.type, {}, version);
+  if (const std::string plain = store::plain_stream_name(source);
       given != plain && !earlier_.continued.contains(given)) {
-    notes_.push_back(fmt::format(
-        "{}: the name {} is taken by another stream or table; name this stream in the settings", given, plain));
+    const auto other = earlier_.continued.find(plain);
+    const bool is_other_version =
+        other != earlier_.continued.end() && other->second.topic == stream.topic && other->second.type == stream.type;
+    notes_.push_back(
+        is_other_version
+            ? fmt::format("{}: this is a new stream, because the file's stream {} has another definition of {}", given,
+                          plain, os::printable(stream.type))
+            : fmt::format("{}: the name {} is taken by another stream or table; name this stream in the settings",
+                          given, plain));
   }
   return given;
 }

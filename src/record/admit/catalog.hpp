@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "msg/schema/type_book.hpp"
 #include "os/wait/mutex.hpp"
 #include "record/admit/stream.hpp"
 #include "record/health/wishes.hpp"
@@ -25,7 +26,7 @@ inline constexpr std::size_t streams_max = 1024;
 class Catalog {
  public:
   /// `options`, which were checked, and `log` must outlive it. Nothing is logged yet.
-  Catalog(const RecorderOptions& options, msg::Schemas schemas, store::ExistingFile earlier, Log& log);
+  Catalog(const RecorderOptions& options, msg::TypeBook types, store::ExistingFile earlier, Log& log);
 
   struct Found {
     const Stream* stream = nullptr;    ///< Null once there are `streams_max`.
@@ -33,6 +34,14 @@ class Catalog {
   };
   /// The stream, made on first sight with a codec that suits `payload`. A loss has none.
   [[nodiscard]] Found find(shm::TopicName name, std::optional<ByteView> payload);
+  /// What a file that is imported says of one of its streams.
+  struct Given {
+    std::string name;  ///< Unique in that file, where one topic and type may have several definitions.
+    msg::Description description;
+    bool store = true;  ///< As in StreamOptions.
+  };
+  /// A further stream, whatever there is of its topic. Null once there are `streams_max`.
+  [[nodiscard]] const Stream* add(shm::TopicName name, std::optional<ByteView> payload, const Given& given);
   enum class Moment { start, close };
   /// The declared streams that the file can have by now. At the close that is all of them.
   [[nodiscard]] std::vector<const store::Stream*> declare(Moment moment);
@@ -50,8 +59,10 @@ class Catalog {
   using Notes = std::vector<std::string>;
 
   [[nodiscard]] const Stream* known(shm::TopicName name) const REEL_REQUIRES(mutex_);
-  [[nodiscard]] Stream describe(shm::TopicName name, std::optional<ByteView> payload) REEL_REQUIRES(mutex_);
-  [[nodiscard]] std::string choose_name(shm::TopicName name) REEL_REQUIRES(mutex_);
+  [[nodiscard]] Stream describe(shm::TopicName name, std::optional<ByteView> payload, const Given& given)
+      REEL_REQUIRES(mutex_);
+  [[nodiscard]] std::string choose_name(const store::Stream& stream, std::string_view source) REEL_REQUIRES(mutex_);
+  void announce(const Stream& stream, const Notes& notes);
   [[nodiscard]] StreamOptions gather_settings(Stream& stream) REEL_REQUIRES(mutex_);
   [[nodiscard]] bool continue_earlier(Stream& stream, const StreamOptions& settings) REEL_REQUIRES(mutex_);
   [[nodiscard]] bool has_appeared(const std::string& key, const StreamOptions& settings) const REEL_REQUIRES(mutex_);
@@ -61,9 +72,9 @@ class Catalog {
   void overrule(std::string sentence) REEL_REQUIRES(mutex_);
 
   const RecorderOptions& options_;
-  const msg::Schemas schemas_;
   Log& log_;
   os::Mutex mutex_;
+  msg::TypeBook types_ REEL_GUARDED_BY(mutex_);
   store::ExistingFile earlier_ REEL_GUARDED_BY(mutex_);
   std::map<std::string_view, std::string> refused_names_
       REEL_GUARDED_BY(mutex_);  ///< With the reason, which lies in the file.

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "msg/schema/type_files.hpp"
 #include "os/units.hpp"
 
 namespace reel::record {
@@ -22,7 +21,7 @@ Importer::Importer(RecorderOptions options)
     : options_(std::move(options)),
       log_(options_.on_log),
       part_(create(options_.output), 0, {}),
-      catalog_(options_, msg::load_types(options_.types), {}, log_),
+      catalog_(options_, msg::TypeBook(options_.types), {}, log_),
       pose_resolver_(options_.tf, log_),
       arena_(batch_bytes) {}
 
