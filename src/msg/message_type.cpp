@@ -2,9 +2,12 @@
 
 #include "msg/message_type.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cassert>
+#include <utility>
 
+#include "msg/cdr/encoding.hpp"
 #include "msg/lcm/encoding.hpp"
 
 namespace reel::msg {
@@ -12,48 +15,88 @@ namespace {
 
 /// A type has the first that spells its name.
 constexpr std::array encodings{
+    &cdr_encoding,
     &lcm_encoding,
 };
 
-const Encoding* encoding_of(std::string_view type) {
-  for (const auto encoding : encodings) {
-    if (encoding().spells(type)) return &encoding();
+/// The one called `word`, or without a word the one that spells `type`. Null if it is foreign, or for untyped bytes.
+const Encoding* encoding_of(std::string_view type, std::string_view word = {}) {
+  for (const auto get : encodings) {
+    const Encoding& encoding = get();
+    if (word.empty() ? encoding.spells(type) : encoding.name() == word) return &encoding;
   }
   return nullptr;
 }
 
-const Type* standard_schema(std::string_view type) {
-  const Encoding* encoding = encoding_of(type);
+std::vector<const Type*> only(const Type* schema) {
+  return schema != nullptr ? std::vector{schema} : std::vector<const Type*>();
+}
+
+const Type* standard_schema(std::string_view type, const Encoding* encoding) {
   return encoding != nullptr ? encoding->standard_types().find(type) : nullptr;
+}
+
+/// Whether the same bytes hold both, whatever their names, bounds and signs. Definitions written by hand vary in those.
+bool lies_alike(const Type& one, const Type& other) {
+  const auto is_real = [](const Field& field) { return field.kind == Kind::float32 || field.kind == Kind::float64; };
+  const auto count = [](const Dimension& dimension) { return dimension.is_fixed() ? dimension.size : 0; };
+  return std::ranges::equal(one.fields, other.fields, [&](const Field& a, const Field& b) {
+    if (!std::ranges::equal(a.dimensions, b.dimensions, {}, count, count)) return false;
+    if (a.type != nullptr && b.type != nullptr) return lies_alike(*a.type, *b.type);
+    if (a.kind >= Kind::string || b.kind >= Kind::string) return a.kind == b.kind;
+    return element_size(a) == element_size(b) && is_real(a) == is_real(b);
+  });
 }
 
 }  // namespace
 
-MessageType::MessageType(std::string_view name, std::string_view /*encoding*/)
-    : MessageType(name, standard_schema(name)) {}
+MessageType::MessageType(std::string_view name, std::string_view encoding)
+    : MessageType(name, encoding, only(standard_schema(name, encoding_of(name, encoding))), "") {}
 
 MessageType::MessageType(std::string_view name, const Type* schema)
+    : MessageType(name, schema != nullptr ? schema->encoding->name() : "", only(schema), "") {}
+
+MessageType::MessageType(std::string_view name, std::string_view encoding, std::vector<const Type*> versions,
+                         std::string notice)
     : name_(name),
-      encoding_(schema != nullptr ? schema->encoding : encoding_of(name)),
-      schema_(schema),
-      standard_(standard_schema(name)),
-      role_(encoding_ != nullptr ? encoding_->role_of(name) : Role::none),
-      pose_path_(find_pose()) {
-  if (schema != nullptr) versions_ = {schema};
+      encoding_(encoding_of(name, encoding)),
+      foreign_(encoding_ == nullptr ? encoding : ""),
+      versions_(std::move(versions)),
+      notice_(std::move(notice)),
+      schema_(versions_.empty() ? nullptr : versions_.front()),
+      standard_(standard_schema(name, encoding_)) {
+  if (name.empty() && !is_ros()) encoding_ = nullptr;  // LCM carries any bytes.
+  // Without a fingerprint, nothing would keep the standard schema from misreading a message of another.
+  if (is_ros() && standard_ != nullptr && (schema_ == nullptr || !lies_alike(*schema_, *standard_)))
+    standard_ = nullptr;
+  // A command is one in any encoding, and whether or not it can be read.
+  const Encoding* speller = encoding_of(name);
+  role_ = speller != nullptr ? speller->role_of(name) : Role::none;
+  if (standard_ == nullptr && !is_command() && !may_be_command()) role_ = Role::none;
+  pose_path_ = find_pose();
 }
 
-bool MessageType::is_ros() const noexcept { return encoding() == "cdr"; }
+bool MessageType::is_ros() const noexcept { return encoding_ == &cdr_encoding(); }
 
 const Type* MessageType::pick_version(ByteView message) const noexcept {
+  const Type* opens = nullptr;  // A message that is cut short is still read as far as it goes.
   for (const Type* version : versions_) {
-    if (Value::of(*version, message).bytes()) return version;
+    const Value value = Value::of(*version, message);
+    if (value.bytes()) return version;
+    if (value && opens == nullptr) opens = version;
   }
-  return schema_;
+  return opens != nullptr ? opens : schema_;
 }
 
 Description MessageType::describe(Description given) const {
   if (given.encoding.empty()) given.encoding = encoding();
-  if (given.schema.empty()) given.schema = definition();
+  // A definition in doubt would pass for the stream's own, and could never be put right with --types.
+  if (schema_ == nullptr || !notice_.empty()) return given;
+  if (given.schema.empty()) {
+    given.schema = definition();
+    if (given.schema_language != "ros2msg") given.schema_language.clear();
+  }
+  if (given.type_hash.empty()) given.type_hash = schema_->hash;
   return given;
 }
 

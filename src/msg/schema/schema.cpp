@@ -4,10 +4,14 @@
 #include <array>
 #include <bit>
 #include <set>
+#include <tuple>
 
 #include <fmt/format.h>
 
+#include "msg/cdr/types/msg_parser.hpp"
+#include "msg/cdr/types/type_hash.hpp"
 #include "msg/lcm/encoding.hpp"
+#include "msg/schema/linking.hpp"
 #include "os/error.hpp"
 
 namespace reel::msg {
@@ -17,6 +21,8 @@ using Types = std::map<std::string, Type, std::less<>>;
 
 /// Types that contain each other are hashed once for each path among them, which can be exponentially many.
 constexpr std::size_t recursive_visits_max = 100'000;
+
+bool is_lcm(const Type& type) { return type.encoding == &lcm_encoding(); }
 
 /// The part of lcm-gen's fingerprint that leaves out nested structs.
 std::uint64_t own_hash(const Type& type) {
@@ -66,7 +72,16 @@ class Linker {
       type.fixed_size.reset();
       own_hashes_[&type] = own_hash(type);
     }
-    for (auto& [name, type] : types_) type.fingerprint = visit(type).hash;
+    std::vector<Type*> of_ros2;
+    for (auto& [name, type] : types_) {
+      const std::uint64_t hash = visit(type).hash;
+      if (is_lcm(type)) {
+        type.fingerprint = hash;
+      } else {
+        of_ros2.push_back(&type);
+      }
+    }
+    set_type_hashes(of_ros2);
   }
 
  private:
@@ -77,7 +92,11 @@ class Linker {
   };
 
   Shape visit(Type& type) {
-    if (std::ranges::count(path_, &type) != 0) return {.recursive = true};
+    if (std::ranges::count(path_, &type) != 0) {
+      if (is_lcm(type)) return {.recursive = true};
+      throw Error(Errc::invalid_argument,
+                  fmt::format("type {} contains itself, which ROS 2 does not allow; refer by an index", type.name));
+    }
     const auto known = shapes_.find(&type);
     if (path_.size() + (known != shapes_.end() ? known->second.depth : 1) > nesting_max) {
       fail_limit(fmt::format("nests structs more than {} deep", nesting_max));
@@ -99,7 +118,7 @@ class Linker {
 
     shape.hash = std::rotl(shape.hash, 1);
     if (!shape.recursive) {
-      type.fixed_size = fixed_size_of(type);
+      if (is_lcm(type)) type.fixed_size = fixed_size_of(type);
       shapes_.emplace(&type, shape);
     }
     return shape;
@@ -135,35 +154,71 @@ std::string SchemaText::place_of(std::size_t offset) const {
   return fmt::format("{}:{}", os::printable(origin), 1 + std::ranges::count(text.substr(0, offset), '\n'));
 }
 
+bool has_same_fields(const Type& one, const Type& other) {
+  return std::ranges::equal(one.fields, other.fields, [](const Field& a, const Field& b) {
+    return std::tie(a.name, a.type_name, a.string_bound) == std::tie(b.name, b.type_name, b.string_bound) &&
+           std::ranges::equal(a.dimensions, b.dimensions, {}, &Dimension::text, &Dimension::text);
+  });
+}
+
+Error unknown_type_error(const SchemaText* file, const Type& type, const Field& field) {
+  return {Errc::invalid_argument,
+          fmt::format("{}field `{}` of {} has the unknown type {}; add the {} file that declares it",
+                      file != nullptr ? file->place_of(field.offset) + ": " : "", field.name, type.name,
+                      field.type_name, is_lcm(type) ? ".lcm" : ".msg")};
+}
+
 void Schemas::add(std::span<const SchemaText> files) {
-  auto types = std::make_shared<Types>();
-  std::vector<std::pair<const SchemaText*, const Type*>> added;
+  std::vector<Type> parsed;
+  std::vector<const SchemaText*> origins;
+  std::map<std::string, std::size_t, std::less<>> places;
   for (const SchemaText& file : files) {
-    for (const Type& type : parse_structs(file)) {
-      const auto [first, is_new] = types->try_emplace(type.name, type);
-      if (is_new) added.emplace_back(&file, &first->second);
-      if (is_new || declaration(first->second) == declaration(type)) continue;
-      throw Error(Errc::invalid_argument, fmt::format("{}: {} is declared twice, with different fields; remove one",
-                                                      os::printable(file.origin), type.name));
+    for (Type& type : file.ros2_type.empty() ? parse_structs(file) : parse_ros2(file)) {
+      const auto [first, is_new] = places.try_emplace(type.name, parsed.size());
+      if (is_new) {
+        parsed.push_back(std::move(type));
+        origins.push_back(&file);
+      } else if (!has_same_fields(parsed[first->second], type)) {
+        throw Error(Errc::invalid_argument, fmt::format("{}: {} is declared twice, with different fields; remove one",
+                                                        os::printable(file.origin), type.name));
+      }
     }
+  }
+  for (std::size_t i = 0; i < parsed.size(); ++i) {
+    for (const Field& field : parsed[i].fields) {
+      if (field.kind == Kind::structure && !places.contains(field.type_name) && find(field.type_name) == nullptr) {
+        throw unknown_type_error(origins[i], parsed[i], field);
+      }
+    }
+  }
+  add(std::move(parsed));
+}
+
+void Schemas::add(std::vector<Type> parsed) {
+  auto types = std::make_shared<Types>();
+  for (Type& type : parsed) {
+    std::string name = type.name;
+    types->emplace(std::move(name), std::move(type));
   }
   if (types_) types->insert(types_->begin(), types_->end());
-  for (const auto& [file, type] : added) {
-    for (const Field& field : type->fields) {
-      if (field.kind != Kind::structure || types->contains(field.type_name)) continue;
-      throw Error(Errc::invalid_argument,
-                  fmt::format("{}: field `{}` of {} has the unknown type {}; add the .lcm file that declares it",
-                              file->place_of(field.offset), field.name, type->name, field.type_name));
-    }
-  }
   Linker(*types).link();
   types_ = std::move(types);
 }
 
 const Type* Schemas::find(std::string_view name) const {
   if (!types_) return nullptr;
-  const auto found = types_->find(name);
+  auto found = types_->find(name);
+  if (found == types_->end()) {
+    if (const std::optional<Ros2Name> parts = Ros2Name::of(name)) found = types_->find(parts->full());
+  }
   return found != types_->end() ? &found->second : nullptr;
+}
+
+std::vector<const Type*> Schemas::all() const {
+  std::vector<const Type*> listed;
+  if (!types_) return listed;
+  for (const auto& [name, type] : *types_) listed.push_back(&type);
+  return listed;
 }
 
 std::optional<std::size_t> element_size(const Field& field) noexcept {

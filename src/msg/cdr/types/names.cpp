@@ -1,0 +1,102 @@
+// How ROS 2 names and spells its types.
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "msg/cdr/types/msg_parser.hpp"
+
+namespace reel::msg {
+namespace {
+
+Field field_of(std::string name, std::string type_name, bool at_most_one = false) {
+  Field field{.name = std::move(name), .kind = ros2_kind(type_name), .type_name = std::move(type_name)};
+  if (at_most_one) field.dimensions.push_back({.text = "<=1", .size = 1, .is_sequence = true});
+  return field;
+}
+
+Type type_of(std::string name, std::vector<Field> fields) {
+  Type type{.name = std::move(name), .fields = std::move(fields)};
+  for (const Field& field : type.fields) type.text += fmt::format("{} {}\n", ros2_spelling(field), field.name);
+  return type;
+}
+
+Type event_of(const std::string& service) {
+  return type_of(service + "_Event",
+                 {field_of("info", "service_msgs/msg/ServiceEventInfo"),
+                  field_of("request", service + "_Request", true), field_of("response", service + "_Response", true)});
+}
+
+}  // namespace
+
+bool is_identifier(std::string_view word) noexcept {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto is_part = [&](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || is_digit(c);
+  };
+  return !word.empty() && word.size() <= ros2_name_bytes_max && !is_digit(word[0]) &&
+         std::ranges::all_of(word, is_part);
+}
+
+std::optional<Ros2Name> Ros2Name::of(std::string_view text) {
+  const std::size_t first = text.find('/');
+  const std::size_t last = text.rfind('/');
+  if (first == std::string_view::npos) return std::nullopt;
+  const std::string_view package = text.substr(0, first);
+  const std::string_view folder = first == last ? "msg" : text.substr(first + 1, last - first - 1);
+  const std::string_view type = text.substr(last + 1);
+  if (!is_identifier(package) || !is_identifier(folder) || !is_identifier(type)) return std::nullopt;
+  return Ros2Name{std::string(package), std::string(folder), std::string(type)};
+}
+
+std::string Ros2Name::full() const { return package + '/' + folder + '/' + type; }
+std::string Ros2Name::brief() const { return folder == "msg" ? package + '/' + type : full(); }
+
+Ros2Name Ros2Name::interface() const {
+  Ros2Name whole = *this;
+  const auto strip = [&whole](std::initializer_list<std::string_view> suffixes) {
+    const auto* found = std::ranges::find_if(suffixes, [&](auto suffix) { return whole.type.ends_with(suffix); });
+    if (found != suffixes.end()) whole.type.resize(whole.type.size() - found->size());
+  };
+  if (folder != "msg") strip({"_Request", "_Response", "_Event"});
+  if (folder == "action") strip({"_Goal", "_Result", "_Feedback", "_FeedbackMessage", "_SendGoal", "_GetResult"});
+  return whole;
+}
+
+Kind ros2_kind(std::string_view type_name) noexcept {
+  // In the order of Kind.
+  constexpr std::array<std::string_view, 13> names{"int8",  "int16",  "int32",  "int64",  "float32", "float64", "bool",
+                                                   "uint8", "uint16", "uint32", "uint64", "string",  "wstring"};
+  if (type_name == "byte" || type_name == "char") return Kind::byte;
+  return static_cast<Kind>(std::ranges::find(names, type_name) - names.begin());
+}
+
+std::string ros2_spelling(const Field& field) {
+  const std::optional<Ros2Name> name = Ros2Name::of(field.type_name);
+  std::string text = name ? name->brief() : field.type_name == idl_char ? "char" : field.type_name;
+  if (field.string_bound > 0) text += fmt::format("<={}", field.string_bound);
+  for (const Dimension& dimension : field.dimensions) {
+    text += dimension.size == 0 ? "[]" : fmt::format("[{}{}]", dimension.is_sequence ? "<=" : "", dimension.size);
+  }
+  return text;
+}
+
+std::vector<Type> derived_types(const Ros2Name& interface) {
+  const std::string name = interface.full();
+  if (interface.folder != "action") return {event_of(name)};
+  const Field id = field_of("goal_id", "unique_identifier_msgs/msg/UUID");
+  return {
+      type_of(name + "_FeedbackMessage", {id, field_of("feedback", name + "_Feedback")}),
+      type_of(name + "_SendGoal_Request", {id, field_of("goal", name + "_Goal")}),
+      type_of(name + "_SendGoal_Response",
+              {field_of("accepted", "bool"), field_of("stamp", "builtin_interfaces/msg/Time")}),
+      event_of(name + "_SendGoal"),
+      type_of(name + "_GetResult_Request", {id}),
+      type_of(name + "_GetResult_Response", {field_of("status", "int8"), field_of("result", name + "_Result")}),
+      event_of(name + "_GetResult"),
+  };
+}
+
+}  // namespace reel::msg
