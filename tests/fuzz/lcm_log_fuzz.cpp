@@ -21,18 +21,25 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const ByteView input = fuzz::view(data, size);
   const os::Fd file(::memfd_create("log", MFD_CLOEXEC));
   os::write_at(file.get(), input, 0);
-  formats::LcmLogReader reader("/proc/self/fd/" + std::to_string(file.get()));
-  std::uint64_t end = 0;
+  const std::string path = "/proc/self/fd/" + std::to_string(file.get());
   try {
-    while (const std::optional<formats::LcmEvent> event = reader.next()) {
-      fuzz::require(event->offset > end && event->offset + event->size <= size, "events follow each other in the file");
+    formats::LcmLogReader reader(path);
+    std::uint64_t end = 0;
+    std::uint64_t events = 0;
+    bool has_gaps = false;
+    for (; const std::optional<formats::LcmEvent> event = reader.next(); ++events) {
+      fuzz::require(event->start >= end && event->offset + event->size <= size, "events follow each other in the file");
+      has_gaps = has_gaps || event->start > end;
       end = event->offset + event->size;
       fuzz::require(std::ranges::equal(reader.read(*event), input.subspan(event->offset, event->size)),
                     "a payload is read as it lies");
     }
-    fuzz::require(end == size, "a sound log is read to its end");
+    const auto log = formats::open_lcm_log(path, {});
+    fuzz::require(log->contents().damage.empty() == (!has_gaps && end == size), "just what is left unread is damaged");
+    for (const auto walk = log->walk({}); walk->next() != nullptr;) --events;
+    fuzz::require(events == 0, "a walk gives every event");
   } catch (const Error& error) {
-    fuzz::require(error.code() == Errc::damaged && end < size, "only what is left unread is damaged");
+    fuzz::require(error.code() == Errc::damaged, "a file without an event is damaged");
   }
   return 0;
 }

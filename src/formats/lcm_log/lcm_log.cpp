@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <cassert>
+#include <system_error>
+#include <utility>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -14,6 +16,7 @@
 
 #include "msg/lcm/wire.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 
 namespace reel::formats {
 namespace {
@@ -25,6 +28,14 @@ constexpr std::size_t payload_length_at = 24;
 constexpr std::size_t header_bytes = 28;
 /// LCM sends at most 63. The margin is for logs that other tools wrote.
 constexpr std::size_t channel_bytes_max = 999;
+constexpr std::size_t window_bytes = 8192;
+constexpr std::size_t sector_bytes = 512;
+
+/// Also if `bytes` ends within it.
+bool could_be_magic(ByteView bytes) {
+  const std::size_t size = std::min(bytes.size(), magic.size());
+  return std::ranges::equal(bytes.first(size), std::span(magic).first(size));
+}
 
 }  // namespace
 
@@ -48,35 +59,83 @@ LcmLogReader::LcmLogReader(const std::filesystem::path& path)
     throw Error(Errc::invalid_argument, name_ + " is not a regular file; name a log that lcm-logger wrote");
   }
   size_ = static_cast<std::uint64_t>(status.st_size);
+  if (!could_be_magic(look(0, magic.size()))) {
+    throw Error(Errc::damaged,
+                name_ + " is not an LCM log, a bag or a recording; name a file that reel, rosbag2 or lcm-logger wrote");
+  }
 }
 
-std::optional<LcmEvent> LcmLogReader::next() {
-  if (offset_ == size_) return std::nullopt;
-  std::array<std::byte, header_bytes + channel_bytes_max> head{};
-  const std::size_t wanted = std::min<std::uint64_t>(head.size(), size_ - offset_);
-  const std::size_t got = os::read_at(fd_->get(), std::span(head).first(wanted), offset_);
-
-  if (!std::equal(magic.begin(), magic.begin() + std::min(got, magic.size()), head.begin())) {
-    if (offset_ == 0)
-      throw Error(Errc::damaged, name_ + " is not an LCM log; name a recording, or a file that lcm-logger wrote");
-    fail("is damaged");
+/// At least `bytes` from `offset`, or all that the file has.
+ByteView LcmLogReader::look(std::uint64_t offset, std::size_t bytes) {
+  bytes = std::min<std::uint64_t>(bytes, size_ - offset);
+  if (offset < window_offset_ || offset + bytes > window_offset_ + window_.size()) {
+    window_.resize(std::min<std::uint64_t>(window_bytes, size_ - offset));
+    window_offset_ = offset;
+    read({.size = window_.size(), .offset = offset}, window_);
   }
-  if (got < header_bytes) fail("is cut short");
-  const std::size_t channel_bytes = msg::load_big_endian<std::uint32_t>(&head[channel_length_at]);
-  const auto payload_bytes = msg::load_big_endian<std::int32_t>(&head[payload_length_at]);
-  if (channel_bytes == 0 || channel_bytes > channel_bytes_max || payload_bytes < 0) fail("is damaged");
+  return ByteView(window_).subspan(offset - window_offset_);
+}
 
-  LcmEvent event{.time_us = msg::load_big_endian<std::int64_t>(&head[time_at]),
-                 .channel = {reinterpret_cast<const char*>(&head[header_bytes]), channel_bytes},
-                 .size = static_cast<std::size_t>(payload_bytes),
-                 .offset = offset_ + header_bytes + channel_bytes};
-  if (got < header_bytes + channel_bytes || event.offset + event.size > size_) fail("is cut short");
-  offset_ = event.offset + event.size;
-  ++events_;
+std::optional<LcmEvent> LcmLogReader::event_at(std::uint64_t start) {
+  const ByteView head = look(start, header_bytes + channel_bytes_max);
+  if (head.size() < header_bytes || !could_be_magic(head)) return std::nullopt;
+  const std::size_t channel_bytes = msg::load_big_endian<std::uint32_t>(&head[channel_length_at]);
+  const std::size_t size = msg::load_big_endian<std::uint32_t>(&head[payload_length_at]);
+  const std::uint64_t offset = start + header_bytes + channel_bytes;
+  if (channel_bytes == 0 || channel_bytes > channel_bytes_max || size > INT32_MAX || offset + size > size_) {
+    return std::nullopt;
+  }
+  const std::string_view channel = os::text_of(head.subspan(header_bytes, channel_bytes));
+  if (channel.find('\0') != std::string_view::npos) return std::nullopt;  // LCM's names are C strings.
+  return LcmEvent{.time_us = msg::load_big_endian<std::int64_t>(&head[time_at]),
+                  .channel = std::string(channel),
+                  .size = size,
+                  .offset = offset,
+                  .start = start};
+}
+
+/// The first that starts at `from` or later, and before `to`.
+std::optional<LcmEvent> LcmLogReader::find_event(std::uint64_t from, std::uint64_t to, const std::stop_token& stop) {
+  while (from < to && !stop.stop_requested()) {
+    const ByteView bytes = look(from, 1);
+    const std::size_t found = std::min(os::text_of(bytes).find(static_cast<char>(magic[0])), bytes.size());
+    from += found;
+    if (found == bytes.size() || from >= to) continue;
+    if (std::optional<LcmEvent> event = event_at(from++)) return event;
+  }
+  return std::nullopt;
+}
+
+/// After a power cut, the sectors that were not written read as zeros.
+bool LcmLogReader::ends_in_wiped_sector(const LcmEvent& event) {
+  const std::uint64_t end = event.offset + event.size;
+  const std::uint64_t sector = (end - 1) / sector_bytes * sector_bytes;
+  const ByteView bytes = look(sector, sector_bytes + magic.size());
+  return std::ranges::all_of(bytes.first(std::min<std::size_t>(bytes.size(), end - sector + magic.size())),
+                             [](std::byte byte) { return byte == std::byte{0}; });
+}
+
+// A log has no checksums. An event counts as whole if another follows it, or else if nothing shows that the damage
+// began within it.
+std::optional<LcmEvent> LcmLogReader::next(const std::stop_token& stop) {
+  std::optional<LcmEvent> event = find_event(offset_, size_, stop);
+  while (event) {
+    const std::uint64_t end = event->offset + event->size;
+    if (could_be_magic(look(end, magic.size()))) break;
+    if (std::optional<LcmEvent> within = find_event(event->start + 1, end, stop)) {
+      event = std::move(within);  // A logger went on after a torn event.
+    } else if (ends_in_wiped_sector(*event)) {
+      event = find_event(end, size_, stop);
+    } else {
+      break;
+    }
+  }
+  if (stop.stop_requested()) return std::nullopt;
+  offset_ = event ? event->offset + event->size : size_;
   return event;
 }
 
-void LcmLogReader::rewind() noexcept { offset_ = events_ = 0; }
+void LcmLogReader::rewind() noexcept { offset_ = 0; }
 
 void LcmLogReader::read(const LcmEvent& event, std::span<std::byte> into) const {
   assert(into.size() >= event.size);
@@ -91,9 +150,12 @@ Bytes LcmLogReader::read(const LcmEvent& event) const {
   return payload;
 }
 
-void LcmLogReader::fail(std::string_view problem) const {
-  throw Error(Errc::damaged, fmt::format("{} {} after {} good event{}; to keep the good part, copy its first {} bytes",
-                                         name_, problem, events_, events_ == 1 ? "" : "s", offset_));
+bool is_lcm_log(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  std::array<std::byte, magic.size()> start{};
+  const os::Fd file = os::Fd::try_open(path, O_RDONLY);
+  return file && os::read_at(file.get(), start, 0) == start.size() && start == magic;
 }
 
 }  // namespace reel::formats

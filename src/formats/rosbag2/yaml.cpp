@@ -10,15 +10,29 @@
 #include "os/units.hpp"
 
 namespace reel::formats {
+namespace {
+
+/// YAML forbids the tabs that an editor may indent with.
+std::string indented_by_spaces(std::string_view text) {
+  std::string result;
+  bool in_indent = true;
+  for (const char c : text) {
+    in_indent = c == '\n' || (in_indent && (c == ' ' || c == '\t'));
+    result.append(in_indent && c == '\t' ? 4 : 1, in_indent && c == '\t' ? ' ' : c);
+  }
+  return result;
+}
+
+}  // namespace
 
 // By events, since libyaml's loader has no limit on nesting, and takes quadratic time for it.
 std::string visit_yaml(std::string_view text, const std::function<void(YamlPath, std::string_view)>& visit) {
   if (text.size() > yaml_bytes_max) return "it is larger than " + os::format_size(yaml_bytes_max);
-  if (text.empty()) return "";
+  const std::string input = indented_by_spaces(text);
   yaml_parser_t parser;
   if (yaml_parser_initialize(&parser) == 0) throw std::bad_alloc();
   const std::unique_ptr<yaml_parser_t, decltype(&yaml_parser_delete)> parser_owner(&parser, yaml_parser_delete);
-  yaml_parser_set_input_string(&parser, reinterpret_cast<const unsigned char*>(text.data()), text.size());
+  yaml_parser_set_input_string(&parser, reinterpret_cast<const unsigned char*>(input.data()), input.size());
 
   enum class Awaits { item, key, value };
   std::vector<Awaits> levels;

@@ -1,0 +1,369 @@
+#include "formats/rosbag2/bag.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <random>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "formats/logs.hpp"
+#include "formats/rosbag2/qos.hpp"
+#include "support/db3.hpp"
+
+namespace reel::test {
+namespace {
+
+namespace fs = std::filesystem;
+using formats::open_bag_folder;
+using formats::open_db3;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::Pair;
+using Counters = std::vector<std::uint64_t>;
+
+constexpr std::int64_t second = 1'000'000'000;
+constexpr std::size_t page = 512;
+constexpr const char* small_pages = "PRAGMA page_size = 512; PRAGMA journal_mode = MEMORY";
+
+fs::path db3() { return scratch() / "a.db3"; }
+
+Counters range(std::uint64_t from, std::uint64_t to) {
+  Counters all(to - from);
+  std::iota(all.begin(), all.end(), from);
+  return all;
+}
+
+/// Message `n` of topic 1 arrives at second `n + 1`.
+void add(const Db3Writer& bag, const Counters& numbers, std::size_t size = 8) {
+  for (const std::uint64_t n : numbers) bag.message(1, static_cast<std::int64_t>(n + 1) * second, counted(n, size));
+}
+
+void write_bag(const fs::path& path, const Counters& numbers, std::size_t size = 8) {
+  const Db3Writer bag(path, 2, small_pages);
+  bag.topic("/a", "p/msg/A");
+  bag.sql("BEGIN");
+  add(bag, numbers, size);
+  bag.sql("COMMIT");
+}
+
+/// Where message `n` starts, if that is in one piece.
+std::size_t place_of(ByteView file, std::uint64_t n) { return text(file).find(text(counted(n, 24))); }
+
+void wipe(const fs::path& path, std::size_t first_page, std::size_t pages = 1) {
+  Bytes file = read_file(path);
+  std::ranges::fill(std::span(file).subspan(first_page * page, pages * page), std::byte{0});
+  write_file(path, file);
+}
+
+std::map<fs::path, Bytes> files_in_scratch() {
+  std::map<fs::path, Bytes> files;
+  for (const auto& entry : fs::directory_iterator(scratch())) files[entry] = read_file(entry);
+  return files;
+}
+
+void write_metadata(const std::string& body) {
+  write_file(scratch() / "metadata.yaml", bytes("rosbag2_bagfile_information:\n  version: 9\n" + body));
+}
+
+TEST(Qos, TellsALatchedTopicInNumbersAndInWords) {
+  EXPECT_TRUE(formats::is_transient_local(formats::latched_qos()));
+  EXPECT_TRUE(formats::is_transient_local("- durability: volatile\n- {depth: 1, durability: transient_local}"));
+  for (const char* other :
+       {"", "[]", "- reliability: 1\n  durability: 2", "- {a: {durability: 1}}", "- a: [durability"}) {
+    EXPECT_FALSE(formats::is_transient_local(other)) << other;
+  }
+  EXPECT_FALSE(formats::is_transient_local(std::string(1 << 20, '[')));
+}
+
+TEST(Db3, ReadsEveryVersionOfTheSchema) {
+  for (int version = 1; version <= 4; ++version) {
+    fs::remove(db3());
+    const Db3Writer bag(db3(), version);
+    bag.topic("/map", "p/msg/A", formats::latched_qos(), "RIHS01_ab");
+    bag.topic("/add/_service_event", "p/srv/Add_Event");
+    bag.topic("/quiet", "p/msg/Unknown");
+    if (version >= 3) bag.sql("INSERT INTO metadata VALUES (1, 9, 'custom_data: {site: yard}')");
+    const std::string long_text(9000, '#');
+    if (version == 4) {
+      bag.definition("p/msg/A", "ros2msg", long_text);
+      bag.definition("p/srv/Add", "ros2idl", "module p {};");
+      bag.definition("p/msg/Unknown", "unknown", "");
+    }
+    bag.message(1, 1'700'000'000'123'456'789, counted(0, 20));
+    bag.message(2, 1'700'000'001'000'000'000, {});
+
+    EXPECT_TRUE(formats::is_db3(db3()));
+    const auto log = open_db3(db3(), {});
+    const auto& channels = log->contents().channels;
+    ASSERT_EQ(channels.size(), 3);
+    EXPECT_EQ(std::tie(channels[0].topic, channels[0].type, channels[0].messages, channels[0].bytes),
+              std::tuple("/map", "p/msg/A", 1U, 20U));
+    EXPECT_EQ(channels[0].latched, version >= 2);
+    msg::Description wanted{.encoding = "cdr"};
+    if (version == 4) wanted = {"cdr", long_text, "ros2msg", {}, "RIHS01_ab"};
+    if (version >= 2) wanted.qos = formats::latched_qos();
+    EXPECT_EQ(channels[0].description, wanted);
+    EXPECT_EQ(channels[1].description.schema_language, version == 4 ? "ros2idl" : "");
+    EXPECT_EQ(channels[2].description, msg::Description{.encoding = "cdr"});
+    if (version >= 3) {
+      EXPECT_THAT(log->contents().notes, ElementsAre(Pair("ros_distro", "jazzy"), Pair("site", "yard")));
+    }
+    const auto walk = log->walk({});
+    const formats::LogMessage first = *walk->next();
+    EXPECT_EQ(first.time.count(), 1'700'000'000'123'456);
+    EXPECT_EQ(first.envelope, (Envelope{1'700'000'000'123'456'789, 1'700'000'000'123'456'789, 0}));
+    EXPECT_EQ(walk->next()->channel, 1);
+    EXPECT_THAT(walk->load(), IsEmpty());
+    EXPECT_EQ(walk->next(), nullptr);
+  }
+}
+
+TEST(Db3, ReadsWhatSqliteWroteAtAnySizeOfPageAndMessage) {
+  std::mt19937 random(1);
+  for (const std::size_t page_bytes : {512, 4096, 65536}) {
+    fs::remove(db3());
+    const Db3Writer bag(db3(), 4, fmt::format("PRAGMA page_size = {}; PRAGMA auto_vacuum = 2", page_bytes));
+    bag.topic("/a", "p/msg/A");
+    bag.sql("BEGIN");
+    // First those around the largest that fits a leaf.
+    for (std::uint64_t n = 0; n < 200; ++n)
+      add(bag, {n}, n < 60 ? page_bytes - 70 + n : 8 + random() % (3 * page_bytes));
+    bag.sql("DELETE FROM messages WHERE id > 150 OR id < 3; COMMIT");
+    const auto log = open_db3(db3(), {});
+    EXPECT_EQ(counters(*log), range(2, 150));
+    EXPECT_THAT(damage_of(*log), IsEmpty());
+  }
+}
+
+TEST(Db3, GoesByTimeUnlessATopicsOwnClockGoesBack) {
+  const Db3Writer bag(db3(), 4, small_pages);
+  Counters as_written;
+  for (const std::int64_t topic : {1, 2, 3}) {
+    bag.topic(fmt::format("/t{}", topic), "p/msg/A");
+    for (std::int64_t step = 0; step < 100; ++step) {
+      as_written.push_back(static_cast<std::uint64_t>(3 * step + topic - 1));
+      bag.message(topic, 10 * step + (topic == 3 ? 1 : 0), counted(as_written.back(), 30));
+    }
+  }
+  EXPECT_EQ(counters(*open_db3(db3(), {})), range(0, 300));
+  bag.message(3, 0, counted(300));
+  as_written.push_back(300);
+  EXPECT_EQ(counters(*open_db3(db3(), {})), as_written);
+}
+
+TEST(Db3, ReadsItsWalAndTouchesNothing) {
+  {
+    const Db3Writer bag(db3(), 2, "PRAGMA journal_mode = WAL");
+    bag.topic("/a", "p/msg/A");
+    add(bag, range(0, 20), 5000);
+  }
+  fs::remove(scratch() / "a.db3-shm");
+  const auto before = files_in_scratch();
+  EXPECT_TRUE(formats::is_db3(db3()));
+  EXPECT_EQ(counters(*open_db3(db3(), {})), range(0, 20));
+  EXPECT_THAT(damage_of(*open_db3(db3(), {})), IsEmpty());
+  EXPECT_TRUE(files_in_scratch() == before);
+
+  const fs::path wal = scratch() / "a.db3-wal";
+  Bytes flipped = read_file(wal);
+  flipped[text(flipped).rfind(text(ByteView(counted(7, 5000)).last(300)))] ^= std::byte{1};
+  write_file(wal, ByteView(flipped).first(flipped.size() - 100));
+  const auto log = open_db3(db3(), {});
+  EXPECT_THAT(counters(*log), testing::AllOf(testing::IsSupersetOf(range(8, 19)), Not(testing::Contains(7))));
+  EXPECT_THAT(damage_of(*log), ElementsAre(HasSubstr("row 8 of"), HasSubstr("not finished")));
+}
+
+TEST(Db3, DoesNotHoldUpItsRecorder) {
+  for (const char* mode : {"MEMORY", "WAL"}) {
+    const fs::path path = scratch() / fmt::format("{}.db3", mode);
+    const Db3Writer bag(path, 2, fmt::format("PRAGMA journal_mode = {}", mode));
+    bag.topic("/a", "p/msg/A");
+    add(bag, range(0, 30), 500);
+    const auto log = open_db3(path, {});
+    bag.sql("PRAGMA wal_checkpoint(TRUNCATE)");
+    add(bag, range(30, 60), 500);
+    EXPECT_EQ(counters(*log), range(0, 30)) << mode;
+  }
+}
+
+TEST(Db3, ATornFileGivesEveryWholePage) {
+  write_bag(db3(), range(0, 1500), 40);  // Its tree has three levels.
+  const Bytes whole = read_file(db3());
+  std::vector<std::size_t> places;
+  const std::string all = text(whole);
+  // A page that was split keeps stale copies, so the last one counts.
+  for (const std::uint64_t n : range(0, 1500)) places.push_back(all.rfind(text(counted(n, 40))));
+  for (std::size_t size = 8 * page; size < whole.size(); size += 7 * page + 131) {
+    write_file(db3(), ByteView(whole).first(size));
+    Counters wanted = range(0, 1500);
+    std::erase_if(wanted, [&](std::uint64_t n) { return places[n] >= size / page * page; });
+    const auto log = open_db3(db3(), {});
+    EXPECT_EQ(counters(*log), wanted) << size;
+    EXPECT_EQ(log->contents().channels[0].messages, wanted.size());
+    EXPECT_THAT(damage_of(*log), testing::Contains(HasSubstr(fmt::format("is cut short at byte {}", size))));
+  }
+}
+
+TEST(Db3, NoDamagedPagePassesOrCostsMoreThanItsOwnRows) {
+  write_bag(db3(), range(0, 24), 1200);
+  const Bytes whole = read_file(db3());
+  for (std::size_t first = 2; first + 2 <= whole.size() / page; ++first) {
+    write_file(db3(), whole);
+    wipe(db3(), first, 2);
+    const auto log = open_db3(db3(), {});
+    const Counters found = counters(*log);
+    EXPECT_GE(found.size(), 24 - 4) << first;
+    EXPECT_TRUE(found.size() == 24 || !damage_of(*log).empty()) << first;
+    const std::vector<std::string> told = damage_of(*log);
+    EXPECT_EQ(counters(*log), found);
+    EXPECT_EQ(damage_of(*log), told);
+  }
+}
+
+TEST(Db3, SaysWhichRowsItSkippedAndWhen) {
+  write_bag(db3(), range(0, 20), 400);  // One to a page.
+  wipe(db3(), place_of(read_file(db3()), 10) / page, 2);
+  const auto log = open_db3(db3(), {});
+  EXPECT_THAT(counters(*log), testing::SizeIs(18));
+  ASSERT_THAT(damage_of(*log), ElementsAre(HasSubstr("rows 11 to 12 of")));
+  EXPECT_EQ(log->contents().damage[0].first_ts, 10);
+  EXPECT_EQ(log->contents().damage[0].last_ts, 13);
+}
+
+TEST(Db3, KeepsMessagesWhoseTopicIsLostButNotDeletedOnes) {
+  {
+    const Db3Writer bag(db3(), 2, std::string(small_pages) + "; PRAGMA secure_delete = OFF");
+    bag.topic("/a", "p/msg/A");
+    add(bag, range(0, 30), 400);
+    bag.sql("DELETE FROM messages WHERE id > 20");
+  }
+  wipe(db3(), 1);
+  const auto log = open_db3(db3(), {});
+  EXPECT_EQ(counters(*log), range(0, 20));
+  EXPECT_EQ(log->contents().channels.at(0).topic, "/unknown_topic_1");
+  EXPECT_THAT(damage_of(*log), ElementsAre(HasSubstr("the topics of")));
+}
+
+TEST(Db3, SalvagesATransactionThatNeverEnded) {
+  const Db3Writer bag(scratch() / "live.db3", 2, "PRAGMA page_size = 512; PRAGMA cache_size = 10");
+  bag.topic("/a", "p/msg/A");
+  add(bag, range(0, 5), 400);
+  bag.sql("BEGIN");
+  add(bag, range(5, 200), 400);
+  fs::copy_file(scratch() / "live.db3", db3());
+  const auto log = open_db3(db3(), {});
+  EXPECT_THAT(counters(*log), testing::IsSupersetOf(range(0, 150)));
+  EXPECT_THAT(damage_of(*log), Not(IsEmpty()));
+}
+
+TEST(Db3, IsToldFromOtherDatabasesByItsTables) {
+  write_bag(scratch() / "bag.db", {0});
+  EXPECT_TRUE(formats::is_db3(scratch() / "bag.db"));
+  sqlite::Database(db3(), {.access = sqlite::Access::create})
+      .execute("CREATE TABLE topics(id, ts); CREATE TABLE messages(id, ts)");
+  EXPECT_FALSE(formats::is_db3(db3()));
+  EXPECT_THAT([] { return open_db3(db3(), {}); }, FailsWith(Errc::damaged, "lacks rosbag2's tables"));
+  EXPECT_FALSE(formats::is_db3(scratch() / "absent.db3"));
+}
+
+TEST(BagFolder, JoinsItsFilesByNumberWhateverTheMetadataSays) {
+  for (const std::uint64_t n : range(0, 40)) write_bag(scratch() / fmt::format("run_{}.db3", n), {2 * n, 2 * n + 1});
+  write_file(scratch() / "._run_0.db3", bytes("Mac OS X"));
+  const auto expect_whole = [](const fs::path& path, const auto& notices) {
+    EXPECT_TRUE(formats::is_bag_folder(path));
+    const auto log = open_bag_folder(path, {});
+    EXPECT_EQ(counters(*log), range(0, 80));
+    EXPECT_EQ(log->contents().files, 40);
+    EXPECT_EQ(log->contents().channels.size(), 1);
+    const formats::Channel& channel = log->contents().channels.at(0);
+    EXPECT_EQ(std::tie(channel.messages, channel.bytes, channel.first_ns, channel.last_ns),
+              std::tuple(80U, 640U, second, 80 * second));
+    EXPECT_THAT(damage_of(*log), IsEmpty());
+    EXPECT_THAT(log->contents().notices, notices);
+  };
+  expect_whole(scratch(), IsEmpty());
+  write_metadata("  message_count: 2\n  relative_file_paths: [run/run_0.db3]\n");
+  expect_whole(scratch() / "metadata.yaml", IsEmpty());
+  write_metadata("  relative_file_paths: [old_0.db3]\n");
+  expect_whole(scratch(), ElementsAre(HasSubstr("lists none of the files")));
+  write_metadata("  relative_file_paths: [run_0.db3, run_");
+  expect_whole(scratch(), ElementsAre(HasSubstr("metadata.yaml is ignored (line 4")));
+  write_metadata("  message_count: 99\n  relative_file_paths: [run_0.db3]\n");
+  write_file(scratch() / "export.mcap", {});
+  expect_whole(scratch(), ElementsAre(HasSubstr("export.mcap is not read"), HasSubstr("counts 99 messages")));
+}
+
+TEST(BagFolder, ReadsMetadataAsEditorsSaveIt) {
+  write_bag(scratch() / "run_0.db3", {0});
+  for (const char* saved : {"\xef\xbb\xbfrosbag2_bagfile_information:\r\n  custom_data:\r\n    site: yard\t",
+                            "rosbag2_bagfile_information:\n\tcustom_data:\n\t\tsite:\tyard\n\t\n"}) {
+    write_file(scratch() / "metadata.yaml", bytes(saved));
+    const auto log = open_bag_folder(scratch(), {});
+    EXPECT_THAT(log->contents().notes, ElementsAre(Pair("site", "yard")));
+    EXPECT_THAT(log->contents().notices, IsEmpty());
+  }
+}
+
+TEST(BagFolder, AMissingOrUnreadableFileIsDamage) {
+  for (const std::uint64_t n : {0, 2, 4}) write_bag(scratch() / fmt::format("run_{}.db3", n), {n});
+  write_file(scratch() / "run_3.db3", {});
+  write_metadata("  relative_file_paths: [run_5.db3]\n");
+  const auto log = open_bag_folder(scratch(), {});
+  EXPECT_THAT(counters(*log), ElementsAre(0, 2, 4));
+  ASSERT_THAT(damage_of(*log), ElementsAre(HasSubstr("a file is missing between"), HasSubstr("run_3.db3 is empty"),
+                                           HasSubstr("run_5.db3 is missing")));
+  EXPECT_EQ(log->contents().damage[0].first_ts, 1);
+  EXPECT_EQ(log->contents().damage[0].last_ts, 3);
+}
+
+TEST(BagFolder, TakesNamesWithTheNumberInFront) {
+  for (const std::uint64_t n : {9, 10})
+    write_bag(scratch() / fmt::format("{0}_run_2026_01_31-12_00_{0:02}.db3", n), {n});
+  const auto log = open_bag_folder(scratch(), {});
+  EXPECT_THAT(counters(*log), ElementsAre(9, 10));
+  EXPECT_THAT(log->contents().notices, ElementsAre(HasSubstr("not the bag's first")));
+}
+
+TEST(BagFolder, RefusesWhatIsNotOneBag) {
+  const auto opening = [] { return open_bag_folder(scratch(), {}); };
+  EXPECT_FALSE(formats::is_bag_folder(scratch()));
+  write_bag(scratch() / "a_0.db3", {0});
+  write_bag(scratch() / "b_0.db3", {0});
+  EXPECT_THAT(opening, FailsWith(Errc::invalid_argument, "several bags, such as a_0.db3 and b_0.db3"));
+  write_file(scratch() / "run.001.db", {});
+  EXPECT_FALSE(formats::is_bag_folder(scratch()));
+  for (const char* name : {"a_0.db3", "b_0.db3"}) fs::remove(scratch() / name);
+  write_metadata("");
+  EXPECT_THAT(opening, FailsWith(Errc::not_found, "has no .mcap or .db3 file"));
+}
+
+TEST(Bags, NamesThoseItCannotReadWithTheirConverter) {
+  const fs::path old = scratch() / "it's.bag";
+  write_file(old, bytes("#ROSBAG V2.0\n"));
+  EXPECT_TRUE(formats::is_unreadable_bag(old));
+  EXPECT_THAT(
+      [&] { return formats::refuse_bag(old, {}); },
+      FailsWith(Errc::invalid_argument, "is a ROS 1 bag; make a ROS 2 bag of it with `rosbags-convert --src '"));
+
+  const Bytes zstd = bytes("\x28\xb5\x2f\xfd....");
+  write_file(scratch() / "run_0.db3.zstd", zstd);
+  write_metadata("  compression_mode: FILE\n  relative_file_paths: [run_0.db3.zstd]\n");
+  const auto opening = [] { return open_bag_folder(scratch(), {}); };
+  EXPECT_THAT(opening,
+              FailsWith(Errc::invalid_argument, "compressed ROS 2 bag; unpack each such file, as with `zstd -d"));
+  write_bag(scratch() / "run_0.db3", {0});
+  EXPECT_THAT(counters(*opening()), ElementsAre(0));
+
+  fs::remove(scratch() / "run_0.db3");
+  const Db3Writer bag(scratch() / "run_0.db3");
+  bag.topic("/a", "p/msg/A");
+  bag.message(1, 0, zstd);
+  EXPECT_THAT(opening, FailsWith(Errc::invalid_argument, "each message in zstd; unpack the bag with `rosbags-convert"));
+}
+
+}  // namespace
+}  // namespace reel::test

@@ -1,0 +1,23 @@
+// A bag's metadata.yaml, and a topic's QoS profiles.
+
+#include <string>
+
+#include "formats/rosbag2/bag_metadata.hpp"
+#include "formats/rosbag2/qos.hpp"
+#include "fuzz.hpp"
+
+std::vector<reel::Bytes> reel::fuzz::seeds() {
+  return {bytes(formats::latched_qos()),
+          bytes("rosbag2_bagfile_information:\n  message_count: &n 3\n  relative_file_paths:\n    - a/a_0.db3\n"
+                "  custom_data: {robot: \"spot\", n: *n, ? [a]: b}\n  ros_distro: jazzy\n")};
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace reel;
+  const std::string_view text = fuzz::text(fuzz::view(data, size));
+  (void)formats::is_transient_local(text);
+  for (const std::string& file : formats::parse_bag_metadata(text).files) {
+    fuzz::require(file.find('/') == std::string::npos, "a listed file lies in the bag's folder");
+  }
+  return 0;
+}
