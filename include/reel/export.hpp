@@ -1,7 +1,7 @@
 #pragma once
 
-// Makes a new file from recordings. An input is a recording by reel or dimos, finished or not, or a folder of its
-// parts.
+// Makes a new file from recordings. An input is a recording by reel or dimos, finished or not, a folder of its
+// parts, a ROS 2 bag, an MCAP file or an LCM log.
 //
 // Each function blocks, streams in bounded memory and never changes its input. Its output appears only once it is whole
 // and on the device. It throws Error, with the code `cancelled` after a stop request, and then leaves nothing.
@@ -34,9 +34,10 @@ struct ExportOptions {
   /// Any thread may request it.
   std::stop_token stop;
 
-  // For convert() into a recording.
+  // For cut(), and convert() into a recording. A notice names each that has no effect.
 
-  /// Settings for single streams, as a recorder takes them: `codec`, `pose`, `pose_optional` and `type`.
+  /// Settings for single streams, as a recorder takes them. Of a recording they change only the codecs and, with
+  /// `repose`, the poses.
   std::map<std::string, StreamOptions> streams;
   /// An empty world frame stands for `auto` if the input is from ROS 2, and else for `world`.
   TfOptions tf{.world_frame = ""};
@@ -54,16 +55,17 @@ struct ExportReport {
 
 /// Copies a selection to a new recording. Payloads, codecs, tags, poses and the ledger's entries stay as they are.
 /// The last message of each latched topic, the last tf of each edge and the last camera info before the window are
-/// carried in, as repeats.
+/// carried in, as repeats. A bag or a log is stored as a recorder would have, with the help of a thread.
 [[nodiscard]] ExportReport cut(const std::filesystem::path& input, const std::filesystem::path& output,
                                const ExportOptions& options = {});
 
 /// The same for several whole recordings, whose messages it interleaves by their times of arrival. Streams of one name,
-/// topic, type and codec become one. The selection has no window.
+/// topic, type, definition and codec become one. The selection has no window. Bags and logs are first imported beside
+/// the output, which takes as much room again.
 [[nodiscard]] ExportReport merge(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output,
                                  const ExportOptions& options = {});
 
-/// Translates a recording or an LCM log into the format that the output's extension names: `.db`, `.lcm` (or `.lcmlog`
+/// Translates an input into the format that the output's extension names: `.db`, `.lcm` (or `.lcmlog`
 /// or `.log`), or `.mcap`, for which it starts a thread.
 [[nodiscard]] ExportReport convert(const std::filesystem::path& input, const std::filesystem::path& output,
                                    const ExportOptions& options = {});

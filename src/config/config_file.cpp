@@ -128,7 +128,11 @@ class Reader {
       const toml::node* node = place.table == stream_table ? nullptr : top.get(place.table);
       if (node != nullptr && !place.table.empty()) check_keys(table_of(*node, place.table), place.table);
     }
-    for (const auto& setting : record_settings()) apply(setting, top.at_path(setting.key).node(), settings);
+    for (const auto& setting : record_settings()) {
+      const toml::node* node = top.at_path(setting.key).node();
+      apply(setting, node, settings);
+      if (node != nullptr) settings.given.insert(setting.key);
+    }
     if (const toml::node* streams = top.get(streams_key)) read_streams(table_of(*streams, stream_table), settings);
   }
 

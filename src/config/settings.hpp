@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,7 @@ struct RecordSettings {
   RecorderOptions recorder;  ///< Without its `streams`.
   std::map<std::string, StreamSettings> streams;
   bool json = false;
+  std::set<std::string> given;  ///< The keys of the record_settings() that a file or a flag has set.
 
   [[nodiscard]] RecorderOptions options() const;
 };

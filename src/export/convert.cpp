@@ -6,11 +6,10 @@
 
 #include "export/checks.hpp"
 #include "export/message_writer.hpp"
+#include "export/settings.hpp"
 #include "formats/lcm_log/lcm_log.hpp"
-#include "input/recording_input.hpp"
 #include "os/error.hpp"
 #include "os/file/output_file.hpp"
-#include "record/write/importer.hpp"
 #include "transport/sink.hpp"
 
 namespace reel {
@@ -32,7 +31,12 @@ class LcmLogWriter final : public exports::MessageWriter {
       return report.notices.push_back(fmt::format("{} is left out, because reel lacks its codec, {}",
                                                   os::printable(track.name), os::printable(track.unknown_codec)));
     }
-    const std::string channel = transport::channel_of({track.topic, track.type.name()});
+    const std::string channel = transport::channel_of(track.channel());
+    if (track.type.is_foreign() && told_.insert(cue.track).second) {
+      report.notices.push_back(fmt::format(
+          "{}: an LCM log does not say that its messages are {}, nor keep their schema; an .mcap or .db file does",
+          os::printable(track.name), os::printable(track.type.encoding())));
+    }
     file_.write(formats::lcm_event_head(report.messages++, cue.time.count(), channel, message.size()));
     file_.write(message);
   }
@@ -44,42 +48,10 @@ class LcmLogWriter final : public exports::MessageWriter {
   std::set<std::size_t> told_;
 };
 
-class RecordingWriter final : public exports::MessageWriter {
- public:
-  RecordingWriter(const store::AtomicOutput& draft, const ExportOptions& options)
-      : importer_(
-            {.output = draft.path(), .types = options.types, .on_log = [this](LogLevel level, std::string_view text) {
-               if (level != LogLevel::info) warnings_.emplace_back(text);
-             }}) {}
-
-  void add(const Track& track, const Cue& cue, ByteView message, ExportReport& report) override {
-    if (!start_) start_ = cue.elapsed;
-    const double reception_ts = std::chrono::duration<double>(cue.time).count();
-    importer_.add({track.topic, track.type.name()}, message, reception_ts, cue.elapsed - *start_);
-    ++report.messages;
-  }
-
-  void finish(const std::optional<Report>& /*source*/, ExportReport& report) override {
-    const Report made = importer_.close();
-    report.notices = std::move(warnings_);
-    if (made.set_aside == 0) return;
-    report.notices.push_back(
-        fmt::format("{} messages are set aside, because their stream's codec rejects them; "
-                    "`reel info` says which",
-                    made.set_aside));
-  }
-
- private:
-  std::vector<std::string> warnings_;
-  record::Importer importer_;
-  std::optional<os::Duration> start_;
-};
-
 std::unique_ptr<exports::MessageWriter> make_writer(Extension extension, const store::AtomicOutput& draft,
                                                     const ExportOptions& options) {
   if (extension == Extension::mcap) return exports::make_mcap_writer(draft, options);
-  if (extension == Extension::lcm) return std::make_unique<LcmLogWriter>(draft);
-  return std::make_unique<RecordingWriter>(draft, options);
+  return std::make_unique<LcmLogWriter>(draft);
 }
 
 }  // namespace
@@ -92,7 +64,7 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
                             "or .mcap",
                             os::printable(output.native())));
   }
-  if (extension == Extension::recording && input::is_recording(input)) return cut(input, output, options);
+  if (extension == Extension::recording) return cut(input, output, options);
 
   store::AtomicOutput draft(output, {&input, 1}, options.force);
   const auto source = input::open(input, {options.types, options.stop});
@@ -114,6 +86,9 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
   }
   std::ranges::move(store::SelectionFilter(options.select).idle_excludes(source->labels()),
                     std::back_inserter(report.notices));
+  std::ranges::move(exports::idle_settings(options, exports::Work::translation), std::back_inserter(report.notices));
+  std::ranges::move(source->notices(), std::back_inserter(report.notices));
+  report.input_damaged = source->is_damaged();
   if (const auto notice = source->shortfall_notice(ledger)) {
     report.notices.push_back(fmt::format("{}, which {} does not show", *notice, os::printable(output.native())));
   }

@@ -1,13 +1,19 @@
-// Cutting and merging are one thing: the selected rows of any number of recordings, in one new one.
+// Cutting and merging are one thing: the selected rows of any number of recordings, in one new one. A bag or a
+// log is imported instead.
 
 #include <algorithm>
 #include <iterator>
 #include <list>
+#include <memory>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "export/checks.hpp"
+#include "export/import.hpp"
+#include "export/recoder.hpp"
+#include "export/settings.hpp"
 #include "input/recording_input.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
@@ -19,15 +25,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
+void append(std::vector<std::string>& notices, std::vector<std::string> more) {
+  std::ranges::move(more, std::back_inserter(notices));
+}
+
 struct Source {
-  Source(const fs::path& path, const store::Assembler& assembler)
-      : recording(path), ledger(recording.part_set(), assembler) {}
+  Source(const fs::path& path, const input::Input& given, const store::Assembler& assembler,
+         const ExportOptions& options)
+      : origin(given),
+        recording(path, {options.types}),
+        ledger(recording.part_set(), assembler),
+        recoder(recording, options) {}
 
   /// A repeat keeps the time of its original, but belongs to the start of its recording.
   [[nodiscard]] double time() const { return item->repeat ? std::max(item->time, start_time) : item->time; }
 
+  const input::Input& origin;
   input::RecordingInput recording;
   store::LedgerCopy ledger;
+  exports::Recoder recoder;
   std::unique_ptr<input::Reader> reader;
   const store::Item* item = nullptr;
   double start_time = 0;
@@ -37,15 +53,11 @@ struct Source {
 
 class Splicer {
  public:
-  Splicer(std::span<const fs::path> paths, const store::AtomicOutput& draft, const ExportOptions& options)
+  /// `paths` are recordings. Each is what the input at its place in `inputs` is, or was made from.
+  Splicer(std::span<const fs::path> paths, std::span<const std::unique_ptr<input::Input>> inputs,
+          const store::AtomicOutput& draft, const ExportOptions& options)
       : options_(options), filter_(options.select), assembler_(draft) {
-    std::vector<store::StreamLabel> labels;
-    for (const fs::path& path : paths) {
-      input::require_recording(path);
-      std::ranges::copy(sources_.emplace_back(path, assembler_).recording.labels(), std::back_inserter(labels));
-    }
-    filter_.require_matches(labels, paths.size() == 1 ? sources_.front().recording.name() : "the whole of the inputs");
-    notices_ = filter_.idle_excludes(labels);
+    for (std::size_t i = 0; i < paths.size(); ++i) sources_.emplace_back(paths[i], *inputs[i], assembler_, options);
     for (Source& source : sources_) start(source);
   }
 
@@ -59,12 +71,12 @@ class Splicer {
       source->ledger.note(*source->item);
       const Row row = source->reader->load();
       damaged += row.damaged ? 1 : 0;
-      assembler_.add(source->recording.part_set(), *source->item, row);
+      assembler_.add(source->recording.part_set(), *source->item, row, source->recoder.recode(*source->item, row));
       advance(*source);
     }
     exports::require_unstopped(options_, output);
     const Source& first = sources_.front();
-    if (!any) throw first.recording.nothing_selected(options_.select, *first.reader);
+    if (!any) throw first.origin.nothing_selected(options_.select, *first.reader);
     if (damaged > 0) {
       notices_.push_back(fmt::format("{} did not match the checksum, and went in unchanged; `reel verify` says which",
                                      os::format_count(damaged, "row")));
@@ -94,8 +106,8 @@ class Splicer {
   void add_streams(Source& source) {
     if (std::exchange(source.streams_added, source.recording.streams().size()) == source.recording.streams().size())
       return;
-    for (std::string& notice : assembler_.add_streams(source.recording.part_set(), filter_))
-      notices_.push_back(std::move(notice));
+    const auto& recodings = source.recoder.plan(notices_);
+    append(notices_, assembler_.add_streams(source.recording.part_set(), source.origin.name(), filter_, recodings));
   }
 
   static void advance(Source& source) {
@@ -121,18 +133,38 @@ class Splicer {
   std::vector<std::string> notices_;
 };
 
-ExportReport splice(std::span<const fs::path> inputs, const fs::path& output, const ExportOptions& options) {
-  if (exports::extension_of(output).value_or(exports::Extension::recording) != exports::Extension::recording) {
-    throw Error(Errc::invalid_argument,
-                fmt::format("{} would be a recording under another format's name; end it in .db, "
-                            "or use `reel convert`",
-                            os::printable(output.native())));
-  }
-  store::AtomicOutput draft(output, inputs, options.force);
-  ExportReport report = Splicer(inputs, draft, options).run(output);
+const fs::path& require_recording_name(const fs::path& output) {
+  if (exports::extension_of(output).value_or(exports::Extension::recording) == exports::Extension::recording)
+    return output;
+  throw Error(Errc::invalid_argument,
+              fmt::format("{} would be a recording under another format's name; end it in .db, or use `reel convert`",
+                          os::printable(output.native())));
+}
+
+bool is_recording(const input::Input& input) { return dynamic_cast<const input::RecordingInput*>(&input) != nullptr; }
+
+/// Throws Error if a pattern selects none of `labels`, and else says which exclude none.
+std::vector<std::string> check_patterns(const Selection& selection, std::span<const store::StreamLabel> labels,
+                                        const std::string& subject) {
+  const store::SelectionFilter filter(selection);
+  filter.require_matches(labels, subject);
+  return filter.idle_excludes(labels);
+}
+
+/// A stretch of the work's progress.
+std::function<void(double)> share_of(const ExportOptions& options, double from, double share) {
+  if (!options.progress) return {};
+  return [&options, from, share](double done) { options.progress(from + done * share); };
+}
+
+/// `notices` come first.
+ExportReport publish(store::AtomicOutput& draft, const fs::path& output, std::vector<std::string> notices,
+                     ExportReport report) {
+  append(notices, std::move(report.notices));
   if (const auto shortfall = input::describe_shortfall(*input::RecordingInput(draft.path()).ledger())) {
-    report.notices.push_back(fmt::format("{} {}; its ledger says so", os::printable(output.native()), *shortfall));
+    notices.push_back(fmt::format("{} {}; its ledger says so", os::printable(output.native()), *shortfall));
   }
+  report.notices = std::move(notices);
   report.bytes = draft.publish();
   return report;
 }
@@ -140,13 +172,60 @@ ExportReport splice(std::span<const fs::path> inputs, const fs::path& output, co
 }  // namespace
 
 ExportReport cut(const fs::path& input, const fs::path& output, const ExportOptions& options) {
-  return splice({&input, 1}, output, options);
+  store::AtomicOutput draft(require_recording_name(output), {&input, 1}, options.force);
+  const auto source = input::open(input, {options.types, options.stop});
+  exports::require_unstopped(options, output);
+  std::vector<store::StreamLabel> labels = source->labels();
+  std::vector<std::string> notices = check_patterns(options.select, labels, source->name());
+  const bool copies = is_recording(*source);
+  const store::SelectionFilter filter(options.select);
+  std::erase_if(labels, [&](const store::StreamLabel& label) { return !filter.takes(label); });
+  append(notices, exports::idle_settings(options, copies ? exports::Work::copy : exports::Work::import, labels));
+  ExportReport report = copies ? Splicer({&input, 1}, {&source, 1}, draft, options).run(output)
+                               : exports::import_log(*source, draft.path(), options, exports::IfEmpty::fail);
+  exports::require_unstopped(options, output);
+  return publish(draft, output, std::move(notices), std::move(report));
 }
 
 ExportReport merge(const std::vector<fs::path>& inputs, const fs::path& output, const ExportOptions& options) {
   if (inputs.empty()) throw Error(Errc::invalid_argument, "there is nothing to merge; name the recordings");
   exports::require_no_window(options, "a merge");
-  return splice(inputs, output, options);
+  store::AtomicOutput draft(require_recording_name(output), inputs, options.force);
+  std::vector<std::unique_ptr<input::Input>> sources;
+  std::vector<store::StreamLabel> labels;
+  for (const fs::path& path : inputs) {
+    std::ranges::copy(sources.emplace_back(input::open(path, {options.types, options.stop}))->labels(),
+                      std::back_inserter(labels));
+  }
+  exports::require_unstopped(options, output);
+  std::vector<std::string> notices =
+      check_patterns(options.select, labels, inputs.size() == 1 ? sources.front()->name() : "the whole of the inputs");
+  append(notices, exports::idle_settings(options, exports::Work::merge));
+
+  // Each bag gets its poses from its own tf, in a recording beside the output that is never published.
+  std::list<store::AtomicOutput> imports;
+  std::vector<fs::path> recordings = inputs;
+  ExportOptions step{.select = options.select, .types = options.types, .stop = options.stop};
+  const double share = 0.5 / static_cast<double>(inputs.size());
+  double done = 0;
+  bool damaged = false;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (is_recording(*sources[i])) continue;
+    const fs::path name = fmt::format("{}.{}", draft.path().native(), i);
+    recordings[i] = imports.emplace_back(name, std::span<const fs::path>(), true).path();
+    step.progress = share_of(options, std::exchange(done, done + share), share);
+    const ExportReport imported = exports::import_log(*sources[i], recordings[i], step, exports::IfEmpty::write);
+    exports::require_unstopped(options, output);
+    for (const std::string& notice : imported.notices) {
+      const std::string subject = sources[i]->name();
+      notices.push_back(notice.find(subject) == std::string::npos ? fmt::format("{}: {}", subject, notice) : notice);
+    }
+    damaged = damaged || imported.input_damaged;
+  }
+  step.progress = share_of(options, done, 1 - done);
+  ExportReport report = Splicer(recordings, sources, draft, step).run(output);
+  report.input_damaged = damaged;
+  return publish(draft, output, std::move(notices), std::move(report));
 }
 
 }  // namespace reel

@@ -316,7 +316,7 @@ std::vector<Unmet> Catalog::unmet() {
        tf.tolerance != usual.tolerance) &&
       std::ranges::none_of(streams_,
                            [](const Stream& stream) { return stream.type.is_tf() && !is_only_declared(stream); })) {
-    all.push_back({"tf settings", "the tf settings had no effect, because no tf was heard; record its topic too"});
+    all.push_back({tf_settings_key, "the tf settings had no effect, because no tf was heard; record its topic too"});
   }
   return all;
 }

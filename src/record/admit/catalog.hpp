@@ -22,6 +22,9 @@ namespace reel::record {
 /// Far above any robot, and below where SQLite's schema, at six tables a stream, makes opening the file slow.
 inline constexpr std::size_t streams_max = 1024;
 
+/// Of the Unmet that says that no tf was heard.
+inline constexpr const char* tf_settings_key = "tf settings";
+
 /// Gives each topic its stream. Thread-safe; streams live as long as the catalog.
 class Catalog {
  public:

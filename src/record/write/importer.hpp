@@ -2,6 +2,11 @@
 
 #include <cstdint>
 #include <deque>
+#include <future>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
 #include "record/admit/catalog.hpp"
 #include "record/write/part_writer.hpp"
@@ -9,29 +14,59 @@
 namespace reel::record {
 
 /// Makes a recording of messages that arrived long ago, with the names, codecs and poses that a recorder would have
-/// given them. It starts no thread of its own. Use from one thread. Failures throw Error.
+/// given them. One batch is committed on another thread while the next fills. Use from one thread, on which it also
+/// calls all user code. Failures throw Error.
 class Importer {
  public:
-  /// Of `options` it heeds `output`, which is new, `types`, `tf`, `streams` and `on_log`.
-  explicit Importer(RecorderOptions options);
+  /// Of `options` it heeds `output`, which is new, `types`, `tf`, `streams`, `meta` and `on_log`. `start_ts` is when
+  /// the first message arrived.
+  Importer(RecorderOptions options, double start_ts);
 
-  /// `elapsed` is since the first message.
-  void add(shm::TopicName name, ByteView message, double reception_ts, os::Duration elapsed);
-  Report close();
+  /// `first` is the stream's first message, if it has one. The stream is in the file even if it gets none.
+  [[nodiscard]] const Stream& add_stream(shm::TopicName name, std::optional<ByteView> first,
+                                         const Catalog::Given& given);
+
+  struct Message {
+    ByteView payload;
+    double reception_ts = 0;
+    os::Duration elapsed{0};  ///< Since the first message.
+    std::optional<Envelope> envelope;
+    bool latched = false;
+    std::uint64_t writer = 0;  ///< Of a latched one, as in store::Item.
+    bool repeat = false;
+  };
+  void add(const Stream& stream, const Message& message);
+  /// The arrival number of the next message.
+  [[nodiscard]] std::uint64_t arrivals() const { return arrivals_; }
+
+  /// The settings that have had no effect.
+  [[nodiscard]] std::vector<Unmet> unmet() { return catalog_.unmet(); }
+  /// With what the input's ledger says.
+  Report close(std::span<const store::NewLoss> losses, std::vector<RunEvent> events);
 
  private:
-  void commit();
+  struct Batch {
+    std::deque<Entry> entries;
+    std::vector<PoseResolver::Placement> placements;
+    std::vector<const store::Stream*> streams;
+    std::size_t bytes = 0;
+    double duration_s = 0;
+  };
+
+  void add_entry(const Stream& stream, const Message& message);
+  void hand_over();
+  void commit(const Batch& batch);
 
   RecorderOptions options_;
   Log log_;
-  PartWriter part_;
   Catalog catalog_;
   PoseResolver pose_resolver_;
   Arena arena_;
-  std::deque<Entry> pending_;
-  std::size_t pending_bytes_ = 0;
+  Batch filling_;
   std::uint64_t arrivals_ = 0;
   double duration_s_ = 0;
+  PartWriter part_;  ///< The other thread's until `committing_` is ready.
+  std::future<void> committing_;
 };
 
 }  // namespace reel::record

@@ -49,14 +49,17 @@ std::string Assembler::free_name(const std::string& wanted) {
   }
 }
 
-std::vector<std::string> Assembler::add_streams(PartSet& part_set, const SelectionFilter& filter) {
+std::vector<std::string> Assembler::add_streams(PartSet& part_set, std::string_view shown_as,
+                                                const SelectionFilter& filter,
+                                                const std::map<std::size_t, Recoding>& recodings) {
   std::vector<std::string> notices;
   std::deque<Stream> fresh;
   std::vector<const Stream*> streams;
-  for (const PartSetStream& stream : part_set.streams()) {
+  for (std::size_t next = 0; const PartSetStream& stream : part_set.streams()) {
+    const auto recoding = recodings.find(next++);
     if (target_of_.contains(&stream) || !filter.takes(stream.label())) continue;
     const StreamReport& about = stream.about;
-    const std::string shown = fmt::format("{} of {}", os::printable(about.name), part_set.name());
+    const std::string shown = fmt::format("{} of {}", os::printable(about.name), shown_as);
     if (stream.has_embeddings) notices.push_back(fmt::format("the embeddings of {} are not carried over", shown));
     const auto same = std::ranges::find_if(targets_, [&](const Target& target) {
       return target.python_class == stream.python_class && is_same_stream(target.source, about);
@@ -74,17 +77,24 @@ std::vector<std::string> Assembler::add_streams(PartSet& part_set, const Selecti
           fmt::format("{} is now called {}, because a stream of another topic, type, definition or codec has its name",
                       shown, name));
     }
+    // Without a class, its row in `_streams` is the one that it had, if any.
+    Stream& made = fresh.emplace_back(Stream{.name = name, .codec = about.codec});
+    const bool is_recoded = recoding != recodings.end();
+    if (is_recoded) {
+      made.codec = recoding->second.codec;
+      made.python_class = recoding->second.python_class;
+    }
     database_.run(
         "INSERT INTO _reel_streams (name, topic, type, codec, python_class, expected_rate_hz) "
         "VALUES (?, '', ?, ?, ?, ?)",
-        name, about.type, about.codec, stream.python_class, about.expected_rate_hz);
+        name, about.type, made.codec, is_recoded ? made.python_class : stream.python_class, about.expected_rate_hz);
     target_of_[&stream] = &targets_.emplace_back(Target{.id = sqlite3_last_insert_rowid(database_.get()),
                                                         .totals = {name},
                                                         .source = about,
                                                         .description = stream.description,
                                                         .python_class = stream.python_class});
-    if (!stream.config.empty()) database_.run("INSERT INTO _streams VALUES (?, ?)", name, stream.config);
-    streams.push_back(&fresh.emplace_back(Stream{.name = name}));
+    if (!stream.config.empty() && !is_recoded) database_.run("INSERT INTO _streams VALUES (?, ?)", name, stream.config);
+    streams.push_back(&made);
   }
   create_stream_tables(database_, streams);
   for (const std::size_t place : latched_places(part_set)) {
@@ -98,10 +108,14 @@ std::optional<std::int64_t> Assembler::id_of(const PartSet& part_set, std::size_
   return found != target_of_.end() ? std::optional(found->second->id) : std::nullopt;
 }
 
-void Assembler::add(const PartSet& part_set, const Item& item, const Row& row) {
+void Assembler::add(const PartSet& part_set, const Item& item, Row row, std::optional<ByteView> recoded) {
   Target& target = *target_of_.at(&part_set.streams()[item.key.stream]);
   // A row keeps the checksums that it has, so that damage is not made to look sound.
-  const Original original = item.cursor->original();
+  Original original = item.cursor->original();
+  if (recoded) {
+    row.payload = *recoded;
+    original.checksum = checksum(original.ts, row.payload);
+  }
   if (item.repeat && holds(target, original)) return;
   if (item.starts_message) ++messages_;
   const NewRow copy{.arrival = messages_ - 1,

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sqlite/vfs/shim_vfs.hpp"
@@ -18,20 +19,29 @@
 namespace reel::store {
 
 /// Builds a recording from the rows of others, without decoding them. It numbers ids and arrivals anew, and keeps every
-/// other value with its type, but for the `ts` of a repeat. Use from one thread at a time. Failures throw Error.
+/// other value with its type, but for the `ts` of a repeat and a payload that the caller has recoded. Use from one
+/// thread at a time. Failures throw Error.
 class Assembler {
  public:
   /// `output` must outlive it. Nothing is journalled, since an output that fails is deleted.
   explicit Assembler(const AtomicOutput& output);
 
+  /// The codec that a stream's rows will come in, in place of their own.
+  struct Recoding {
+    std::string codec;
+    std::string python_class;
+  };
   /// Gives each stream that `filter` takes a stream here, also if it will get no row, and returns what to tell the
-  /// user. `part_set` must outlive it.
-  [[nodiscard]] std::vector<std::string> add_streams(PartSet& part_set, const SelectionFilter& filter);
+  /// user. `part_set` must outlive it. `recodings` go by the streams' places there.
+  [[nodiscard]] std::vector<std::string> add_streams(PartSet& part_set, std::string_view shown_as,
+                                                     const SelectionFilter& filter,
+                                                     const std::map<std::size_t, Recoding>& recodings = {});
   /// The id here of the stream at `place` of `part_set`, if it has one.
   [[nodiscard]] std::optional<std::int64_t> id_of(const PartSet& part_set, std::size_t place) const;
 
   /// Adds the row at which a reader of `part_set` stands. A repeat of a row that is here already is left out.
-  void add(const PartSet& part_set, const Item& item, const Row& row);
+  /// `recoded` takes the place of the payload of a row that is not damaged.
+  void add(const PartSet& part_set, const Item& item, Row row, std::optional<ByteView> recoded = {});
   /// How many messages it holds, which is the next arrival number.
   [[nodiscard]] std::uint64_t messages() const { return messages_; }
 

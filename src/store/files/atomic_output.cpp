@@ -57,12 +57,34 @@ void require_no_part(const fs::path& output, const std::vector<fs::path>& input_
   }
 }
 
+/// The folder of a ROS 2 bag that `input` names, itself or by its metadata.yaml.
+std::optional<fs::path> bag_folder_of(const fs::path& input) {
+  if (input.filename() == "metadata.yaml") return resolve(input).parent_path();
+  std::error_code error;
+  for (fs::directory_iterator entry(input, error), end; !error && entry != end; entry.increment(error)) {
+    if (has_part_name(entry->path())) return std::nullopt;
+  }
+  return error ? std::nullopt : std::optional(input);
+}
+
+void require_outside_bag(const fs::path& output, const fs::path& bag) {
+  const fs::path extension = output.extension();
+  const bool is_read =
+      has_part_name(output) || extension == ".mcap" || extension == ".db3" || output.filename() == "metadata.yaml";
+  if (is_read && is_same_file(output.parent_path(), bag))
+    throw refusal(output, "would lie in the folder of the bag that it is made from, and change how that reads");
+}
+
 /// Throws Error if a file made from `inputs` would, as the resolved `output`, change what another name reads as: if it
 /// is an input, would become a part of one or of another run, or would hide a run's parts.
 void require_apart(const fs::path& output, std::span<const fs::path> inputs) {
   if (inputs.empty()) return;  // One of thousands of images must not cost a listing of their folder.
   std::vector<fs::path> input_files;
   for (const fs::path& input : inputs) {
+    if (const std::optional<fs::path> bag = bag_folder_of(input)) {
+      require_outside_bag(output, *bag);
+      continue;
+    }
     if (has_part_name(output) && is_same_file(output.parent_path(), input)) {
       throw refusal(output, "would become a part of the folder that it is made from");
     }

@@ -7,10 +7,12 @@ Command merge_command() {
   const auto inputs = std::make_shared<std::vector<std::filesystem::path>>();
   return {
       .name = "merge",
-      .summary = "Merge recordings into a new recording, in the order in which their messages arrived",
+      .summary = "Merge recordings or bags into a new recording, in the order in which their messages arrived",
       .examples = "  reel merge robot.db base.db -o both.db",
-      .options = join({{{"FILE", "", "Recordings, or folders of their parts", add_to(*inputs), Occurs::any_number},
-                        {"-o,--output", "FILE", "The new recording", store(flags->output), Occurs::once}},
+      .options = join({{{"FILE", "", "Recordings, folders of their parts, ROS 2 bags or LCM logs", add_to(*inputs),
+                         Occurs::any_number},
+                        {"-o,--output", "FILE", "The new recording", store(flags->output), Occurs::once},
+                        types_option(flags->types)},
                        flags->selection.stream_options(),
                        flags->options()}),
       .run =

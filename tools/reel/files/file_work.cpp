@@ -53,10 +53,11 @@ Exit ExportFlags::run_and_print(const std::function<decltype(cut)>& work) const 
                                      {"messages", report.messages},
                                      {"bytes", report.bytes},
                                      {"left_out", report.left_out},
-                                     {"notices", report.notices}})
+                                     {"notices", report.notices},
+                                     {"input_damaged", report.input_damaged}})
                     : fmt::format("Wrote {} to {} ({}).\n", os::format_count(report.messages, "message"),
                                   os::printable(output.string()), os::format_size(report.bytes)));
-  return report.left_out > 0 ? Exit::lossy : Exit::complete;
+  return report.left_out > 0 || report.input_damaged ? Exit::lossy : Exit::complete;
 }
 
 }  // namespace reel::cli

@@ -28,7 +28,7 @@ config::StreamSettings& find_stream(config::RecordSettings& settings, const std:
 
 }  // namespace
 
-std::vector<Option> RecordFlags::options() {
+std::vector<Option> RecordFlags::options(std::string_view prefix) {
   std::vector<Option> options{
       {"--config", "FILE", "Read settings from this TOML file; flags override them", store(config_)}};
   const auto add = [&](const auto& setting, bool repeats) {
@@ -38,7 +38,9 @@ std::vector<Option> RecordFlags::options() {
                        repeats ? Occurs::any_number : Occurs::at_most_once});
   };
   for (const auto& setting : config::stream_settings()) add(setting, true);
-  for (const auto& setting : config::record_settings()) add(setting, static_cast<bool>(setting.clear));
+  for (const auto& setting : config::record_settings()) {
+    if (setting.key.starts_with(prefix)) add(setting, static_cast<bool>(setting.clear));
+  }
   return options;
 }
 
@@ -51,8 +53,11 @@ void RecordFlags::keep(Change change) {
 
 void RecordFlags::take(const config::Setting<config::RecordSettings>& setting, std::string_view text) {
   if (setting.clear && lists_begun_.insert(setting.key).second) keep(setting.clear);
-  keep([&setting, value = std::string(setting.kind == config::Kind::boolean ? "true" : text)](
-           config::RecordSettings& settings) { setting.set(settings, value); });
+  keep([&setting,
+        value = std::string(setting.kind == config::Kind::boolean ? "true" : text)](config::RecordSettings& settings) {
+    setting.set(settings, value);
+    settings.given.insert(setting.key);
+  });
 }
 
 void RecordFlags::take(const config::Setting<config::StreamSettings>& setting, std::string_view text) {
@@ -64,9 +69,14 @@ void RecordFlags::take(const config::Setting<config::StreamSettings>& setting, s
            config::RecordSettings& settings) { setting.set(find_stream(settings, word), value); });
 }
 
-config::RecordSettings RecordFlags::settings() const {
+config::RecordSettings RecordFlags::given() const {
   config::RecordSettings settings = config_.empty() ? config::RecordSettings{} : config::read_config(config_);
   for (const Change& change : changes_) change(settings);
+  return settings;
+}
+
+config::RecordSettings RecordFlags::settings() const {
+  config::RecordSettings settings = given();
   if (settings.recorder.output.empty()) {
     reject("name the file to write, with --output or with `output` in a config file");
   }

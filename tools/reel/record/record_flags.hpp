@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <set>
+#include <string_view>
 #include <vector>
 
 #include "cli/command.hpp"
@@ -10,12 +11,16 @@
 
 namespace reel::cli {
 
-/// The command line of `record`. It keeps the flags, to lay them over a config file that may be named after them.
+/// The command line of `record`, and the part of it that `convert` takes. It keeps the flags, to lay them over a config
+/// file that may be named after them.
 class RecordFlags {
  public:
-  /// Their setters refer to this object.
-  [[nodiscard]] std::vector<Option> options();
+  /// Those of all streams, and of the other settings whose keys start with `prefix`. Their setters refer to this
+  /// object.
+  [[nodiscard]] std::vector<Option> options(std::string_view prefix = {});
   /// Reads the config file, if any, and applies the flags. Throws Error.
+  [[nodiscard]] config::RecordSettings given() const;
+  /// The same, and requires all that a recorder cannot do without.
   [[nodiscard]] config::RecordSettings settings() const;
 
  private:

@@ -1,0 +1,248 @@
+#include "export/import.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "export/settings.hpp"
+#include "os/error.hpp"
+#include "os/units.hpp"
+#include "record/write/importer.hpp"
+#include "store/format/event_kinds.hpp"
+#include "store/format/notes.hpp"
+
+namespace reel::exports {
+namespace {
+
+bool is_among(std::string_view kind, std::initializer_list<std::string_view> kinds) {
+  return std::ranges::count(kinds, kind) > 0;
+}
+
+/// Puts the events of an input among its messages. They come with times, since an export has no arrival numbers.
+class EventPlacer {
+ public:
+  explicit EventPlacer(std::vector<RunEvent> events) : events_(std::move(events)) {
+    // Those speak of poses and files that are made anew.
+    std::erase_if(events_, [](const RunEvent& event) {
+      return is_among(event.kind,
+                      {event_kind::world_frame, event_kind::tf_restart, event_kind::pose_optional, event_kind::split});
+    });
+  }
+
+  /// Call it for each message in turn, with the arrival number that it gets.
+  void pass(double time, std::uint64_t arrival) {
+    const double before = std::exchange(time_, time).value_or(time);
+    for (; next_ < events_.size() && is_due(events_[next_], before); ++next_) events_[next_].arrival = arrival;
+  }
+
+  /// Those that lie within `extent`, or hold for any.
+  std::vector<RunEvent> take(const store::Extent& extent, bool has_window, std::uint64_t end_arrival) {
+    for (; next_ < events_.size(); ++next_) events_[next_].arrival = end_arrival;
+    std::erase_if(events_, [&](const RunEvent& event) {
+      return has_window && (event.ts < extent.time_min || event.ts > extent.time_max) &&
+             !is_among(event.kind, {event_kind::unmet, event_kind::met});
+    });
+    return std::move(events_);
+  }
+
+ private:
+  [[nodiscard]] bool is_due(const RunEvent& event, double before) const {
+    const double back_s = event.kind == event_kind::clock_step ? -event.value.value_or(0) : 0;
+    // The time of a step back is on the new clock, which the messages before it have passed too.
+    return back_s > 0 ? *time_ < before || *time_ > event.ts + back_s : *time_ >= event.ts;
+  }
+
+  std::vector<RunEvent> events_;
+  std::size_t next_ = 0;
+  std::optional<double> time_;
+};
+
+class Import {
+ public:
+  Import(input::Input& input, const std::filesystem::path& file, const ExportOptions& options)
+      : input_(input), options_(options), filter_(options.select), settings_(recorder_options(options, input, file)) {
+    settings_.on_log = [this](LogLevel level, std::string_view text) {
+      if (level != LogLevel::info) report_.notices.emplace_back(text);
+    };
+    follows_any_ = std::ranges::any_of(
+        options.streams, [](const auto& entry) { return std::holds_alternative<pose::Latest>(entry.second.pose); });
+  }
+
+  ExportReport run(IfEmpty if_empty) {
+    const Report ledger = input_.ledger().value_or(Report{});
+    settings_.meta = ledger.meta;
+    settings_.meta.erase(store::recording_note);  // The import is no part of that recording.
+    settings_.meta.erase(store::part_note);
+    EventPlacer events(ledger.events);
+
+    const Selection wanted = with_pose_sources();
+    const auto reader =
+        input_.read(wanted, input_.with_context(wanted, {.stop = options_.stop, .progress = options_.progress}));
+    bool any = false;
+    while (const store::Item* item = reader->next()) {
+      if (!importer_) start(*item, wanted);
+      if (!item->repeat) events.pass(item->time, importer_->arrivals());
+      any = (add(*item, *reader) && !item->repeat) || any;
+    }
+    if (options_.stop.stop_requested()) return {};
+    if (!any && if_empty == IfEmpty::fail) throw input_.nothing_selected(options_.select, *reader);
+    if (!importer_) importer_.emplace(settings_, 0);
+    for (std::size_t place = 0; place < input_.streams().size(); ++place) {
+      if (is_selected(place)) std::ignore = stream_at(place, std::nullopt);
+    }
+    const std::vector<store::NewLoss> losses = losses_within(reader->extent());
+    report_.messages = importer_->arrivals();
+    tell(importer_->close(losses, events.take(reader->extent(), filter_.has_window(), report_.messages)));
+    return std::move(report_);
+  }
+
+ private:
+  [[nodiscard]] bool is_selected(std::size_t place) { return filter_.takes(input_.streams()[place].label()); }
+  [[nodiscard]] bool is_needed(std::size_t place) {
+    return is_selected(place) || follows_any_ || input_.type_of(place).is_tf();
+  }
+
+  /// Poses come from tf also where that is not selected, as they do in a cut of a recording.
+  [[nodiscard]] Selection with_pose_sources() {
+    const Selection all{.start = options_.select.start, .duration = options_.select.duration};
+    Selection wanted = all;
+    std::vector<store::StreamLabel> needed;
+    for (std::size_t place = 0; place < input_.streams().size(); ++place) {
+      const input::Stream& stream = input_.streams()[place];
+      is_needed(place) ? needed.push_back(stream.label()) : wanted.exclude.push_back(stream.about.name);
+    }
+    // The name of one stream may be the topic of another.
+    const store::SelectionFilter filter(wanted);
+    return std::ranges::all_of(needed, [&](const auto& label) { return filter.takes(label); }) ? wanted : all;
+  }
+
+  void start(const store::Item& first, const Selection& wanted) {
+    const double start_ts = first.repeat ? input_.start_time(wanted, options_.stop).value_or(first.time) : first.time;
+    importer_.emplace(settings_, start_ts);
+    // Two bags number their writers alike, and a merge has to keep them apart.
+    writer_base_ = std::bit_cast<std::uint64_t>(start_ts) << 16U;
+  }
+
+  /// Whether the message is stored.
+  bool add(const store::Item& item, input::Reader& reader) {
+    const std::size_t place = item.key.stream;
+    const auto known = streams_.find(place);
+    if (known != streams_.end() ? known->second == nullptr : !is_needed(place)) return false;
+    const Row row = reader.load();
+    const record::Stream* stream = known != streams_.end() ? known->second : stream_at(place, row.payload);
+    if (stream == nullptr) return false;
+    if (!item.repeat && !start_) start_ = item.elapsed;
+    importer_->add(*stream, {.payload = row.payload,
+                             .reception_ts = item.time,
+                             .elapsed = start_ ? item.elapsed - *start_ : os::Duration(0),
+                             .envelope = row.envelope,
+                             .latched = input_.is_latched(place),
+                             .writer = item.writer != 0 ? writer_base_ + item.writer : 0,
+                             .repeat = item.repeat});
+    return stream->store;
+  }
+
+  /// Null for one that is neither stored nor gives poses.
+  const record::Stream* stream_at(std::size_t place, std::optional<ByteView> first) {
+    const auto [entry, is_new] = streams_.try_emplace(place);
+    if (!is_new) return entry->second;
+    const input::Stream& source = input_.streams()[place];
+    const msg::MessageType& type = input_.type_of(place);
+    record::Catalog::Given given{source.about.name, source.description, is_selected(place)};
+    if (type.name() != source.about.type) given.description.bare_channel = true;
+    const record::Stream& stream = importer_->add_stream({source.about.topic, type.name()}, first, given);
+    const bool is_used = stream.store || stream.type.is_tf() || !stream.followed_as.empty();
+    return entry->second = is_used ? &stream : nullptr;
+  }
+
+  /// A loss is a hole between two messages of its stream, and its times lie somewhere in that hole.
+  std::vector<store::NewLoss> losses_within(const store::Extent& extent) {
+    std::vector<input::Loss> found;
+    input_.each_loss([&](input::Loss loss) {
+      loss.cause = *causes_.emplace(loss.cause).first;
+      const auto stream = loss.stream ? streams_.find(*loss.stream) : streams_.end();
+      if (!loss.stream || (stream != streams_.end() && stream->second != nullptr && stream->second->store))
+        found.push_back(loss);
+    });
+    const std::map<std::size_t, double> next_times = times_after_window(found, extent);
+    std::vector<store::NewLoss> losses;
+    for (const input::Loss& loss : found) {
+      const auto edge = [&](const std::map<std::size_t, double>& edges, double otherwise) {
+        const auto time = loss.stream ? edges.find(*loss.stream) : edges.end();
+        return time != edges.end() ? time->second : otherwise;
+      };
+      const bool is_outside = loss.last_ts < std::min(extent.time_min, edge(extent.last_before, extent.time_min)) ||
+                              loss.first_ts > edge(next_times, extent.time_max);
+      if (filter_.has_window() && is_outside) continue;
+      losses.push_back({.stream = loss.stream ? &streams_.at(*loss.stream)->stored : nullptr,
+                        .cause = loss.cause,
+                        .count = loss.count.value_or(0),
+                        .ts = loss.first_ts,
+                        .last_ts = loss.last_ts});
+    }
+    return losses;
+  }
+
+  /// When the first message after the window arrived, for each stream that has a loss there.
+  std::map<std::size_t, double> times_after_window(const std::vector<input::Loss>& losses,
+                                                   const store::Extent& extent) {
+    std::set<std::size_t> awaited;
+    for (const input::Loss& loss : losses) {
+      if (loss.stream && loss.first_ts > extent.time_max) awaited.insert(*loss.stream);
+    }
+    std::map<std::size_t, double> times;
+    if (awaited.empty()) return times;
+    const auto reader = input_.read({.start = extent.reached}, {.stop = options_.stop});
+    for (const store::Item* item = nullptr; !awaited.empty() && (item = reader->next()) != nullptr;) {
+      if (awaited.erase(item->key.stream) > 0) times[item->key.stream] = item->time;
+    }
+    return times;
+  }
+
+  void tell(const Report& made) {
+    for (record::Unmet& unmet : importer_->unmet()) {
+      if (unmet.key != record::tf_settings_key || has_tf_settings(options_))
+        report_.notices.push_back(std::move(unmet.text));
+    }
+    for (const StreamReport& stream : made.streams) {
+      if (stream.set_aside == 0) continue;
+      report_.notices.push_back(
+          fmt::format("{}: {} set aside unencoded, because the codec {} rejects them; choose another with --codec",
+                      stream.name, os::format_count(stream.set_aside, "message"), os::printable(stream.codec)));
+    }
+    for (std::string& notice : input_.notices()) report_.notices.push_back(std::move(notice));
+    report_.input_damaged = input_.is_damaged();
+  }
+
+  input::Input& input_;
+  const ExportOptions& options_;
+  store::SelectionFilter filter_;
+  RecorderOptions settings_;
+  bool follows_any_ = false;
+  ExportReport report_;
+  std::optional<record::Importer> importer_;              ///< From the first message on, which says when the run began.
+  std::map<std::size_t, const record::Stream*> streams_;  ///< By their places in the input.
+  std::set<std::string, std::less<>> causes_;
+  std::optional<os::Duration> start_;
+  std::uint64_t writer_base_ = 0;
+};
+
+}  // namespace
+
+ExportReport import_log(input::Input& input, const std::filesystem::path& file, const ExportOptions& options,
+                        IfEmpty if_empty) {
+  return Import(input, file, options).run(if_empty);
+}
+
+}  // namespace reel::exports
