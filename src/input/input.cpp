@@ -18,20 +18,33 @@ std::string Input::name() const { return os::printable(path_.native()); }
 const msg::MessageType& Input::type_of(std::size_t place) {
   if (const auto known = types_.find(place); known != types_.end()) return known->second;
   const Stream& stream = streams()[place];
-  const bool may_recognise = stream.about.type.empty() && has_own_types_;
-  return types_[place] = book_.type(may_recognise ? recognise(place) : stream.about.type, stream.description);
+  const msg::Description& description = stream.description;
+  std::string type = stream.about.type;
+  Bytes sample;
+  if (type.empty() && book_.can_recognise()) {
+    sample = first_message(place);
+    type = book_.recognise(sample);
+    if (std::string doubt = book_.ambiguity(sample); !doubt.empty()) {
+      return types_[place] = msg::MessageType("", description.encoding, {}, std::move(doubt));
+    }
+  } else if (description.schema.empty() && description.type_hash.empty() &&
+             msg::MessageType(type, description.encoding).is_ros()) {
+    sample = first_message(place);
+  }
+  if (sample.size() == sample_bytes_max) sample.clear();  // Only a whole message tells releases of a type apart.
+  return types_[place] = book_.type(type, description, sample);
 }
 
-void Input::visit_rows(const std::function<bool(const Row&)>& visit, const ReadOptions& options) {
+void Input::visit_rows(const store::RowVisitor& visit, const ReadOptions& options) {
   if (options.follow && options.order != Order::arrival) {
     throw Error(Errc::invalid_argument,
                 "a recording can be followed only in arrival order, since an earlier time may be still to come");
   }
   if (!options.follow && !options.stop.stop_requested()) require_matches(store::SelectionFilter(options.select));
   codec::Decoder decoder(options.codecs, codec::Decoder::Jpeg::expand);
-  const auto give = [&](Row& row) {
+  const auto give = [&](Row& row, std::size_t place) {
     if (options.decode) row.message = decoder.decode(row.stream, row.codec, row.payload);
-    return visit(row);
+    return visit(row, place);
   };
   if (options.order == Order::time) return read_by_time(options, give);
 
@@ -40,7 +53,7 @@ void Input::visit_rows(const std::function<bool(const Row&)>& visit, const ReadO
       {.set_aside = options.set_aside, .follow = options.follow, .stop = options.stop, .progress = options.progress});
   while (const store::Item* item = reader->next()) {
     if (!store::is_in_range(options, item->row->ts)) continue;
-    if (Row row = reader->load(); !give(row)) return;
+    if (Row row = reader->load(); !give(row, item->key.stream)) return;
   }
 }
 

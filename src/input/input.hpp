@@ -43,7 +43,7 @@ struct OpenOptions {
 class Input {
  public:
   explicit Input(std::filesystem::path path, const OpenOptions& options = {})
-      : path_(std::move(path)), book_(options.types), has_own_types_(!options.types.empty()) {}
+      : path_(std::move(path)), book_(options.types) {}
   virtual ~Input() = default;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -69,7 +69,7 @@ class Input {
   /// The input must outlive the reader.
   [[nodiscard]] virtual std::unique_ptr<Reader> read(const Selection& selection, store::ReaderOptions options) = 0;
   /// What Recording::read() does.
-  void visit_rows(const std::function<bool(const Row&)>& visit, const ReadOptions& options);
+  void visit_rows(const store::RowVisitor& visit, const ReadOptions& options);
   /// What Recording::verify() does.
   [[nodiscard]] virtual Verification verify(const std::function<void(double)>& progress) = 0;
   /// `options` for passing a selection on: with what was set aside, and with the context from before the window as
@@ -98,19 +98,19 @@ class Input {
   [[nodiscard]] std::optional<std::string> shortfall_notice(const std::optional<Report>& ledger);
 
  protected:
-  /// Whether OpenOptions::types were given, without which no fingerprint is recognised.
-  [[nodiscard]] bool has_own_types() const { return has_own_types_; }
-  [[nodiscard]] msg::TypeBook& book() { return book_; }
+  static constexpr std::size_t sample_bytes_max = 4096;
+
+  /// For message_sizes(), where only a first message is known.
+  [[nodiscard]] static std::size_t with_headroom(std::size_t bytes) { return bytes + bytes / 4 + 1024; }
 
  private:
-  /// The name of the type of a stream that has none; empty if nothing tells.
-  [[nodiscard]] virtual std::string recognise(std::size_t /*place*/) { return {}; }
+  /// Decoded, and cut off at `sample_bytes_max`. Empty if it is not to be had.
+  [[nodiscard]] virtual Bytes first_message(std::size_t place) = 0;
   /// Visits the rows that `options` ask for, by `ts` and then by arrival, until `visit` returns false.
-  virtual void read_by_time(const ReadOptions& options, const std::function<bool(Row&)>& visit) = 0;
+  virtual void read_by_time(const ReadOptions& options, const store::RowVisitor& visit) = 0;
 
   std::filesystem::path path_;
   msg::TypeBook book_;
-  bool has_own_types_;
   std::map<std::size_t, msg::MessageType> types_;  ///< By place.
 };
 

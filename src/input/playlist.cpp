@@ -21,14 +21,12 @@ std::string pickle_number(std::string_view text, bool is_float) {
 }  // namespace
 
 Playlist::Playlist(Input& input, PlaylistOptions options)
-    : input_(input),
-      options_(std::move(options)),
-      filter_(options_.select),
-      decoder_(options_.codecs, options_.decode_jpeg ? codec::Decoder::Jpeg::expand : codec::Decoder::Jpeg::keep) {
+    : input_(input), options_(std::move(options)), filter_(options_.select), decoder_(options_.codecs, options_.jpeg) {
   if (!options_.stop.stop_requested()) input.require_matches(filter_);
   reading_ = input.with_context(options_.select, {.stop = options_.stop, .progress = options_.progress});
   rewind();
-  const std::vector<std::size_t> sizes = input.message_sizes(filter_, decoder_, options_.stop);
+  const std::vector<std::size_t> sizes =
+      options_.measure ? input.message_sizes(filter_, decoder_, options_.stop) : std::vector<std::size_t>();
   add_tracks();
   for (std::size_t i = 0; i < sizes.size(); ++i) tracks_[i].message_bytes = sizes[i];
 }

@@ -38,10 +38,11 @@ struct Cue {
 
 struct PlaylistOptions {
   Selection select;
-  bool decode_jpeg = false;
+  codec::Decoder::Jpeg jpeg = codec::Decoder::Jpeg::keep;
   std::vector<std::shared_ptr<const Codec>> codecs;
   std::stop_token stop;  ///< A request ends the playlist.
   std::function<void(double)> progress;
+  bool measure = false;  ///< Fill in Track::message_bytes, which may take some reading.
 };
 
 /// An input's messages as they were sent: decoded, with the rows of a tf message joined again, and with those that were
@@ -58,6 +59,8 @@ class Playlist {
   /// The message of the last cue. It is valid until the next.
   [[nodiscard]] ByteView read() { return is_ahead_ ? ByteView(joined_) : load(); }
   void rewind();
+  /// What the window covered, once next() has given nothing.
+  [[nodiscard]] const store::Extent& extent() const { return reader_->extent(); }
   /// The error for a playlist that has ended without a cue.
   [[nodiscard]] Error nothing_selected() const { return input_.nothing_selected(options_.select, *reader_); }
 

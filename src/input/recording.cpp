@@ -3,10 +3,7 @@
 #include <algorithm>
 
 #include "input/recording_input.hpp"
-#include "os/error.hpp"
 #include "store/files/part_names.hpp"
-#include "store/read/joined_report.hpp"
-#include "store/read/verify.hpp"
 
 namespace reel {
 
@@ -16,6 +13,11 @@ struct Recording::Impl {
 };
 
 Recording::Recording(const std::filesystem::path& file) : impl_(std::make_unique<Impl>()) {
+  if (!input::is_recording(file)) {
+    input::require_known_format(file);
+    impl_->path = std::filesystem::absolute(file);
+    return;
+  }
   const std::vector<std::filesystem::path> parts = store::list_parts(file);
   impl_->path = store::stands_for_parts(file) ? std::filesystem::absolute(file) : parts.front();
   const store::FileView is_readable(parts.front());
@@ -25,24 +27,25 @@ Recording::Recording(Recording&& other) noexcept = default;
 Recording& Recording::operator=(Recording&& other) noexcept = default;
 Recording::~Recording() = default;
 
-Report Recording::report() const { return *input::RecordingInput(impl_->path).report(); }
+Report Recording::report() const { return *input::open(impl_->path)->report(); }
 
 std::string Recording::schema(std::string_view stream) const {
-  input::RecordingInput input(impl_->path);
+  const auto input = input::open(impl_->path);
   const store::SelectionFilter filter({.streams = {std::string(stream)}});
-  input.require_matches(filter);
-  const auto& streams = input.streams();
+  input->require_matches(filter);
+  const auto& streams = input->streams();
   const auto named = std::ranges::find_if(streams, [&](const auto& one) { return one.about.name == stream; });
   if (named != streams.end()) return named->description.schema;
   return std::ranges::find_if(streams, [&](const auto& one) { return filter.takes(one.label()); })->description.schema;
 }
 
 void Recording::read(const std::function<bool(const Row&)>& visit, const ReadOptions& options) const {
-  input::RecordingInput(impl_->path).visit_rows(visit, options);
+  input::open(impl_->path, {.stop = options.stop})
+      ->visit_rows([&](const Row& row, std::size_t /*place*/) { return visit(row); }, options);
 }
 
 Verification Recording::verify(const std::function<void(double)>& progress) const {
-  return input::RecordingInput(impl_->path).verify(progress);
+  return input::open(impl_->path)->verify(progress);
 }
 
 }  // namespace reel

@@ -6,16 +6,11 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
-#include "store/files/part_names.hpp"
 #include "store/format/schema.hpp"
 #include "store/read/joined_report.hpp"
 #include "store/read/verify.hpp"
 
 namespace reel::input {
-
-bool is_recording(const std::filesystem::path& path) {
-  return store::has_part_name(path) || sqlite::is_database(path) || store::stands_for_parts(path);
-}
 
 void require_recording(const std::filesystem::path& path) {
   if (!std::filesystem::is_regular_file(path) || is_recording(path)) return;
@@ -27,7 +22,7 @@ std::unique_ptr<Reader> RecordingInput::read(const Selection& selection, store::
   return store::read_parts(part_set(), selection, std::move(options));
 }
 
-void RecordingInput::read_by_time(const ReadOptions& options, const std::function<bool(Row&)>& visit) {
+void RecordingInput::read_by_time(const ReadOptions& options, const store::RowVisitor& visit) {
   store::read_by_time(part_set(), options, visit);
 }
 
@@ -58,12 +53,29 @@ bool RecordingInput::is_ros() {
   });
 }
 
-std::string RecordingInput::recognise(std::size_t /*place*/) { return {}; }
+Bytes RecordingInput::first_message(std::size_t place) {
+  codec::Decoder decoder({}, codec::Decoder::Jpeg::keep);
+  for (const std::filesystem::path& part : part_set().parts()) {
+    const store::FileView view(part);
+    for (const store::StoredStream& stream : view.streams()) {
+      if (part_set().place_of(view, stream) != place) continue;
+      try {
+        store::Cursor cursor(view, stream);
+        if (!cursor.next() || !cursor.load_payload()) continue;
+        const ByteView message = decoder.decode("", cursor.row().codec, cursor.row().payload);
+        const ByteView start = message.first(std::min(message.size(), sample_bytes_max));
+        return {start.begin(), start.end()};
+      } catch (const Error&) {
+        return {};  // The error is told when the row's turn comes.
+      }
+    }
+  }
+  return {};
+}
 
 /// By each stream's first message, since finding the largest would mean reading them all.
 std::vector<std::size_t> RecordingInput::message_sizes(const store::SelectionFilter& filter, codec::Decoder& decoder,
                                                        const std::stop_token& stop) {
-  constexpr std::size_t slack_bytes = 1024;
   std::vector<std::size_t> sizes(streams().size());
   std::set<std::size_t> unmeasured;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -84,7 +96,7 @@ std::vector<std::size_t> RecordingInput::message_sizes(const store::SelectionFil
       } catch (const Error&) {
         bytes = 0;  // The error is told when the row's turn comes.
       }
-      sizes[place] = bytes + bytes / 4 + slack_bytes;
+      sizes[place] = with_headroom(bytes);
       unmeasured.erase(place);
     }
   }
@@ -94,7 +106,9 @@ std::vector<std::size_t> RecordingInput::message_sizes(const store::SelectionFil
 std::optional<Report> RecordingInput::report() { return store::report_of(path()); }
 
 std::optional<Report> RecordingInput::ledger() {
-  return store::add_up(path(), [](const store::FileView& part, const auto&...) { return part.ledger(); });
+  Report ledger = store::add_up(path(), [](const store::FileView& part, const auto&...) { return part.ledger(); });
+  if (part_set_) part_set_->find_new_parts();  // So that a reader has all that the ledger speaks of.
+  return ledger;
 }
 
 void RecordingInput::each_loss(const std::function<void(const Loss&)>& visit) {

@@ -8,6 +8,10 @@ namespace reel::input {
 
 /// By a file's first bytes, unless its name or its parts tell.
 [[nodiscard]] bool is_recording(const std::filesystem::path& path);
+/// Throws the Error that open() would for a file in no format that reel reads, without reading a sound one.
+void require_known_format(const std::filesystem::path& path);
+/// For a command that would change the file. Throws Error(invalid_argument), with `advice`, if it is a bag or a log.
+void refuse_other_formats(const std::filesystem::path& path, std::string_view advice);
 /// For a command that takes nothing else. Throws Error(damaged), with advice for an LCM log.
 void require_recording(const std::filesystem::path& path);
 
@@ -32,8 +36,8 @@ class RecordingInput final : public Input {
   [[nodiscard]] std::optional<double> end_time() override;
 
  private:
-  [[nodiscard]] std::string recognise(std::size_t place) override;
-  void read_by_time(const ReadOptions& options, const std::function<bool(Row&)>& visit) override;
+  [[nodiscard]] Bytes first_message(std::size_t place) override;
+  void read_by_time(const ReadOptions& options, const store::RowVisitor& visit) override;
 
   std::optional<store::PartSet> part_set_;
   std::optional<std::set<std::size_t>> latched_;

@@ -282,8 +282,11 @@ PlayReport play(const std::filesystem::path& file, const PlayOptions& options) {
   }
   const auto input = input::open(file, {.stop = options.stop});
   input::Playlist playlist(
-      *input,
-      {.select = options.select, .decode_jpeg = options.decode_jpeg, .codecs = options.codecs, .stop = options.stop});
+      *input, {.select = options.select,
+               .jpeg = options.decode_jpeg ? codec::Decoder::Jpeg::expand : codec::Decoder::Jpeg::for_subscribers,
+               .codecs = options.codecs,
+               .stop = options.stop,
+               .measure = true});
   if (options.stop.stop_requested()) return {.stopped = true};
   check_selection(*input, options);
   return Player(playlist, options).run();

@@ -190,3 +190,25 @@ def test_every_path_may_start_at_home(tmp_path, monkeypatch):
     recording = reel.Recording(Path("~/run.db"))
     assert (run.status().file, recording.report().meta["site"]) == (tmp_path / "run.db", "quarry")
     assert "struct Note" in recording.schema("a")
+
+
+def test_a_log_and_a_bag_read_as_a_recording_does(tmp_path):
+    events = [struct.pack(">IqqII", 0xEDA1DA01, i, 3_000_000 - i, 1, 1) + b"a" + bytes([i]) for i in range(3)]
+    log = tmp_path / "run.lcm"
+    log.write_bytes(b"".join(events)[:-1])
+    assert payloads(log, order="time") == [b"\1", b"\0"]
+    assert reel.Recording(log).verify().report.causes == {"input_damaged": 0}
+
+    def record(opcode, content):
+        return struct.pack("<BQ", opcode, len(content)) + content
+
+    magic, time_ns = b"\x89MCAP0\r\n", 2**60 + 1
+    channel = record(4, struct.pack("<HHI2sI4sI", 1, 0, 2, b"/a", 4, b"json", 0))
+    message = record(5, struct.pack("<HIQQ", 1, 9, time_ns, time_ns - 1) + b"{}")
+    bag = tmp_path / "run.mcap"
+    bag.write_bytes(
+        magic + record(1, bytes(8)) + channel + message + record(15, bytes(4)) + record(2, bytes(20)) + magic
+    )
+    (row,) = reel.Recording(bag).read()
+    assert (row.stream, row.payload, row.envelope) == ("a", b"{}", reel.Envelope(time_ns, time_ns - 1, 9))
+    assert [(stream.encoding, stream.count) for stream in reel.Recording(bag).report().streams] == [("json", 1)]

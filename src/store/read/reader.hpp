@@ -100,8 +100,11 @@ class Reader {
   return ts >= options.ts_min && is_before_end(options, ts);
 }
 
+/// Takes a row and the place of its stream. False ends the reading.
+using RowVisitor = std::function<bool(Row&, std::size_t)>;
+
 /// Calls `visit` with the rows that `options` ask for, by `ts` and then by arrival, until it returns false. A part is
 /// open only while its rows are due. Throws Error.
-void read_by_time(PartSet& part_set, const ReadOptions& options, const std::function<bool(Row&)>& visit);
+void read_by_time(PartSet& part_set, const ReadOptions& options, const RowVisitor& visit);
 
 }  // namespace reel::store

@@ -51,7 +51,7 @@ std::vector<Plan> make_plans(PartSet& part_set, const ReadOptions& options) {
 
 }  // namespace
 
-void read_by_time(PartSet& part_set, const ReadOptions& options, const std::function<bool(Row&)>& visit) {
+void read_by_time(PartSet& part_set, const ReadOptions& options, const RowVisitor& visit) {
   std::vector<Plan> waiting = make_plans(part_set, options);
   std::map<std::size_t, std::weak_ptr<FileView>> parts;
   std::vector<std::unique_ptr<Lane>> heap;
@@ -92,7 +92,7 @@ void read_by_time(PartSet& part_set, const ReadOptions& options, const std::func
     require_payload(*lane->part, lane->cursor);
     Row row = lane->cursor.row();
     if (row.arrival) *row.arrival += lane->plan.first_arrival;
-    if (!visit(row)) return;
+    if (!visit(row, lane->plan.first.stream)) return;
     advance(std::move(lane));
   }
 }

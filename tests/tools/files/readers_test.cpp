@@ -7,6 +7,8 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 
+#include "msg/samples.hpp"
+#include "msg/schema/type_book.hpp"
 #include "os/error.hpp"
 #include "store/endings.hpp"
 #include "tools/program.hpp"
@@ -170,6 +172,73 @@ TEST_P(Killed, RecorderLeavesAFileThatInfoSendsToRecover) {
   EXPECT_EQ(stored_counters(output_file(), "a"), counters);
   EXPECT_EQ(run_reel({"verify", output_file()}).status, 3);
   EXPECT_THAT(run_reel({"recover", output_file()}).out, HasSubstr("left as it is"));
+}
+
+TEST(Readers, TakeALogAndExitWithThreeAfterDamage) {
+  Bytes content =
+      lcm_log({{"a", bytes("one"), 1'000'000}, {"a", bytes("two"), 1'500'000}, {"b", bytes("end"), 2'000'000}});
+  for (const bool torn : {false, true}) {
+    if (torn) content.pop_back();
+    const std::string log = log_file(content);
+    for (const char* command : {"info", "verify", "cat"}) {
+      const Finished finished = run_reel({command, log, "--json"});
+      EXPECT_EQ(finished.status, torn ? 3 : 0) << command << finished.err;
+      EXPECT_EQ(std::ranges::count(finished.err, '\n'), torn ? 1 : 0) << finished.err;
+      if (std::string_view(command) == "cat") {
+        EXPECT_EQ(std::ranges::count(finished.out, '\n'), torn ? 2 : 3);
+        continue;
+      }
+      EXPECT_EQ(field(finished.out, "causes"), torn ? R"({"input_damaged":0})" : "{}");
+      EXPECT_EQ(number(finished.out, "streams[0].bytes"), 6);
+      EXPECT_EQ(number(finished.out, "streams[0].rate_hz"), 2);
+    }
+  }
+  const Finished followed = run_reel({"cat", log_file(content), "--follow"});
+  EXPECT_EQ(followed.status, 2);
+  EXPECT_THAT(followed.err, testing::HasSubstr("only a recording can be followed"));
+}
+
+TEST(Readers, CatKnowsAPlainChannelByItsFingerprint) {
+  const std::string types = scratch() / "types";
+  std::filesystem::create_directory(types);
+  write_file(types + "/a.lcm", bytes("package rover; struct cell_t { int32_t volts; }"));
+  const Bytes message =
+      start(*msg::TypeBook(std::vector<std::filesystem::path>{types}).type("rover.cell_t").schema()).i32(24).take();
+  const std::string log = log_file(lcm_log({{"CELL", message}}));
+  expect_success({"convert", log, output_file()});
+  for (const std::string& file : {log, output_file()}) {
+    EXPECT_EQ(number(expect_success({"cat", file}), "size"), 12);
+    const std::string line = expect_success({"cat", file, "--types", types});
+    EXPECT_EQ(field(line, "type"), "rover.cell_t");
+    EXPECT_EQ(number(line, "message.volts"), 24);
+    EXPECT_THAT(expect_success({"cat", file, "--types", types, "--csv"}), testing::EndsWith(",24\r\n"));
+  }
+  write_file(types + "/b.lcm", bytes("package rover; struct twin_t { int32_t volts; }"));
+  const Finished doubtful = run_reel({"cat", log, "--types", types});
+  EXPECT_EQ(number(doubtful.out, "size"), 12);
+  EXPECT_THAT(doubtful.err, testing::HasSubstr("rover.twin_t"));
+}
+
+TEST(Writers, NameABagAndLeaveItAsItIs) {
+  const std::string log =
+      log_file(lcm_log({{"a#std_msgs.String", start(builtin("std_msgs.String")).string("x").take()}}));
+  const std::string bag = scratch() / "bag.mcap";
+  expect_success({"convert", log, bag});
+  EXPECT_THAT(expect_success({"info", bag}), testing::HasSubstr("std_msgs/msg/String  raw (cdr)"));
+  for (const auto& [file, name] : {std::pair(log, "is an LCM log"), std::pair(bag, "is an MCAP file")}) {
+    const Bytes before = read_file(file);
+    std::vector<Arguments> commands{{"recover", file}};
+    for (const char* choice : {"append", "replace-streams", "overwrite", "backup"}) {
+      commands.push_back({"record", "-o", file, "--on-existing", choice, "--duration", "1ms", "--queue-size", "1MiB"});
+    }
+    for (const Arguments& command : commands) {
+      const Finished finished = run_reel(command);
+      EXPECT_EQ(finished.status, 2);
+      EXPECT_THAT(finished.err, testing::HasSubstr(name));
+      EXPECT_EQ(read_file(file), before);
+    }
+  }
+  EXPECT_THAT(files_in(), testing::UnorderedElementsAre("log.lcm", "bag.mcap"));
 }
 
 }  // namespace

@@ -48,14 +48,17 @@ class Feed {
   }
 
   /// The next row, if one has been read, and else None.
-  py::object take(const py::type& row_class, const py::type& pose_class) {
+  py::object take(const py::type& row_class, const py::type& pose_class, const py::type& envelope_class) {
     return queue_.take([&](const KeptRow& kept) {
       const std::optional<Pose>& at = kept.row.pose;
-      return row_class(at ? pose_class(at->x, at->y, at->z, at->qx, at->qy, at->qz, at->qw) : py::none(),
-                       to_str(kept.stream), to_str(kept.topic), to_str(kept.type), to_str(kept.codec), kept.row.arrival,
-                       kept.row.ts, kept.row.reception_ts, to_bytes(kept.payload),
-                       options_.decode ? py::object(to_bytes(kept.message)) : py::none(), to_str(kept.set_aside),
-                       kept.row.is_number, kept.row.repeat, kept.row.damaged);
+      const std::optional<Envelope>& around = kept.row.envelope;
+      return row_class(
+          at ? pose_class(at->x, at->y, at->z, at->qx, at->qy, at->qz, at->qw) : py::none(), to_str(kept.stream),
+          to_str(kept.topic), to_str(kept.type), to_str(kept.codec), kept.row.arrival, kept.row.ts,
+          kept.row.reception_ts, to_bytes(kept.payload),
+          options_.decode ? py::object(to_bytes(kept.message)) : py::none(), to_str(kept.set_aside), kept.row.is_number,
+          kept.row.repeat, kept.row.damaged,
+          around ? envelope_class(around->reception_ns, around->publish_ns, around->sequence) : py::none());
     });
   }
 
@@ -126,8 +129,9 @@ void bind_recording(py::module_& module) {
   py::class_<Reading>(module, "Reader")
       .def(py::init(&read))
       .def("wait", wait)
-      .def("take", [](const Reading& self, const py::type& row_class,
-                      const py::type& pose_class) { return self.share()->take(row_class, pose_class); })
+      .def("take",
+           [](const Reading& self, const py::type& row_class, const py::type& pose_class,
+              const py::type& envelope_class) { return self.share()->take(row_class, pose_class, envelope_class); })
       .def("close", [](Reading& self) {
         if (self.usable()) self.share()->stop();
         self.close();

@@ -14,10 +14,22 @@ from ._recorder import Recorder
 from ._recording import Recording
 from ._server import Request, Server
 from ._subscriber import Subscriber
-from ._values import Loss, Pose, RecorderStatus, Report, Row, RunEvent, StreamReport, StreamStatus, Verification
+from ._values import (
+    Envelope,
+    Loss,
+    Pose,
+    RecorderStatus,
+    Report,
+    Row,
+    RunEvent,
+    StreamReport,
+    StreamStatus,
+    Verification,
+)
 
 __all__ = [
     "Client",
+    "Envelope",
     "Error",
     "Loan",
     "Loss",

@@ -10,7 +10,7 @@ from typing import Literal
 from . import _native
 from ._common import NEVER, Closing, StrPath, as_list, as_path, in_thread, results_of
 from ._errors import check_word
-from ._values import Pose, Report, Row, Verification
+from ._values import Envelope, Pose, Report, Row, Verification
 
 
 class Rows:
@@ -21,7 +21,7 @@ class Rows:
 
     def __init__(self, reader: _native.Reader) -> None:
         self._reader = reader
-        self._taken = results_of(reader.take, Row, Pose)
+        self._taken = results_of(reader.take, Row, Pose, Envelope)
 
     def __iter__(self) -> Iterator[Row]:
         return self
@@ -49,6 +49,7 @@ class Rows:
 class Recording(Closing):
     """Reads a recording made by reel or dimos, finished or not, and never changes it. A folder reads as one recording.
 
+    It reads an MCAP file, a ROS 2 bag and an LCM log too, and skips damage in them, which `verify()` lists.
     It keeps the file open only while a call or an iteration is under way, and a forked child may use it.
     """
 
@@ -65,7 +66,7 @@ class Recording(Closing):
         return await in_thread(lambda _: self.report())
 
     def schema(self, stream: str) -> str:
-        """The stream's message type in LCM's type language. Empty if the file does not have it."""
+        """The stream's message type, in LCM's type language or as its bag had it. Empty if the file does not have it."""
         return _native.schema(self._file, stream)
 
     def read(

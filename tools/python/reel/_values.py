@@ -29,6 +29,14 @@ class Pose(NamedTuple):
     qw: float
 
 
+class Envelope(NamedTuple):
+    """What a ROS 2 bag keeps beside each message. Times are Unix nanoseconds."""
+
+    reception_ns: int
+    publish_ns: int
+    sequence: int
+
+
 @dataclass(frozen=True, slots=True)
 class Row:
     """One stored row. `payload` is as stored, and `message` is decoded, if `decode` was asked for."""
@@ -47,6 +55,7 @@ class Row:
     is_number: bool
     repeat: bool
     damaged: bool
+    envelope: Envelope | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +77,7 @@ class StreamReport:
     poses_missing: int
     expected_rate_hz: float | None
     rate_hz: float | None = None
+    encoding: str = ""
 
 
 @dataclass(frozen=True, slots=True)

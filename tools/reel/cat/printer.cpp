@@ -1,8 +1,8 @@
 #include "cat/printer.hpp"
 
 #include <algorithm>
-#include <cassert>
 #include <map>
+#include <memory>
 #include <set>
 #include <utility>
 
@@ -16,8 +16,7 @@
 #include "cli/console.hpp"
 #include "cli/stop_signal.hpp"
 #include "files/summary.hpp"
-#include "input/recording_input.hpp"
-#include "msg/schema/type_book.hpp"
+#include "input/input.hpp"
 #include "os/file/output_file.hpp"
 #include "os/units.hpp"
 #include "store/files/atomic_output.hpp"
@@ -31,7 +30,10 @@ constexpr std::size_t buffer_bytes = 64 * os::kib;
 class Printer {
  public:
   explicit Printer(const CatFlags& flags)
-      : flags_(flags), filter_(flags.selection.get()), input_(flags.file), types_(flags.types) {}
+      : flags_(flags),
+        filter_(flags.selection.get()),
+        opened_(input::open(flags.file, {.types = flags.types})),
+        input_(*opened_) {}
 
   Exit run() {
     Selection selection = flags_.selection.get();
@@ -41,12 +43,9 @@ class Printer {
     std::optional<StopRelay> relay;
     if (!flags_.images.empty()) relay.emplace();
     // Before the rows, since a run that closes meanwhile has more of them. A follower knows only afterwards.
-    if (!flags_.follow) {
-      tell_of_input();
-      input_.part_set().find_new_parts();
-    }
+    if (!flags_.follow) tell_of_input();
     bool wants_more = true;
-    const auto visit = [&](const Row& row) { return wants_more = show(row); };
+    const auto visit = [&](Row& row, std::size_t place) { return wants_more = show(row, place); };
     try {
       input_.visit_rows(visit, {.select = selection,
                                 .order = flags_.order,
@@ -59,6 +58,7 @@ class Printer {
       throw;
     }
     flush();
+    for (const std::string& notice : input_.notices()) log(LogLevel::warning, notice);
     if (stop_requested() && !flags_.follow) throw Error(Errc::cancelled, "stopped before the last image");
     if (shown_ == 0) log(LogLevel::warning, "the selection holds no message; `reel info` lists the streams");
     if (flags_.follow) {
@@ -67,7 +67,7 @@ class Printer {
       const bool saw_end = wants_more && !selection.duration && !stop_requested();
       if (saw_end && ending != Exit::complete) return ending;
     }
-    return troubled_.empty() ? Exit::complete : Exit::lossy;
+    return troubled_.empty() && !input_.is_damaged() ? Exit::complete : Exit::lossy;
   }
 
  private:
@@ -88,7 +88,7 @@ class Printer {
     input_.require_matches(filter_);
     bool any = flags_.follow;
     for (const input::Stream& stream : input_.streams()) {
-      const bool has_pictures = msg::MessageType(stream.about.type).has_picture();
+      const bool has_pictures = msg::MessageType(stream.about.type, stream.description.encoding).has_picture();
       any = any || (has_pictures && filter_.takes(stream.label()));
       if (!has_pictures)
         selection.exclude.push_back(fmt::format(
@@ -99,10 +99,18 @@ class Printer {
 
   void start_table() {
     if (!flags_.follow) input_.require_matches(filter_);
-    for (const input::Stream& stream : input_.streams()) {
+    for (std::size_t place = 0; place < input_.streams().size(); ++place) {
+      const input::Stream& stream = input_.streams()[place];
       if (!filter_.takes(stream.label())) continue;
-      tabled_.insert(stream.about.type);
-      std::vector<std::string> left_out = table_.add_type(types_.type(stream.about.type, stream.description).schema());
+      const msg::MessageType& type = input_.type_of(place);
+      tabled_.insert(type.name());
+      std::vector<std::string> left_out = table_.add_type(type.schema());
+      for (const msg::Type* version : type.versions()) {
+        if (version == type.schema()) continue;
+        for (std::string& field : table_.add_type(version)) {
+          if (std::ranges::count(left_out, field) == 0) left_out.push_back(std::move(field));
+        }
+      }
       if (left_out.empty()) continue;
       left_out.resize(std::min<std::size_t>(left_out.size(), 12));
       log(LogLevel::warning, fmt::format("{}: CSV has no columns for {}; JSON shows arrays of any length",
@@ -111,17 +119,20 @@ class Printer {
     out_ = table_.header();
   }
 
-  const msg::MessageType& type_of(const Row& row) {
-    const auto [entry, is_new] = stream_types_.try_emplace({std::string(row.stream), std::string(row.type)});
-    if (!is_new) return entry->second;
-    const auto known = std::ranges::find_if(
-        input_.streams(), [&](const auto& one) { return one.about.name == row.stream && one.about.type == row.type; });
-    assert(known != input_.streams().end());
-    return entry->second = types_.type(row.type, known->description);
+  void tell_of_misfit(const msg::MessageType& type, const CatEntry& entry) {
+    if (!unfit_.emplace(entry.row.stream).second) return;
+    const std::string why = msg::Value::misfit(*type.schema(), entry.message);
+    log(LogLevel::warning, fmt::format("{}: a message does not fit the type {}{}, so only JSON can show it, as bytes; "
+                                       "if the type is your own, name its folder with --types",
+                                       entry.row.stream, entry.row.type, why.empty() ? why : " (" + why + ')'));
   }
 
-  bool show(const Row& row) {
-    const msg::MessageType& type = type_of(row);
+  bool show(Row& row, std::size_t place) {
+    const msg::MessageType& type = input_.type_of(place);
+    if (!type.notice().empty() && undecoded_.insert(place).second) {
+      log(LogLevel::warning, fmt::format("{}: {}", row.stream, type.notice()));
+    }
+    row.type = type.name();  // A fingerprint may have told it.
     if (!flags_.images.empty() && !type.has_picture()) return true;
     // A table's columns cannot grow, so a follower waits with them until there is a row.
     if (flags_.csv && tabled_.empty()) start_table();
@@ -134,12 +145,7 @@ class Printer {
     if (entry.problem.empty() && type.schema() != nullptr) {
       // Some of dimos's classes have an encoding of their own under a standard name, so this is no failure.
       if (const msg::Value value = type.fields(entry.message); value.bytes()) entry.value = value;
-      if (!entry.value && unfit_.emplace(row.stream).second) {
-        log(LogLevel::warning,
-            fmt::format("{}: a message does not fit the type {}, so only JSON can show it, as bytes; "
-                        "if the type is your own, name its folder with --types",
-                        row.stream, row.type));
-      }
+      if (!entry.value) tell_of_misfit(type, entry);
     }
     if (row.damaged) {
       entry.problem =
@@ -182,10 +188,10 @@ class Printer {
 
   const CatFlags& flags_;
   store::SelectionFilter filter_;
-  input::RecordingInput input_;
-  msg::TypeBook types_;
+  std::unique_ptr<input::Input> opened_;
+  input::Input& input_;
   codec::Decoder decoder_{{}, codec::Decoder::Jpeg::keep};
-  std::map<std::pair<std::string, std::string>, msg::MessageType> stream_types_;
+  std::set<std::size_t> undecoded_;
   std::map<std::string, std::uint64_t> pictures_;
   std::set<std::string> unfit_;
   std::set<std::string> troubled_;

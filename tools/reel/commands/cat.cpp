@@ -7,7 +7,7 @@ Command cat_command() {
   CatFlags& a = *arguments;
   return {
       .name = "cat",
-      .summary = "Print a recording's messages as JSON lines or CSV, or write its images as files",
+      .summary = "Print a file's messages as JSON lines or CSV, or write its images as files",
       .examples =
           "  reel cat run.db imu --count 3\n"
           "  reel cat run.db odom --csv > odom.csv\n"

@@ -3,6 +3,7 @@
 #include "cli/console.hpp"
 #include "files/file_work.hpp"
 #include "files/summary.hpp"
+#include "input/recording_input.hpp"
 #include "reel/recording.hpp"
 #include "sqlite/sidecars.hpp"
 #include "store/files/part_names.hpp"
@@ -19,7 +20,35 @@ bool is_small(const std::filesystem::path& file) {
   return bytes <= store::instant_verify_bytes_max;
 }
 
+/// Reads a small bag or log through, since its index may tell neither sizes nor rates, and no damage among the
+/// messages.
+void skim(input::Input& input) {
+  namespace fs = std::filesystem;
+  constexpr std::uint64_t row_weight = 64;
+  std::error_code error;
+  std::uint64_t bytes = fs::is_directory(input.path(), error) ? 0 : sqlite::size_of(input.path());
+  for (fs::directory_iterator entry(input.path(), error), end; !error && entry != end; entry.increment(error)) {
+    bytes += sqlite::size_of(entry->path());
+  }
+  if (bytes > store::instant_verify_bytes_max) return;
+  // It may be small only because it is compressed.
+  bytes = 0;
+  for (const auto reader = input.read({}, {}); bytes <= store::instant_verify_bytes_max && reader->next() != nullptr;) {
+    bytes += reader->load().payload.size() + row_weight;
+  }
+}
+
+Exit info_of_log(const SummaryFlags& flags) {
+  const auto input = input::open(flags.file);
+  skim(*input);
+  const Report report = *input->report();
+  print_result(flags.json ? summary_json(flags.file, report) : summary_text(flags.file, report, Holder::log));
+  for (const std::string& notice : input->notices()) log(LogLevel::warning, notice);
+  return input->is_damaged() ? Exit::lossy : Exit::complete;
+}
+
 Exit info(const SummaryFlags& flags) {
+  if (!input::is_recording(flags.file)) return info_of_log(flags);
   const Recording recording(flags.file);
   const Report report = recording.report();
   print_result(flags.json ? summary_json(flags.file, report) : summary_text(flags.file, report));
@@ -38,9 +67,10 @@ Command info_command() {
   const auto flags = std::make_shared<SummaryFlags>();
   return {
       .name = "info",
-      .summary = "Show what a recording holds and what it lacks",
+      .summary = "Show what a recording, a bag or a log holds and what it lacks",
       .examples =
           "  reel info run.db\n"
+          "  reel info rosbag2_2026_01_31-12_00_00\n"
           "  reel info run.db --json | jq '.streams[] | {name, count, lost}'",
       .options = {recording_option(flags->file), json_option(flags->json)},
       .run = [flags] { return info(*flags); },

@@ -3,6 +3,7 @@
 #include "cli/console.hpp"
 #include "files/file_work.hpp"
 #include "files/summary.hpp"
+#include "input/recording_input.hpp"
 #include "os/causes.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
@@ -13,20 +14,40 @@
 namespace reel::cli {
 namespace {
 
-std::string as_text(const std::filesystem::path& file, const Verification& result) {
-  std::string text = summary_text(file, result.report);
-  text += fmt::format("Compared {} and found {}\n", os::format_count(result.rows_checked, "checksum"),
-                      result.problems.empty() ? "no problem." : "damage:");
+void show_progress(double done) { show_status(fmt::format("verifying {:.0f}%", done * 100)); }
+
+void print(const SummaryFlags& flags, const Verification& result, Holder holder) {
+  if (flags.json) {
+    print_result(summary_json(flags.file, result.report,
+                              {{"rows_checked", result.rows_checked}, {"problems", result.problems}}));
+    return;
+  }
+  std::string text = summary_text(flags.file, result.report, holder);
+  // Other formats have no checksum for each message, and most have none at all.
+  text += holder == Holder::log ? "Read " + os::format_count(totals(result.report).rows, "message")
+                                : "Compared " + os::format_count(result.rows_checked, "checksum");
+  text += result.problems.empty() ? " and found no problem.\n" : " and found damage:\n";
   for (const std::string& problem : result.problems) text += fmt::format("  {}\n", os::printable(problem));
-  return text;
+  print_result(text);
+}
+
+Exit verify_log(const SummaryFlags& flags) {
+  const auto input = input::open(flags.file);
+  const Verification result = input->verify(show_progress);
+  print(flags, result, Holder::log);
+  for (const std::string& notice : input->notices()) log(LogLevel::warning, notice);
+  if (totals(result.report).rows == 0) {
+    log(LogLevel::error, fmt::format("{} holds no whole message; use another copy if there is one", input->name()));
+    return Exit::failed;
+  }
+  // The file may carry the ledger of a run that did not end well, and be sound all the same.
+  return exit_status(result.report) == Exit::complete ? Exit::complete : Exit::lossy;
 }
 
 Exit verify(const SummaryFlags& flags) {
-  const Verification result =
-      Recording(flags.file).verify([](double done) { show_status(fmt::format("verifying {:.0f}%", done * 100)); });
-  print_result(flags.json ? summary_json(flags.file, result.report,
-                                         {{"rows_checked", result.rows_checked}, {"problems", result.problems}})
-                          : as_text(flags.file, result));
+  if (!input::is_recording(flags.file)) return verify_log(flags);
+  const Verification result = Recording(flags.file).verify(show_progress);
+  print(flags, result, Holder::recording);
   warn_of_sidecars(flags.file, result.report);
   if (!result.problems.empty()) {
     log(LogLevel::error, fmt::format("{} is damaged; use another copy if there is one", flags.file.string()));
@@ -51,11 +72,11 @@ Command verify_command() {
   const auto flags = std::make_shared<SummaryFlags>();
   return {
       .name = "verify",
-      .summary = "Read a whole recording and check its checksums, order and message counts",
+      .summary = "Read a whole recording, bag or log and check its checksums, order and message counts",
       .examples =
           "  reel verify run.db && cp run.db /mnt/archive/\n\n"
           "Exit status: 0 sound and complete, 1 damaged, empty or from a run that has not ended well, 3 sound but "
-          "with messages lost or parts missing.",
+          "with messages lost or parts missing, or a bag or a log in which damage was skipped.",
       .options = {recording_option(flags->file), json_option(flags->json)},
       .run = [flags] { return verify(*flags); },
   };

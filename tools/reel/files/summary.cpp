@@ -30,12 +30,23 @@ std::string seconds_text(double seconds) {
   return os::format_seconds(seconds > 0 ? std::min(seconds, 1e9) : 0);
 }
 
-std::string streams_table(const Report& report) {
+/// The index of a bag may count messages, and tell nothing else of them.
+bool is_unmeasured(const StreamReport& stream, Holder holder) {
+  return holder == Holder::log && stream.count > 0 && stream.bytes == 0;
+}
+
+/// With the encoding, where the codec does not tell it.
+std::string codec_text(const StreamReport& stream) {
+  return stream.codec == "raw" && !stream.encoding.empty() ? fmt::format("raw ({})", stream.encoding) : stream.codec;
+}
+
+std::string streams_table(const Report& report, Holder holder) {
   std::vector<TableRow> rows{
       {"STREAM", "TYPE", "CODEC", "ROWS", "HZ", "SIZE", "SET ASIDE", "LOST", "NO POSE", "EXPECTED HZ"}};
   for (const StreamReport& stream : report.streams) {
-    rows.push_back({stream.name, stream.type.empty() ? "-" : stream.type, stream.codec, os::format_count(stream.count),
-                    stream.rate_hz ? fmt::format("{:.1f}", *stream.rate_hz) : "-", os::format_size(stream.bytes),
+    rows.push_back({stream.name, stream.type.empty() ? "-" : stream.type, codec_text(stream),
+                    os::format_count(stream.count), stream.rate_hz ? fmt::format("{:.1f}", *stream.rate_hz) : "-",
+                    is_unmeasured(stream, holder) ? "-" : os::format_size(stream.bytes),
                     os::format_count(stream.set_aside), os::format_count(stream.lost),
                     stream.poses_missing > 0 ? os::format_count(stream.poses_missing) : "-",
                     stream.expected_rate_hz ? fmt::format("{:g}", *stream.expected_rate_hz) : "-"});
@@ -48,7 +59,7 @@ std::string streams_table(const Report& report) {
   return format_table(std::move(rows), 3);
 }
 
-std::string losses_text(const Report& report) {
+std::string losses_text(const Report& report, Holder holder) {
   std::string text;
   if (report.lost + report.set_aside > 0) {
     text = fmt::format("{} lost and {} set aside.\n", os::format_count(report.lost, "message"),
@@ -72,7 +83,7 @@ std::string losses_text(const Report& report) {
   if (lacks_parts) text += "The run goes on in parts that are not here, so its end is missing.\n";
   const bool vanished = report.state == State::unclean && !lacks_parts;
   if (vanished) text += "The recorder vanished, so the end of the run is missing.\n";
-  if (report.state == State::failed || vanished) {
+  if (holder == Holder::recording && (report.state == State::failed || vanished)) {
     text += "`reel recover` makes it one closed file; until then, keep any -wal or -journal file with it.\n";
   }
   const bool live = report.state == State::recording;
@@ -157,15 +168,17 @@ std::string summary_json(const std::filesystem::path& file, const Report& report
   return Json::line_of(members);
 }
 
-std::string summary_text(const std::filesystem::path& file, const Report& report) {
+std::string summary_text(const std::filesystem::path& file, const Report& report, Holder holder) {
   const Totals sum = totals(report);
-  std::string text = fmt::format("{}: {}, {}, {} in {}, {}{}\n", os::printable(file.string()), to_string(report.state),
-                                 seconds_text(report.duration_s), os::format_count(sum.rows, "row"),
-                                 os::format_count(report.streams.size(), "stream"), os::format_size(sum.bytes),
-                                 report.parts != 1 ? ", " + os::format_count(report.parts, "part") : "");
+  const bool has_size = sum.bytes > 0 || sum.rows == 0 || holder == Holder::recording;
+  std::string text =
+      fmt::format("{}: {}, {}, {} in {}{}{}\n", os::printable(file.string()), to_string(report.state),
+                  seconds_text(report.duration_s), os::format_count(sum.rows, "row"),
+                  os::format_count(report.streams.size(), "stream"), has_size ? ", " + os::format_size(sum.bytes) : "",
+                  report.parts != 1 ? ", " + os::format_count(report.parts, "part") : "");
   text += notes_text(report);
-  if (!report.streams.empty()) text += fmt::format("\n{}\n", streams_table(report));
-  return text + events_text(report) + lag_text(report) + losses_text(report);
+  if (!report.streams.empty()) text += fmt::format("\n{}\n", streams_table(report, holder));
+  return text + events_text(report) + lag_text(report) + losses_text(report, holder);
 }
 
 void warn_of_sidecars(const std::filesystem::path& file, const Report& report) {

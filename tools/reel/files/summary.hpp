@@ -28,8 +28,11 @@ struct Totals {
 /// A line with the members that the commands share, and then `more`.
 [[nodiscard]] std::string summary_json(const std::filesystem::path& file, const Report& report,
                                        const Json::Members& more = {});
+/// Whose report it is. reel can repair only a recording.
+enum class Holder { recording, log };
 /// A headline, a table of streams, and what is missing.
-[[nodiscard]] std::string summary_text(const std::filesystem::path& file, const Report& report);
+[[nodiscard]] std::string summary_text(const std::filesystem::path& file, const Report& report,
+                                       Holder holder = Holder::recording);
 /// Warns if a recording that reads as closed is still more than one file, which nothing in its summary shows.
 void warn_of_sidecars(const std::filesystem::path& file, const Report& report);
 /// A run that has heard nothing fails.
