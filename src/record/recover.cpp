@@ -7,6 +7,7 @@
 
 #include "codec/jpeg.hpp"
 #include "codec/registry.hpp"
+#include "input/recording_input.hpp"
 #include "os/causes.hpp"
 #include "os/error.hpp"
 #include "record/admit/entry.hpp"
@@ -176,6 +177,7 @@ Recovery recover(const fs::path& path, const RecoverOptions& options, const std:
 }  // namespace record
 
 Recovery recover(const std::filesystem::path& file, const RecoverOptions& options) {
+  input::refuse_other_formats(file, "`reel convert` makes a recording of a bag's or a log's whole messages");
   if (!store::stands_for_parts(file)) return record::recover(file, options, "");
   Recovery whole;
   std::optional<Error> failure;

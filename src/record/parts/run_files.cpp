@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "input/recording_input.hpp"
 #include "os/error.hpp"
 #include "os/random.hpp"
 #include "record/settings.hpp"
@@ -67,6 +68,7 @@ constexpr std::uint64_t margin_below(std::uint64_t limit) { return limit / 32; }
 
 RunFiles::RunFiles(const RecorderOptions& options, store::WriterOptions store_options)
     : options_(options), store_options_(std::move(store_options)), name_(store::resolve(options.output)) {
+  input::refuse_other_formats(options.output, "choose another output");
   utsname system{};
   ::uname(&system);
   store::Notes& notes = store_options_.notes = options.meta;
