@@ -81,6 +81,7 @@ struct Assessment {
   Verdict verdict = Verdict::good;
   std::vector<std::string> findings;  ///< For people, the worst first.
   std::vector<std::string> notes;     ///< What the file cannot tell, which does not weigh on the verdict.
+  bool input_damaged = false;         ///< As in ExportReport.
 };
 
 /// Writes one HTML page, which needs no other file and runs no script, of how the run went. The selection has no
