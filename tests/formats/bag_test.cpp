@@ -224,6 +224,23 @@ TEST(Db3, NoDamagedPagePassesOrCostsMoreThanItsOwnRows) {
   }
 }
 
+TEST(Db3, TakesNoMessageOfZerosForDamage) {
+  const Db3Writer bag(db3(), 1, small_pages);
+  bag.topic("/map", "p/msg/A");
+  for (std::int64_t n = 0; n < 30; ++n) bag.message(1, n, Bytes(n % 3 == 0 ? 2000 : 600));
+  for (const bool is_torn : {false, true}) {
+    if (is_torn) {
+      add(bag, {30}, 3000);
+      fs::resize_file(db3(), fs::file_size(db3()) - 3 * page);
+    }
+    const auto log = open_db3(db3(), {});
+    int count = 0;
+    for (const auto walk = log->walk({}); walk->next() != nullptr;) ++count;
+    EXPECT_EQ(count, 30);
+    EXPECT_THAT(damage_of(*log), testing::SizeIs(is_torn ? 1 : 0));
+  }
+}
+
 TEST(Db3, SaysWhichRowsItSkippedAndWhen) {
   write_bag(db3(), range(0, 20), 400);  // One to a page.
   wipe(db3(), place_of(read_file(db3()), 10) / page, 2);

@@ -31,7 +31,7 @@ class Messages::RowWalk final : public Walk {
       if (messages_.skipped_[row]) continue;
       read_head(messages_.places_[place], row);
       // Only following a chain shows that it is whole, and load() could no longer skip the message.
-      if (messages_.checked_[row] || read(cell_.size)) {
+      if (messages_.checked_[row] || read_whole()) {
         messages_.checked_[row] = true;
         message_ = {.channel = messages_.topics_.places.at(head_.topic),
                     .time = std::chrono::floor<std::chrono::microseconds>(std::chrono::nanoseconds(head_.time_ns)),
@@ -79,6 +79,13 @@ class Messages::RowWalk final : public Walk {
     loaded_ = cell_.local;
   }
 
+  [[nodiscard]] bool read_whole() {
+    if (cell_.size == loaded_.size()) return true;
+    if (!messages_.read_whole(cell_, buffer_, nullptr)) return false;
+    loaded_ = ByteView(buffer_).first(cell_.size);
+    return true;
+  }
+
   [[nodiscard]] bool read(std::size_t bytes) {
     if (bytes <= loaded_.size()) return true;
     if (!read_row(messages_.pages_, cell_, bytes, buffer_)) return false;
@@ -106,7 +113,8 @@ Messages::Messages(Pages& pages, Log::Contents& contents, const Table& table, To
       topic_column_(table.column("topic_id")),
       time_column_(table.column("timestamp")),
       data_column_(table.column("data")),
-      topics_(std::move(topics)) {
+      topics_(std::move(topics)),
+      never_blank_(pages) {
   if (!count_sound_file(stop)) salvage(stop);
   by_time_ = tally_.goes_back && !tally_.a_channel_goes_back;
   if (by_time_) std::ranges::stable_sort(places_, {}, &Place::earliest_ns);
@@ -130,7 +138,8 @@ bool Messages::count_sound_file(const std::stop_token& stop) {
   bool is_whole = true;
   PageSet met(pages_);
   visit_tree(
-      pages_, table_.root, met, [&](const Leaf& leaf) { add_leaf(leaf, nullptr); }, [&] { is_whole = false; }, stop);
+      pages_, table_.root, met, [&](const Leaf& leaf) { add_leaf(leaf, nullptr); },
+      [&](std::uint32_t /*page*/) { is_whole = false; }, stop);
   if (is_whole && tally_.bad_rows == 0 && tally_.claimed_bytes <= pages_.capacity()) return true;
   tally_ = {};
   places_.clear();
@@ -150,17 +159,23 @@ std::vector<std::uint32_t> Messages::find_leaves(PageSet& met, bool& lacks_end, 
     std::uint32_t page;
   };
   std::vector<Found> found;
-  const auto first_id = [&](const Leaf& leaf) -> std::optional<std::int64_t> {
+  // Enters its chains, and gives the id of its first message.
+  const auto survey = [&](const Leaf& leaf) {
+    std::optional<std::int64_t> id;
     for (std::size_t i = 0; i < leaf.size(); ++i) {
-      if (const std::optional<Cell> cell = leaf.cell(i); head_of(cell)) return cell->id;
+      const std::optional<Cell> cell = leaf.cell(i);
+      if (!head_of(cell)) continue;
+      if (!id) id = cell->id;
+      if (cell->has_links) never_blank_.insert(cell->overflow);
     }
-    return std::nullopt;
+    return id;
   };
   const auto take = [&](const Leaf& leaf) {
-    found.push_back({first_id(leaf).value_or(found.empty() ? 0 : found.back().first_id), leaf.number()});
+    found.push_back({survey(leaf).value_or(found.empty() ? 0 : found.back().first_id), leaf.number()});
     lacks_end = false;
   };
-  const auto lose = [&] {
+  const auto lose = [&](std::uint32_t page) {
+    never_blank_.insert(page);
     ++tally_.bad_rows;
     lacks_end = true;
   };
@@ -170,7 +185,7 @@ std::vector<std::uint32_t> Messages::find_leaves(PageSet& met, bool& lacks_end, 
   for (std::uint32_t page = 2; page <= pages_.count() && !stop.stop_requested(); ++page) {
     (void)pages_.page(page, pages_.count() - page);
     if (!leaf.load(pages_, page)) continue;
-    if (const std::optional<std::int64_t> id = first_id(leaf); id && met.insert(page)) {
+    if (const std::optional<std::int64_t> id = survey(leaf); id && met.insert(page)) {
       found.push_back({*id, page});
       ++tally_.bad_rows;
     }
@@ -193,10 +208,10 @@ void Messages::salvage(const std::stop_token& stop) {
   for (Damage& gap : tally_.gaps) formats::add_damage(contents_, std::move(gap), pages_.name());
   const std::string rows = tally_.last_id ? fmt::format("after row {}", *tally_.last_id) : "before its first row";
   const auto at_end = [&](std::string text) { add_damage(std::move(text), contents_.last_ns, contents_.last_ns); };
-  if (pages_.is_torn()) {
-    at_end(fmt::format("{} is cut short at byte {}, {}", pages_.name(), pages_.file_bytes(), rows));
-  } else if (pages_.is_unfinished()) {
+  if (pages_.is_unfinished()) {
     at_end(fmt::format("{} ends in a write that was not finished, {}", pages_.name(), rows));
+  } else if (pages_.is_torn()) {
+    at_end(fmt::format("{} is cut short at byte {}, {}", pages_.name(), pages_.file_bytes(), rows));
   } else if (lacks_end || tally_.ends_badly) {
     at_end(fmt::format("{} is damaged, and may lack messages {}", pages_.name(), rows));
   } else if (tally_.bad_rows > 0 && contents_.damage.size() == before) {
@@ -217,7 +232,7 @@ void Messages::add_leaf(const Leaf& leaf, PageSet* chains) {
     const bool is_copy = head && chains != nullptr && cell->id <= known_id && head->time_ns <= contents_.last_ns &&
                          static_cast<std::uint64_t>(known_id) - static_cast<std::uint64_t>(cell->id) < leaf.size();
     const bool is_good =
-        head && !is_copy && cell->local.size() <= room && (chains == nullptr || has_whole_chain(*cell, *chains));
+        head && !is_copy && cell->local.size() <= room && (chains == nullptr || read_whole(*cell, scratch_, chains));
     skipped_.push_back(!is_good);
     checked_.push_back(chains != nullptr);
     tally_.ends_badly = !is_good;
@@ -226,6 +241,7 @@ void Messages::add_leaf(const Leaf& leaf, PageSet* chains) {
       continue;
     }
     room -= cell->local.size();
+    if (cell->has_links) never_blank_.insert(cell->overflow);
     place.earliest_ns = std::min(place.earliest_ns, head->time_ns);
     // rosbag2 numbers its rows without gaps, but people delete rows, so a gap counts only in a file with damage.
     const std::int64_t last_id = tally_.last_id.value_or(0);
@@ -243,15 +259,18 @@ void Messages::add_leaf(const Leaf& leaf, PageSet* chains) {
   places_.push_back(place);
 }
 
-bool Messages::has_whole_chain(const Cell& cell, PageSet& met) {
-  const std::optional<std::uint32_t> last = read_row(pages_, cell, cell.size, scratch_, &met);
+/// A chain's last page has no link that would show that it was wiped, and a message may well end in zeros. They count
+/// as damage if they go on into a page that cannot be blank.
+bool Messages::read_whole(const Cell& cell, Bytes& buffer, PageSet* met) {
+  constexpr std::uint32_t look_ahead = 16;
+  const std::optional<std::uint32_t> last = read_row(pages_, cell, cell.size, buffer, met);
   if (!last || *last == 0) return last.has_value();
-  // A chain's last page has no link that would show it was wiped, but a wiped stretch goes on past it.
-  const auto is_blank = [&](std::uint32_t number) {
+  for (std::uint32_t number = *last; number <= *last + look_ahead; ++number) {
     const ByteView page = pages_.page(number);
-    return !page.empty() && std::ranges::all_of(page, [](std::byte byte) { return byte == std::byte{0}; });
-  };
-  return !is_blank(*last) || !is_blank(*last + 1);
+    if (page.empty() || std::ranges::any_of(page, [](std::byte byte) { return byte != std::byte{0}; })) break;
+    if (never_blank_.contains(number)) return false;
+  }
+  return true;
 }
 
 void Messages::count(const Cell& cell, const Head& head) {

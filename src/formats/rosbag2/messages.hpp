@@ -65,7 +65,7 @@ class Messages {
   void salvage(const std::stop_token& stop);
   [[nodiscard]] std::vector<std::uint32_t> find_leaves(PageSet& met, bool& lacks_end, const std::stop_token& stop);
   void add_leaf(const Leaf& leaf, PageSet* chains);
-  [[nodiscard]] bool has_whole_chain(const Cell& cell, PageSet& met);
+  [[nodiscard]] bool read_whole(const Cell& cell, Bytes& buffer, PageSet* met);
   void count(const Cell& cell, const Head& head);
   void add_damage(std::string text, std::int64_t from_ns, std::int64_t to_ns);
 
@@ -78,6 +78,7 @@ class Messages {
   Topics topics_;
   Tally tally_;
   Bytes scratch_;
+  PageSet never_blank_;        ///< Pages that start with a link, and those that the tree has lost.
   std::vector<Place> places_;  ///< In the order in which a walk needs them.
   std::vector<bool> skipped_;
   std::vector<bool> checked_;  ///< Whether its chain is known to be whole.

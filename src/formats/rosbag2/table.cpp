@@ -137,7 +137,8 @@ std::optional<Cell> Leaf::cell(std::size_t index) const {
   Cell cell{.id = static_cast<std::int64_t>(*id),
             .size = *size,
             .local = rest.first(local),
-            .overflow = overflows ? word(rest, local) : 0};
+            .overflow = overflows ? word(rest, local) : 0,
+            .has_links = *size - local > page_.size() - link_bytes};
   return read_columns(cell) ? std::optional(cell) : std::nullopt;
 }
 
@@ -172,7 +173,7 @@ std::optional<std::uint32_t> read_row(Pages& pages, const Cell& cell, std::size_
 }
 
 void visit_tree(Pages& pages, std::uint32_t root, PageSet& met, const std::function<void(const Leaf&)>& visit,
-                const std::function<void()>& lost, const std::stop_token& stop) {
+                const std::function<void(std::uint32_t)>& lost, const std::stop_token& stop) {
   Leaf leaf;
   for (std::vector<std::uint32_t> waiting{root}; !waiting.empty() && !stop.stop_requested();) {
     const std::uint32_t number = waiting.back();
@@ -180,7 +181,7 @@ void visit_tree(Pages& pages, std::uint32_t root, PageSet& met, const std::funct
     const bool is_leaf = leaf.load(pages, number);
     const std::vector<std::uint32_t> children = is_leaf ? std::vector<std::uint32_t>() : children_of(pages, number);
     if ((!is_leaf && children.empty()) || !met.insert(number)) {
-      lost();
+      lost(number);
     } else if (is_leaf) {
       visit(leaf);
     } else {
@@ -247,7 +248,7 @@ bool visit_texts(Pages& pages, const Table& table, const std::vector<std::string
       visit(cell->id, texts);
     }
   };
-  visit_tree(pages, table.root, met, visit_leaf, [&] { is_whole = false; });
+  visit_tree(pages, table.root, met, visit_leaf, [&](std::uint32_t /*page*/) { is_whole = false; });
   return is_whole;
 }
 

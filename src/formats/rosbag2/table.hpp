@@ -38,6 +38,7 @@ struct Cell {
   std::size_t size = 0;
   ByteView local;              ///< The start of the row.
   std::uint32_t overflow = 0;  ///< The first in the chain of pages that hold the rest.
+  bool has_links = false;      ///< That chain has more than one page.
   std::size_t columns = 0;
   std::array<Value, columns_max> values;
 };
@@ -64,6 +65,7 @@ class PageSet {
   explicit PageSet(const Pages& pages) : met_(std::size_t{pages.count()} + 1) {}
   /// False if it was there already, or is no page.
   bool insert(std::uint32_t number);
+  [[nodiscard]] bool contains(std::uint32_t number) const { return number < met_.size() && met_[number]; }
 
  private:
   std::vector<bool> met_;
@@ -77,7 +79,7 @@ class PageSet {
 /// Visits the leaves of the tree at `root` in order, and calls `lost` in place of each page that is not what it should
 /// be.
 void visit_tree(Pages& pages, std::uint32_t root, PageSet& met, const std::function<void(const Leaf&)>& visit,
-                const std::function<void()>& lost, const std::stop_token& stop = {});
+                const std::function<void(std::uint32_t)>& lost, const std::stop_token& stop = {});
 
 /// Enters the pages that hold only deleted rows.
 void insert_free_pages(Pages& pages, PageSet& met);
