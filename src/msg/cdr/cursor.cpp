@@ -5,17 +5,19 @@
 namespace reel::msg {
 namespace {
 
+/// DDS pads a payload to a multiple of 4 bytes, with any content. Some writers pad with zeros to a multiple of 8.
+constexpr std::size_t padding_max = 3;
+constexpr std::size_t zero_padding_max = 7;
+/// rmw_fastrtps sizes its buffer by an estimate, which aligns an empty sequence and gives a wstring a NUL. Each of
+/// those can leave so many unused bytes at the end.
+constexpr std::size_t overestimate_max = 8;
+
 constexpr std::uint32_t code_point_max = 0x10ffff;
 constexpr std::uint32_t replacement_character = 0xfffd;
 
 bool is_number(const Field& field) { return field.kind < Kind::string; }
 bool is_high_surrogate(std::uint32_t unit) { return unit >> 10U == 0xd800 >> 10U; }
 bool is_low_surrogate(std::uint32_t unit) { return unit >> 10U == 0xdc00 >> 10U; }
-
-std::size_t characters_in(std::string_view utf8) {
-  const auto starts_one = [](char c) { return static_cast<unsigned char>(c) >> 6U != 2; };
-  return static_cast<std::size_t>(std::ranges::count_if(utf8, starts_one));
-}
 
 void append_utf8(std::uint32_t point, std::string& out) {
   constexpr std::array<std::uint32_t, 4> leads{0, 0xc0, 0xe0, 0xf0};
@@ -62,6 +64,13 @@ bool CdrCursor::align(std::size_t size) noexcept {
   return take((0 - static_cast<std::size_t>(rest_.data() - body_)) & (boundary - 1)).has_value();
 }
 
+bool CdrCursor::is_at_end() const noexcept {
+  if (rest_.size() <= padding_max + overestimated_ * overestimate_max) return true;
+  const auto end = static_cast<std::size_t>(rest_.data() - body_) + rest_.size();
+  const auto is_zero = [](std::byte byte) { return byte == std::byte{0}; };
+  return rest_.size() <= zero_padding_max && end % 4 == 0 && std::ranges::all_of(rest_, is_zero);
+}
+
 /// XCDR2 puts the size in bytes before an array of anything but numbers, also in a plain message.
 bool CdrCursor::is_delimited(const Field& field) const noexcept {
   return form_.version_2 && !field.dimensions.empty() && !is_number(field);
@@ -80,6 +89,7 @@ std::optional<std::size_t> CdrCursor::enter(const Field& field) noexcept {
       const std::optional<std::uint32_t> length = number<std::uint32_t>();
       if (!length || (count != 0 && *length > count)) return std::nullopt;
       count = *length;
+      if (count == 0 && is_number(field) && element_size(field) == 8U) ++overestimated_;
     }
     // An empty sequence has no padding. A fixed array cannot be empty, so every field takes a byte, and that bounds
     // the work for a message.
@@ -93,8 +103,8 @@ bool CdrCursor::skip_elements(const Field& field, std::size_t count) noexcept {
   if (is_number(field)) return take(count * *element_size(field)).has_value();
   for (; count > 0; --count) {
     const bool whole = field.kind == Kind::structure ? skip_struct(*field.type)
-                       : field.kind == Kind::string  ? string(field).has_value()
-                                                     : wide_units(field).has_value();
+                       : field.kind == Kind::string  ? string().has_value()
+                                                     : wide_units().has_value();
     if (!whole) return false;
   }
   return true;
@@ -117,7 +127,8 @@ bool CdrCursor::skip_struct(const Type& type) noexcept {
   return whole;
 }
 
-std::optional<std::string_view> CdrCursor::string(const Field& field) noexcept {
+/// A string may exceed its bound, since ROS's C++ nodes send and take such strings.
+std::optional<std::string_view> CdrCursor::string() noexcept {
   const std::optional<std::uint32_t> length = number<std::uint32_t>();
   const std::optional<ByteView> content = length ? take(*length) : std::nullopt;
   if (!content) return std::nullopt;
@@ -125,9 +136,6 @@ std::optional<std::string_view> CdrCursor::string(const Field& field) noexcept {
   if (text.empty()) return text;  // The length should count a NUL, but Fast DDS takes this too.
   if (text.back() != '\0') return std::nullopt;
   text.remove_suffix(1);
-  // ROS's Python counts characters and its C++ bytes, so only what neither would send is too long.
-  const std::size_t bound = field.string_bound;
-  if (bound != 0 && text.size() > bound && characters_in(text) > bound) return std::nullopt;
   return text;
 }
 
@@ -136,23 +144,21 @@ std::uint32_t CdrCursor::unit_at(ByteView units, std::size_t offset) const noexc
                          : load_in_order<std::uint32_t>(&units[offset], form_.order);
 }
 
-std::optional<ByteView> CdrCursor::wide_units(const Field& field) noexcept {
+std::optional<ByteView> CdrCursor::wide_units() noexcept {
   // The length counts units in XCDR1, and bytes in XCDR2. Neither has a NUL.
   const std::optional<std::uint32_t> length = number<std::uint32_t>();
   if (!length) return std::nullopt;
   const std::optional<ByteView> units = take(*length * (form_.version_2 ? 1 : unit_bytes()));
   if (!units || units->size() % unit_bytes() != 0) return std::nullopt;
-  std::size_t characters = 0;
   for (std::size_t offset = 0; offset < units->size(); offset += unit_bytes()) {
-    const std::uint32_t unit = unit_at(*units, offset);
-    if (unit > code_point_max) return std::nullopt;  // As when a writer gave each unit two bytes in XCDR1.
-    if (!is_low_surrogate(unit)) ++characters;
+    if (unit_at(*units, offset) > code_point_max) return std::nullopt;  // As when XCDR1 has two bytes for each unit.
   }
-  return field.string_bound == 0 || characters <= field.string_bound ? units : std::nullopt;
+  ++overestimated_;
+  return units;
 }
 
-std::optional<std::string> CdrCursor::wide_string(const Field& field) {
-  const std::optional<ByteView> units = wide_units(field);
+std::optional<std::string> CdrCursor::wide_string() {
+  const std::optional<ByteView> units = wide_units();
   if (!units) return std::nullopt;
   std::string text;
   for (std::size_t offset = 0; offset < units->size();) {

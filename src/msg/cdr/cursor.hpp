@@ -48,6 +48,9 @@ class CdrCursor {
       : body_(message + cdr_header_bytes), rest_(rest), form_(CdrForm::of({message, cdr_header_bytes})) {}
 
   [[nodiscard]] ByteView rest() const noexcept { return rest_; }
+  /// Whether the rest is padding, after a walk over the whole message. CDR has no fingerprint, so anything more is the
+  /// best sign of another version of the type.
+  [[nodiscard]] bool is_at_end() const noexcept;
 
   /// What comes before the first element of `field`. Gives how many it has, which is 1 unless it is an array.
   [[nodiscard]] std::optional<std::size_t> enter(const Field& field) noexcept;
@@ -61,9 +64,9 @@ class CdrCursor {
     const std::optional<ByteView> raw = align(sizeof(T)) ? take(sizeof(T)) : std::nullopt;
     return raw ? std::optional(load_in_order<T>(raw->data(), form_.order)) : std::nullopt;
   }
-  [[nodiscard]] std::optional<std::string_view> string(const Field& field) noexcept;
+  [[nodiscard]] std::optional<std::string_view> string() noexcept;
   /// As UTF-8.
-  [[nodiscard]] std::optional<std::string> wide_string(const Field& field);
+  [[nodiscard]] std::optional<std::string> wide_string();
 
  private:
   [[nodiscard]] bool align(std::size_t size) noexcept;
@@ -71,7 +74,7 @@ class CdrCursor {
   [[nodiscard]] bool is_delimited(const Field& field) const noexcept;
 
   /// The units of a wstring, as they are encoded.
-  [[nodiscard]] std::optional<ByteView> wide_units(const Field& field) noexcept;
+  [[nodiscard]] std::optional<ByteView> wide_units() noexcept;
   /// In XCDR1, Fast DDS and ROS's Cyclone give each UTF-16 unit a uint32.
   [[nodiscard]] std::size_t unit_bytes() const noexcept { return form_.version_2 ? 2 : 4; }
   [[nodiscard]] std::uint32_t unit_at(ByteView units, std::size_t offset) const noexcept;
@@ -80,6 +83,7 @@ class CdrCursor {
   ByteView rest_;
   CdrForm form_;
   std::size_t depth_ = 0;
+  std::size_t overestimated_ = 0;  ///< The values so far for which a writer may have added to the padding.
 };
 
 }  // namespace reel::msg

@@ -1,7 +1,6 @@
 #include "msg/cdr/encoding.hpp"
 
 #include <algorithm>
-#include <cassert>
 #include <cstdint>
 
 #include <fmt/format.h>
@@ -37,20 +36,6 @@ std::string first_unsound_field(const Type& type, CdrCursor cursor, std::size_t 
   return {};
 }
 
-/// The byte order of an encoded std_msgs/msg/Header, which is the one in which its frame's length is right.
-std::endian order_of_header(ByteView header) {
-  constexpr std::size_t nanoseconds_at = 4;
-  constexpr std::size_t length_at = 8;
-  constexpr std::size_t frame_at = 12;
-  assert(header.size() >= frame_at);
-  const auto read = [&](std::size_t at, std::endian order) { return load_in_order<std::uint32_t>(&header[at], order); };
-  const auto fits = [&](std::endian order) { return read(length_at, order) == header.size() - frame_at; };
-  if (!fits(std::endian::big)) return std::endian::little;
-  // A length such as 0 reads the same both ways.
-  const bool may_be_little = fits(std::endian::little) && read(nanoseconds_at, std::endian::little) < 1'000'000'000;
-  return may_be_little ? std::endian::little : std::endian::big;
-}
-
 class Cdr final : public Encoding {
  public:
   std::string_view name() const noexcept override { return "cdr"; }
@@ -84,8 +69,7 @@ class Cdr final : public Encoding {
     const CdrCursor start = cursor_at(open(type, message));
     CdrCursor end = start;
     if (end.skip_struct(type)) {
-      const std::size_t surplus = end.rest().size();
-      return surplus > cdr_padding_max ? fmt::format("it has {} bytes after its last field", surplus) : "";
+      return end.is_at_end() ? "" : fmt::format("it has {} bytes after its last field", end.rest().size());
     }
     const std::string field = first_unsound_field(type, start);
     if (field.empty()) return "it ends after its CDR header";
@@ -149,26 +133,22 @@ class Cdr final : public Encoding {
   }
 
   std::optional<std::string_view> string(const Place& scalar) const noexcept override {
-    return cursor_at(scalar).string(*scalar.field);
+    return cursor_at(scalar).string();
   }
 
-  std::optional<std::string> wide_string(const Place& scalar) const override {
-    return cursor_at(scalar).wide_string(*scalar.field);
-  }
+  std::optional<std::string> wide_string(const Place& scalar) const override { return cursor_at(scalar).wide_string(); }
 
   std::optional<ByteView> bytes(const Place& place) const noexcept override {
     CdrCursor cursor = cursor_at(place);
-    // CDR has no fingerprint, so that a message's length is the best sign of another version of its type.
-    const bool whole = place.field != nullptr
-                           ? cursor.skip_elements(*place.field, place.elements.value_or(1))
-                           : cursor.skip_struct(*place.type) && cursor.rest().size() <= cdr_padding_max;
+    const bool whole = place.field != nullptr ? cursor.skip_elements(*place.field, place.elements.value_or(1))
+                                              : cursor.skip_struct(*place.type) && cursor.is_at_end();
     return whole ? std::optional(place.rest.first(place.rest.size() - cursor.rest().size())) : std::nullopt;
   }
 
-  /// In XCDR1, from which XCDR2 does not differ for an image, and in the byte order of the header.
+  /// In XCDR1, from which XCDR2 does not differ for an image, and in the byte order that its header has.
   Bytes write_image(const Type& /*type*/, const Image& image) const override {
     constexpr std::size_t other_bytes = 36;  // The CDR header, five uint32s, the NUL, is_bigendian and padding.
-    const std::endian order = order_of_header(image.header);
+    const std::endian order = CdrForm::of(image.message).order;
     Bytes out(cdr_header_bytes);
     out.reserve(other_bytes + image.header.size() + image.encoding.size() + image.data.size());
     out[1] = order == std::endian::little ? std::byte{1} : std::byte{0};
