@@ -6,6 +6,7 @@
 #include <png.h>
 
 #include "replay/scenes.hpp"
+#include "support/cdr.hpp"
 #include "tools/program.hpp"
 
 namespace reel::test {
@@ -80,6 +81,28 @@ TEST(Cat, UsesTheSchemaThatTheFileKeeps) {
   const Bytes grid = start(*schemas.find("my.Grid")).u8(2).i16(1).i16(2).i16(3).i16(-4).u8(1).take();
   expect_success({"convert", log_file(lcm_log({{"/g#my.Grid", grid}})), output(), "--types", scratch() / "types"});
   EXPECT_EQ(field(cat(output()).at(0), "message"), R"({"cells":[[1,2],[3,-4]],"ok":true})");
+}
+
+TEST(Cat, ShowsEveryKindOfRos2AndNamesWhatItCannot) {
+  fs::create_directories(scratch() / "types/my/msg");
+  write_file(scratch() / "types/my/msg/All.msg",
+             bytes("uint64 large\nuint32 word\nuint16[2] pair\nwstring wide\nstd_msgs/Empty none\nchar[<=9] few\n"));
+  CdrWriter out;
+  out.number(UINT64_MAX).u32(UINT32_MAX).number<std::uint16_t>(1).number<std::uint16_t>(65535);
+  const Bytes all = out.u32(1).u32(0xe9).u8(0).u32(2).u8(3).u8(200).take();
+  Bytes delimited = all;
+  delimited[1] = std::byte{9};
+  const fs::path log = log_file(lcm_log({{"/a#my/msg/All", all, at(0s)}, {"/a#my/msg/All", delimited, at(1s)}}));
+  expect_success({"convert", log, output(), "--types", scratch() / "types"});
+  const auto lines = cat(output());
+  EXPECT_THAT(lines.at(0), EndsWith(R"("message":{"large":18446744073709551615,"word":4294967295,"pair":[1,65535],)"
+                                    R"("wide":"é","none":{},"few":[3,200]}})"));
+  EXPECT_THAT(lines.at(1), HasSubstr(R"("hex":"0009)"));
+  const Finished table = run_reel({"cat", output(), "--csv"});
+  EXPECT_THAT(table.out, HasSubstr(",large,word,pair.0,pair.1,wide\r\n"));
+  EXPECT_THAT(table.out, HasSubstr(",18446744073709551615,4294967295,1,65535,é\r\n"));
+  EXPECT_THAT(table.err, HasSubstr("no columns for few"));
+  EXPECT_THAT(table.err, HasSubstr("delimited XCDR2"));
 }
 
 TEST(Cat, CsvHasTheFlatFieldsAndNoFormula) {
