@@ -5,12 +5,17 @@
 
 #include <algorithm>
 #include <exception>
+#include <filesystem>
 #include <functional>
 #include <vector>
 
 #include <benchmark/benchmark.h>
+#include <fcntl.h>
+#include <unistd.h>
 
 #include "cli/stop_signal.hpp"
+#include "os/error.hpp"
+#include "os/file/fd.hpp"
 
 namespace reel::bench {
 
@@ -32,6 +37,12 @@ inline void attempt(benchmark::State& state, const std::function<void()>& measur
 [[nodiscard]] inline double median(std::vector<double> values) {
   std::ranges::sort(values);
   return values.at(values.size() / 2);
+}
+
+/// Until it is on the device, as an export is.
+inline void copy_and_sync(const std::filesystem::path& input, const std::filesystem::path& output) {
+  std::filesystem::copy_file(input, output);
+  if (::fsync(os::Fd::open(output, O_RDONLY).get()) != 0) throw os::system_error("cannot sync the copy");
 }
 
 /// The body of main().

@@ -35,12 +35,6 @@ fs::path record_profile(const fs::path& folder, os::Duration duration) {
   return result.experiment.file;
 }
 
-/// Until it is on the device, as an export is.
-void copy_and_sync(const fs::path& input, const fs::path& output) {
-  fs::copy_file(input, output);
-  if (::fsync(os::Fd::open(output, O_RDONLY).get()) != 0) throw os::system_error("cannot sync the copy");
-}
-
 /// With `cached` the input is in the page cache, and otherwise none of it is.
 void exports(benchmark::State& state) {
   attempt(state, [&] {

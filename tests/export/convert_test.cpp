@@ -65,17 +65,26 @@ TEST(Convert, SaysWhatTheOutputCannotShow) {
   EXPECT_THAT(report.notices, ElementsAre(HasSubstr("order is left out"), HasSubstr("lacks 7 messages")));
 }
 
-TEST(Convert, RefusesAndLeavesNothing) {
+TEST(Convert, ATornLogGivesItsWholeMessages) {
   Bytes content = lcm_log({{"/a", counted(0)}, {"/a", counted(1)}});
   content.pop_back();
   const fs::path log = log_file(content);
   for (const char* name : {"out.db", "out.lcm", "out.mcap"}) {
-    EXPECT_THAT([&] { return convert(log, scratch() / name); }, FailsWith(Errc::damaged, "cut short"));
+    const ExportReport report = convert(log, scratch() / name);
+    EXPECT_EQ(report.messages, 1);
+    EXPECT_TRUE(report.input_damaged);
+  }
+  EXPECT_EQ(read_file(scratch() / "out.lcm"), lcm_log({{"/a", counted(0)}}));
+}
+
+TEST(Convert, RefusesAndLeavesNothing) {
+  const fs::path log = log_file(bytes("This is in no format that reel knows, whatever its name."));
+  for (const char* name : {"out.db", "out.lcm", "out.mcap"}) {
+    EXPECT_THAT([&] { return convert(log, scratch() / name); }, FailsWith(Errc::damaged, "log.lcm"));
   }
   EXPECT_THAT([&] { return convert(log, scratch() / "out.bag"); }, FailsWith(Errc::invalid_argument, ".mcap"));
-  EXPECT_THAT([] { return convert("in.mcap", output()); }, FailsWith(Errc::invalid_argument, "does not read"));
-  EXPECT_THAT([&] { return cut(log, output()); }, FailsWith(Errc::damaged, "reel convert"));
-  EXPECT_THAT([&] { return write_report(log, output()); }, FailsWith(Errc::damaged, "reel convert"));
+  EXPECT_THAT([&] { return merge({log}, output()); }, FailsWith(Errc::damaged, "log.lcm"));
+  EXPECT_THAT([&] { return write_report(log, output()); }, FailsWith(Errc::damaged, "log.lcm"));
   EXPECT_THAT([] { return cut(output(), scratch() / "out.mcap"); }, FailsWith(Errc::invalid_argument, "reel convert"));
   EXPECT_THAT(files_in(), ElementsAre("log.lcm"));
 }
