@@ -12,6 +12,7 @@
 
 #include "export/checks.hpp"
 #include "export/import.hpp"
+#include "export/poses/repose.hpp"
 #include "export/recoder.hpp"
 #include "export/settings.hpp"
 #include "input/recording_input.hpp"
@@ -184,6 +185,13 @@ ExportReport cut(const fs::path& input, const fs::path& output, const ExportOpti
   ExportReport report = copies ? Splicer({&input, 1}, {&source, 1}, draft, options).run(output)
                                : exports::import_log(*source, draft.path(), options, exports::IfEmpty::fail);
   exports::require_unstopped(options, output);
+  if (options.repose) {
+    append(report.notices, exports::repose(draft, *source, options));
+    // It has also read what lies outside the window, and damage there may have cost it transforms.
+    for (std::string& notice : source->notices()) {
+      if (std::ranges::count(report.notices, notice) == 0) report.notices.push_back(std::move(notice));
+    }
+  }
   return publish(draft, output, std::move(notices), std::move(report));
 }
 

@@ -15,12 +15,14 @@
 
 #include <fmt/format.h>
 
+#include "export/poses/world_frame.hpp"
 #include "export/settings.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/write/importer.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/notes.hpp"
+#include "store/format/world_frame.hpp"
 
 namespace reel::exports {
 namespace {
@@ -85,6 +87,7 @@ class Import {
     settings_.meta.erase(store::recording_note);  // The import is no part of that recording.
     settings_.meta.erase(store::part_note);
     EventPlacer events(ledger.events);
+    plan_poses();
 
     const Selection wanted = with_pose_sources();
     const auto reader =
@@ -97,7 +100,7 @@ class Import {
     }
     if (options_.stop.stop_requested()) return {};
     if (!any && if_empty == IfEmpty::fail) throw input_.nothing_selected(options_.select, *reader);
-    if (!importer_) importer_.emplace(settings_, 0);
+    if (!importer_) importer_.emplace(settings_, 0, posing_);
     for (std::size_t place = 0; place < input_.streams().size(); ++place) {
       if (is_selected(place)) std::ignore = stream_at(place, std::nullopt);
     }
@@ -111,6 +114,18 @@ class Import {
   [[nodiscard]] bool is_selected(std::size_t place) { return filter_.takes(input_.streams()[place].label()); }
   [[nodiscard]] bool is_needed(std::size_t place) {
     return is_selected(place) || follows_any_ || input_.type_of(place).is_tf();
+  }
+
+  void plan_poses() {
+    posing_ = {choose_world_frame(input_, options_), !options_.repose};
+    if (posing_.is_final && posing_.world_frame) {
+      report_.notices.push_back(os::printable(store::world_frame_event(*posing_.world_frame, 0).text));
+    }
+    if (posing_.is_final) return;
+    // A function is called once for each message, which is when the poses are made anew.
+    for (auto& [key, stream] : settings_.streams) {
+      if (std::holds_alternative<pose::Function>(stream.pose)) stream.pose = pose::None{};
+    }
   }
 
   /// Poses come from tf also where that is not selected, as they do in a cut of a recording.
@@ -129,7 +144,7 @@ class Import {
 
   void start(const store::Item& first, const Selection& wanted) {
     const double start_ts = first.repeat ? input_.start_time(wanted, options_.stop).value_or(first.time) : first.time;
-    importer_.emplace(settings_, start_ts);
+    importer_.emplace(settings_, start_ts, posing_);
     // Two bags number their writers alike, and a merge has to keep them apart.
     writer_base_ = std::bit_cast<std::uint64_t>(start_ts) << 16U;
   }
@@ -229,6 +244,7 @@ class Import {
   const ExportOptions& options_;
   store::SelectionFilter filter_;
   RecorderOptions settings_;
+  record::Importer::Posing posing_;
   bool follows_any_ = false;
   ExportReport report_;
   std::optional<record::Importer> importer_;              ///< From the first message on, which says when the run began.

@@ -1,38 +1,47 @@
-#include <map>
+#include <optional>
 #include <string>
-#include <utility>
+#include <vector>
 
 #include "input/input.hpp"
+#include "msg/tf/context_book.hpp"
+#include "msg/tf/tf_tree.hpp"
 
 namespace reel::input {
 
 store::ReaderOptions Input::with_context(const Selection& selection, store::ReaderOptions options) {
   options.set_aside = options.only_copies = true;
   if (selection.start.count() <= 0) return options;
-  std::map<std::size_t, msg::MessageType> types;
-  for (std::size_t place = 0; place < streams().size(); ++place) {
-    if (is_latched(place) || type_of(place).is_context()) types.emplace(place, type_of(place));
-  }
-  if (types.empty()) return options;
+  std::vector<bool> latched;
+  bool any = false;
+  const auto note_streams = [&] {
+    for (std::size_t place = latched.size(); place < streams().size(); ++place) {
+      latched.push_back(is_latched(place));
+      any = any || latched.back() || type_of(place).is_context();
+    }
+  };
+  note_streams();
+  if (!any) return options;
 
-  std::map<std::pair<std::size_t, std::string>, store::RowKey> latest;
+  msg::ContextBook<std::size_t, store::RowKey> book;
   codec::Decoder decoder({}, codec::Decoder::Jpeg::keep);
   const auto before =
       read({selection.streams, selection.exclude, {}, selection.start}, {.only_copies = true, .stop = options.stop});
   while (const store::Item* item = before->next()) {
-    const auto found = types.find(item->key.stream);
-    if (found == types.end()) continue;
-    const auto& [stream, type] = *found;
-    if (!type.is_context()) {  // It is latched.
-      latest[{stream, ""}] = item->key;
-      continue;
+    const std::size_t place = item->key.stream;
+    if (place >= latched.size()) note_streams();
+    const msg::MessageType& type = type_of(place);
+    if (!type.is_context() && !latched[place]) continue;
+    std::vector<std::string> keys;
+    if (type.is_context()) {
+      const Row row = before->load();
+      keys =
+          type.context_keys(decoder.knows(row.codec) ? decoder.decode(row.stream, row.codec, row.payload) : ByteView());
     }
-    const Row row = before->load();
-    const ByteView message = decoder.knows(row.codec) ? decoder.decode(row.stream, row.codec, row.payload) : ByteView();
-    std::pair key(stream, type.context_keys(message).front());
-    if (latest.size() < msg::context_keys_max || latest.contains(key)) latest[std::move(key)] = item->key;
+    const std::string_view topic = item->row->topic.empty() ? item->row->stream : item->row->topic;
+    book.keep(place, keys, latched[place] ? std::optional(item->writer) : std::nullopt,
+              msg::hold_of(topic, latched[place]) != msg::Hold::briefly, item->key);
   }
-  for (const auto& [key, row] : latest) options.context.insert(row);
+  for (const store::RowKey& row : book.messages()) options.context.insert(row);
   return options;
 }
 

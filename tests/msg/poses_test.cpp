@@ -134,6 +134,61 @@ TEST(TfTree, TakesAMessageUpToItsDamageAndTimesAZeroStampByArrival) {
   EXPECT_EQ(x_of(tree, "c", 50), -1);
 }
 
+TEST(TfTree, StaticTransformsHoldUntilReplacedAndOutlastFloodsAndRestarts) {
+  using msg::Hold;
+  EXPECT_EQ(msg::hold_of("/robot/tf_static", false), Hold::for_ever);
+  EXPECT_EQ(msg::hold_of("/tf", true), Hold::latched);
+  EXPECT_EQ(msg::hold_of("/not_tf_static", false), Hold::briefly);
+  TfTree tree;
+  tree.add({"world", "a", 500, {1}}, Hold::for_ever);
+  tree.add({"world", "a", 400, {2}}, Hold::for_ever);
+  tree.add({"world", "b", 100, {10}}, Hold::latched);
+  tree.add({"world", "b", 101, {20}}, Hold::latched);
+  EXPECT_EQ(x_of(tree, "b", 100), 10);
+  tree.add({"a", "c", 1, {100}}, Hold::for_ever);
+  for (std::size_t i = 0; i < 2 * TfTree::links_max; ++i) tree.add({"world", std::to_string(i), 100});
+  for (const double ts : {100, 101, 1, 2, 3}) tree.add({"world", "d", ts});
+  EXPECT_EQ(x_of(tree, "b", 100), 20);
+  EXPECT_EQ(x_of(tree, "c", 1e9), 102);
+  tree.add({"b", "c", 1, {200}}, Hold::for_ever);
+  EXPECT_EQ(x_of(tree, "c", 0), 220);
+}
+
+TEST(TfTree, AClockThatRestartsClearsTheHistoryAtOnce) {
+  for (const int steps : {8, 24, 200}) {
+    TfTree tree;
+    int restarts = 0;
+    for (int step = 0; step < 3 * steps; ++step) {
+      const double ts = 1 + step % steps / 4.0;
+      if (tree.add({"world", "a", ts, {static_cast<double>(step)}})) ++restarts;
+      if (step < steps) tree.add({"world", "gone", ts, {1}});
+      if (step < 2) tree.add({"world", "far", 1e9 + step, {1}});
+      ASSERT_EQ(x_of(tree, "a", ts), step) << steps;
+      ASSERT_EQ(x_of(tree, "gone", ts), step < steps ? 1 : -1) << steps << " " << step;
+    }
+    EXPECT_EQ(restarts, 2);
+    EXPECT_EQ(x_of(tree, "far", 1e9), 1);
+    EXPECT_LE(tree.samples(), std::min(steps, 41) + 2);
+  }
+}
+
+TEST(TfTree, LateAndStrayStampsAreNoRestart) {
+  for (const auto& stamps : std::vector<std::vector<double>>{{95, 100.5},
+                                                             {95, 96, 100.5},
+                                                             {9999, 100.5, 101, 101.5},
+                                                             {99.5, 99.75, 100, 100.25},
+                                                             {5, 100.5, 100.75, 5.5, 101, 101.25, 6, 101.5}}) {
+    TfTree tree;
+    tree.add({"world", "slow", 100, {1}});
+    for (const double ts : {99.75, 100.0}) tree.add({"world", "a", ts, {2}});
+    for (const double ts : stamps) {
+      EXPECT_FALSE(tree.add({"world", "a", ts, {2}})) << ts;
+      EXPECT_EQ(x_of(tree, "slow", 100.25), 1) << ts;
+    }
+    EXPECT_FALSE(tree.may_have_restarted());
+  }
+}
+
 std::vector<double> own_pose(const msg::Type& type, ByteView message) {
   EXPECT_TRUE(typed(type).has_pose());
   return numbers(typed(type).pose(message));

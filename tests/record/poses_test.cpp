@@ -9,6 +9,8 @@
 
 #include "formats/lcm_log/lcm_log.hpp"
 #include "record/running.hpp"
+#include "store/format/world_frame.hpp"
+#include "support/cdr.hpp"
 
 namespace reel::test {
 namespace {
@@ -241,6 +243,103 @@ TEST(Poses, SourceThatStaysAwayIsPointedOutDuringTheRun) {
                   scripted({transport::Sample{"a", "", {}, now - 6s}, transport::Sample{"a", "", {}, now}}));
   session.start();
   EXPECT_TRUE(eventually([&] { return log.has("nothing has been heard of 'odmo'"); }));
+}
+
+transport::Sample tf_sample(const Bytes& message, os::Time time, std::string_view topic = "/tf") {
+  return {topic, "tf2_msgs.TFMessage", message, time};
+}
+
+void run_script(const RecorderOptions& options, std::deque<transport::Event> script) {
+  Session session(options, scripted(std::move(script)));
+  session.start();
+  finish(session);
+}
+
+TEST(Poses, StaticTransformsHoldInBothEncodingsAndForALaterRun) {
+  const os::Time now = os::Clock::now();
+  const Bytes lens = tf_message({{"body", "lens", 5, {2}}});
+  const Bytes body = cdr_tf({{0, "/world", "/body", {1, 0, 0, 0, 0, 0, 1}}});
+  const Bytes point = point_stamped(1000, "lens");
+  const transport::Sample row{"a", "geometry_msgs.PointStamped", point, now};
+  transport::Sample latched{"/mounts", "tf2_msgs/msg/TFMessage", body, now};
+  latched.latched = true;
+  run_script({.output = output()}, {tf_sample(lens, now, "/robot/tf_static"), latched, row});
+  run_script({.output = output(), .on_existing = OnExisting::append}, {row});
+  EXPECT_THAT(xs("a"), ElementsAre(3, 3));
+}
+
+TEST(Poses, AutoIsDecidedOnceAndHoldsAcrossPartsAndRuns) {
+  LogBook log;
+  const os::Time now = os::Clock::now();
+  const Bytes odom = tf_message({{"odom", "body", 100, {1}}});
+  const Bytes map = tf_message({{"map", "odom", 100, {10}}});
+  const Bytes world = tf_message({{"world", "map", 100, {100}}});
+  const Bytes point = point_stamped(100, "body");
+  const auto row = [&](os::Time time) { return transport::Sample{"a", "geometry_msgs.PointStamped", point, time}; };
+  RecorderOptions options{.output = output(),
+                          .tf = {.world_frame = "auto"},
+                          .on_existing = OnExisting::append,
+                          .split_bytes = 64 << 10,
+                          .on_log = log.sink()};
+  const Bytes filler(60 << 10);
+  const transport::Sample fill{"filler", "", filler, now};
+  options.streams["filler"].pose = pose::None{};
+  run_script(options, {tf_sample(odom, now - 9s), row(now - 8500ms), tf_sample(map, now - 8s), row(now - 7s),
+                       tf_sample(world, now - 6s), row(now - 5s), fill, fill, fill});
+  EXPECT_EQ(log.count("the world frame is map"), 1);
+  EXPECT_FALSE(log.has("no pose")) << log.text();
+  run_script(options, {tf_sample(world, now), tf_sample(map, now), tf_sample(odom, now), row(now)});
+  EXPECT_THAT(xs("a"), ElementsAre(none, 11, 11, 11));
+  const Report report = verified_report();
+  EXPECT_GE(report.parts, 3);
+  EXPECT_EQ(std::ranges::count(report.events, event_kind::world_frame, &RunEvent::kind), 1);
+  EXPECT_EQ(store::world_frame_of(Recording(scratch() / "run_part00000002.db").report().events), "map");
+
+  options.tf.world_frame = "odom";
+  run_script(options, {tf_sample(odom, now), row(now)});
+  EXPECT_TRUE(log.has("the file's earlier ones are in 'map'"));
+  EXPECT_EQ(store::world_frame_of(verified_report().events), "odom");
+}
+
+TEST(Poses, ARestartOfTheClockIsAnEvent) {
+  Running session({.output = output(), .from = {}});
+  for (const double ts : {5, 6, 7, 1, 2, 3}) append(session, tf, tf_message({{"world", "a", ts, {ts}}}));
+  append(session, points("p"), point_stamped(7, "a"));
+  finish(session);
+  EXPECT_THAT(xs("p"), ElementsAre(none));
+  const Report report = verified_report();
+  const auto event = std::ranges::find(report.events, event_kind::tf_restart, &RunEvent::kind);
+  ASSERT_NE(event, report.events.end());
+  EXPECT_EQ(event->value, 6);
+}
+
+TEST(Poses, APartStartsWithWholeTfMessagesAndEachLatchedWritersLast) {
+  const os::Time now = os::Clock::now();
+  const std::vector<Bytes> transforms{cdr_tf({{1, "w", "a"}, {1, "w", "b"}}), cdr_tf({{2, "w", "c"}}),
+                                      cdr_tf({{3, "w", "a"}, {3, "w", "c"}})};
+  const std::vector<Bytes> maps{counted(0), counted(1), counted(2)};
+  const Bytes filler(60 << 10);
+  std::deque<transport::Event> script;
+  for (std::uint64_t i = 0; i < 3; ++i) {
+    script.emplace_back(transport::Sample{"/tf", "tf2_msgs/msg/TFMessage", transforms[i], now});
+    transport::Sample map{"/map", "", maps[i], now};
+    map.origin = transport::Origin{1 + i % 2, i / 2};
+    map.latched = true;
+    script.emplace_back(map);
+  }
+  script.insert(script.end(), 2, transport::Sample{"filler", "", filler, now});
+  const RecorderOptions options{.output = output(), .on_existing = OnExisting::append, .split_bytes = 64 << 10};
+  run_script(options, script);
+  // The next run learns them from the file.
+  run_script(options, {script.back(), script.back()});
+  for (const std::size_t part : {std::size_t{2}, static_cast<std::size_t>(verified_report().parts)}) {
+    std::vector<Bytes> repeats;
+    Recording(scratch() / ("run_part0000000" + std::to_string(part) + ".db")).read([&](const Row& row) {
+      if (row.repeat) repeats.emplace_back(row.payload.begin(), row.payload.end());
+      return true;
+    });
+    EXPECT_THAT(repeats, testing::UnorderedElementsAre(transforms[0], maps[1], transforms[2], maps[2])) << part;
+  }
 }
 
 /// Cut short, with a byte changed, or with a length that lies.

@@ -2,66 +2,87 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 
+#include "msg/tf/geometry.hpp"
+
 namespace reel::msg {
-namespace {
 
-struct Quaternion {
-  double x, y, z, w;
-};
-
-Quaternion operator*(const Quaternion& a, const Quaternion& b) {
-  return {a.w * b.x + a.x * b.w + a.y * b.z - a.z * b.y, a.w * b.y - a.x * b.z + a.y * b.w + a.z * b.x,
-          a.w * b.z + a.x * b.y - a.y * b.x + a.z * b.w, a.w * b.w - a.x * b.x - a.y * b.y - a.z * b.z};
+Hold hold_of(std::string_view topic, bool latched) noexcept {
+  if (topic == "tf_static" || topic.ends_with("/tf_static")) return Hold::for_ever;
+  return latched ? Hold::latched : Hold::briefly;
 }
 
-Quaternion rotation_of(const Pose& pose) { return {pose.qx, pose.qy, pose.qz, pose.qw}; }
-Quaternion conjugate(const Quaternion& q) { return {-q.x, -q.y, -q.z, q.w}; }
-Quaternion rotate_position(const Quaternion& q, const Pose& pose) {
-  return q * Quaternion{pose.x, pose.y, pose.z, 0} * conjugate(q);
-}
-
-Pose compose(const Pose& outer, const Pose& inner) {
-  const Quaternion offset = rotate_position(rotation_of(outer), inner);
-  const Quaternion q = rotation_of(outer) * rotation_of(inner);
-  return {outer.x + offset.x, outer.y + offset.y, outer.z + offset.z, q.x, q.y, q.z, q.w};
-}
-
-std::optional<Pose> invert(const Pose& pose) {
-  constexpr double close_to_unit = 1e-5 + 1e-8;  // numpy's isclose(), which dimos asks.
-  Quaternion q = conjugate(rotation_of(pose));
-  const double norm = q.x * q.x + q.y * q.y + q.z * q.z + q.w * q.w;
-  if (norm == 0) return std::nullopt;
-  if (std::abs(norm - 1) > close_to_unit) q = {q.x / norm, q.y / norm, q.z / norm, q.w / norm};
-  const Quaternion offset = rotate_position(q, pose);
-  return Pose{-offset.x, -offset.y, -offset.z, q.x, q.y, q.z, q.w};
-}
-
-}  // namespace
-
-bool is_finite(const Pose& pose) noexcept {
-  return std::ranges::all_of(std::array{pose.x, pose.y, pose.z, pose.qx, pose.qy, pose.qz, pose.qw},
-                             [](double value) { return std::isfinite(value); });
-}
-
-void TfTree::add(const Transform& transform) {
+std::optional<RestartWatch::Jump> TfTree::add(const Transform& transform, Hold hold) {
+  if (!is_usable(transform)) return std::nullopt;
   const auto& [parent, child, ts, pose] = transform;
-  if (!std::isfinite(ts) || !is_finite(pose) || parent == child) return;
-  if (std::max(parent.size(), child.size()) > frame_bytes_max) return;
   Link& link = link_between(parent, child);
   link.updated = ++updates_;
-  Edge& edge = link.edges[frames_[link.frames[0]].name == parent ? 0 : 1];
+  const std::size_t direction = frames_[link.frames[0]].name == parent ? 0 : 1;
+  if (hold != Hold::briefly) fix(link, direction, pose);
+  if (hold == Hold::for_ever) return std::nullopt;
 
-  samples_ -= edge.size();
-  while (!edge.empty() && edge.front().ts < ts - history_s) edge.pop_front();
-  const auto place = std::ranges::lower_bound(edge, ts, {}, &Sample::ts);
-  if (place == edge.end() || place->ts != ts) edge.insert(place, {ts, pose});
-  if (edge.size() > edge_samples_max || (samples_ + edge.size() > samples_max && edge.size() > edge_samples_min)) {
-    // Not simply the oldest: after a clock was set back, that would always be the new one.
-    ts - edge.front().ts >= edge.back().ts - ts ? edge.pop_front() : edge.pop_back();
+  using Verdict = RestartWatch::Verdict;
+  Edge& edge = link.edges[direction];
+  insert(edge.samples, {ts, pose}, hold == Hold::latched);
+  const Verdict verdict = mode_ == Mode::nearest ? watch_.note(edge.trend, ts) : Verdict::usual;
+  if (verdict == Verdict::usual) return std::nullopt;
+  if (verdict == Verdict::refuted) {
+    drop_doubts();
+    return std::nullopt;
   }
-  samples_ += edge.size();
+  insert(doubtful_[&edge], {ts, pose}, hold == Hold::latched);
+  if (verdict == Verdict::doubtful) return std::nullopt;
+  start_again();
+  return watch_.jump();
+}
+
+/// As in tf2, a frame is mounted on one parent at a time.
+void TfTree::fix(Link& link, std::size_t direction, const Pose& pose) {
+  Edge& edge = link.edges[direction];
+  if (Edge* before = std::exchange(frames_[link.frames[1 - direction]].mount, &edge)) before->fixed.reset();
+  link.edges[1 - direction].fixed.reset();
+  edge.fixed = pose;
+}
+
+void TfTree::insert(Samples& samples, const Sample& sample, bool replaces) {
+  const double ts = sample.ts;
+  const bool keeps_two = mode_ == Mode::interpolating;
+  samples_ -= samples.size();
+  while (!keeps_two && !samples.empty() && samples.front().ts < ts - history_s) samples.pop_front();
+  const auto place = std::ranges::lower_bound(samples, ts, {}, &Sample::ts);
+  if (place == samples.end() || place->ts != ts) {
+    samples.insert(place, sample);
+  } else if (replaces) {
+    *place = sample;
+  }
+  if (samples.size() > (keeps_two ? 2 : edge_samples_max) ||
+      (samples_ + samples.size() > samples_max && samples.size() > edge_samples_min)) {
+    // Not simply the oldest: after a clock was set back, that would always be the new one.
+    ts - samples.front().ts >= samples.back().ts - ts ? samples.pop_front() : samples.pop_back();
+  }
+  samples_ += samples.size();
+}
+
+void TfTree::start_again() {
+  for (Link& link : links_) {
+    for (Edge& edge : link.edges) {
+      const auto since = doubtful_.find(&edge);
+      if (since != doubtful_.end()) {
+        edge.samples.swap(since->second);
+      } else if (!watch_.is_on_other_clock(edge.trend)) {
+        samples_ -= edge.samples.size();
+        edge.samples.clear();
+      }
+    }
+  }
+  drop_doubts();
+}
+
+void TfTree::drop_doubts() {
+  for (const auto& [edge, samples] : doubtful_) samples_ -= samples.size();
+  doubtful_.clear();
 }
 
 std::size_t TfTree::id_of(std::string_view frame) const {
@@ -87,39 +108,69 @@ TfTree::Link& TfTree::link_between(std::string_view first, std::string_view seco
 }
 
 void TfTree::forget_idle_links() {
-  std::vector<std::uint64_t> updates;
-  updates.reserve(links_.size());
-  for (const Link& link : links_) updates.push_back(link.updated);
-  const auto median = updates.begin() + std::ssize(updates) / 2;
-  std::ranges::nth_element(updates, median);
+  const auto rank = [](const Link& link) { return std::pair(link.is_static(), link.updated); };
+  std::vector<std::pair<bool, std::uint64_t>> ranks;
+  ranks.reserve(links_.size());
+  for (const Link& link : links_) ranks.push_back(rank(link));
+  const auto median = ranks.begin() + std::ssize(ranks) / 2;
+  std::ranges::nth_element(ranks, median);
 
-  TfTree kept;
+  TfTree kept(mode_);
   kept.updates_ = updates_;
+  kept.watch_ = watch_;
   for (Link& link : links_) {
-    if (link.updated < *median) continue;
+    if (rank(link) < *median) continue;
     Link& copy = kept.link_between(frames_[link.frames[0]].name, frames_[link.frames[1]].name);
     copy.edges.swap(link.edges);
     copy.updated = link.updated;
-    kept.samples_ += copy.edges[0].size() + copy.edges[1].size();
+    for (std::size_t i = 0; i < copy.edges.size(); ++i) {
+      Edge& edge = copy.edges[i];
+      kept.samples_ += edge.samples.size();
+      if (edge.fixed) kept.frames_[copy.frames[1 - i]].mount = &edge;
+      const auto since = doubtful_.find(&link.edges[i]);
+      if (since == doubtful_.end()) continue;
+      kept.samples_ += since->second.size();
+      kept.doubtful_[&edge].swap(since->second);
+    }
   }
   *this = std::move(kept);
 }
 
-const TfTree::Sample* TfTree::nearest(const Edge& edge, double ts) {
-  if (edge.empty()) return nullptr;
-  if (ts >= edge.back().ts) return &edge.back();
-  const auto later = std::ranges::lower_bound(edge, ts, {}, &Sample::ts);
-  if (later == edge.begin()) return &*later;
+const TfTree::Samples* TfTree::samples_for(const Edge& edge, double ts) const {
+  if (!watch_.follows_jump(ts)) return &edge.samples;
+  const auto since = doubtful_.find(&edge);
+  return since != doubtful_.end() ? &since->second : nullptr;
+}
+
+const TfTree::Sample* TfTree::nearest(const Samples* samples, double ts) {
+  if (samples == nullptr || samples->empty()) return nullptr;
+  if (ts >= samples->back().ts) return &samples->back();
+  const auto later = std::ranges::lower_bound(*samples, ts, {}, &Sample::ts);
+  if (later == samples->begin()) return &*later;
   const auto earlier = std::prev(later);
   return ts - earlier->ts < later->ts - ts ? &*earlier : &*later;
 }
 
-std::optional<Pose> TfTree::Link::cross(std::size_t from, double ts, double tolerance) const {
-  const std::size_t forward = frames[0] == from ? 0 : 1;
-  for (const std::size_t direction : {forward, 1 - forward}) {
-    const Sample* sample = nearest(edges[direction], ts);
-    if (sample != nullptr && std::abs(sample->ts - ts) <= tolerance) {
-      return direction == forward ? sample->pose : invert(sample->pose);
+std::optional<Pose> TfTree::sample_at(const Edge& edge, double ts, double tolerance) const {
+  if (mode_ == Mode::interpolating && edge.samples.size() == 2) {
+    const Sample& earlier = edge.samples.front();
+    const Sample& later = edge.samples.back();
+    const double gap_s = later.ts - earlier.ts;
+    if (earlier.ts < ts && ts < later.ts && gap_s <= gap_tolerances_max * tolerance) {
+      return interpolate(earlier.pose, later.pose, (ts - earlier.ts) / gap_s);
+    }
+  }
+  const Sample* sample = nearest(samples_for(edge, ts), ts);
+  return sample != nullptr && std::abs(sample->ts - ts) <= tolerance ? std::optional(sample->pose) : std::nullopt;
+}
+
+std::optional<Pose> TfTree::cross(const Link& link, std::size_t from, double ts, double tolerance) const {
+  const std::size_t forward = link.frames[0] == from ? 0 : 1;
+  for (const bool is_static : {false, true}) {
+    for (const std::size_t direction : {forward, 1 - forward}) {
+      const Edge& edge = link.edges[direction];
+      const std::optional<Pose> pose = is_static ? edge.fixed : sample_at(edge, ts, tolerance);
+      if (pose) return direction == forward ? pose : invert(*pose);
     }
   }
   return std::nullopt;
@@ -164,7 +215,7 @@ std::optional<Pose> TfTree::follow_path(double ts, double tolerance) const {
   std::optional<Pose> pose;
   std::size_t at = routes_.root;
   for (const std::size_t link : path_) {
-    const std::optional<Pose> step = links_[link].cross(at, ts, tolerance);
+    const std::optional<Pose> step = cross(links_[link], at, ts, tolerance);
     if (!step) return std::nullopt;
     pose = pose ? compose(*pose, *step) : *step;
     at = links_[link].other(at);
@@ -179,7 +230,7 @@ std::optional<Pose> TfTree::find(std::string_view parent, std::string_view child
   if (!pose && routes_.has_detours) {
     Routes fresh;
     search(fresh, routes_.root,
-           [=](const Link& link, std::size_t from) { return link.cross(from, ts, tolerance).has_value(); });
+           [&](const Link& link, std::size_t from) { return cross(link, from, ts, tolerance).has_value(); });
     if (trace(fresh, id_of(child))) pose = follow_path(ts, tolerance);
   }
   return pose && is_finite(*pose) ? pose : std::nullopt;
@@ -191,10 +242,11 @@ std::optional<TfTree::Stale> TfTree::blame(std::string_view parent, std::string_
   std::size_t at = routes_.root;
   for (const std::size_t id : path_) {
     const Link& link = links_[id];
-    if (link.cross(std::exchange(at, link.other(at)), ts, tolerance)) continue;
+    if (cross(link, std::exchange(at, link.other(at)), ts, tolerance)) continue;
     Stale stale{frames_[link.frames[0]].name, frames_[link.frames[1]].name, std::numeric_limits<double>::infinity()};
     for (const Edge& edge : link.edges) {
-      if (const Sample* sample = nearest(edge, ts)) {
+      if (edge.fixed) stale.distance_s = 0;
+      if (const Sample* sample = nearest(samples_for(edge, ts), ts)) {
         stale.distance_s = std::min(stale.distance_s, std::abs(sample->ts - ts));
       }
     }

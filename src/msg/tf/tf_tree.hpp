@@ -12,17 +12,28 @@
 #include <utility>
 #include <vector>
 
+#include "msg/tf/restart_watch.hpp"
 #include "msg/tf/transform.hpp"
 
 namespace reel::msg {
 
-/// The recent transforms among frames, with dimos's rules: the nearest sample answers, and nothing is interpolated,
-/// normalised or static. Answers depend only on the order of the calls to add(). Use from one thread at a time.
+/// How long the transforms of a tf message hold.
+enum class Hold {
+  briefly,   ///< Near their stamps.
+  latched,   ///< Near their stamps, and the last of each edge also where no other does.
+  for_ever,  ///< Their stamps mean nothing.
+};
+/// `topic` is the stream's name if it has none.
+[[nodiscard]] Hold hold_of(std::string_view topic, bool latched) noexcept;
+
+/// The recent transforms among frames, with dimos's rules: the nearest sample answers, and nothing is interpolated or
+/// normalised. Beyond those, it has static transforms, and forgets the others when their clock restarts. Answers depend
+/// only on the order of the additions. Use from one thread at a time.
 class TfTree {
  public:
   /// Adding a sample removes those of its edge that are older than it by more than this.
   static constexpr double history_s = 10;
-  /// Pairs of frames. One more makes the tree forget the half that was updated longest ago.
+  /// Pairs of frames. One more makes the tree forget the half that was updated longest ago, static ones last.
   static constexpr std::size_t links_max = 4096;
   /// The history of an edge at 1.6 kHz.
   static constexpr std::size_t edge_samples_max = 16384;
@@ -30,23 +41,40 @@ class TfTree {
   static constexpr std::size_t samples_max = 262'144;
   static constexpr std::size_t edge_samples_min = 32;
 
-  /// Ignores a transform that is not finite, that joins a frame to itself, or whose frame's name is too long.
-  void add(const Transform& transform);
+  /// An interpolating tree bridges a gap of at most so many tolerances between two samples.
+  static constexpr double gap_tolerances_max = 4;
 
-  /// `child` in `parent`, along the shortest path whose every edge has a sample within `tolerance` of `ts`. Among equal
-  /// paths, edges that were heard earlier win. It is cheapest when `parent` stays the same.
+  enum class Mode {
+    nearest,
+    /// For a caller that knows the whole history and goes through it by stamp: an edge keeps only its last two samples,
+    /// and interpolates between them.
+    interpolating,
+  };
+  explicit TfTree(Mode mode = Mode::nearest) : mode_(mode) {}
+  // It points to its own edges, which a move leaves where they are.
+  TfTree(TfTree&&) = default;
+  TfTree& operator=(TfTree&&) = default;
+  ~TfTree() = default;
+
+  /// Ignores a transform that is not usable. Gives the jump if this one proves that the clock has restarted.
+  std::optional<RestartWatch::Jump> add(const Transform& transform, Hold hold = Hold::briefly);
+
+  /// `child` in `parent`, along the shortest path whose every edge has a sample within `tolerance` of `ts`, or is
+  /// static. Among equal paths, edges that were heard earlier win. It is cheapest when `parent` stays the same.
   [[nodiscard]] std::optional<Pose> find(std::string_view parent, std::string_view child, double ts, double tolerance);
 
   /// An edge that has no usable sample at some time. Its views are valid until the next add().
   struct Stale {
     std::string_view parent;
     std::string_view child;
-    double distance_s = 0;  ///< To its nearest sample.
+    double distance_s = 0;  ///< To its nearest sample. Infinite if it has none, and 0 if it is static.
   };
   /// After find() has failed: the edge to blame. Nothing if no path joins the frames at any time.
   [[nodiscard]] std::optional<Stale> blame(std::string_view parent, std::string_view child, double ts,
                                            double tolerance);
 
+  /// Whether stamps have gone back, and it is too early to tell why.
+  [[nodiscard]] bool may_have_restarted() const noexcept { return watch_.in_doubt(); }
   [[nodiscard]] bool empty() const noexcept { return links_.empty(); }
   [[nodiscard]] std::size_t links() const noexcept { return links_.size(); }
   [[nodiscard]] std::size_t samples() const noexcept { return samples_; }
@@ -58,19 +86,24 @@ class TfTree {
     double ts = 0;
     Pose pose;
   };
-  using Edge = std::deque<Sample>;  ///< By time, each time once.
+  using Samples = std::deque<Sample>;  ///< By time, each time once.
+  struct Edge {
+    Samples samples;
+    std::optional<Pose> fixed;
+    RestartWatch::Trend trend;
+  };
   struct Link {
     std::array<std::size_t, 2> frames{};
     std::array<Edge, 2> edges;  ///< `edges[i]` has `frames[i]` as its parent.
     std::uint64_t updated = 0;
 
     [[nodiscard]] std::size_t other(std::size_t frame) const { return frames[frames[0] == frame ? 1 : 0]; }
-    /// The other frame in `from`.
-    [[nodiscard]] std::optional<Pose> cross(std::size_t from, double ts, double tolerance) const;
+    [[nodiscard]] bool is_static() const { return edges[0].fixed || edges[1].fixed; }
   };
   struct Frame {
     std::string name;
     std::vector<std::size_t> links;
+    Edge* mount = nullptr;  ///< The edge that was last made static with it as the child.
   };
   /// A breadth-first search's result.
   struct Routes {
@@ -79,7 +112,17 @@ class TfTree {
     bool has_detours = false;
   };
 
-  [[nodiscard]] static const Sample* nearest(const Edge& edge, double ts);
+  void fix(Link& link, std::size_t direction, const Pose& pose);
+  /// Among equal stamps the first stays, unless the new one `replaces` it.
+  void insert(Samples& samples, const Sample& sample, bool replaces);
+  void start_again();
+  void drop_doubts();
+  /// Those that may answer for `ts`. Null for none.
+  [[nodiscard]] const Samples* samples_for(const Edge& edge, double ts) const;
+  [[nodiscard]] static const Sample* nearest(const Samples* samples, double ts);
+  [[nodiscard]] std::optional<Pose> sample_at(const Edge& edge, double ts, double tolerance) const;
+  /// The link's other frame in `from`.
+  [[nodiscard]] std::optional<Pose> cross(const Link& link, std::size_t from, double ts, double tolerance) const;
   [[nodiscard]] std::size_t id_of(std::string_view frame) const;
   [[nodiscard]] Link& link_between(std::string_view first, std::string_view second);
   void forget_idle_links();
@@ -89,10 +132,14 @@ class TfTree {
   [[nodiscard]] bool trace(const Routes& routes, std::size_t goal);
   [[nodiscard]] std::optional<Pose> follow_path(double ts, double tolerance) const;
 
+  Mode mode_;
   std::vector<Frame> frames_;
   std::map<std::string, std::size_t, std::less<>> ids_;
   std::deque<Link> links_;
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> link_ids_;  ///< By frames, the lower id first.
+  RestartWatch watch_;
+  /// The samples since a jump that is in doubt. Their edges have them too, in case it is no restart.
+  std::map<const Edge*, Samples> doubtful_;
   std::size_t samples_ = 0;
   std::uint64_t updates_ = 0;
   Routes routes_;                  ///< Over all links, whatever their times. A new link voids it.

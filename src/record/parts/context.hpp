@@ -2,18 +2,18 @@
 
 #include <deque>
 #include <filesystem>
-#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
+#include "msg/tf/context_book.hpp"
 #include "record/admit/entry.hpp"
 
 namespace reel::record {
 
-/// Keeps the messages that a later part makes no sense without: the last of each latched topic, of each tf edge and of
+/// Keeps the messages that a later part makes no sense without: the last of each latched writer, of each tf edge and of
 /// each camera's info. They are outside the memory budget. Not thread-safe.
 class Context {
  public:
@@ -31,11 +31,10 @@ class Context {
   };
 
   /// `row` borrows from `payload`, or from anything if that is empty.
-  void keep(store::NewRow row, Held payload, std::string key);
+  void keep(store::NewRow row, Held payload, std::span<const std::string> keys);
 
-  std::map<std::pair<std::string_view, std::string>, Kept> kept_;  ///< By the stream's name.
+  msg::ContextBook<std::string_view, Kept> book_;  ///< By the stream's name.
   std::deque<store::Stream> earlier_streams_;
-  std::uint64_t next_order_ = 0;
 };
 
 }  // namespace reel::record

@@ -111,6 +111,7 @@ void BlackBox::hold(std::size_t entries) {
     }
     ring_.push_back({std::move(entry), placement, time, now});
   }
+  take_pose_events();
   if (late) handover_.board.let_go(std::move(late), ring_.empty() ? os::Time::max() : ring_.front().time);
   cadence_.committed(now);
   cadence_.synced(now, now);

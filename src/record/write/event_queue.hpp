@@ -58,10 +58,14 @@ class EventQueue {
       return true;
     });
   }
-  /// A part that begins during a pause, or while something is unmet, says so itself.
+  /// A part that begins during a pause, or while something is unmet, says so itself, and so it does of the world frame.
   void start_part(std::uint64_t arrival) {
     counts_.clear();
     if (paused_at_) waiting_.insert(waiting_.begin(), {event_kind::pause, "still paused", *paused_at_, arrival});
+    if (world_frame_) {
+      world_frame_->arrival = arrival;
+      waiting_.insert(waiting_.begin(), *world_frame_);
+    }
     for (RunEvent& event : unmet_) event.arrival = arrival;
     waiting_.insert(waiting_.begin(), unmet_.begin(), unmet_.end());
   }
@@ -70,11 +74,13 @@ class EventQueue {
   void follow(const RunEvent& event) {
     if (event.kind == event_kind::pause) paused_at_ = event.ts;
     if (event.kind == event_kind::resume) paused_at_.reset();
+    if (event.kind == event_kind::world_frame) world_frame_ = event;
     store::follow_unmet(unmet_, event);
   }
 
-  // These two are as of the events that have left.
+  // These three are as of the events that have left.
   std::optional<double> paused_at_;
+  std::optional<RunEvent> world_frame_;
   std::vector<RunEvent> unmet_;
   std::vector<RunEvent> waiting_;
   std::map<std::string, int> counts_;

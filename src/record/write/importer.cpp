@@ -27,13 +27,15 @@ std::unique_ptr<store::Writer> create(const RecorderOptions& options, double sta
 
 }  // namespace
 
-Importer::Importer(RecorderOptions options, double start_ts)
+Importer::Importer(RecorderOptions options, double start_ts, const Posing& posing)
     : options_(std::move(options)),
       log_(options_.on_log),
       catalog_(options_, msg::TypeBook(options_.types), {}, log_),
-      pose_resolver_(options_.tf, log_),
+      pose_resolver_(options_.tf, posing.is_final ? log_ : silence_),
       arena_(2 * batch_bytes),
-      part_(create(options_, start_ts), 0, {}) {}
+      part_(create(options_, start_ts), 0, {}) {
+  if (posing.world_frame) pose_resolver_.take_up_world_frame(*posing.world_frame);
+}
 
 const Stream& Importer::add_stream(shm::TopicName name, std::optional<ByteView> first, const Catalog::Given& given) {
   const Stream* stream = catalog_.add(name, first, given);
@@ -111,6 +113,7 @@ Report Importer::close(std::span<const store::NewLoss> losses, std::vector<RunEv
   part_.declare(catalog_.declare(Catalog::Moment::close));
   part_.begin();
   for (const store::NewLoss& loss : losses) part_.add(loss);
+  for (RunEvent& event : pose_resolver_.take_events()) events.push_back(std::move(event));
   std::ranges::stable_sort(events, {}, &RunEvent::arrival);
   std::ignore = part_.close({.events = events, .duration_s = duration_s_});
   return part_.file().report();

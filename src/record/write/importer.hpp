@@ -18,9 +18,14 @@ namespace reel::record {
 /// calls all user code. Failures throw Error.
 class Importer {
  public:
+  struct Posing {
+    std::optional<std::string> world_frame;  ///< What `auto` stands for, if that is known ahead.
+    bool is_final = true;  ///< False if the poses will be replaced, so that nothing is to be said of them.
+  };
+
   /// Of `options` it heeds `output`, which is new, `types`, `tf`, `streams`, `meta` and `on_log`. `start_ts` is when
   /// the first message arrived.
-  Importer(RecorderOptions options, double start_ts);
+  Importer(RecorderOptions options, double start_ts, const Posing& posing);
 
   /// `first` is the stream's first message, if it has one. The stream is in the file even if it gets none.
   [[nodiscard]] const Stream& add_stream(shm::TopicName name, std::optional<ByteView> first,
@@ -59,6 +64,7 @@ class Importer {
 
   RecorderOptions options_;
   Log log_;
+  Log silence_{nullptr};
   Catalog catalog_;
   PoseResolver pose_resolver_;
   Arena arena_;

@@ -8,6 +8,8 @@
 
 #include "os/causes.hpp"
 #include "os/error.hpp"
+#include "record/parts/earlier_poses.hpp"
+#include "sqlite/sidecars.hpp"
 #include "store/files/backups.hpp"
 #include "store/format/event_kinds.hpp"
 
@@ -20,7 +22,16 @@ Output::Output(const RecorderOptions& options, const store::WriterOptions& store
       host_monitor_(options, handover, log),
       files_(options, store_options),
       pose_resolver_(options.tf, log),
-      closer_(options, files_, handover, log, [this](const std::exception& error) { fail(error); }) {}
+      closer_(options, files_, handover, log, [this](const std::exception& error) { fail(error); }) {
+  // Before the writer may lock it.
+  const bool replacing = options.on_existing == OnExisting::replace_streams;
+  const std::filesystem::path earlier = files_.taken_up().value_or(files_.name());
+  if ((!replacing && options.on_existing != OnExisting::append) || !sqlite::is_present(earlier)) return;
+  try {
+    take_up_poses(earlier, replacing, pose_resolver_);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the writer says what is wrong with a file that it adds to.
+  }
+}
 
 void Output::announce() const {
   for (const std::filesystem::path& backup : files_.backups()) {
@@ -46,7 +57,13 @@ void Output::work(const Job& job) {
   } catch (const std::exception& error) {
     fail(error);
   }
-  if (job.kind == Job::Kind::close) pose_resolver_.finish();
+  if (job.kind != Job::Kind::close) return;
+  pose_resolver_.finish();
+  take_pose_events();
+}
+
+void Output::take_pose_events() {
+  for (RunEvent& event : pose_resolver_.take_events()) host_monitor_.events().add(std::move(event));
 }
 
 void Output::look(const store::DiskUse& disk, const Report& report) {

@@ -44,6 +44,8 @@ class Output {
   virtual void try_work(const Job& job) = 0;
   /// Takes in the orders, and looks at the clock and at `disk`.
   void look(const store::DiskUse& disk, const Report& report);
+  /// Queues what the poses so far have given the file to say.
+  void take_pose_events();
   /// Takes out the orders for a part that ends at or before the message `arrival`.
   [[nodiscard]] PartOrders take_orders_up_to(std::uint64_t arrival);
   /// Repeats `attempt` while another connection's lock is in its way. False if the rows are abandoned first.

@@ -1,5 +1,6 @@
 #include "record/write/pose_resolver.hpp"
 
+#include <algorithm>
 #include <cassert>
 #include <cmath>
 #include <set>
@@ -12,7 +13,9 @@
 #include "os/units.hpp"
 #include "record/health/clock_watch.hpp"
 #include "record/health/wishes.hpp"
+#include "record/write/event_queue.hpp"
 #include "store/format/unmet.hpp"
+#include "store/format/world_frame.hpp"
 
 namespace reel::record {
 namespace {
@@ -32,16 +35,71 @@ double ts_before_step(const Entry& entry, double wall_lead_s) {
   return std::abs(step_s) >= ClockWatch::jump_min_s ? entry.ts - step_s : entry.ts;
 }
 
-std::string explain_self(const Entry& entry) {
-  const Stream& stream = *entry.stream;
-  if (stream.type.schema() == nullptr) return "its type is unknown; name the folder of its .lcm file among the types";
-  if (!stream.type.has_pose()) return fmt::format("a {} holds none; choose another pose rule", stream.type.name());
+}  // namespace
+
+std::string explain_no_path(msg::TfTree& tree, const TfOptions& options, std::string_view frame, double ts) {
+  const double tolerance = os::to_seconds(options.tolerance);
+  if (options.world_frame == msg::auto_world_frame) {
+    return fmt::format("tf has none of the frames that auto chooses among ({}); name the world frame",
+                       fmt::join(msg::WorldFrameChoice::candidates, ", "));
+  }
+  const auto stale = tree.blame(options.world_frame, frame, ts, tolerance);
+  if (!stale) {
+    return fmt::format(
+        "tf does not lead from '{}' to its frame '{}'; publish the missing transform, or choose another "
+        "world frame or pose rule",
+        os::printable(options.world_frame), os::printable(frame));
+  }
+  const std::string edge =
+      fmt::format("the transform between '{}' and '{}'", os::printable(stale->parent), os::printable(stale->child));
+  if (stale->distance_s <= tolerance) return edge + " has a rotation of all zeros; check its publisher";
+  if (std::isinf(stale->distance_s)) {
+    return edge + " has not come again since tf's clock restarted or the frame got another parent; check its publisher";
+  }
+  return fmt::format(
+      "{} is {:.3f} s from the row's time, beyond the tolerance of {}; publish the transform more often, or on "
+      "tf_static if it never changes, and stamp transforms and messages by the same clock",
+      edge, stale->distance_s, os::format_duration(options.tolerance));
+}
+
+std::string explain_no_own_pose(const msg::MessageType& type) {
+  if (type.schema() == nullptr) return "its type is unknown; name the folder of its .lcm or .msg file among the types";
+  if (!type.has_pose()) return fmt::format("a {} holds none; choose another pose rule", os::printable(type.name()));
   return "the message is malformed, or its pose is not finite; check its publisher";
 }
 
-}  // namespace
+PoseResolver::PoseResolver(TfOptions options, Log& log) : options_(std::move(options)), log_(log) {
+  if (options_.world_frame == msg::auto_world_frame) choice_.emplace();
+}
+
+void PoseResolver::take_up_static(const msg::MessageType& type, ByteView message) {
+  type.each_transform(message, [&](const msg::Transform& transform) { tree_.add(transform, msg::Hold::for_ever); });
+}
+
+void PoseResolver::settle_world_frame(const Entry& entry) {
+  reception_ts_ = entry.reception_ts;
+  if (const std::optional<std::string> known = std::exchange(known_frame_, std::nullopt)) {
+    if (!choice_ && *known != options_.world_frame) {
+      log_(LogLevel::warning,
+           fmt::format("this run's poses are in '{}', but the file's earlier ones are in '{}'; `reel convert --repose` "
+                       "puts them all into one frame",
+                       os::printable(options_.world_frame), os::printable(*known)));
+    }
+    return choose_world_frame(choice_ ? *known : options_.world_frame);
+  }
+  if (choice_ && choice_->is_due(entry.published.time_since_epoch())) choose_world_frame(*choice_->best());
+}
+
+void PoseResolver::choose_world_frame(std::string_view frame) {
+  options_.world_frame = std::string(frame);
+  RunEvent& event = events_.emplace_back(store::world_frame_event(options_.world_frame, reception_ts_));
+  event.arrival = next_arrival_;
+  if (choice_) log_(LogLevel::info, os::printable(event.text));
+  choice_.reset();
+}
 
 PoseResolver::Placement PoseResolver::place(const Entry& entry) {
+  if (!entry.is_loss()) settle_world_frame(entry);
   if (entry.is_clue() && !entry.is_loss()) learn(entry, apply_rule(entry));
   if (!entry.is_numbered()) return {};
   assert(entry.ready() && entry.arrival >= next_arrival_);
@@ -60,23 +118,40 @@ PoseResolver::Placement PoseResolver::place(const Entry& entry) {
 
 void PoseResolver::learn(const Entry& entry, const std::optional<Pose>& pose) {
   const Stream& stream = *entry.stream;
-  if (stream.type.is_tf()) {
-    stream.type.each_transform(entry.clues.transforms.bytes, [&](msg::Transform one) {
-      one.ts = one.ts != 0 ? one.ts : entry.reception_ts;
-      tree_.add(one);
-    });
-    tf_wall_lead_s_ = entry.wall_lead_s();
-    if (!tf_since_ && !tree_.empty()) tf_since_ = entry.published;
-  }
+  if (stream.type.is_tf()) learn_transforms(entry);
   for (const std::string_view name : stream.followed_as) {
     Leader& leader = leaders_.try_emplace(name, Leader{.since = entry.published}).first->second;
     leader = {entry.ts, stream.reads_pose ? entry.clues.own_pose : pose, entry.wall_lead_s(), leader.since};
   }
 }
 
+void PoseResolver::learn_transforms(const Entry& entry) {
+  entry.stream->type.each_transform(entry.clues.transforms.bytes, [this, &entry](msg::Transform transform) {
+    if (transform.ts == 0) transform.ts = entry.reception_ts;
+    if (choice_) choice_->hear(transform, entry.published.time_since_epoch());
+    const msg::Hold hold = msg::hold_of(entry.stream->stored.topic, entry.latched);
+    if (const auto jump = tree_.add(transform, hold)) note_restart(entry, jump->from - jump->to);
+  });
+  tf_wall_lead_s_ = entry.wall_lead_s();
+  if (!tf_since_ && !tree_.empty()) tf_since_ = entry.published;
+}
+
+void PoseResolver::note_restart(const Entry& entry, double back_s) {
+  restarted_ = entry.published;
+  if (events_.size() >= EventQueue::kept_max) return;  // An import takes them only at its end.
+  const RunEvent& event = events_.emplace_back(RunEvent{
+      .kind = event_kind::tf_restart,
+      .text = fmt::format("tf's clock went back by {}, so its history was cleared", os::format_seconds(back_s)),
+      .ts = entry.reception_ts,
+      .arrival = next_arrival_,
+      .value = back_s});
+  if (log_.due(event.kind)) log_(LogLevel::info, event.text);
+}
+
 std::optional<Pose> PoseResolver::apply_rule(const Entry& entry) {
   const Stream& stream = *entry.stream;
   if (rule_of<pose::Tf>(stream)) {
+    if (choice_) return std::nullopt;
     const auto find = [&](double ts) {
       return tree_.find(options_.world_frame, frame_of(entry), ts, os::to_seconds(options_.tolerance));
     };
@@ -110,6 +185,10 @@ bool PoseResolver::awaits_source(const Stream& stream) const {
   return rule_of<pose::Tf>(stream) && tree_.empty();
 }
 
+bool PoseResolver::awaits_world_frame(const Stream& stream) const {
+  return choice_ && choice_->best() && (rule_of<pose::Tf>(stream) || rule_of<pose::Latest>(stream));
+}
+
 std::optional<os::Time> PoseResolver::source_since(const Stream& stream) const {
   if (rule_of<pose::Tf>(stream)) return tf_since_;
   const auto* rule = rule_of<pose::Latest>(stream);
@@ -118,8 +197,14 @@ std::optional<os::Time> PoseResolver::source_since(const Stream& stream) const {
 }
 
 bool PoseResolver::is_settling(const Entry& entry) {
-  const std::optional<os::Time> since = source_since(*entry.stream);
-  if (!since || os::to_seconds(entry.published - *since) > store::pose_head_start_s) return false;
+  const auto is_recent = [&](std::optional<os::Time> time) {
+    return time && os::to_seconds(entry.published - *time) <= store::pose_head_start_s;
+  };
+  if (rule_of<pose::Tf>(*entry.stream)) {
+    // With only an earlier run's static transforms, tf has yet to begin.
+    if (tree_.may_have_restarted() || is_recent(restarted_) || (!tf_since_ && !tree_.empty())) return true;
+  }
+  if (!is_recent(source_since(*entry.stream))) return false;
   if (const auto* rule = rule_of<pose::Latest>(*entry.stream)) return !leaders_.at(rule->stream).pose;
   return !tree_.blame(options_.world_frame, frame_of(entry), entry.ts, os::to_seconds(options_.tolerance));
 }
@@ -127,7 +212,7 @@ bool PoseResolver::is_settling(const Entry& entry) {
 void PoseResolver::note_missing(const Entry& entry) {
   const Stream& stream = *entry.stream;
   Lack& lack = lacks_.try_emplace(&stream, Lack{entry.published}).first->second;
-  if (lack.told) return;
+  if (lack.told || awaits_world_frame(stream)) return;
   if (awaits_source(stream)) {
     if (entry.published - lack.since < source_patience) return;
     const auto* rule = rule_of<pose::Latest>(stream);
@@ -148,30 +233,12 @@ void PoseResolver::tell(const Stream& stream, std::string_view reason) {
 
 std::string PoseResolver::explain(const Entry& entry) {
   const Stream& stream = *entry.stream;
-  if (rule_of<pose::Tf>(stream)) return explain_tf(entry);
+  if (rule_of<pose::Tf>(stream)) return explain_no_path(tree_, options_, frame_of(entry), entry.ts);
   if (const auto* rule = rule_of<pose::Latest>(stream)) return explain_latest(entry, *rule);
-  if (rule_of<pose::Self>(stream)) return explain_self(entry);
+  if (rule_of<pose::Self>(stream)) return explain_no_own_pose(stream.type);
   const FunctionResult& result = *entry.encoding->function;
   if (result.thrown) return fmt::format("its pose function threw: {}; fix the function", os::printable(*result.thrown));
   return fmt::format("its pose function gave {}; check the function", result.pose ? "one that is not finite" : "none");
-}
-
-std::string PoseResolver::explain_tf(const Entry& entry) {
-  const double tolerance = os::to_seconds(options_.tolerance);
-  const auto stale = tree_.blame(options_.world_frame, frame_of(entry), entry.ts, tolerance);
-  if (!stale) {
-    return fmt::format(
-        "tf does not lead from '{}' to its frame '{}'; publish the missing transform, or choose another "
-        "world frame or pose rule",
-        os::printable(options_.world_frame), os::printable(frame_of(entry)));
-  }
-  const std::string edge =
-      fmt::format("the transform between '{}' and '{}'", os::printable(stale->parent), os::printable(stale->child));
-  if (stale->distance_s <= tolerance) return edge + " has a rotation of all zeros; check its publisher";
-  return fmt::format(
-      "{} is {:.3f} s from the row's time, beyond the tolerance of {}; publish the transform more often, even if "
-      "it never changes, and stamp transforms and messages by the same clock",
-      edge, stale->distance_s, os::format_duration(options_.tolerance));
 }
 
 std::string PoseResolver::explain_latest(const Entry& entry, const pose::Latest& rule) const {
@@ -195,6 +262,15 @@ void PoseResolver::tell_of_no_tf() {
 }
 
 void PoseResolver::finish() {
+  if (choice_ && choice_->best()) {
+    choose_world_frame(*choice_->best());
+    if (!lacks_.empty()) {
+      log_(LogLevel::warning,
+           "rows have no pose, because the run ended during the wait for the world frame; name the frame, or use "
+           "`reel convert --repose`");
+    }
+    return;
+  }
   for (const auto& [stream, reason] : doubts_) tell(*stream, reason);
   std::set<std::string_view> early;
   for (const auto& [stream, lack] : lacks_) {

@@ -6,19 +6,34 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "msg/tf/tf_tree.hpp"
+#include "msg/tf/world_frame.hpp"
 #include "record/admit/entry.hpp"
 #include "record/log.hpp"
 
 namespace reel::record {
 
+/// Why `tree` has no pose for `frame` at `ts`, and what to do, as a clause.
+[[nodiscard]] std::string explain_no_path(msg::TfTree& tree, const TfOptions& options, std::string_view frame,
+                                          double ts);
+/// The same for a message that gives no pose of its own.
+[[nodiscard]] std::string explain_no_own_pose(const msg::MessageType& type);
+
 /// Gives rows their poses. The writer shows it each message just before its commit, which is the one place where all
 /// come in arrival order, whatever thread admitted them and however long they took to encode. Not thread-safe.
 class PoseResolver {
  public:
-  /// Both must outlive it.
-  PoseResolver(const TfOptions& options, Log& log) : options_(options), log_(log) {}
+  /// `log` must outlive it.
+  PoseResolver(TfOptions options, Log& log);
+
+  /// Before the first entry: `frame` is what `auto` stands for, since the file's earlier poses are in it, or since a
+  /// look ahead has found it.
+  void take_up_world_frame(std::string frame) { known_frame_ = std::move(frame); }
+  /// Before the first entry: a tf message of an earlier run that holds for ever. It will not be heard again.
+  void take_up_static(const msg::MessageType& type, ByteView message);
 
   struct Placement {
     std::optional<Pose> pose;
@@ -26,8 +41,10 @@ class PoseResolver {
   };
   /// Exactly once for each entry in turn, once it is ready: asked again, it would know the transforms that came later.
   [[nodiscard]] Placement place(const Entry& entry);
-  /// Says what is left to say of missing poses.
+  /// Says what is left to say of missing poses, and of the world frame.
   void finish();
+  /// What the file is to say of the entries so far. Their arrival numbers are the run's.
+  [[nodiscard]] std::vector<RunEvent> take_events() { return std::exchange(events_, {}); }
 
  private:
   /// The latest message of a stream that a rule follows.
@@ -38,6 +55,11 @@ class PoseResolver {
     os::Time since;  ///< When its first message came.
   };
 
+  /// Decides the world frame, if the time has come for that.
+  void settle_world_frame(const Entry& entry);
+  void choose_world_frame(std::string_view frame);
+  void learn_transforms(const Entry& entry);
+  void note_restart(const Entry& entry, double back_s);
   [[nodiscard]] std::optional<Pose> apply_rule(const Entry& entry);
   /// Keeps what the message, whose own row would get `pose`, means for the poses of later ones.
   void learn(const Entry& entry, const std::optional<Pose>& pose);
@@ -45,13 +67,14 @@ class PoseResolver {
   void note_missing(const Entry& entry);
   /// Whether the rule lacks only the first message of its source, which is usual as a run starts.
   [[nodiscard]] bool awaits_source(const Stream& stream) const;
+  [[nodiscard]] bool awaits_world_frame(const Stream& stream) const;
   /// When the first message of the rule's source came, if it has one and that has come.
   [[nodiscard]] std::optional<os::Time> source_since(const Stream& stream) const;
-  /// Whether the source has only just begun, and may lack nothing but the first transforms of another publisher.
+  /// Whether the source has only just begun or restarted, and may lack nothing but the first transforms of another
+  /// publisher.
   [[nodiscard]] bool is_settling(const Entry& entry);
   void tell(const Stream& stream, std::string_view reason);
   [[nodiscard]] std::string explain(const Entry& entry);
-  [[nodiscard]] std::string explain_tf(const Entry& entry);
   [[nodiscard]] std::string explain_latest(const Entry& entry, const pose::Latest& rule) const;
   void tell_of_no_tf();
 
@@ -61,10 +84,15 @@ class PoseResolver {
     bool told = false;
   };
 
-  const TfOptions& options_;
+  TfOptions options_;
   Log& log_;
+  std::optional<msg::WorldFrameChoice> choice_;  ///< Until `auto` is decided.
+  std::optional<std::string> known_frame_;       ///< Until the first entry.
+  std::vector<RunEvent> events_;
+  double reception_ts_ = 0;  ///< Of the latest entry.
   msg::TfTree tree_;
   std::optional<os::Time> tf_since_;
+  std::optional<os::Time> restarted_;
   double tf_wall_lead_s_ = 0;                   ///< Of the latest tf message.
   std::map<std::string_view, Leader> leaders_;  ///< By what the rules call them.
   std::uint64_t next_arrival_ = 0;

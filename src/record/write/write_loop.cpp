@@ -131,12 +131,13 @@ void WriteLoop::store(std::span<const Entry* const> entries) {
 
 bool WriteLoop::commit(std::span<const Entry* const> entries) {
   const os::Time started = os::Clock::now();
-  const std::span<const RunEvent> events = host_monitor_.events().up_to(arrival_after(entries));
   part_.begin();
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (i == placements_.size()) placements_.push_back(pose_resolver_.place(*entries[i]));
     part_.add(*entries[i], placements_[i]);
   }
+  take_pose_events();
+  const std::span<const RunEvent> events = host_monitor_.events().up_to(arrival_after(entries));
   const store::Commit result = part_.commit(progress(events));
   note_lock(result);
   if (result == store::Commit::locked) {

@@ -179,12 +179,13 @@ class LedgerCopy::PartCopy {
         "INSERT INTO _reel_events (run, arrival, ts, kind, value, text) SELECT ?1, ?2, ?3, ?4, ?5, ?6 "
         "WHERE NOT EXISTS (SELECT 1 FROM _reel_events WHERE ts = ?3 AND (kind, text) = (?4, ?6) "
         "AND run <= ?7)");
-    // Those that speak of the settings hold for any window.
-    sqlite::Statement events(from_,
-                             "SELECT run, arrival, ts, kind, value, text FROM _reel_events WHERE kind != ? "
-                             "AND (ts BETWEEN ? AND ? OR kind IN (?, ?, ?)) ORDER BY id");
+    // Those that speak of the settings hold for any window, and the world frame for any later one.
+    sqlite::Statement events(
+        from_,
+        "SELECT run, arrival, ts, kind, value, text FROM _reel_events WHERE kind != ? "
+        "AND (ts BETWEEN ?2 AND ?3 OR kind IN (?4, ?5, ?6) OR (kind = ?7 AND ts <= ?3)) ORDER BY id");
     events.with(event_kind::split, extent_.time_min, extent_.time_max, event_kind::unmet, event_kind::met,
-                event_kind::pose_optional);
+                event_kind::pose_optional, event_kind::world_frame);
     while (events.next()) {
       insert.run(run_of(events.integer(0)), whole_.renumbered({part_, events.number(1)}), events.value(2),
                  events.value(3), events.value(4), events.value(5), run_offset_);

@@ -12,6 +12,7 @@
 #include "store/format/repeats.hpp"
 #include "store/format/totals.hpp"
 #include "store/format/unmet.hpp"
+#include "store/format/world_frame.hpp"
 #include "store/read/between_parts.hpp"
 
 namespace reel::store {
@@ -123,6 +124,7 @@ void add_part(Report& whole, Report part, std::uint64_t first_arrival) {
   for (RunEvent& event : part.events) {
     // Each part repeats those that stand.
     if (event.kind == event_kind::unmet && std::ranges::count(standing, event.text, &RunEvent::text) > 0) continue;
+    if (event.kind == event_kind::world_frame && world_frame_of({&event, 1}) == world_frame_of(whole.events)) continue;
     follow_unmet(standing, event);
     event.arrival += first_arrival;
     whole.events.push_back(std::move(event));
