@@ -12,7 +12,7 @@ void write_type(const std::string& file, std::string_view content) {
   write_file(scratch() / file, bytes(content));
 }
 
-msg::Schemas load() { return msg::load_types({&scratch(), 1}); }
+msg::Schemas load() { return msg::find_type_files({&scratch(), 1}).lcm; }
 
 TEST(TypeFiles, AreFoundBelowTheFolderAmongOtherThings) {
   write_type("a.lcm", "package my; struct Outer { Inner inner; std_msgs.Header header; }");
@@ -30,7 +30,7 @@ TEST(TypeFiles, AreFoundBelowTheFolderAmongOtherThings) {
 TEST(TypeFiles, ErrorsHaveTheirFileAndLine) {
   EXPECT_THAT(load, FailsWith(Errc::not_found, "no .lcm file"));
   const std::filesystem::path absent = scratch() / "absent";
-  EXPECT_THAT([&] { std::ignore = msg::load_types({&absent, 1}); }, FailsWith(Errc::not_found, "absent"));
+  EXPECT_THAT([&] { std::ignore = msg::find_type_files({&absent, 1}); }, FailsWith(Errc::not_found, "absent"));
   write_type("a.lcm", "struct A {\n  double x\n}");
   EXPECT_THAT(load, FailsWith(Errc::invalid_argument, "a.lcm:3: expected `;`"));
   write_type("a.lcm", "// A Lost y.\nstruct A {\n  double x;\n  Lost y;\n}");

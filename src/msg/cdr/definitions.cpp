@@ -46,7 +46,7 @@ Schemas with_lists(Schemas base, std::initializer_list<std::string_view> lists) 
       }
     }
   }
-  base.add(std::move(types));
+  base.add_parsed(std::move(types));
   return base;
 }
 

@@ -191,10 +191,10 @@ void Schemas::add(std::span<const SchemaText> files) {
       }
     }
   }
-  add(std::move(parsed));
+  add_parsed(std::move(parsed));
 }
 
-void Schemas::add(std::vector<Type> parsed) {
+void Schemas::add_parsed(std::vector<Type> parsed) {
   auto types = std::make_shared<Types>();
   for (Type& type : parsed) {
     std::string name = type.name;

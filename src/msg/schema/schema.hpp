@@ -102,7 +102,7 @@ class Schemas {
   void add(const SchemaText& file) { add({&file, 1}); }
 
   /// The same for types that are parsed already, and refer only to each other and to this set.
-  void add(std::vector<Type> parsed);
+  void add_parsed(std::vector<Type> parsed);
 
   /// Null for an unknown name; `pkg/Type` finds `pkg/msg/Type`. Valid until this set is changed or destroyed.
   [[nodiscard]] const Type* find(std::string_view name) const;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "msg/cdr/types/ros2_finder.hpp"
 #include "msg/lcm/wire.hpp"
@@ -86,8 +87,8 @@ std::string TypeBook::ambiguity(ByteView payload) const {
   const std::span<const std::string_view> names = state_->names_for(payload);
   if (names.size() < 2) return "";
   return fmt::format(
-      "its messages are not decoded, because {} types have their fingerprint ({}{}); name one with --stream-type, or "
-      "give --types only its file",
+      "its messages are not decoded, because {} types have their fingerprint ({}{}); give --types only the file of the "
+      "right one, or name it with --type when you record or convert",
       names.size(), fmt::join(names.first(std::min(names.size(), shown_max)), ", "),
       names.size() > shown_max ? ", ..." : "");
 }

@@ -16,7 +16,7 @@ namespace reel::msg {
 /// and stay valid when it is moved.
 class TypeBook {
  public:
-  /// `folders` are those of `--types`, as for load_types(). Throws Error.
+  /// `folders` are those of `--types`, as for find_type_files(). Throws Error.
   explicit TypeBook(std::span<const std::filesystem::path> folders = {});
   TypeBook(TypeBook&&) noexcept;
   TypeBook& operator=(TypeBook&&) noexcept;

@@ -32,9 +32,6 @@ struct TypeFiles {
 /// Searches in and below `folders`, each of which may also be a single file. LCM logs, which share the extension, are
 /// passed over. Throws Error.
 [[nodiscard]] TypeFiles find_type_files(std::span<const std::filesystem::path> folders);
-[[nodiscard]] inline Schemas load_types(std::span<const std::filesystem::path> folders) {
-  return find_type_files(folders).lcm;
-}
 
 /// Nothing for an LCM log. Throws Error, also for a file above the limit.
 [[nodiscard]] std::optional<std::string> read_type_file(const std::filesystem::path& file);

@@ -122,7 +122,7 @@ Schemas assemble(const Ros2Name& name, std::span<TypeSource* const> sources, con
     types.push_back(*type);
   }
   Schemas schemas;
-  schemas.add(std::move(types));
+  schemas.add_parsed(std::move(types));
   return schemas;
 }
 
