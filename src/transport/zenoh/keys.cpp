@@ -1,6 +1,7 @@
 #include "transport/zenoh/keys.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "os/text.hpp"
@@ -13,9 +14,10 @@ constexpr auto none = std::string_view::npos;
 /// A glob's own signs, and the two others that a key cannot hold.
 constexpr std::string_view not_literal = "*?[]\\$#";
 /// In a key expression `$*` is any text without a slash, and `**` any number of whole chunks.
-constexpr std::string_view any_type = "$*.$*";
+constexpr std::array<std::string_view, 2> any_type{"$*.$*", "$*/msg/$*"};
+constexpr std::string_view ros2_folder = "/msg/";
 
-bool is_type_name(std::string_view chunk) {
+bool is_dotted_name(std::string_view chunk) {
   bool word_start = true;
   for (const unsigned char c : chunk) {
     const bool legal = std::isalpha(c) != 0 || c == '_' || (!word_start && (std::isdigit(c) != 0 || c == '.'));
@@ -24,6 +26,17 @@ bool is_type_name(std::string_view chunk) {
   }
   return !word_start && chunk.find('.') != none;
 }
+
+/// `pkg/msg/Type`. The capital, which ROS 2 demands, keeps a topic such as `/chat/msg/last` whole.
+bool is_ros2_name(std::string_view text) {
+  const std::size_t folder = text.find(ros2_folder);
+  if (folder == none || text.find('.') != none) return false;
+  const std::string_view type = text.substr(folder + ros2_folder.size());
+  return is_dotted_name(std::string(text.substr(0, folder)).append(".").append(type)) && type[0] >= 'A' &&
+         type[0] <= 'Z';
+}
+
+bool is_type_name(std::string_view text) { return is_dotted_name(text) || is_ros2_name(text); }
 
 /// Covers the names that `glob` matches. Its `*` crosses slashes, so only the text around all wildcards narrows it.
 std::vector<std::string> names_matching(std::string_view glob) {
@@ -54,8 +67,9 @@ void add_expressions(std::string_view pattern, std::vector<std::string>& express
       expressions.push_back(std::string(dimos_prefix).append(name).append(suffix));
       if (outside) expressions.push_back(std::string(name).append(suffix));
     };
-    if (!one_type) add("");
-    if (one_type || !name.ends_with("**")) add(std::string("/").append(one_type ? type : any_type));
+    add(one_type ? std::string("/").append(type) : "");
+    if (one_type || name.ends_with("**")) continue;
+    for (const std::string_view any : any_type) add(std::string("/").append(any));
   }
 }
 
@@ -63,14 +77,21 @@ void add_expressions(std::string_view pattern, std::vector<std::string>& express
 
 ZenohTopic topic_of_key(std::string_view key) {
   if (key.starts_with(dimos_prefix)) key.remove_prefix(dimos_prefix.size() - 1);
-  const std::size_t slash = key.rfind('/');
+  std::size_t slash = key.rfind('/');
+  if (const std::size_t folder = key.rfind(ros2_folder); folder != none && folder > 0) {
+    const std::size_t package = key.rfind('/', folder - 1);
+    if (package != none && package > 0 && is_ros2_name(key.substr(package + 1))) slash = package;
+  }
   if (slash == none || slash == 0 || !is_type_name(key.substr(slash + 1))) return {std::string(key), ""};
   return {std::string(key.substr(0, slash)), std::string(key.substr(slash + 1))};
 }
 
 std::string key_of_topic(shm::TopicName name) {
   std::string key(name.topic.starts_with('/') ? dimos_prefix.substr(0, dimos_prefix.size() - 1) : "");
-  return key.append(name.topic).append(name.type.empty() ? "" : "/").append(name.type);
+  std::string type(name.type);
+  // In its short spelling, a ROS 2 type could not be told from the end of the topic.
+  if (std::ranges::count(type, '/') == 1) type.replace(type.find('/'), 1, ros2_folder);
+  return key.append(name.topic).append(type.empty() ? "" : "/").append(type);
 }
 
 std::vector<std::string> key_expressions(const shm::Interest& wanted) {

@@ -17,8 +17,8 @@ struct ZenohTopic {
   auto operator<=>(const ZenohTopic&) const = default;
 };
 
-/// `dimos/a/b/pkg.Type` is the topic `/a/b` with a type, as over LCM, and `dimos/a/b` is the same without one. A key
-/// outside `dimos/` is its own topic.
+/// `dimos/a/b/pkg.Type` or `dimos/a/b/pkg/msg/Type` is the topic `/a/b` with a type, as over LCM, and `dimos/a/b` is
+/// the same without one. A key outside `dimos/` is its own topic.
 [[nodiscard]] ZenohTopic topic_of_key(std::string_view key);
 
 /// The other way round.

@@ -35,6 +35,11 @@ TEST(ZenohKeys, NameTheSameTopicsAsLcmChannels) {
   EXPECT_EQ(channel("dimos/a/b."), "/a/b.#");
   EXPECT_EQ(channel("robot/odom/nav_msgs.Odometry"), "robot/odom#nav_msgs.Odometry");
   EXPECT_EQ(channel("dimos"), "dimos#");
+  EXPECT_EQ(channel("dimos/arm/imu/sensor_msgs/msg/Imu"), "/arm/imu#sensor_msgs/msg/Imu");
+  EXPECT_EQ(channel("dimos/robot/chat/msg/last"), "/robot/chat/msg/last#");
+  EXPECT_EQ(channel("dimos/chat/msg/Last"), "/chat/msg/Last#");
+  EXPECT_EQ(channel("dimos/a/b/msg/std_msgs.String"), "/a/b/msg#std_msgs.String");
+  EXPECT_EQ(channel(transport::key_of_topic({"/a", "std_msgs/String"})), "/a#std_msgs/msg/String");
 }
 
 TEST(ZenohCutWatch, TellsAPeerThatWasCutOffFromOneThatIsSlowOrMayHaveQuit) {

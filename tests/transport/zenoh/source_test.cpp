@@ -115,7 +115,7 @@ TEST(ZenohKeys, ExpressionsCoverEveryKeyThatAPatternMatches) {
   std::size_t matches = 0;
   for (int round = 0; round < 1500; ++round) {
     const std::string pattern =
-        join({"a", "b", "/", "/", "*", "*", "?", "[a/]", "[#b]", "\\a", "$", "#", "#p.T", "#p.*"});
+        join({"a", "b", "/", "/", "*", "*", "?", "[a/]", "[#b]", "\\a", "$", "#", "#p.T", "#p.*", "#p/msg/T"});
     const shm::Interest wanted = interest({pattern});
     std::list<transport::ZenohOwned<z_owned_keyexpr_t>> expressions;
     for (const std::string& text : transport::key_expressions(wanted)) {
@@ -123,7 +123,7 @@ TEST(ZenohKeys, ExpressionsCoverEveryKeyThatAPatternMatches) {
           << pattern << ": " << text;
     }
     for (int i = 0; i < 20; ++i) {
-      const std::string key = "dimos" + join({"/a", "/b", "/ab", "/ba"}) + (i % 2 == 0 ? "" : "/p.T");
+      const std::string key = "dimos" + join({"/a", "/b", "/ab", "/ba"}) + Texts{"", "/p.T", "/p/msg/T"}[i % 3];
       const auto [topic, type] = transport::topic_of_key(key);
       if (wanted.match({topic, type}) == nullptr) continue;
       ++matches;
