@@ -140,7 +140,7 @@ std::vector<Setting<Record>> top_level() {
       {"exclude", Kind::text, [](Record& s, Text t) { s.recorder.exclude.push_back(parse_text(t)); }, "--exclude",
        "PATTERN", "Topics to leave out; repeatable", [](Record& s) { s.recorder.exclude.clear(); }},
       {"types", Kind::path, [](Record& s, Text t) { assign(s.recorder.types.emplace_back(), parse_text(t)); },
-       "--types", "DIR", "A folder of .lcm files with your own types; repeatable",
+       "--types", "DIR", "A folder of .lcm or .msg files with your own types; repeatable",
        [](Record& s) { s.recorder.types.clear(); }},
       {"duration", Kind::number, [](Record& s, Text t) { s.recorder.duration = parse_positive_duration(t); },
        "--duration", "TIME", "Stop after this long"},
@@ -236,6 +236,8 @@ const std::vector<Setting<RecordSettings>>& record_settings() {
 const std::vector<Setting<StreamSettings>>& stream_settings() {
   static const std::vector<Setting<Stream>> settings{
       {"topic", Kind::text, [](Stream& s, Text t) { s.options.topic = parse_text(t); }},
+      {"type", Kind::text, [](Stream& s, Text t) { s.options.type = parse_text(t); }, "--type", "STREAM=TYPE",
+       "The type of a stream whose topic names none, such as rover.battery_t; repeatable"},
       {"declared", Kind::boolean, [](Stream& s, Text t) { s.options.declared = parse_boolean(t); }},
       {"store", Kind::boolean, [](Stream& s, Text t) { s.options.store = parse_boolean(t); }},
       {"python_class", Kind::text, [](Stream& s, Text t) { s.options.python_class = parse_python_class(t); }},

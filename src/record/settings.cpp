@@ -42,6 +42,9 @@ void check_stream(const std::string& key, const StreamOptions& stream) {
   };
   demand(stream.python_class.empty() || is_class_path(stream.python_class),
          fmt::format("'{}' is no Python class; write it as module.Class", os::printable(stream.python_class)));
+  demand(stream.type.size() <= shm::name_bytes_max &&
+             stream.type.find_first_of(std::string_view("# \0", 3)) == std::string::npos,
+         fmt::format("'{}' is no name of a type; write it as pkg.Type or pkg/msg/Type", os::printable(stream.type)));
   demand(stream.queue_messages != 0U && stream.queue_bytes != 0U, "a queue of size 0 can hold nothing; raise it");
   demand(!stream.declared || !stream.topic.empty(), "it is declared, but has no topic; give it one");
   const double rate = stream.expected_rate_hz.value_or(1);

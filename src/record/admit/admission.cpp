@@ -161,14 +161,22 @@ Admission AdmissionControl::admit(const Stream& stream, const transport::Sample&
 
 void AdmissionControl::check_against_schema(const Stream& stream, ByteView payload) {
   if (stream.type.schema() == nullptr) return;
-  if (const msg::Value message = stream.type.fields(payload)) {
-    if (message.bytes() || !log_.first("malformed " + stream.stored.name)) return;
+  const msg::Value message = stream.type.fields(payload);
+  // A type with a notice has said so already.
+  if (message.bytes() || !stream.type.notice().empty()) return;
+  if (!log_.first((message ? "malformed " : "fingerprint ") + stream.stored.name)) return;
+  if (const std::string misfit = msg::Value::misfit(*stream.type.schema(), payload); !misfit.empty()) {
+    return log_(LogLevel::warning,
+                fmt::format("{}: a message is no whole {}, since {}. Such messages are kept as they came; if the "
+                            "publisher has another version of the type, name the folder of its package among the types",
+                            stream.stored.name, os::printable(stream.type.name()), misfit));
+  }
+  if (message) {
     return log_(LogLevel::warning,
                 fmt::format("{}: a message is cut short, or its lengths are wrong. Such messages are kept, but "
                             "dimos cannot decode them; check the publisher",
                             stream.stored.name));
   }
-  if (!log_.first("fingerprint " + stream.stored.name)) return;
   log_(LogLevel::warning,
        fmt::format("{}: a message lacks the fingerprint of {}. Such messages are kept and timed by arrival, but dimos "
                    "cannot decode them; if the publisher has another version of the type, name the folder of its .lcm "

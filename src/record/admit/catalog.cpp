@@ -1,6 +1,7 @@
 #include "record/admit/catalog.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <fmt/format.h>
@@ -9,6 +10,7 @@
 #include "msg/schema/type_version.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "record/admit/stream_type.hpp"
 #include "record/settings.hpp"
 #include "store/read/command_streams.hpp"
 
@@ -18,7 +20,7 @@ namespace {
 const PoseRule by_tf = pose::Tf{};
 const PoseRule no_pose = pose::None{};
 
-shm::TopicName topic_of(const Stream& stream) { return {stream.stored.topic, stream.stored.type}; }
+shm::TopicName topic_of(const Stream& stream) { return channel_of(stream.stored); }
 
 bool is_only_declared(const Stream& stream) { return stream.declared && stream.pulse->read().count == 0; }
 
@@ -52,7 +54,7 @@ Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payloa
   if (before != nullptr && (!before->provisional || !payload)) return {before};
   if (before == nullptr && by_topic_.size() == streams_max) return {};
   const Stream& stream = streams_.emplace_back(describe(before != nullptr ? topic_of(*before) : name, payload, {}));
-  by_topic_[{stream.stored.topic, stream.stored.type}] = &stream;
+  by_topic_[{stream.stored.topic, topic_of(stream).type}] = &stream;
   const Notes notes = std::exchange(notes_, {});
   lock.unlock();
   if (stream.provisional) return {&stream};
@@ -65,7 +67,7 @@ const Stream* Catalog::add(shm::TopicName name, std::optional<ByteView> payload,
   if (streams_.size() >= streams_max) return nullptr;
   Stream& stream = streams_.emplace_back(describe(name, payload, given));
   stream.provisional = false;  // No message of it is still to come.
-  by_topic_.try_emplace({stream.stored.topic, stream.stored.type}, &stream);
+  by_topic_.try_emplace({stream.stored.topic, topic_of(stream).type}, &stream);
   const Notes notes = std::exchange(notes_, {});
   lock.unlock();
   announce(stream, notes);
@@ -115,16 +117,17 @@ std::vector<const store::Stream*> Catalog::declare(Moment moment) {
 
 Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, const Given& given) {
   const ByteView first = payload.value_or(ByteView());
-  Stream stream{.stored = {.topic = std::string(name.topic), .type = std::string(name.type)},
-                .type = types_.type(name.type, given.description, first),
-                .store = given.store};
-  stream.stored.description = stream.type.describe(given.description);
-  stream.stored.name = choose_name(stream.stored, given.name.empty() ? name.topic : given.name);
-  if (const std::string& notice = stream.type.notice(); !notice.empty())
-    notes_.push_back(fmt::format("{}: {}", stream.stored.name, notice));
+  const shm::TopicName channel{name.topic, given.description.bare_channel ? "" : name.type};
+  const std::string_view source = given.name.empty() ? name.topic : given.name;
+  const std::string_view setting = type_setting(options_, channel, store::plain_stream_name(source));
+  TypeChoice choice = choose_type({name, given.description, first, setting}, types_, earlier_.continued);
+  Stream stream{.stored = std::move(choice.stream), .type = std::move(choice.type), .store = given.store};
+  stream.stored.name = choose_name(stream.stored, source);
+  if (!choice.notice.empty()) notes_.push_back(fmt::format("{}: {}", stream.stored.name, choice.notice));
+  if (!choice.overruled.empty()) overrule(fmt::format("{}: {}", stream.stored.name, choice.overruled));
   const StreamOptions settings = gather_settings(stream);
   // Commands come only while somebody gives them.
-  stream.sporadic = settings.sporadic || store::is_surely_command({stream.stored.name, name.topic, name.type});
+  stream.sporadic = settings.sporadic || store::is_surely_command({stream.stored.name, name.topic, stream.stored.type});
 
   const bool may_be_jpeg = options_.jpeg_color && stream.type.is_image();
   stream.codec = settings.codec;
@@ -134,7 +137,9 @@ Stream Catalog::describe(shm::TopicName name, std::optional<ByteView> payload, c
   stream.stored.codec = stream.codec->id();
   if (!continue_earlier(stream, settings)) {
     choose_class(stream, settings.python_class);
-    stream.provisional = !payload && !settings.codec && (name.type.empty() || may_be_jpeg);
+    const bool is_untyped = stream.stored.type.empty();
+    stream.provisional =
+        !payload && (settings.codec ? is_untyped && types_.can_recognise() : is_untyped || may_be_jpeg);
   }
   prepare_codec(stream);
   find_followers(stream);
@@ -161,12 +166,29 @@ void Catalog::choose_class(Stream& stream, const std::string& wanted) {
 
 /// `source` is what the name is made of, unless the settings give one.
 std::string Catalog::choose_name(const store::Stream& stream, std::string_view source) {
-  const shm::TopicName name{stream.topic, stream.type};
+  const shm::TopicName name = channel_of(stream);
+  // A loss has come before the message that tells the type.
+  if (const Stream* before = known(name);
+      before != nullptr && before->provisional && before->stored.type != stream.type)
+    return before->stored.name;
+  // `/a` and `/a#T` are two streams, also where both have the type T.
+  const auto is_twin = [&](const store::Stream& other) {
+    return other.topic == stream.topic && other.type == stream.type && channel_of(other).type != name.type;
+  };
+  std::string apart;
+  std::string_view continued;
+  if (std::ranges::any_of(streams_, is_twin, &Stream::stored) ||
+      std::ranges::any_of(std::views::values(earlier_.continued), is_twin)) {
+    source = apart = fmt::format("{}#{}", source, name.type);
+    for (const auto& [key, other] : earlier_.continued) {
+      if (other.topic == stream.topic && other.type == stream.type && !is_twin(other)) continued = key;
+    }
+  }
   const std::string version = msg::type_version(stream.type, stream.description);
   for (const auto& [key, settings] : options_.streams) {
     if (settings.topic.empty() || !names_topic(settings.topic, name)) continue;
     const auto refused = refused_names_.find(key);
-    std::string given = earlier_.names.assign(source, name.type, refused == refused_names_.end() ? key : "", version);
+    std::string given = earlier_.names.assign(source, stream.type, refused == refused_names_.end() ? key : "", version);
     if (given == key) return given;
     overrule(fmt::format(
         "{}: {}", given,
@@ -175,12 +197,12 @@ std::string Catalog::choose_name(const store::Stream& stream, std::string_view s
             : fmt::format("it cannot be called '{}', because a stream of another type has that name", key)));
     return given;
   }
-  std::string given = earlier_.names.assign(source, name.type, {}, version);
+  std::string given = earlier_.names.assign(source, stream.type, continued, version);
   if (const std::string plain = store::plain_stream_name(source);
       given != plain && !earlier_.continued.contains(given)) {
     const auto other = earlier_.continued.find(plain);
-    const bool is_other_version =
-        other != earlier_.continued.end() && other->second.topic == stream.topic && other->second.type == stream.type;
+    const bool is_other_version = other != earlier_.continued.end() && other->second.topic == stream.topic &&
+                                  other->second.type == stream.type && apart.empty();
     notes_.push_back(
         is_other_version
             ? fmt::format("{}: this is a new stream, because the file's stream {} has another definition of {}", given,
