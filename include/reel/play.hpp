@@ -46,7 +46,7 @@ struct PlayOptions {
   /// 2 is twice as fast as recorded. Above 0, a full queue costs its subscriber the message, as it would live.
   /// 0 is as fast as the queued subscribers take the messages, and loses none; LCM cannot tell, and goes flat out.
   double speed = 1;
-  /// The last tf and camera info before a recording's window are played first.
+  /// The last tf and camera info before the window are played first.
   Selection select;
   /// Start over at the end, until a stop is requested.
   bool loop = false;
@@ -62,7 +62,8 @@ struct PlayOptions {
   ZenohOptions zenoh;
 
   std::shared_ptr<PlayControl> control;
-  /// Told, on the calling thread, of what is held back or skipped before the first message is played.
+  /// Told, on the calling thread, of what is held back or skipped before the first message is played, and of damage
+  /// that shows later.
   std::function<void(LogLevel, std::string_view)> on_log;
   /// Ends the play. Any thread may request it.
   std::stop_token stop;
@@ -83,15 +84,15 @@ struct PlayReport {
   bool stopped = false;                  ///< A stop request ended the play before the end of the file.
   std::vector<SkippedTopic> skipped;
   std::vector<std::string> held_back;  ///< The streams that look like commands.
+  bool input_damaged = false;          ///< Stretches of a bag or an LCM log were skipped, or its end is missing.
 };
 
-/// Publishes the messages of `file`, which is a recording, a folder of its parts or an LCM log, under their topics, in
-/// the order and on the timing of their arrival. It blocks until the last is published or a stop is requested.
-/// Subscribe first: nothing waits for subscribers to appear.
-/// Where the file uses one name with several types, shared memory gets the further ones on the topic `/name#type`.
-/// Throws Error. Of a file that is damaged or cut short, it first plays the good part. On Zenoh, the code is
-/// messages_lost if a subscriber stalled and was cut off.
-/// Several plays may run at once. It starts no thread, except for Zenoh's.
+/// Publishes the messages of `file`, which is a recording, a folder of its parts, a bag or an LCM log, under their
+/// topics, in the order and on the timing of their arrival. It blocks until the last is published or a stop is
+/// requested. Subscribe first: nothing waits for subscribers to appear. Where the file uses one name with several
+/// types, shared memory gets the further ones on the topic `/name#type`. Throws Error. Of a damaged recording, it first
+/// plays the good part; damage in a bag or a log is passed over, and reported. On Zenoh, the code is messages_lost if a
+/// subscriber stalled and was cut off. Several plays may run at once. It starts no thread, except for Zenoh's.
 [[nodiscard]] PlayReport play(const std::filesystem::path& file, const PlayOptions& options = {});
 
 }  // namespace reel

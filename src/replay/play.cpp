@@ -4,6 +4,7 @@
 #include <cassert>
 #include <cmath>
 #include <condition_variable>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -129,12 +130,14 @@ void log(const PlayOptions& options, LogLevel level, std::string_view text) noex
 
 class Player {
  public:
-  Player(input::Playlist& playlist, const PlayOptions& options)
-      : playlist_(playlist),
+  Player(input::Input& input, input::Playlist& playlist, const PlayOptions& options)
+      : input_(input),
+        playlist_(playlist),
         options_(options),
         control_(options.control ? options.control : std::make_shared<PlayControl>()),
         pacer_(*control_, options.speed, options.stop),
         sink_(transport::entry_of(options.to).open_sink({options.lcm, options.zenoh})) {
+    tell_notices();
     // All at once, so that a topic's first message is not late and a lack of memory shows before anything plays.
     open_routes();
     if (options.speed == 0 && !sink_->has_backpressure()) {
@@ -146,9 +149,14 @@ class Player {
 
   PlayReport run() {
     const os::Time start = os::Clock::now();
-    while (play_lap() && options_.loop) playlist_.rewind();
+    while (play_lap() && options_.loop) {
+      tell_notices();
+      playlist_.rewind();
+    }
     report_.stopped = options_.stop.stop_requested() && (options_.loop || !ended_);
     report_.duration = os::Clock::now() - start;
+    tell_notices();
+    report_.input_damaged = input_.is_damaged();
     log(options_, LogLevel::warning, sink_->finish());
     if (!any_cue_ && !report_.stopped) throw playlist_.nothing_selected();
     return report_;
@@ -159,6 +167,14 @@ class Player {
     std::unique_ptr<transport::Port> port;  ///< Null if the track is not played.
     std::optional<std::size_t> skipped;     ///< Its place in the report.
   };
+
+  /// Those that are new, since some damage shows only to a reader.
+  void tell_notices() {
+    for (const std::string& notice : input_.notices()) {
+      // A sentence's advice moves on to the last of its kind.
+      if (told_.insert(notice.substr(0, notice.rfind("; "))).second) log(options_, LogLevel::warning, notice);
+    }
+  }
 
   /// Whether it sent anything, and was not stopped.
   bool play_lap() {
@@ -222,6 +238,12 @@ class Player {
       return skip(track, fmt::format("reel lacks its codec, {}; play it through the library, with that codec",
                                      os::printable(track.unknown_codec)));
     }
+    if (track.type.is_foreign()) {
+      log(options_, LogLevel::warning,
+          fmt::format("{} is {}, which a topic cannot tell its subscribers; if they expect LCM or CDR, leave it out "
+                      "with --exclude",
+                      os::printable(track.name), os::printable(track.type.encoding())));
+    }
     try {
       return {.port = sink_->open(track.channel(), track.message_bytes)};
     } catch (const transport::UnfitTopic& error) {
@@ -236,6 +258,7 @@ class Player {
     return {.skipped = report_.skipped.size() - 1};
   }
 
+  input::Input& input_;
   input::Playlist& playlist_;
   const PlayOptions& options_;
   std::shared_ptr<PlayControl> control_;
@@ -245,6 +268,7 @@ class Player {
   os::Duration lap_start_{0};
   bool any_cue_ = false;
   bool ended_ = false;
+  std::set<std::string> told_;
   PlayReport report_;
 };
 
@@ -289,7 +313,7 @@ PlayReport play(const std::filesystem::path& file, const PlayOptions& options) {
                .measure = true});
   if (options.stop.stop_requested()) return {.stopped = true};
   check_selection(*input, options);
-  return Player(playlist, options).run();
+  return Player(*input, playlist, options).run();
 }
 
 }  // namespace reel

@@ -157,11 +157,16 @@ TEST(Play, ATopicThatIsLiveWithAnotherTypeIsSkippedAndReported) {
   EXPECT_THAT(report.skipped, ElementsAre(testing::FieldsAre("/a#p.T", testing::HasSubstr("p.Live"), 1)));
 }
 
-TEST(Play, ACutLogPlaysItsGoodPartAndThenFails) {
+TEST(Play, ADamagedLogPlaysItsWholeEventsAndSaysSoOnce) {
   Subscriber subscriber = everything();
-  Bytes log = lcm_log(counting(3));
+  Bytes log = lcm_log(counting(4));
+  log[log.size() / 4] = std::byte{0};
   log.pop_back();
-  EXPECT_THAT([&] { return play(log_file(log)); }, FailsWith(Errc::damaged, "after 2 good events"));
+  std::vector<std::string> said;
+  const PlayReport report =
+      play(log_file(log), {.on_log = [&](LogLevel /*level*/, std::string_view line) { said.emplace_back(line); }});
+  EXPECT_TRUE(report.input_damaged);
+  EXPECT_THAT(said, ElementsAre(HasSubstr("bytes 42 to 84 of"), HasSubstr("cut short")));
   EXPECT_EQ(drain(subscriber).size(), 2);
 }
 

@@ -57,12 +57,18 @@ TEST(BadLog, PlaySaysWhatIsWrongWithIt) {
   expect_refusal_by("play", "not an LCM log");
   reset({});
   expect_refusal_by("play", "empty");
+  const auto expect_one_played = [](const char* place) {
+    const Finished finished = run_reel(command_line("play"));
+    EXPECT_EQ(finished.status, 3) << finished.err;
+    EXPECT_THAT(finished.err, HasSubstr(place));
+    EXPECT_THAT(finished.out, HasSubstr("Published 1 message "));
+  };
   Bytes log = lcm_log({{"ab", counted(0)}, {"ab", counted(1)}});
   reset(ByteView(log).first(log.size() - 1));
-  expect_refusal_by("play", "cut short after 1 good event");
+  expect_one_played("cut short: bytes 38 to 75");
   log[log.size() / 2] ^= std::byte{0x55};
   reset(log);
-  expect_refusal_by("play", "damaged after 1 good event");
+  expect_one_played("bytes 38 to 76");
   fs::remove(bad_file());
   ASSERT_EQ(::mkfifo(bad_file().c_str(), 0600), 0);
   expect_refusal_by("play", "not a regular file", 2);

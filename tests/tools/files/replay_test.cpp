@@ -38,6 +38,13 @@ TEST(RoundTrip, OverLcm) {
   expect_round_trip(varied_recording(), {"--from", "lcm"}, {"--to", "lcm"});
 }
 
+TEST(RoundTrip, OfABag) { expect_round_trip(small_bag(), {}, {"--speed", "0"}); }
+
+TEST(RoundTrip, OfABagOverLcm) {
+  REEL_NEEDS_PRIVATE_NETWORK();
+  expect_round_trip(small_bag(), {"--from", "lcm"}, {"--to", "lcm"});
+}
+
 TEST(Keys, StepResumeAndQuitOnATerminalThatIsLeftAsItWas) {
   int ours = -1;
   int theirs = -1;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "replay/scenes.hpp"
+#include "support/cdr.hpp"
+#include "support/db3.hpp"
 #include "tools/program.hpp"
 
 namespace reel::test {
@@ -38,6 +40,23 @@ inline void expect_round_trip(const std::filesystem::path& file, const Arguments
   EXPECT_TRUE(rows_reach(expected.size()));
   ASSERT_EQ(recorder.interrupt(), 0) << recorder.err();
   EXPECT_EQ(rows_of(output_file()), expected);
+}
+
+/// A ROS 2 bag's folder with two files of IMU and tf.
+inline std::filesystem::path small_bag() {
+  std::filesystem::path folder = scratch() / "bag";
+  std::filesystem::create_directory(folder);
+  for (const std::int64_t file : {0, 1}) {
+    const Db3Writer bag(folder / fmt::format("bag_{}.db3", file));
+    bag.topic("/base/imu", "sensor_msgs/msg/Imu");
+    bag.topic("/tf", "tf2_msgs/msg/TFMessage");
+    for (std::int64_t step = 5 * file; step < 5 * file + 5; ++step) {
+      const std::int64_t ns = 1'700'000'000'000'000'000 + step * 10'000'000;
+      bag.message(2, ns, cdr_tf({{ns, "world", "base"}, {ns, "base", "imu"}}));
+      bag.message(1, ns + 5'000'000, cdr_imu(ns, "imu", static_cast<double>(step)));
+    }
+  }
+  return folder;
 }
 
 }  // namespace reel::test

@@ -74,6 +74,12 @@ TEST_F(OverZenoh, APlayedRecordingIsRecordedAsItWas) {
       {"--to", "zenoh", "--speed", "0", "--zenoh-config", quiet_config(), "--zenoh-connect", zenoh_endpoint});
 }
 
+TEST_F(OverZenoh, APlayedBagIsRecordedAsItWas) {
+  expect_round_trip(
+      small_bag(), zenoh("listen"),
+      {"--to", "zenoh", "--speed", "0", "--zenoh-config", quiet_config(), "--zenoh-connect", zenoh_endpoint});
+}
+
 TEST_F(OverZenoh, OneStreamSpansAPeersAbsenceAndTheReportAdmitsTheBlindSpot) {
   RecordProcess recorder(zenoh("connect", {"--from", "shm"}));
   EXPECT_THAT(recorder.err(), testing::ContainsRegex("ready.* zenoh .tcp/127.* and shm .*not listening to lcm"));

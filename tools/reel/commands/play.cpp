@@ -111,7 +111,8 @@ std::string as_json(const std::filesystem::path& file, const PlayReport& report)
                         {"duration_s", report.duration},
                         {"stopped", report.stopped},
                         {"skipped", Json::array(report.skipped, topic_json)},
-                        {"held_back", report.held_back}});
+                        {"held_back", report.held_back},
+                        {"input_damaged", report.input_damaged}});
 }
 
 Exit play_file(const Arguments& arguments) {
@@ -144,7 +145,7 @@ Exit play_file(const Arguments& arguments) {
                               : fmt::format("Published {} ({}) in {}.\n", os::format_count(report.published, "message"),
                                             os::format_size(report.bytes), os::format_duration(report.duration)));
   if (cut_short) return Exit::failed;
-  return report.skipped.empty() ? Exit::complete : Exit::lossy;
+  return report.skipped.empty() && !report.input_damaged ? Exit::complete : Exit::lossy;
 }
 
 std::vector<Option> transport_options(PlayOptions& options) {
@@ -170,29 +171,30 @@ Command play_command() {
   const auto names = std::views::keys(transports);
   return {
       .name = "play",
-      .summary = "Publish the messages of a recording or an LCM log, with their original timing",
+      .summary = "Publish the messages of a recording, a bag or an LCM log, with their original timing",
       .examples =
           "  reel play run.db                           start the subscribers first\n"
           "  reel play run.db --speed 0                 as fast as the subscribers can read, losing nothing\n"
           "  reel play run.db --to lcm --start 1min --duration 10s --loop\n\n"
           "Keys: space pauses and resumes, s steps one message, q quits.",
-      .options = join(
-          {{{"FILE", "", "A recording, a folder of its parts, or an LCM log", store(arguments->file), Occurs::once},
-            {"--to", "TRANSPORT",
-             fmt::format("Where to publish: {} (default shm, shared memory)", fmt::join(names, ", ")),
-             store(options.to, one_of(transports))},
-            {"--speed", "X", "2 plays twice as fast; 0 plays as fast as the queued subscribers read (default 1)",
-             store(options.speed, parse_number)},
-            {"--loop", "", "Start over at the end, until stopped", enable(options.loop)},
-            {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)}},
-           arguments->selection.window_options(),
-           arguments->selection.stream_options(),
-           {{"--allow", "STREAM",
-             "Play this stream although it seems to carry commands that could move a robot; repeatable",
-             add_to(options.allow), Occurs::any_number},
-            {"--decode-jpeg", "", "Send JPEG frames as rgb8", enable(options.decode_jpeg)}},
-           transport_options(options),
-           {json_option(arguments->json)}}),
+      .options =
+          join({{{"FILE", "", "A recording, a folder of its parts, a bag or an LCM log", store(arguments->file),
+                  Occurs::once},
+                 {"--to", "TRANSPORT",
+                  fmt::format("Where to publish: {} (default shm, shared memory)", fmt::join(names, ", ")),
+                  store(options.to, one_of(transports))},
+                 {"--speed", "X", "2 plays twice as fast; 0 plays as fast as the queued subscribers read (default 1)",
+                  store(options.speed, parse_number)},
+                 {"--loop", "", "Start over at the end, until stopped", enable(options.loop)},
+                 {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)}},
+                arguments->selection.window_options(),
+                arguments->selection.stream_options(),
+                {{"--allow", "STREAM",
+                  "Play this stream although it seems to carry commands that could move a robot; repeatable",
+                  add_to(options.allow), Occurs::any_number},
+                 {"--decode-jpeg", "", "Send JPEG frames as rgb8", enable(options.decode_jpeg)}},
+                transport_options(options),
+                {json_option(arguments->json)}}),
       .run = [arguments] { return play_file(*arguments); },
   };
 }
