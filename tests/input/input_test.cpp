@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "formats/mcap_builder.hpp"
 #include "formats/rosbag2/qos.hpp"
 #include "input/playlist.hpp"
 #include "input/recording_input.hpp"
@@ -30,66 +31,38 @@ std::vector<std::string> streams_of_rows(input::Reader& reader) {
   return streams;
 }
 
-/// An MCAP file without chunks, as its specification lays it out.
+/// An MCAP file without chunks, of any channels.
 class PlainMcap {
  public:
-  PlainMcap() { text("ros2").text("test").record(1); }
-
   /// It is number `id`, and so is its schema.
-  PlainMcap& channel(std::uint16_t id, std::string_view topic, std::string_view type, std::string_view definition = "",
-                     std::string_view qos = "", std::string_view encoding = "cdr") {
-    constexpr std::string_view key = "offered_qos_profiles";
-    put(id, 2).text(type).text(encoding == "cdr" ? "ros2msg" : encoding).text(definition).record(3);
-    return put(id, 2)
-        .put(id, 2)
-        .text(topic)
-        .text(encoding)
-        .put(8 + key.size() + qos.size(), 4)
-        .text(key)
-        .text(qos)
-        .record(4);
+  PlainMcap& channel(std::uint16_t id, const std::string& topic, const std::string& type,
+                     const std::string& definition = "", const std::string& qos = "",
+                     const std::string& encoding = "cdr") {
+    using namespace mcap;
+    records_ +=
+        record(3, number(id, 2) + sized(type) + sized(encoding == "cdr" ? "ros2msg" : encoding) + sized(definition));
+    records_ += record(4, number(id, 2) + number(id, 2) + sized(topic) + sized(encoding) +
+                              sized(sized("offered_qos_profiles") + sized(qos)));
+    return *this;
   }
-  /// It was published 7 ns before `ns`.
-  PlainMcap& message(std::uint16_t channel, std::int64_t ns, ByteView payload) {
-    put(channel, 2)
-        .put(++sequence_, 4)
-        .put(static_cast<std::uint64_t>(ns), 8)
-        .put(static_cast<std::uint64_t>(ns - 7), 8);
-    body_ += os::text_of(payload);
-    return record(5);
+  PlainMcap& message(std::uint16_t id, std::int64_t ns, ByteView payload) {
+    records_ += mcap::message({id, ns, text(payload)});
+    return *this;
   }
-  fs::path save(const std::string& name = "bag.mcap") {
-    put(0, 4).record(15).put(0, 8).put(0, 8).put(0, 4).record(2);
-    write_file(scratch() / name, bytes(file_ + magic));
+  [[nodiscard]] fs::path save(const std::string& name = "bag.mcap") const {
+    const std::string magic = "\x89MCAP0\r\n";
+    const auto zeros = [](int opcode, std::size_t size) { return mcap::record(opcode, std::string(size, '\0')); };
+    write_file(scratch() / name, bytes(magic + zeros(1, 8) + records_ + zeros(15, 4) + zeros(2, 20) + magic));
     return scratch() / name;
   }
 
  private:
-  static constexpr const char* magic = "\x89MCAP0\r\n";
-
-  PlainMcap& put(std::uint64_t value, int width) {
-    for (int i = 0; i < width; ++i) body_ += static_cast<char>(value >> (8 * i));
-    return *this;
-  }
-  PlainMcap& text(std::string_view value) {
-    put(value.size(), 4).body_ += value;
-    return *this;
-  }
-  PlainMcap& record(char opcode) {
-    const std::string content = std::exchange(body_, {});
-    put(content.size(), 8);
-    file_ += opcode + std::exchange(body_, {}) + content;
-    return *this;
-  }
-
-  std::string file_ = magic;
-  std::string body_;
-  std::uint32_t sequence_ = 0;
+  std::string records_;
 };
 
 constexpr std::int64_t second = 1'000'000'000;
 constexpr std::int64_t start_ns = 1'800'000'000 * second + 1;
-constexpr std::string_view imu_type = "sensor_msgs/msg/Imu";
+constexpr const char* imu_type = "sensor_msgs/msg/Imu";
 
 TEST(Input, IsRecognisedByItsFirstBytesWhateverItsName) {
   record_sample();
@@ -217,6 +190,22 @@ TEST(Input, DamageIsALossOfUnknownSize) {
   std::vector<input::Loss> losses;
   file->each_loss([&](const input::Loss& loss) { losses.push_back(loss); });
   EXPECT_THAT(losses, ElementsAre(FieldsAre(std::nullopt, "input_damaged", std::nullopt, 1, 3)));
+}
+
+TEST(Input, AReportGoesByTheIndexUntilAReaderKnowsBetter) {
+  std::vector<McapMessage> messages;
+  for (int i = 0; i < 30; ++i) messages.push_back({.time = start_ns + i * second, .data = "12345"});
+  McapFile bag = build_mcap(messages);
+  bag.bytes[bag.chunks[1] + 100] ^= 1;
+  write_file(scratch() / "bag", bytes(bag.bytes));
+  const auto file = input::open(scratch() / "bag");
+  EXPECT_EQ(file->report()->streams.at(0).count, 30);
+  EXPECT_EQ(file->report()->duration_s, 29);
+  EXPECT_FALSE(file->is_damaged());
+  EXPECT_EQ(streams_of_rows(*file->read({}, {})).size(), 20);
+  EXPECT_EQ(file->report()->streams.at(0).count, 20);
+  EXPECT_EQ(file->report()->streams.at(0).bytes, 100);
+  EXPECT_TRUE(file->ledger()->causes.contains("input_damaged"));
 }
 
 TEST(Input, ALogGivesTheRowsOfAWindowToEachReader) {
