@@ -3,13 +3,24 @@
 #include <algorithm>
 
 #include "input/recording_input.hpp"
+#include "os/causes.hpp"
 #include "store/files/part_names.hpp"
+#include "store/format/totals.hpp"
 
 namespace reel {
 
 // No connection stays open between calls: even an idle one would keep a recorder from leaving a single file.
 struct Recording::Impl {
+  /// Calls `work`, which reads messages, with the input.
+  void read(const std::stop_token& stop, const std::function<void(input::Input&)>& work) {
+    const auto input = input::open(path, {.stop = stop});
+    const bool showed_damage = input->is_damaged();
+    work(*input);
+    if (!showed_damage && input->is_damaged()) hides_damage = true;
+  }
+
   std::filesystem::path path;
+  bool hides_damage = false;  ///< Among the messages of a bag whose index is sound.
 };
 
 Recording::Recording(const std::filesystem::path& file) : impl_(std::make_unique<Impl>()) {
@@ -27,7 +38,11 @@ Recording::Recording(Recording&& other) noexcept = default;
 Recording& Recording::operator=(Recording&& other) noexcept = default;
 Recording::~Recording() = default;
 
-Report Recording::report() const { return *input::open(impl_->path)->report(); }
+Report Recording::report() const {
+  Report report = *input::open(impl_->path)->report();
+  if (impl_->hides_damage) store::add_cause(report, nullptr, cause::input_damaged, {.uncounted = 1});
+  return report;
+}
 
 std::string Recording::schema(std::string_view stream) const {
   const auto input = input::open(impl_->path);
@@ -40,12 +55,15 @@ std::string Recording::schema(std::string_view stream) const {
 }
 
 void Recording::read(const std::function<bool(const Row&)>& visit, const ReadOptions& options) const {
-  input::open(impl_->path, {.stop = options.stop})
-      ->visit_rows([&](const Row& row, std::size_t /*place*/) { return visit(row); }, options);
+  impl_->read(options.stop, [&](input::Input& input) {
+    input.visit_rows([&](const Row& row, std::size_t /*place*/) { return visit(row); }, options);
+  });
 }
 
 Verification Recording::verify(const std::function<void(double)>& progress) const {
-  return input::open(impl_->path)->verify(progress);
+  Verification result;
+  impl_->read({}, [&](input::Input& input) { result = input.verify(progress); });
+  return result;
 }
 
 }  // namespace reel

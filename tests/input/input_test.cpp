@@ -206,6 +206,11 @@ TEST(Input, AReportGoesByTheIndexUntilAReaderKnowsBetter) {
   EXPECT_EQ(file->report()->streams.at(0).count, 20);
   EXPECT_EQ(file->report()->streams.at(0).bytes, 100);
   EXPECT_TRUE(file->ledger()->causes.contains("input_damaged"));
+
+  const Recording recording(file->path());
+  EXPECT_TRUE(recording.report().causes.empty());
+  recording.read([](const Row&) { return true; });
+  EXPECT_TRUE(recording.report().causes.contains("input_damaged"));
 }
 
 TEST(Input, ALogGivesTheRowsOfAWindowToEachReader) {

@@ -192,11 +192,12 @@ def test_every_path_may_start_at_home(tmp_path, monkeypatch):
     assert "struct Note" in recording.schema("a")
 
 
-def test_a_log_and_a_bag_read_as_a_recording_does(tmp_path):
+def test_a_log_and_a_bag_read_as_a_recording_does(tmp_path, caplog):
     events = [struct.pack(">IqqII", 0xEDA1DA01, i, 3_000_000 - i, 1, 1) + b"a" + bytes([i]) for i in range(3)]
     log = tmp_path / "run.lcm"
     log.write_bytes(b"".join(events)[:-1])
     assert payloads(log, order="time") == [b"\1", b"\0"]
+    assert ["cut short" in line for line in caplog.messages] == [True]
     assert reel.Recording(log).verify().report.causes == {"input_damaged": 0}
 
     def record(opcode, content):

@@ -1,8 +1,10 @@
 #include "reel/recording.hpp"
 
+#include <atomic>
 #include <thread>
 
 #include "bridge.hpp"
+#include "input/input.hpp"
 #include "os/wait/thread.hpp"
 #include "queue.hpp"
 #include "values.hpp"
@@ -30,7 +32,8 @@ struct KeptRow {
 /// Turns read(), which calls back, into something to iterate: a thread reads a little ahead.
 class Feed {
  public:
-  Feed(const std::filesystem::path& file, ReadOptions options) : recording_(file), options_(std::move(options)) {
+  Feed(const std::filesystem::path& file, ReadOptions options) : file_(file), options_(std::move(options)) {
+    const Recording opens(file);
     options_.stop = stop_.get_token();
     thread_ = os::start_thread("reel-reader", [this] { read(); });
   }
@@ -45,6 +48,11 @@ class Feed {
     if (queue_.wait(released, stop)) return true;
     if (failure_) std::rethrow_exception(failure_);
     return false;
+  }
+
+  /// What was skipped. Only the first call after the reading has ended gives it.
+  std::vector<std::string> take_notices() {
+    return has_notices_.exchange(false) ? std::move(notices_) : std::vector<std::string>();
   }
 
   /// The next row, if one has been read, and else None.
@@ -68,28 +76,42 @@ class Feed {
 
   void read() {
     try {
-      recording_.read(
-          [this](const Row& row) {
+      const auto input = input::open(file_, {.stop = options_.stop});
+      input->visit_rows(
+          [this](const Row& row, std::size_t /*place*/) {
             return queue_.push(KeptRow(row), row_weight + row.payload.size() + row.message.size(), options_.stop);
           },
           options_);
+      notices_ = input->notices();
+      has_notices_ = true;
     } catch (...) {
       failure_ = std::current_exception();
     }
     queue_.close();
   }
 
-  Recording recording_;
+  std::filesystem::path file_;
   ReadOptions options_;
   std::stop_source stop_;
   Queue<KeptRow> queue_{ahead_bytes};
   std::exception_ptr failure_;  ///< Set before the queue closes.
+  std::vector<std::string> notices_;
+  std::atomic<bool> has_notices_ = false;
   std::jthread thread_;
 };
 using Reading = Handle<Feed>;
 
 bool wait(const Reading& self, const std::stop_source& stop) {
-  return self.use([&](Feed& feed, WithoutGil& released) { return feed.wait(released, stop.get_token()); });
+  std::vector<std::string> notices;
+  const bool has_row = self.use([&](Feed& feed, WithoutGil& released) {
+    if (feed.wait(released, stop.get_token())) return true;
+    notices = feed.take_notices();
+    return false;
+  });
+  for (const std::string& notice : notices) {
+    py::module_::import("reel._common").attr("logger").attr("warning")(to_str(notice));
+  }
+  return has_row;
 }
 
 py::object verify(const std::string& file, const std::stop_source& stop) {

@@ -49,7 +49,7 @@ class Rows:
 class Recording(Closing):
     """Reads a recording made by reel or dimos, finished or not, and never changes it. A folder reads as one recording.
 
-    It reads an MCAP file, a ROS 2 bag and an LCM log too, and skips damage in them, which `verify()` lists.
+    It reads an MCAP file, a ROS 2 bag and an LCM log too. Damage in them is skipped, and logged after the last row.
     It keeps the file open only while a call or an iteration is under way, and a forked child may use it.
     """
 

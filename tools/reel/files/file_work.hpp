@@ -44,7 +44,8 @@ struct ExportFlags {
 };
 
 [[nodiscard]] inline Option recording_option(std::filesystem::path& file) {
-  return {"FILE", "", "A recording, finished or not, or a folder of its parts", store(file), Occurs::once};
+  return {"FILE", "", "A recording or a folder of its parts, an MCAP file, a ROS 2 bag or an LCM log", store(file),
+          Occurs::once};
 }
 
 [[nodiscard]] inline Option types_option(std::vector<std::filesystem::path>& types) {
