@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "reel/recover.hpp"
 #include "replay/scenes.hpp"
 #include "store/read/reader.hpp"
 #include "support/cdr.hpp"
@@ -23,7 +24,6 @@ using testing::UnorderedElementsAre;
 constexpr std::int64_t start_ns = 1'800'000'000'000'000'001;
 constexpr std::int64_t second = 1'000'000'000;
 const std::string latched_qos = "- history: 1\n  depth: 1\n  reliability: 1\n  durability: 1\n";
-const Bytes own_message = CdrWriter().u32(7).take();
 
 fs::path made(const std::string& name = "out.db") { return scratch() / name; }
 
@@ -39,7 +39,7 @@ fs::path write_bag(const std::string& name = "in.db3", const std::string& defini
   bag.topic("/own", "pkg/msg/Own", latched_qos);
   bag.topic("/silent", "std_msgs/msg/String");
   bag.definition("pkg/msg/Own", "ros2msg", definition);
-  for (const std::int64_t topic : {4, 5}) bag.message(topic, start_ns, own_message);
+  for (const std::int64_t topic : {4, 5}) bag.message(topic, start_ns, CdrWriter().u32(topic).take());
   for (int i = 0; i < 4; ++i) {
     const std::int64_t ns = start_ns + i * second;
     bag.message(1, ns + 1, cdr_tf({{ns, "world", "base", {1.0 * i, 0, 0, 0, 0, 0, 1}}, {ns, "base", "arm"}}));
@@ -136,7 +136,8 @@ TEST(Import, TakesSettingsAndNamesThoseWithoutEffect) {
                                           {"own", {.pose = pose::None{}}},
                                           {"typo", {.codec = make_codec("raw")}}}};
   const char* outcome = "SELECT codec FROM _reel_streams WHERE name = 'camera'; SELECT max(pose_x) FROM imu";
-  EXPECT_THAT(convert(bag, made(), options).notices, ElementsAre(HasSubstr("imu: `queue_size`"), HasSubstr("'typo'")));
+  EXPECT_THAT(convert(bag, made(), options).notices,
+              ElementsAre(HasSubstr("imu: `queue_size`"), HasSubstr("the world frame is world"), HasSubstr("'typo'")));
   EXPECT_EQ(Foreign(made()).query(outcome), "cdr;0.0");
 
   std::ignore = convert(bag, made("usual.db"));
@@ -216,6 +217,32 @@ TEST(Envelopes, DamageShowsAlsoInACut) {
   EXPECT_THAT([] { return convert(made(), made("out.mcap")); }, FailsWith(Errc::damaged, "checksum"));
   Foreign(made()).execute("UPDATE _reel_envelopes SET arrival = 99 WHERE arrival = 3");
   EXPECT_THAT(Recording(made()).verify().problems, ElementsAre("imu: 1 of its envelopes have no message"));
+}
+
+TEST(Envelopes, OutlastARecoveryAndGoWithAReplacedStream) {
+  const store::Stream stream{"a", "/a", "pkg/msg/T", "lz4+cdr"};
+  {
+    store::Writer writer(output(), {});
+    Feed feed;
+    for (std::int64_t i = 0; i < 3; ++i) {
+      store::NewRow& row = feed.add(stream);
+      row.envelope = Envelope{start_ns + i, -1, UINT32_MAX};
+      if (i == 1) row.set_aside_cause = "drain_timeout";
+    }
+    feed.commit(writer);
+  }
+  EXPECT_EQ(recover(output()).encoded, 1);
+  EXPECT_THAT(envelopes_in(output()), ElementsAre("a 0", "a 1", "a 2"));
+  Recording(output()).read([](const Row& row) {
+    EXPECT_EQ(row.envelope, (Envelope{start_ns + static_cast<std::int64_t>(*row.arrival), -1, UINT32_MAX}));
+    return true;
+  });
+  store::Writer writer(output(), {.on_existing = OnExisting::replace_streams});
+  Feed feed;
+  feed.next_arrival = writer.first_arrival();
+  feed.add(stream);
+  feed.close(writer);
+  EXPECT_THAT(envelopes_in(output()), ElementsAre("a -1"));
 }
 
 TEST(Descriptions, SurviveAppendsAndCutsByteForByte) {

@@ -156,6 +156,44 @@ INSTANTIATE_TEST_SUITE_P(Command, Making,
                          testing::Values("cut.db", "merge.db", "convert.lcm", "convert.mcap", "report.html"),
                          [](const auto& test) { return store::plain_stream_name(test.param); });
 
+TEST(Converting, TakesTheSettingsOfARecorderAndNamesTheRest) {
+  const fs::path config = scratch() / "robot.toml";
+  write_file(config, bytes("output = 'x.db'\n[tf]\nworld_frame = 'base'\n[streams.inertia]\ntopic = '/base/imu'\n"));
+  const std::string result = expect_success({"convert", small_bag(), output_file(), "--config", config, "--codec",
+                                             "inertia=lz4+cdr", "--pose", "tf=identity", "--json"});
+  EXPECT_THAT(field(result, "notices"), HasSubstr("the config file's `output` had no effect"));
+  EXPECT_THAT(field(result, "notices"), testing::Not(HasSubstr("world frame")));
+  EXPECT_EQ(
+      Foreign(output_file())
+          .query(
+              "SELECT name, codec FROM _reel_streams; SELECT count(pose_x) FROM tf; SELECT count(pose_x) FROM inertia"),
+      "tf|cdr;inertia|lz4+cdr;10;10");
+  EXPECT_EQ(run_reel({"convert", scratch() / "bag", scratch() / "no.db", "--pose", "tf=latest:tf"}).status, 2);
+
+  fs::rename(scratch() / "bag/bag_1.db3", scratch() / "bag/bag_2.db3");
+  const Finished damaged = run_reel({"cut", scratch() / "bag", "-o", scratch() / "cut.db", "--json"});
+  EXPECT_EQ(damaged.status, 3);
+  EXPECT_EQ(field(damaged.out, "input_damaged"), "true");
+}
+
+TEST(Appending, AnotherDefinitionOfARos2TypeIsAnotherStream) {
+  fs::create_directories(scratch() / "types/pkg/msg");
+  {
+    const Db3Writer bag(scratch() / "in.db3");
+    bag.topic("/own", "pkg/msg/Own");
+    bag.message(1, 1, CdrWriter().u32(1).take());
+  }
+  for (std::uint64_t rows = 0; const char* definition : {"uint32 a", "int32 a", "uint32 a # The same.", "int32 a"}) {
+    write_file(scratch() / "types/pkg/msg/Own.msg", bytes(definition));
+    RecordProcess recorder({"--on-existing", "append", "--types", scratch() / "types"});
+    expect_success({"play", scratch() / "in.db3"});
+    EXPECT_TRUE(rows_reach(++rows));
+    ASSERT_EQ(recorder.interrupt(), 0) << recorder.err();
+    EXPECT_EQ(recorder.err().find("another definition") != std::string::npos, rows == 2) << recorder.err();
+  }
+  EXPECT_EQ(Foreign(output_file()).query("SELECT count FROM _reel_streams"), "2;2");
+}
+
 TEST_P(Making, WritesItsFileAndNoOther) {
   EXPECT_EQ(field(expect_success(command(varied_recording())), "file"), folder() / GetParam());
   EXPECT_THAT(files_in(folder()), testing::ElementsAre(GetParam()));
