@@ -317,7 +317,7 @@ TEST(BagFolder, JoinsItsFilesByNumberWhateverTheMetadataSays) {
 TEST(BagFolder, ReadsMetadataAsEditorsSaveIt) {
   write_bag(scratch() / "run_0.db3", {0});
   for (const char* saved : {"\xef\xbb\xbfrosbag2_bagfile_information:\r\n  custom_data:\r\n    site: yard\t",
-                            "rosbag2_bagfile_information:\n\tcustom_data:\n\t\tsite:\tyard\n\t\n"}) {
+                            "rosbag2_bagfile_information:\n\tcustom_data:\n  \tsite:\tyard\n\t\n"}) {
     write_file(scratch() / "metadata.yaml", bytes(saved));
     const auto log = open_bag_folder(scratch(), {});
     EXPECT_THAT(log->contents().notes, ElementsAre(Pair("site", "yard")));

@@ -175,17 +175,20 @@ std::optional<std::uint32_t> read_row(Pages& pages, const Cell& cell, std::size_
 void visit_tree(Pages& pages, std::uint32_t root, PageSet& met, const std::function<void(const Leaf&)>& visit,
                 const std::function<void(std::uint32_t)>& lost, const std::stop_token& stop) {
   Leaf leaf;
+  PageSet tried(pages);  // A page that does not belong here may belong to a chain, so it stays out of `met`.
   for (std::vector<std::uint32_t> waiting{root}; !waiting.empty() && !stop.stop_requested();) {
     const std::uint32_t number = waiting.back();
     waiting.pop_back();
-    const bool is_leaf = leaf.load(pages, number);
-    const std::vector<std::uint32_t> children = is_leaf ? std::vector<std::uint32_t>() : children_of(pages, number);
-    if ((!is_leaf && children.empty()) || !met.insert(number)) {
-      lost(number);
-    } else if (is_leaf) {
+    const bool is_new = tried.insert(number) && !met.contains(number);
+    if (is_new && leaf.load(pages, number)) {
+      met.insert(number);
       visit(leaf);
-    } else {
+    } else if (const auto children = is_new ? children_of(pages, number) : std::vector<std::uint32_t>();
+               !children.empty()) {
+      met.insert(number);
       waiting.insert(waiting.end(), children.rbegin(), children.rend());
+    } else {
+      lost(number);
     }
   }
 }

@@ -12,13 +12,13 @@
 namespace reel::formats {
 namespace {
 
-/// YAML forbids the tabs that an editor may indent with.
+/// YAML forbids the tabs that an editor may indent with. One stands for a level, as rosbag2 indents it.
 std::string indented_by_spaces(std::string_view text) {
   std::string result;
   bool in_indent = true;
   for (const char c : text) {
     in_indent = c == '\n' || (in_indent && (c == ' ' || c == '\t'));
-    result.append(in_indent && c == '\t' ? 4 : 1, in_indent && c == '\t' ? ' ' : c);
+    result.append(in_indent && c == '\t' ? 2 : 1, in_indent && c == '\t' ? ' ' : c);
   }
   return result;
 }
