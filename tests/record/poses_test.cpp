@@ -250,7 +250,9 @@ transport::Sample tf_sample(const Bytes& message, os::Time time, std::string_vie
 }
 
 void run_script(const RecorderOptions& options, std::deque<transport::Event> script) {
-  Session session(options, scripted(std::move(script)));
+  record::Wiring wiring = scripted(std::move(script));
+  wiring.store.on_existing = options.on_existing;
+  Session session(options, std::move(wiring));
   session.start();
   finish(session);
 }
@@ -299,6 +301,17 @@ TEST(Poses, AutoIsDecidedOnceAndHoldsAcrossPartsAndRuns) {
   run_script(options, {tf_sample(odom, now), row(now)});
   EXPECT_TRUE(log.has("the file's earlier ones are in 'map'"));
   EXPECT_EQ(store::world_frame_of(verified_report().events), "odom");
+}
+
+TEST(Poses, APauseKeepsStaticTransforms) {
+  Running session({.output = output(), .from = {}});
+  session.pause();
+  append(session, "/tf_static#tf2_msgs.TFMessage", tf_message({{"world", "a", 1, {4}}}));
+  EXPECT_EQ(session.try_append(tf, tf_message({{"world", "a", 100, {5}}})), Admission::paused);
+  session.resume();
+  append(session, points("p"), point_stamped(100, "a"));
+  finish(session);
+  EXPECT_THAT(xs("p"), ElementsAre(4));
 }
 
 TEST(Poses, ARestartOfTheClockIsAnEvent) {

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "msg/tf/tf_tree.hpp"
 #include "os/causes.hpp"
 #include "os/error.hpp"
 #include "record/admit/resume.hpp"
@@ -31,6 +32,10 @@ Entry describe(const Stream* stream, const transport::Sample& sample) {
           .origin = to_store(sample.origin),
           .published = std::min(sample.time, now),
           .latched = sample.latched};
+}
+
+bool is_static_tf(const Stream& stream) {
+  return stream.type.is_tf() && msg::hold_of(stream.stored.topic, false) == msg::Hold::for_ever;
 }
 
 std::string_view advice(std::string_view cause) {
@@ -127,10 +132,11 @@ std::vector<std::string> AdmissionControl::alarms() const {
 }
 
 Admission AdmissionControl::hear(const Stream& stream, const transport::Sample& sample, Producer producer) {
-  // A latched message still holds after the pause, and will not come again.
-  const Admission admission = !sample.latched && handover_.commands.pauses().covers(sample.time)
-                                  ? Admission::paused
-                                  : admit(stream, sample, producer);
+  // A latched message or a static transform still holds after the pause, and will not come again.
+  const Admission admission =
+      !sample.latched && handover_.commands.pauses().covers(sample.time) && !is_static_tf(stream)
+          ? Admission::paused
+          : admit(stream, sample, producer);
   if (admission != Admission::full) {  // Else it is offered again.
     stream.pulse->beat(sample.time, sample.latched, sample.origin ? sample.origin->publisher : 0);
   }
