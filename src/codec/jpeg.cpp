@@ -15,6 +15,7 @@
 
 #include "codec/registry.hpp"
 #include "codec/scratch.hpp"
+#include "msg/sensors/colour.hpp"
 #include "os/error.hpp"
 
 namespace reel {
@@ -68,7 +69,7 @@ TJPF pixel_format(std::string_view encoding) {
   for (const auto& [name, format] : formats) {
     if (name == encoding) return format;
   }
-  reject(fmt::format("jpeg takes 8-bit pixels (rgb8, bgr8, rgba8, bgra8 or mono8), not `{}`",
+  reject(fmt::format("jpeg takes 8-bit pixels (rgb8, bgr8, rgba8, bgra8, mono8, YUV or Bayer), not `{}`",
                      os::printable(encoding.substr(0, 32))));
 }
 
@@ -123,6 +124,9 @@ class JpegCodec final : public BuiltIn {
         if (!measure_jpeg(*image)) reject("the image says that it is a JPEG, but its data is none");
         return {message.begin(), message.end()};
       }
+      Bytes rgb;
+      if (msg::is_yuv(image->encoding)) msg::yuv_to_rgb(*image, rgb);
+      if (msg::is_bayer(image->encoding) && image->encoding.ends_with('8')) msg::bayer_to_rgb(*image, rgb);
       const Bytes jpeg = to_jpeg(*image, quality_);
       return standard_.write_image(image->with(msg::jpeg_encoding, 0, jpeg));
     } catch (const Error& error) {

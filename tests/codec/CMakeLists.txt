@@ -1,1 +1,1 @@
-reel_test(codec SOURCES codec_test.cpp LIBRARIES reel_codec)
+reel_test(codec SOURCES codec_test.cpp picture_test.cpp LIBRARIES reel_codec PkgConfig::reel_codecs PkgConfig::reel_png)

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
 #include "codec/jpeg.hpp"
-#include "msg/sensors/pixels.hpp"
+#include "codec/picture.hpp"
 #include "reel/error.hpp"
 
 namespace reel::exports {
@@ -36,9 +38,10 @@ class Shrinker {
       : pixels_(pixels),
         stride_((std::max(pixels.width(), pixels.height()) - 1) / side_max + 1),
         width_((pixels.width() - 1) / stride_ + 1),
-        height_((pixels.height() - 1) / stride_ + 1) {}
+        height_((pixels.height() - 1) / stride_ + 1),
+        white_(find_white()) {}
 
-  [[nodiscard]] bool is_depth() const { return pixels_.channels() == 1 && pixels_.sample_bytes() > 1; }
+  [[nodiscard]] bool is_depth() const { return !is_colour() && pixels_.sample_bytes() > 1; }
 
   /// Of the readings, without the outermost fiftieths. Nothing if there is none.
   [[nodiscard]] std::optional<std::pair<double, double>> range() const {
@@ -68,23 +71,38 @@ class Shrinker {
  private:
   static bool is_reading(double value) { return std::abs(value) < 1e30 && value != 0; }
 
+  [[nodiscard]] bool is_colour() const { return pixels_.channels() == 3 || pixels_.channels() == 4; }
+
+  /// Cameras put 10 to 14 bits into 16, and floats go up to 1 or to 255, so the samples tell how many bits are used.
+  [[nodiscard]] double find_white() const {
+    double brightest = 0;
+    for (int y = 0; y < height_ && is_colour(); ++y) {
+      for (int x = 0; x < width_; ++x) {
+        for (int i = 0; i < 3; ++i) {
+          if (const double value = pixels_.at(x * stride_, y * stride_, i); is_reading(value))
+            brightest = std::max(brightest, value);
+        }
+      }
+    }
+    if (pixels_.sample() == msg::Pixels::Sample::real && brightest < 2) return 1;
+    return std::max(255.0, std::exp2(2 * std::ceil(std::log2(brightest + 1) / 2)) - 1);
+  }
+
   [[nodiscard]] Colour colour_at(int left, int top, std::pair<double, double> range) const {
     if (is_depth()) {  // A mean across an edge would be a distance at which nothing is.
       const double value = pixels_.at(left, top, 0);
       const double span = range.second - range.first;
       return is_reading(value) ? depth_colour(span > 0 ? (value - range.first) / span : 0.5) : Colour{};
     }
-    const bool is_real = pixels_.sample() == msg::Pixels::Sample::real;
-    const double full = is_real ? 1 : std::exp2(8 * pixels_.sample_bytes()) - 1;
     const int right = left + std::min(stride_, pixels_.width() - left);
     const int bottom = top + std::min(stride_, pixels_.height() - top);
     Colour sum{};
     for (int y = top; y < bottom; ++y) {
       for (int x = left; x < right; ++x) {
-        for (int i = 0; i < 3; ++i) sum[i] += pixels_.at(x, y, pixels_.channels() >= 3 ? i : 0);
+        for (int i = 0; i < 3; ++i) sum[i] += pixels_.at(x, y, is_colour() ? i : 0);
       }
     }
-    for (double& part : sum) part *= 255 / full / (right - left) / (bottom - top);
+    for (double& part : sum) part *= 255 / white_ / (right - left) / (bottom - top);
     return sum;
   }
 
@@ -92,30 +110,26 @@ class Shrinker {
   int stride_;
   int width_;
   int height_;
+  double white_;
 };
 
 }  // namespace
 
-Thumbnail make_thumbnail(std::optional<msg::Image> image) {
-  if (!image) return {.caption = "not a whole image"};
-  const std::string encoding(image->encoding.substr(0, 32));
-  Bytes expanded;
-  if (encoding == msg::jpeg_encoding) {
-    try {
-      codec::expand_jpeg(*image, expanded);
-    } catch (const Error&) {
-      return {.caption = "a broken JPEG"};
-    }
+Thumbnail make_thumbnail(const std::optional<msg::Image>& image) {
+  if (!image) return {.caption = "no preview, because the message is not a whole image"};
+  try {
+    const codec::Picture picture(*image, codec::Picture::Bayer::develop);
+    const msg::Pixels& pixels = picture.pixels();
+    const Shrinker shrinker(pixels);
+    std::string caption = fmt::format("{}×{} {}", pixels.width(), pixels.height(), picture.label());
+    if (pixels.channels() == 2 || pixels.channels() > 4) caption += ", first channel";
+    const auto range = shrinker.is_depth() ? shrinker.range() : std::nullopt;
+    if (shrinker.is_depth())
+      caption += range ? fmt::format(", {:.5g} to {:.5g}", range->first, range->second) : ", no reading";
+    return {.jpeg = shrinker.jpeg(range.value_or(std::pair(0.0, 0.0))), .caption = caption};
+  } catch (const Error& error) {
+    return {.caption = fmt::format("no preview, because {}", error.what())};
   }
-  const std::optional<msg::Pixels> pixels = msg::Pixels::of(*image);
-  if (!pixels) return {.caption = fmt::format("no preview for {} of this size", encoding)};
-
-  const Shrinker shrinker(*pixels);
-  std::string caption = fmt::format("{}×{} {}", image->width, image->height, encoding);
-  const auto range = shrinker.is_depth() ? shrinker.range() : std::nullopt;
-  if (shrinker.is_depth())
-    caption += range ? fmt::format(", {:.5g} to {:.5g}", range->first, range->second) : ", no reading";
-  return {.jpeg = shrinker.jpeg(range.value_or(std::pair(0.0, 0.0))), .caption = caption};
 }
 
 }  // namespace reel::exports

@@ -16,6 +16,6 @@ struct Thumbnail {
 
 /// A small copy of a picture, which is absent if its message was not whole. Depth goes from warm for near to cool for
 /// far, with black where there is no reading.
-[[nodiscard]] Thumbnail make_thumbnail(std::optional<msg::Image> image);
+[[nodiscard]] Thumbnail make_thumbnail(const std::optional<msg::Image>& image);
 
 }  // namespace reel::exports

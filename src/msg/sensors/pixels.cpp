@@ -3,21 +3,33 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdint>
 #include <cstring>
-#include <string>
+#include <optional>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "os/copy.hpp"
+#include "os/error.hpp"
+#include "os/text.hpp"
 
 namespace reel::msg {
 namespace {
 
-/// OpenCV's spelling of an encoding, such as `16UC1`.
+constexpr std::size_t word_bytes_max = 48;
+constexpr int channels_max = 512;  // OpenCV's.
+
+/// OpenCV's spelling of an encoding, such as `16uc1`. Both are in lower case.
 std::string plain_encoding(std::string_view encoding) {
   constexpr std::array<std::pair<std::string_view, char>, 5> layouts{
       {{"mono", '1'}, {"rgb", '3'}, {"bgr", '3'}, {"rgba", '4'}, {"bgra", '4'}}};
   for (const auto& [colours, channels] : layouts) {
     const std::string bits(encoding.starts_with(colours) ? encoding.substr(colours.size()) : "");
-    if (bits == "8" || bits == "16") return bits + "UC" + channels;
+    if (bits == "8" || bits == "16") return bits + "uc" + channels;
   }
-  if (encoding.starts_with("bayer_")) return encoding.ends_with("16") ? "16UC1" : "8UC1";
+  if (encoding.starts_with("bayer_") && encoding.ends_with("16")) return "16uc1";
+  if (encoding.starts_with("bayer_") && encoding.ends_with('8')) return "8uc1";
   return std::string(encoding);
 }
 
@@ -25,56 +37,82 @@ template <typename Number>
 double load_as(const std::byte* from) {
   Number value{};
   std::memcpy(&value, from, sizeof value);
-  return value;
+  return static_cast<double>(value);
 }
 
 }  // namespace
 
-std::optional<Pixels> Pixels::of(const Image& image) {
-  using enum Sample;
-  static constexpr std::array<Format, 7> formats{{{"8UC", unsigned_integer, 1, load_as<std::uint8_t>},
-                                                  {"8SC", signed_integer, 1, load_as<std::int8_t>},
-                                                  {"16UC", unsigned_integer, 2, load_as<std::uint16_t>},
-                                                  {"16SC", signed_integer, 2, load_as<std::int16_t>},
-                                                  {"32SC", signed_integer, 4, load_as<std::int32_t>},
-                                                  {"32FC", real, 4, load_as<float>},
-                                                  {"64FC", real, 8, load_as<double>}}};
-  const std::string encoding = plain_encoding(image.encoding);
-  if (encoding.empty() || encoding.back() < '1' || encoding.back() > '4') return std::nullopt;
-  const auto* format = std::ranges::find(formats, encoding.substr(0, encoding.size() - 1), &Format::prefix);
-  if (format == formats.end() || image.width < 1 || image.height < 1) return std::nullopt;
+void refuse_picture(const std::string& clause) { throw Error(Errc::invalid_argument, clause); }
 
-  Pixels pixels;
-  pixels.image_ = image;
-  pixels.channels_ = encoding.back() - '0';
-  pixels.format_ = *format;
-  pixels.blue_first_ = image.encoding.starts_with("bgr");
-  const std::size_t row = static_cast<std::size_t>(image.width) * pixels.channels_ * format->bytes;
-  pixels.step_ = std::max<std::size_t>(row, std::max(image.step, 0));  // dimos ignores it, so some leave it out.
-  if (row > image.data.size() || (image.data.size() - row) / pixels.step_ < static_cast<std::size_t>(image.height - 1))
-    return std::nullopt;
-  return pixels;
+std::string printable_encoding(std::string_view word) { return os::printable(word.substr(0, word_bytes_max)); }
+
+void require_rows(const Image& image, std::size_t rows, std::size_t row_bytes, std::size_t step) {
+  if (image.width < 1 || image.height < 1) {
+    refuse_picture(fmt::format("it has {} by {} pixels", image.width, image.height));
+  }
+  const std::size_t size = image.data.size();
+  if (row_bytes <= size && (size - row_bytes) / step >= rows - 1) return;
+  refuse_picture(fmt::format("it has data too short for {} by {} {} pixels with a step of {} ({} bytes)", image.width,
+                             image.height, printable_encoding(image.encoding), image.step, size));
+}
+
+bool Pixels::knows(std::string_view encoding) { return Pixels().parse(encoding); }
+
+bool Pixels::parse(std::string_view encoding) {
+  using enum Sample;
+  static constexpr std::array<Format, 10> formats{{{"8uc", unsigned_integer, 1, load_as<std::uint8_t>},
+                                                   {"8sc", signed_integer, 1, load_as<std::int8_t>},
+                                                   {"16uc", unsigned_integer, 2, load_as<std::uint16_t>},
+                                                   {"16sc", signed_integer, 2, load_as<std::int16_t>},
+                                                   {"32uc", unsigned_integer, 4, load_as<std::uint32_t>},
+                                                   {"32sc", signed_integer, 4, load_as<std::int32_t>},
+                                                   {"64uc", unsigned_integer, 8, load_as<std::uint64_t>},
+                                                   {"64sc", signed_integer, 8, load_as<std::int64_t>},
+                                                   {"32fc", real, 4, load_as<float>},
+                                                   {"64fc", real, 8, load_as<double>}}};
+  const std::string given = os::lower_case(encoding.substr(0, word_bytes_max));
+  const std::string plain = plain_encoding(given);
+  format_ = std::ranges::find_if(formats, [&](const Format& format) { return plain.starts_with(format.prefix); });
+  if (format_ == formats.end()) return false;
+  const std::string_view count = std::string_view(plain).substr(format_->prefix.size());
+  channels_ = count.empty() ? 1 : os::parse_integer<int>(count).value_or(0);
+  blue_first_ = given.starts_with("bgr");
+  return channels_ >= 1 && channels_ <= channels_max;
+}
+
+Pixels::Pixels(const Image& image) : image_(image) {
+  if (!parse(image.encoding)) {
+    refuse_picture(fmt::format("reel cannot read its encoding `{}`", printable_encoding(image.encoding)));
+  }
+  swapped_ = format_->bytes > 1 && image.big_endian != (std::endian::native == std::endian::big);
+  const std::size_t row = static_cast<std::size_t>(image.width) * channels_ * format_->bytes;
+  step_ = std::max<std::size_t>(row, std::max(image.step, 0));  // dimos ignores it, so some leave it out.
+  require_rows(image, image.height, row, step_);
 }
 
 void Pixels::load(int x, int y, int channel, std::byte* to) const {
   if (blue_first_ && channel < 3) channel = 2 - channel;
-  const std::byte* from = &image_.data[y * step_ + (static_cast<std::size_t>(x) * channels_ + channel) * format_.bytes];
-  const bool swapped = image_.big_endian != (std::endian::native == std::endian::big);
-  for (int i = 0; i < format_.bytes; ++i) to[i] = from[swapped ? format_.bytes - 1 - i : i];
+  const int size = format_->bytes;
+  const std::byte* from = &image_.data[y * step_ + (static_cast<std::size_t>(x) * channels_ + channel) * size];
+  for (int i = 0; i < size; ++i) to[i] = from[swapped_ ? size - 1 - i : i];
 }
 
 double Pixels::at(int x, int y, int channel) const {
   std::array<std::byte, sizeof(double)> raw{};
   load(x, y, channel, raw.data());
-  return format_.to_double(raw.data());
+  return format_->to_double(raw.data());
 }
 
 Bytes Pixels::packed() const {
-  Bytes out(image_.pixels() * channels_ * format_.bytes);
+  Bytes out(image_.pixels() * channels_ * format_->bytes);
   std::byte* to = out.data();
   for (int y = 0; y < height(); ++y) {
+    if (!blue_first_ && !swapped_) {
+      to = os::copy(image_.data.subspan(y * step_, out.size() / height()), to);
+      continue;
+    }
     for (int x = 0; x < width(); ++x) {
-      for (int channel = 0; channel < channels_; ++channel, to += format_.bytes) load(x, y, channel, to);
+      for (int channel = 0; channel < channels_; ++channel, to += format_->bytes) load(x, y, channel, to);
     }
   }
   return out;

@@ -1,26 +1,38 @@
+// The layouts of sensor_msgs/image_encodings. What cannot be read throws Error(invalid_argument), whose text is a
+// clause about the image, for the caller to put into a sentence: `it has data too short for ...`.
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <string>
 #include <string_view>
 
 #include "msg/sensors/image.hpp"
+#include "reel/bytes.hpp"
 
 namespace reel::msg {
 
-/// The uncompressed pixels of an image, whatever their layout. It borrows the image's data.
+/// The most that a compressed picture is expanded to. 8K with four 16-bit channels fits.
+inline constexpr std::size_t picture_bytes_max = std::size_t{256} << 20;
+
+[[noreturn]] void refuse_picture(const std::string& clause);
+/// A message's word for an encoding or a format, shortened and safe to print.
+[[nodiscard]] std::string printable_encoding(std::string_view word);
+/// Refuses an image without pixels, or one whose data has fewer than `rows` rows of `row_bytes`, `step` apart.
+void require_rows(const Image& image, std::size_t rows, std::size_t row_bytes, std::size_t step);
+
+/// The samples of an image that has the same channels for every pixel. A Bayer mosaic has one. It borrows the data.
 class Pixels {
  public:
   enum class Sample { unsigned_integer, signed_integer, real };
 
-  /// Nothing for an unknown encoding, or if the data does not hold the image.
-  [[nodiscard]] static std::optional<Pixels> of(const Image& image);
+  [[nodiscard]] static bool knows(std::string_view encoding);
+  explicit Pixels(const Image& image);
 
   [[nodiscard]] int width() const { return image_.width; }
   [[nodiscard]] int height() const { return image_.height; }
   [[nodiscard]] int channels() const { return channels_; }
-  [[nodiscard]] Sample sample() const { return format_.sample; }
-  [[nodiscard]] int sample_bytes() const { return format_.bytes; }
+  [[nodiscard]] Sample sample() const { return format_->sample; }
+  [[nodiscard]] int sample_bytes() const { return format_->bytes; }
   /// Colours come as red, green, blue and alpha.
   [[nodiscard]] double at(int x, int y, int channel) const;
   /// All samples in that order, row by row without padding, in this machine's byte order.
@@ -35,12 +47,15 @@ class Pixels {
   };
 
   Pixels() = default;
+  /// Sets the format and the channels. False for an unknown encoding.
+  bool parse(std::string_view encoding);
   void load(int x, int y, int channel, std::byte* to) const;
 
   Image image_;
   int channels_ = 1;
-  Format format_{};
+  const Format* format_ = nullptr;
   bool blue_first_ = false;
+  bool swapped_ = false;
   std::size_t step_ = 0;
 };
 

@@ -5,6 +5,7 @@
 
 #include <png.h>
 
+#include "codec/pictures.hpp"
 #include "replay/scenes.hpp"
 #include "support/cdr.hpp"
 #include "tools/program.hpp"
@@ -164,6 +165,36 @@ TEST(Cat, WritesImagesWithTheirExactPixels) {
               testing::AllOf(HasSubstr("'<f4'"), HasSubstr("(1, 1)"), EndsWith("\nreal"), testing::SizeIs(132)));
   EXPECT_EQ(text(read_file(folder / "cam_000003.jpg")), "as stored");
   EXPECT_THAT(run_reel({"cat", file, "--images", folder}).err, HasSubstr("--force"));
+}
+
+TEST(Cat, WritesTheImagesOfRos2AndNamesTheOthers) {
+  const std::string raw = "/cam#sensor_msgs/msg/Image";
+  const std::string packed = "#sensor_msgs/msg/CompressedImage";
+  const Bytes rvl = depth_data(rvl_data(2, {0x0201, 4}), 8, 0);
+  const fs::path log =
+      log_file(lcm_log({{raw, cdr_image(1, "", 2, 1, "yuyv", 4, bytes("\x10\x80\xeb\x80"))},
+                        {raw, cdr_image(1, "", 2, 1, "bayer_rggb8", 2, bytes("rg"))},
+                        {raw, cdr_image(1, "", 1, 1, "8UC5", 5, bytes("five!"))},
+                        {"/depth" + packed, cdr_compressed_image("16UC1; compressedDepth rvl", rvl)},
+                        {"/depth" + packed, cdr_compressed_image("32FC1; compressedDepth rvl", rvl)},
+                        {"/scan" + packed, cdr_compressed_image("mono8; tiff compressed", bytes({"II*\0", 4}))},
+                        {"/hw" + packed, cdr_compressed_image("h264", Bytes(9))},
+                        {"/hw" + packed, cdr_compressed_image("h264", Bytes(9))},
+                        {"/film#theora_image_transport/msg/Packet", Bytes(9)}}));
+  const fs::path folder = scratch() / "frames";
+  const Finished finished = run_reel({"cat", log, "--images", folder});
+  EXPECT_EQ(finished.status, 3);
+  EXPECT_THAT(finished.err, testing::AllOf(HasSubstr("hw: an image is not written"), HasSubstr("format `h264`"),
+                                           HasSubstr("film: its images are not written"), HasSubstr("is video")));
+  EXPECT_EQ(finished.err.find("h264"), finished.err.rfind("h264"));
+  EXPECT_THAT(files_in(folder), ElementsAre("cam_000000.png", "cam_000001.png", "cam_000002.npy", "depth_000000.png",
+                                            "depth_000001.npy", "scan_000000.tiff"));
+  EXPECT_EQ(read_png(folder / "cam_000000.png", PNG_FORMAT_RGB), bytes({"\0\0\0\xff\xff\xff", 6}));
+  EXPECT_EQ(text(read_png(folder / "cam_000001.png", PNG_FORMAT_GRAY)), "rg");
+  EXPECT_THAT(text(read_file(folder / "cam_000002.npy")), testing::AllOf(HasSubstr("(1, 1, 5)"), EndsWith("five!")));
+  EXPECT_EQ(read_png(folder / "depth_000000.png", PNG_FORMAT_LINEAR_Y), bytes({"\x01\x02\x04\0", 4}));
+  EXPECT_THAT(text(read_file(folder / "depth_000001.npy")), EndsWith(std::string("\0\0\0\x40", 4)));  // 8 / 4.
+  EXPECT_EQ(run_reel({"cat", log, "film", "--images", folder}).status, 1);
 }
 
 TEST(Cat, FollowsARecorderToItsClose) {

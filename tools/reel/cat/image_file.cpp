@@ -1,12 +1,13 @@
 #include "cat/image_file.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
 #include <fmt/format.h>
 #include <png.h>
 
-#include "msg/sensors/pixels.hpp"
+#include "codec/picture.hpp"
 #include "os/text.hpp"
 #include "reel/error.hpp"
 
@@ -14,6 +15,8 @@ namespace reel::cli {
 namespace {
 
 using msg::Pixels;
+
+constexpr int png_side_max = 1'000'000;  // libpng's.
 
 Bytes to_png(const Pixels& pixels) {
   constexpr std::array<png_uint_32, 4> formats{PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB, PNG_FORMAT_RGBA};
@@ -25,7 +28,7 @@ Bytes to_png(const Pixels& pixels) {
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
   Bytes file(size);
   if (png_image_write_to_memory(&png, file.data(), &size, 0, pixels.packed().data(), 0, nullptr) == 0) {
-    throw Error(Errc::codec_failed, fmt::format("cannot make a PNG: {}; leave that stream out", +png.message));
+    throw Error(Errc::codec_failed, fmt::format("no PNG can be made of it ({})", +png.message));
   }
   file.resize(size);
   return file;
@@ -52,15 +55,18 @@ Bytes to_npy(const Pixels& pixels) {
 
 }  // namespace
 
-std::optional<ImageFile> to_image_file(const msg::Image& image) {
-  if (image.encoding == msg::jpeg_encoding) return ImageFile{".jpg", {image.data.begin(), image.data.end()}};
-  if (image.encoding == "png") return ImageFile{".png", {image.data.begin(), image.data.end()}};
-  const std::optional<Pixels> pixels = Pixels::of(image);
-  if (!pixels) return std::nullopt;
+ImageFile to_image_file(const msg::Image& image) {
+  if (const std::string_view extension = codec::file_extension(image); !extension.empty()) {
+    return {extension, {image.data.begin(), image.data.end()}};
+  }
+  const codec::Picture picture(image, codec::Picture::Bayer::keep);
+  const Pixels& pixels = picture.pixels();
   // libpng would divide 16-bit colours by their alpha.
-  const bool fits_png = pixels->sample() == Pixels::Sample::unsigned_integer &&
-                        (pixels->sample_bytes() == 1 || pixels->channels() % 2 == 1);
-  return fits_png ? ImageFile{".png", to_png(*pixels)} : ImageFile{".npy", to_npy(*pixels)};
+  const bool has_layout = pixels.channels() <= 4 &&
+                          (pixels.sample_bytes() == 1 || (pixels.sample_bytes() == 2 && pixels.channels() % 2 == 1));
+  const bool fits_png = pixels.sample() == Pixels::Sample::unsigned_integer && has_layout &&
+                        std::max(pixels.width(), pixels.height()) <= png_side_max;
+  return fits_png ? ImageFile{".png", to_png(pixels)} : ImageFile{".npy", to_npy(pixels)};
 }
 
 }  // namespace reel::cli

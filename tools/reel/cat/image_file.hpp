@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "msg/sensors/image.hpp"
@@ -12,8 +11,9 @@ struct ImageFile {
   Bytes content;
 };
 
-/// A file with exactly the picture's values: a JPEG or PNG as it is, 8- and 16-bit pixels as PNG, and other numbers as
-/// a NumPy array. Nothing for an unknown encoding, or if the data does not hold the picture. Throws Error.
-[[nodiscard]] std::optional<ImageFile> to_image_file(const msg::Image& image);
+/// A file with exactly the picture's values, but for YUV, which becomes RGB: an image file as it is, 8- and 16-bit
+/// pixels as PNG, and other numbers as a NumPy array. Throws Error, with a clause that says what is wrong with the
+/// image.
+[[nodiscard]] ImageFile to_image_file(const msg::Image& image);
 
 }  // namespace reel::cli

@@ -17,6 +17,7 @@
 #include "cli/stop_signal.hpp"
 #include "files/summary.hpp"
 #include "input/input.hpp"
+#include "msg/sensors/unread_pictures.hpp"
 #include "os/file/output_file.hpp"
 #include "os/units.hpp"
 #include "store/files/atomic_output.hpp"
@@ -84,16 +85,32 @@ class Printer {
 
   static void show_progress(double done) { show_status(fmt::format("reading {:.0f}%", done * 100)); }
 
+  /// Names a stream whose pictures cannot be read.
+  bool takes_pictures_of(std::string_view stream, const msg::MessageType& type) {
+    if (type.has_picture()) return true;
+    if (const std::string why = msg::why_pictures_are_unread(type); !why.empty() && troubled_.emplace(stream).second) {
+      log(LogLevel::error, fmt::format("{}: its images are not written, because {}", stream, why));
+    }
+    return false;
+  }
+
   void narrow_to_pictures(Selection& selection) {
     input_.require_matches(filter_);
     bool any = flags_.follow;
-    for (const input::Stream& stream : input_.streams()) {
-      const bool has_pictures = msg::MessageType(stream.about.type, stream.description.encoding).has_picture();
-      any = any || (has_pictures && filter_.takes(stream.label()));
-      if (!has_pictures)
-        selection.exclude.push_back(fmt::format(
-            "{}#{}", stream.about.topic.empty() ? stream.about.name : stream.about.topic, stream.about.type));
+    std::map<std::string, bool> channels;  // Whether they have pictures. Streams of two definitions may share one.
+    for (std::size_t place = 0; place < input_.streams().size(); ++place) {
+      const input::Stream& stream = input_.streams()[place];
+      if (!filter_.takes(stream.label())) continue;
+      const bool has_pictures = stream.rows > 0 ? takes_pictures_of(stream.about.name, input_.type_of(place))
+                                                : input_.type_of(place).has_picture();
+      any = any || has_pictures;
+      const std::string& topic = stream.about.topic.empty() ? stream.about.name : stream.about.topic;
+      channels[fmt::format("{}#{}", topic, stream.about.type)] |= has_pictures;
     }
+    for (const auto& [channel, has_pictures] : channels) {
+      if (!has_pictures) selection.exclude.push_back(channel);
+    }
+    if (!any && !troubled_.empty()) throw Error(Errc::not_found, "no selected stream holds images that reel can write");
     if (!any) throw Error(Errc::not_found, "no selected stream holds images; `reel info` lists the streams' types");
   }
 
@@ -133,7 +150,7 @@ class Printer {
       log(LogLevel::warning, fmt::format("{}: {}", row.stream, type.notice()));
     }
     row.type = type.name();  // A fingerprint may have told it.
-    if (!flags_.images.empty() && !type.has_picture()) return true;
+    if (!flags_.images.empty() && !takes_pictures_of(row.stream, type)) return true;
     // A table's columns cannot grow, so a follower waits with them until there is a row.
     if (flags_.csv && tabled_.empty()) start_table();
     CatEntry entry{.row = row, .message = row.payload};
@@ -165,19 +182,20 @@ class Printer {
     const Row& row = entry.row;
     const std::string stream = store::plain_stream_name(row.stream);  // A file's own word could be a path.
     const std::uint64_t index = pictures_[stream]++;
-    const std::optional<msg::Image> image = type.picture(entry.message);
-    const std::optional<ImageFile> file = image ? to_image_file(*image) : std::nullopt;
-    if (!file) {
-      entry.problem = fmt::format(
-          "{}: an image is not written, because its encoding is unknown or its data too short; "
-          "--full shows its bytes",
-          row.stream);
+    ImageFile file;
+    try {
+      const std::optional<msg::Image> image = type.picture(entry.message);
+      if (!image) throw Error(Errc::invalid_argument, "its message is not a whole image");
+      file = to_image_file(*image);
+    } catch (const Error& error) {
+      entry.problem =
+          fmt::format("{}: an image is not written, because {}; --full shows its bytes", row.stream, error.what());
       return;
     }
-    const std::filesystem::path path = flags_.images / fmt::format("{}_{:06}{}", stream, index, file->extension);
+    const std::filesystem::path path = flags_.images / fmt::format("{}_{:06}{}", stream, index, file.extension);
     store::AtomicOutput draft(path, {}, flags_.force);
     os::OutputFile output(draft.path(), draft.output());
-    output.write(file->content);
+    output.write(file.content);
     output.flush();
     draft.publish();
     entry.file = path.string();
