@@ -3,20 +3,12 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/format.h>
-
 #include "os/error.hpp"
 #include "store/format/schema.hpp"
 #include "store/read/joined_report.hpp"
 #include "store/read/verify.hpp"
 
 namespace reel::input {
-
-void require_recording(const std::filesystem::path& path) {
-  if (!std::filesystem::is_regular_file(path) || is_recording(path)) return;
-  throw Error(Errc::damaged, fmt::format("{} is not a recording; if it is an LCM log, run `reel convert` on it first",
-                                         os::printable(path.native())));
-}
 
 std::unique_ptr<Reader> RecordingInput::read(const Selection& selection, store::ReaderOptions options) {
   return store::read_parts(part_set(), selection, std::move(options));

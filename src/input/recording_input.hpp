@@ -12,9 +12,6 @@ namespace reel::input {
 void require_known_format(const std::filesystem::path& path);
 /// For a command that would change the file. Throws Error(invalid_argument), with `advice`, if it is a bag or a log.
 void refuse_other_formats(const std::filesystem::path& path, std::string_view advice);
-/// For a command that takes nothing else. Throws Error(damaged), with advice for an LCM log.
-void require_recording(const std::filesystem::path& path);
-
 /// A recording by reel or dimos, in one file or in parts. It opens nothing before a call needs it.
 class RecordingInput final : public Input {
  public:

@@ -165,6 +165,42 @@ TEST(Report, RecordedTextStaysText) {
   EXPECT_THAT(report_on(file).html, AllOf(Not(HasSubstr("<xmark")), Not(HasSubstr("\"'>")), HasSubstr("&#60;xmark")));
 }
 
+TEST(Report, ReadsALogOrABagDirectlyWithItsTfAndItsCameras) {
+  const double start = scene_start_ts;
+  std::vector<LogEvent> events;
+  for (auto time = 0ms; time < 20ms; time += 1ms) {  // As many publishers' do at the start, with old stamps.
+    events.push_back({"/tf_static#tf2_msgs.TFMessage", tf_message({{"map", "odom", start - 900, {5}}}), at(time)});
+  }
+  for (auto time = 100ms; time <= 4100ms; time += 100ms) {
+    const double seconds = os::to_seconds(time);
+    events.push_back({tf_channel, tf_message({{"odom", "base_link", start + seconds, {2 * seconds}}}), at(time)});
+  }
+  events.push_back({"/yuv#sensor_msgs.Image", image(2, 2, "nv12", 2, bytes("QQQQZ\xf0")), at(4100ms)});
+  events.push_back({"/odd#sensor_msgs.Image", image(1, 1, "p010", 2, bytes("xx")), at(4100ms)});
+  events.push_back({"/film#foxglove_msgs.CompressedVideo", bytes("x"), at(4100ms)});
+  const fs::path log = log_file(lcm_log(events));
+  const fs::path bag = scratch() / "scene.mcap";
+  std::ignore = convert(log, bag);
+  for (const fs::path& file : {log, bag}) {
+    const Page page = report_on(file);
+    EXPECT_THAT(page.assessment.findings, testing::Each(HasSubstr("its stamps are")));  // The images' are of 1970.
+    EXPECT_THAT(page.assessment.findings, Not(testing::Contains(HasSubstr("tf_static"))));
+    EXPECT_FALSE(page.assessment.input_damaged);
+    EXPECT_THAT(page.assessment.notes,
+                ElementsAre("odd: no preview, because reel cannot read its encoding `p010`.", HasSubstr("is video"),
+                            HasSubstr(file == bag ? "a bag does not" : "LCM")));
+    EXPECT_THAT(page.html, AllOf(HasSubstr(R"(<img alt="yuv")"), HasSubstr("2×2 nv12"),
+                                 HasSubstr("8 m from the ring to the dot, by the tf of base_link in map")));
+  }
+
+  fs::resize_file(log, fs::file_size(log) - 1);
+  const Assessment torn = report_on(log).assessment;
+  EXPECT_TRUE(torn.input_damaged);
+  EXPECT_EQ(torn.verdict, Verdict::bad);
+  EXPECT_THAT(torn.findings, testing::Contains(HasSubstr("lost to input_damaged")));
+  EXPECT_THAT(torn.notes, testing::Contains(HasSubstr("log.lcm")));
+}
+
 TEST(Report, ShowsDimosCamerasAndDepthWithoutAnyOtherFile) {
   REEL_NEEDS_DIMOS_FILES();
   const Page page = report_on(dimos_file("recordings/recording.db"));

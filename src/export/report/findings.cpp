@@ -94,7 +94,7 @@ std::vector<Finding> find_faults(const StreamSurvey& stream, double usual_skew) 
   }
   const std::optional<double> expected = stream.totals.expected_rate_hz;
   if (stream.messages == 0 && stream.totals.count == 0) {
-    add(Verdict::doubtful, "no message");
+    if (!stream.is_occasional) add(Verdict::doubtful, "no message");
   } else if (expected && stream.rate_hz() && *stream.rate_hz() < 0.9 * *expected) {
     add(Verdict::doubtful, fmt::format("{:.4g} Hz, where {:g} Hz is expected", *stream.rate_hz(), *expected));
   }
@@ -153,10 +153,11 @@ std::vector<std::string> find_notes(const Survey& survey) {
   for (const RunEvent& event : survey.report.events) {
     if (event.kind == event_kind::parts_removed) notes.push_back(event.text + '.');
   }
+  for (const std::string& notice : survey.notices) notes.push_back(notice + '.');
   if (!survey.report.loss_exact) {
-    notes.emplace_back(
-        "More may be missing than the file can tell: dimos, LCM and Zenoh do not reveal every loss, and "
-        "neither does a crash.");
+    notes.push_back(
+        fmt::format("More may be missing than the file can tell: {} not reveal every loss, and neither does a crash.",
+                    survey.is_ros ? "a bag does" : "dimos, LCM and Zenoh do"));
   }
   return notes;
 }

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
 #include <fmt/format.h>
 
 #include "export/checks.hpp"
 #include "export/report/findings.hpp"
 #include "export/report/plots.hpp"
-#include "input/recording_input.hpp"
+#include "input/input.hpp"
 #include "os/error.hpp"
 #include "os/file/output_file.hpp"
 #include "os/text.hpp"
@@ -244,10 +245,9 @@ std::string render_page(const Survey& survey, const std::vector<Finding>& findin
 Assessment write_report(const std::filesystem::path& input, const std::filesystem::path& output,
                         const ExportOptions& options) {
   exports::require_no_window(options, "a report");
-  input::require_recording(input);
+  const std::unique_ptr<input::Input> opened = input::open(input, {.types = options.types, .stop = options.stop});
   store::AtomicOutput draft(output, {&input, 1}, options.force);
-  input::RecordingInput recording(input);
-  const exports::Survey survey = exports::survey(recording, options);
+  const exports::Survey survey = exports::survey(*opened, options);
   exports::require_unstopped(options, output);
   const std::vector<exports::Finding> findings = exports::find_faults(survey);
   const std::string page = exports::render_page(survey, findings);
@@ -256,8 +256,9 @@ Assessment write_report(const std::filesystem::path& input, const std::filesyste
   file.flush();
   draft.publish();
 
-  Assessment assessment{.verdict = exports::verdict_of(findings), .notes = exports::find_notes(survey)};
+  Assessment assessment{.verdict = exports::verdict_of(findings), .input_damaged = opened->is_damaged()};
   for (const exports::Finding& finding : findings) assessment.findings.push_back(os::printable(finding.text));
+  for (const std::string& note : exports::find_notes(survey)) assessment.notes.push_back(os::printable(note));
   return assessment;
 }
 

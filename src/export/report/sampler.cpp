@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "msg/sensors/unread_pictures.hpp"
 #include "store/read/command_streams.hpp"
 
 namespace reel::exports {
@@ -31,12 +32,29 @@ double extent_of(const std::vector<Point>& path) {
 
 }  // namespace
 
-void Sampler::add_stream(std::size_t place, const input::Stream& stream) {
+msg::Hold hold_of(input::Input& input, std::size_t place) {
+  const StreamReport& about = input.streams()[place].about;
+  return msg::hold_of(about.topic.empty() ? about.name : about.topic, input.is_latched(place));
+}
+
+void Sampler::add_stream(std::size_t place) {
+  const input::Stream& stream = input_.streams()[place];
   Samples& samples = streams_[place] = {.name = stream.about.name};
   if (!decoder_.knows(stream.about.codec)) return;
-  samples.type = types_.type(stream.about.type, stream.description);
+  const msg::MessageType& type = samples.type = input_.type_of(place);
+  if (type.is_tf()) samples.hold = hold_of(input_, place);
+  // A bag has the time at which its recorder subscribed, however long before a latched message was sent.
+  samples.has_old_stamps = samples.hold == msg::Hold::for_ever || (type.is_ros() && input_.is_latched(place));
   samples.has_own_pose = samples.type.has_pose() && !store::looks_like_command(stream.label());
-  samples.shows_pictures = samples.type.has_picture() && picture_streams_++ < picture_streams_max;
+  if (stream.rows == 0 && !type.has_picture()) return;
+  samples.shows_pictures = type.has_picture() && picture_streams_++ < picture_streams_max;
+  samples.notice = type.notice();
+  if (const std::string why = msg::why_pictures_are_unread(type); !why.empty()) {
+    samples.notice = "no preview, because " + why;
+  } else if (type.has_picture() && !samples.shows_pictures) {
+    samples.notice =
+        fmt::format("no preview, because a page shows {} cameras; choose them with --stream", picture_streams_max);
+  }
 }
 
 void Sampler::sample(input::Reader& reader, const store::Item& item, std::uint64_t index, StreamSurvey& result) {
@@ -50,10 +68,15 @@ void Sampler::sample(input::Reader& reader, const store::Item& item, std::uint64
   if (samples.type.schema() != nullptr && (index == 0 || for_picture || (for_path && samples.has_own_pose))) {
     look_inside(samples, reader, item, for_picture ? &result.thumbnails : nullptr);
   }
+  // The rows of a recording have their poses already.
+  if (samples.type.is_tf() && item.cursor == nullptr) {
+    tf_path_.add(samples.type, reader.load().payload, samples.hold, item.time);
+    if (for_path && samples.hold != msg::Hold::for_ever) tf_path_.sample();
+  }
   // Without a stamp, a row's time is its arrival.
   const bool knows_reception = item.cursor == nullptr || item.cursor->knows_reception();
   const double skew = row.ts - row.reception_ts;
-  if (samples.stamped && knows_reception && skew != 0 && std::isfinite(skew) &&
+  if (samples.stamped && !samples.has_old_stamps && knows_reception && skew != 0 && std::isfinite(skew) &&
       is_sampled(index, result.messages, skew_samples)) {
     result.skew.push_back({os::to_seconds(item.elapsed), skew});
   }
@@ -72,7 +95,9 @@ void Sampler::look_inside(Samples& samples, input::Reader& reader, const store::
     const std::optional<Pose> pose = samples.has_own_pose ? samples.type.pose(message) : std::nullopt;
     if (pose && msg::is_finite(*pose)) samples.own_path.push_back({pose->x, pose->y});
     if (thumbnails == nullptr) return;
-    thumbnails->emplace_back(make_thumbnail(samples.type.picture(message))).time = os::to_seconds(item.elapsed);
+    Thumbnail& thumbnail = thumbnails->emplace_back(make_thumbnail(samples.type.picture(message)));
+    thumbnail.time = os::to_seconds(item.elapsed);
+    if (thumbnail.jpeg.empty() && samples.notice.empty()) samples.notice = thumbnail.caption;
   } catch (const Error& error) {
     if (error.code() != Errc::damaged && error.code() != Errc::not_found) throw;
     if (error.code() == Errc::damaged && damage_.size() < 5) damage_.emplace_back(error.what());
@@ -82,8 +107,10 @@ void Sampler::look_inside(Samples& samples, input::Reader& reader, const store::
 /// The trajectory is odometry if there is any, else the poses that move furthest.
 void Sampler::finish(Survey& survey) {
   survey.damage = std::move(damage_);
-  std::pair best(false, -1.0);
+  survey.trajectory = tf_path_.trajectory();
+  std::pair best(false, survey.trajectory ? extent_of(survey.trajectory->points) : -1.0);
   for (const auto& [place, samples] : streams_) {
+    if (!samples.notice.empty()) survey.notices.push_back(fmt::format("{}: {}", samples.name, samples.notice));
     for (const bool own : {false, true}) {
       const std::vector<Point>& path = own ? samples.own_path : samples.row_path;
       const bool is_odometry = own && samples.type.is_odometry();

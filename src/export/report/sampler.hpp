@@ -1,23 +1,28 @@
 #pragma once
 
 #include <map>
+#include <string>
+#include <vector>
 
 #include "export/report/survey.hpp"
-#include "msg/schema/type_book.hpp"
+#include "export/report/tf_path.hpp"
 
 namespace reel::exports {
+
+/// For the tf stream at `place`.
+[[nodiscard]] msg::Hold hold_of(input::Input& input, std::size_t place);
 
 /// Looks at a few messages of each stream, for the clock's skew, the thumbnails and the trajectory. Calls throw Error.
 class Sampler {
  public:
-  explicit Sampler(const ExportOptions& options)
-      : types_(options.types), decoder_(options.codecs, codec::Decoder::Jpeg::keep) {}
+  Sampler(input::Input& input, const ExportOptions& options)
+      : input_(input), decoder_(options.codecs, codec::Decoder::Jpeg::keep) {}
 
   /// Call it for each stream that is to be sampled.
-  void add_stream(std::size_t place, const input::Stream& stream);
+  void add_stream(std::size_t place);
   /// `reader` stands at `item`, the `index`th of its stream's `result.messages`.
   void sample(input::Reader& reader, const store::Item& item, std::uint64_t index, StreamSurvey& result);
-  /// Gives `survey` its trajectory, and the damage that was met.
+  /// Gives `survey` its trajectory, the damage that was met, and what could not be decoded or shown.
   void finish(Survey& survey);
 
  private:
@@ -27,6 +32,9 @@ class Sampler {
     bool has_own_pose = false;
     bool shows_pictures = false;
     bool stamped = false;
+    bool has_old_stamps = false;  ///< By its nature, so that they tell nothing of its clock.
+    msg::Hold hold = msg::Hold::briefly;
+    std::string notice;
     std::vector<Point> own_path;
     std::vector<Point> row_path;
   };
@@ -34,11 +42,12 @@ class Sampler {
   void look_inside(Samples& samples, input::Reader& reader, const store::Item& item,
                    std::vector<Thumbnail>* thumbnails);
 
-  msg::TypeBook types_;
+  input::Input& input_;
   codec::Decoder decoder_;
   std::map<std::size_t, Samples> streams_;
   std::size_t picture_streams_ = 0;
   std::vector<std::string> damage_;
+  TfPath tf_path_;
 };
 
 }  // namespace reel::exports

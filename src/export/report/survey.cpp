@@ -3,6 +3,7 @@
 #include "export/report/survey.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <deque>
 
@@ -23,6 +24,18 @@ double median(std::vector<double> values) {
   if (values.empty()) return 0;
   std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
   return values[values.size() / 2];
+}
+
+std::string name_of(const std::filesystem::path& input) {
+  const std::filesystem::path path = store::resolve(input);
+  return (path.has_filename() && path.filename() != "metadata.yaml" ? path : path.parent_path()).filename();
+}
+
+/// ROS 2's nodes and its recorder use these only when something happens, and most of all as they start.
+bool is_ros_housekeeping(std::string_view topic) {
+  constexpr std::array<std::string_view, 6> endings{"/rosout",         "/parameter_events", "/transition_event",
+                                                    "/_service_event", "/_action/status",   "/_action/feedback"};
+  return topic.starts_with("/events/") || std::ranges::any_of(endings, [&](auto end) { return topic.ends_with(end); });
 }
 
 /// The times between a stream's messages, in classes a fifth apart.
@@ -68,8 +81,8 @@ class Surveyor {
       : options_(options),
         filter_(options.select),
         input_(input),
-        sampler_(options),
-        survey_{.name = store::resolve(input.path()).filename()} {
+        sampler_(input, options),
+        survey_{.name = name_of(input.path()), .is_ros = input.is_ros()} {
     input.require_matches(filter_);
   }
 
@@ -89,6 +102,7 @@ class Surveyor {
     }
     walk(0.5, [this](input::Reader& reader, const store::Item& item) { place_in_time(reader, item); });
     input_.each_loss([this](const input::Loss& loss) { add_loss(loss); });
+    survey_.notices = input_.notices();
     sampler_.finish(survey_);
     for (std::size_t i = 0; i < works_.size(); ++i) {
       const StreamReport& totals = works_[i].result.totals;
@@ -136,17 +150,18 @@ class Surveyor {
         std::ranges::find_if(reported, [&](const auto& one) { return store::is_same_stream(one, stream.about); });
     StreamSurvey& result = work.result;
     result.totals = same != reported.end() ? *same : stream.about;
-    if (msg::MessageType(stream.about.type).is_tf() && result.messages > 0) {
-      first_tf_ = std::min(first_tf_.value_or(INFINITY), result.heard.begin);
-    }
-    result.silence_max_s = work.rhythm.silence_max_s();
+    const msg::MessageType& type = input_.type_of(place);
+    if (type.is_tf() && result.messages > 0) first_tf_ = std::min(first_tf_.value_or(INFINITY), result.heard.begin);
+    result.is_occasional = (type.is_ros() && is_ros_housekeeping(stream.about.topic)) ||
+                           (type.is_tf() && hold_of(input_, place) == msg::Hold::for_ever);
+    if (!result.is_occasional) result.silence_max_s = work.rhythm.silence_max_s();
     if (const auto expected = result.totals.expected_rate_hz; expected && !result.silence_max_s) {
       result.silence_max_s = std::max(3 / *expected, brief_s);
     }
     constexpr std::uint64_t per_stretch = 10;  // Fewer would show rounding as a wavering rate.
     const bool is_sparse = result.messages < 4 * per_stretch;
     result.counts.resize(is_sparse ? columns : std::min<std::uint64_t>(result.messages / per_stretch, columns));
-    if (filter_.takes(stream.label())) sampler_.add_stream(place, stream);
+    if (filter_.takes(stream.label())) sampler_.add_stream(place);
   }
 
   [[nodiscard]] std::size_t column_of(double time, std::size_t count) const {

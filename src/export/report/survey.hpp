@@ -43,6 +43,7 @@ inline constexpr std::size_t columns = 300;
 struct StreamSurvey {
   StreamReport totals;
   std::uint64_t messages = 0;  ///< Without repeats.
+  bool is_occasional = false;  ///< By its nature it has no rhythm, and may have no message.
   Interval heard;
   double listened_s = 0;  ///< The length of that, without pauses.
   /// Messages in each of so many equal stretches of the recording, which are few for a slow stream.
@@ -84,7 +85,9 @@ struct Survey {
   std::vector<Misses> unattributed;
   std::vector<std::pair<double, RunEvent>> events;  ///< With their times.
   std::optional<Trajectory> trajectory;
-  std::vector<std::string> damage;  ///< In the payloads that were looked at.
+  std::vector<std::string> damage;   ///< In the payloads that were looked at.
+  std::vector<std::string> notices;  ///< What was skipped, or could not be decoded or shown.
+  bool is_ros = false;
 
   /// The median of the streams' median skews, against which a stream's clock is judged.
   [[nodiscard]] double usual_skew() const;

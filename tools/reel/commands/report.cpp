@@ -15,7 +15,8 @@ namespace fs = std::filesystem;
 /// In the current folder, since the recording's may be read-only, or somebody's archive.
 fs::path default_output(const fs::path& input) {
   std::error_code ignored;
-  const fs::path path = fs::weakly_canonical(input, ignored);
+  fs::path path = fs::weakly_canonical(input, ignored);
+  if (path.filename() == "metadata.yaml") path = path.parent_path();  // It stands for its bag.
   return (fs::is_directory(path, ignored) ? path.filename() : input.stem()) += ".html";
 }
 
@@ -44,7 +45,7 @@ Exit report(ExportFlags& flags) {
                                            {"findings", assessment.findings},
                                            {"notes", assessment.notes}})
                           : text);
-  return Exit::complete;
+  return assessment.input_damaged ? Exit::lossy : Exit::complete;
 }
 
 }  // namespace
