@@ -41,18 +41,12 @@ class LcmLogWriter final : public exports::MessageWriter {
     file_.write(message);
   }
 
-  void finish(const std::optional<Report>& /*source*/, ExportReport& /*report*/) override { file_.flush(); }
+  void finish(ExportReport& /*report*/) override { file_.flush(); }
 
  private:
   os::OutputFile file_;
   std::set<std::size_t> told_;
 };
-
-std::unique_ptr<exports::MessageWriter> make_writer(Extension extension, const store::AtomicOutput& draft,
-                                                    const ExportOptions& options) {
-  if (extension == Extension::mcap) return exports::make_mcap_writer(draft, options);
-  return std::make_unique<LcmLogWriter>(draft);
-}
 
 }  // namespace
 
@@ -69,20 +63,23 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
   store::AtomicOutput draft(output, {&input, 1}, options.force);
   const auto source = input::open(input, {options.types, options.stop});
   // Before the rows, since a run that closes meanwhile has more of them than the output.
-  const std::optional<Report> ledger = source->report();
+  const Report ledger = source->report().value_or(Report{.state = State::closed, .loss_exact = false});
   input::Playlist playlist(
       *source,
       {.select = options.select, .codecs = options.codecs, .stop = options.stop, .progress = options.progress});
   ExportReport report;
   {
-    const auto writer = make_writer(*extension, draft, options);
+    const auto writer = extension == Extension::mcap
+                            ? exports::make_mcap_writer(draft, *source, playlist, ledger, options)
+                            : std::make_unique<LcmLogWriter>(draft);
     bool any = false;
     for (; const std::optional<Cue> cue = playlist.next(); any = true) {
       writer->add(playlist.tracks()[cue->track], *cue, playlist.read(), report);
     }
     exports::require_unstopped(options, output);
     if (!any) throw playlist.nothing_selected();
-    writer->finish(ledger, report);
+    writer->finish(report);
+    exports::require_unstopped(options, output);
   }
   std::ranges::move(store::SelectionFilter(options.select).idle_excludes(source->labels()),
                     std::back_inserter(report.notices));
@@ -90,7 +87,9 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
   std::ranges::move(source->notices(), std::back_inserter(report.notices));
   report.input_damaged = source->is_damaged();
   if (const auto notice = source->shortfall_notice(ledger)) {
-    report.notices.push_back(fmt::format("{}, which {} does not show", *notice, os::printable(output.native())));
+    report.notices.push_back(extension == Extension::mcap
+                                 ? *notice
+                                 : fmt::format("{}, which {} does not show", *notice, os::printable(output.native())));
   }
   report.bytes = draft.publish();
   return report;

@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <initializer_list>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -17,58 +15,15 @@
 
 #include "export/poses/world_frame.hpp"
 #include "export/settings.hpp"
+#include "export/window_ledger.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/write/importer.hpp"
-#include "store/format/event_kinds.hpp"
 #include "store/format/notes.hpp"
 #include "store/format/world_frame.hpp"
 
 namespace reel::exports {
 namespace {
-
-bool is_among(std::string_view kind, std::initializer_list<std::string_view> kinds) {
-  return std::ranges::count(kinds, kind) > 0;
-}
-
-/// Puts the events of an input among its messages. They come with times, since an export has no arrival numbers.
-class EventPlacer {
- public:
-  explicit EventPlacer(std::vector<RunEvent> events) : events_(std::move(events)) {
-    // Those speak of poses and files that are made anew.
-    std::erase_if(events_, [](const RunEvent& event) {
-      return is_among(event.kind,
-                      {event_kind::world_frame, event_kind::tf_restart, event_kind::pose_optional, event_kind::split});
-    });
-  }
-
-  /// Call it for each message in turn, with the arrival number that it gets.
-  void pass(double time, std::uint64_t arrival) {
-    const double before = std::exchange(time_, time).value_or(time);
-    for (; next_ < events_.size() && is_due(events_[next_], before); ++next_) events_[next_].arrival = arrival;
-  }
-
-  /// Those that lie within `extent`, or hold for any.
-  std::vector<RunEvent> take(const store::Extent& extent, bool has_window, std::uint64_t end_arrival) {
-    for (; next_ < events_.size(); ++next_) events_[next_].arrival = end_arrival;
-    std::erase_if(events_, [&](const RunEvent& event) {
-      return has_window && (event.ts < extent.time_min || event.ts > extent.time_max) &&
-             !is_among(event.kind, {event_kind::unmet, event_kind::met});
-    });
-    return std::move(events_);
-  }
-
- private:
-  [[nodiscard]] bool is_due(const RunEvent& event, double before) const {
-    const double back_s = event.kind == event_kind::clock_step ? -event.value.value_or(0) : 0;
-    // The time of a step back is on the new clock, which the messages before it have passed too.
-    return back_s > 0 ? *time_ < before || *time_ > event.ts + back_s : *time_ >= event.ts;
-  }
-
-  std::vector<RunEvent> events_;
-  std::size_t next_ = 0;
-  std::optional<double> time_;
-};
 
 class Import {
  public:
@@ -104,9 +59,9 @@ class Import {
     for (std::size_t place = 0; place < input_.streams().size(); ++place) {
       if (is_selected(place)) std::ignore = stream_at(place, std::nullopt);
     }
-    const std::vector<store::NewLoss> losses = losses_within(reader->extent());
+    const std::vector<KeptLoss> losses = losses_within(input_, filter_, reader->extent(), options_.stop);
     report_.messages = importer_->arrivals();
-    tell(importer_->close(losses, events.take(reader->extent(), filter_.has_window(), report_.messages)));
+    tell(importer_->close(as_entries(losses), events.take(reader->extent(), filter_.has_window(), report_.messages)));
     return std::move(report_);
   }
 
@@ -181,48 +136,19 @@ class Import {
     return entry->second = is_used ? &stream : nullptr;
   }
 
-  /// A loss is a hole between two messages of its stream, and its times lie somewhere in that hole.
-  std::vector<store::NewLoss> losses_within(const store::Extent& extent) {
-    std::vector<input::Loss> found;
-    input_.each_loss([&](input::Loss loss) {
-      loss.cause = *causes_.emplace(loss.cause).first;
-      const auto stream = loss.stream ? streams_.find(*loss.stream) : streams_.end();
-      if (!loss.stream || (stream != streams_.end() && stream->second != nullptr && stream->second->store))
-        found.push_back(loss);
-    });
-    const std::map<std::size_t, double> next_times = times_after_window(found, extent);
+  /// They borrow from `kept`.
+  std::vector<store::NewLoss> as_entries(const std::vector<KeptLoss>& kept) {
     std::vector<store::NewLoss> losses;
-    for (const input::Loss& loss : found) {
-      const auto edge = [&](const std::map<std::size_t, double>& edges, double otherwise) {
-        const auto time = loss.stream ? edges.find(*loss.stream) : edges.end();
-        return time != edges.end() ? time->second : otherwise;
-      };
-      const bool is_outside = loss.last_ts < std::min(extent.time_min, edge(extent.last_before, extent.time_min)) ||
-                              loss.first_ts > edge(next_times, extent.time_max);
-      if (filter_.has_window() && is_outside) continue;
-      losses.push_back({.stream = loss.stream ? &streams_.at(*loss.stream)->stored : nullptr,
+    for (const KeptLoss& loss : kept) {
+      const record::Stream* stream = loss.stream ? streams_.at(*loss.stream) : nullptr;
+      if (loss.stream && (stream == nullptr || !stream->store)) continue;
+      losses.push_back({.stream = stream != nullptr ? &stream->stored : nullptr,
                         .cause = loss.cause,
                         .count = loss.count.value_or(0),
                         .ts = loss.first_ts,
                         .last_ts = loss.last_ts});
     }
     return losses;
-  }
-
-  /// When the first message after the window arrived, for each stream that has a loss there.
-  std::map<std::size_t, double> times_after_window(const std::vector<input::Loss>& losses,
-                                                   const store::Extent& extent) {
-    std::set<std::size_t> awaited;
-    for (const input::Loss& loss : losses) {
-      if (loss.stream && loss.first_ts > extent.time_max) awaited.insert(*loss.stream);
-    }
-    std::map<std::size_t, double> times;
-    if (awaited.empty()) return times;
-    const auto reader = input_.read({.start = extent.reached}, {.stop = options_.stop});
-    for (const store::Item* item = nullptr; !awaited.empty() && (item = reader->next()) != nullptr;) {
-      if (awaited.erase(item->key.stream) > 0) times[item->key.stream] = item->time;
-    }
-    return times;
   }
 
   void tell(const Report& made) {
@@ -249,7 +175,6 @@ class Import {
   ExportReport report_;
   std::optional<record::Importer> importer_;              ///< From the first message on, which says when the run began.
   std::map<std::size_t, const record::Stream*> streams_;  ///< By their places in the input.
-  std::set<std::string, std::less<>> causes_;
   std::optional<os::Duration> start_;
   std::uint64_t writer_base_ = 0;
 };

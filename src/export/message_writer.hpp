@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "input/playlist.hpp"
 #include "reel/export.hpp"
@@ -17,12 +16,13 @@ class MessageWriter {
 
   /// Counts the message in `report`, or says there why not.
   virtual void add(const input::Track& track, const input::Cue& cue, ByteView message, ExportReport& report) = 0;
-  /// `source` is the input's report, if it has a ledger.
-  virtual void finish(const std::optional<Report>& source, ExportReport& report) = 0;
+  virtual void finish(ExportReport& report) = 0;
 };
 
-/// With the standard types as ROS 2 has them. `draft` must outlive it.
-[[nodiscard]] std::unique_ptr<MessageWriter> make_mcap_writer(const store::AtomicOutput& draft,
+/// With the standard types as ROS 2 has them, and with what `ledger` and `input` say of the selection, once `playlist`
+/// has ended. All arguments must outlive it.
+[[nodiscard]] std::unique_ptr<MessageWriter> make_mcap_writer(const store::AtomicOutput& draft, input::Input& input,
+                                                              const input::Playlist& playlist, const Report& ledger,
                                                               const ExportOptions& options);
 
 }  // namespace reel::exports

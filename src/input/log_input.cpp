@@ -33,7 +33,12 @@ bool has_same_definition(const msg::Description& first, const msg::Description& 
 
 LogInput::LogInput(std::filesystem::path path, const OpenOptions& options, std::unique_ptr<formats::Log> log,
                    bool is_ros)
-    : Input(std::move(path), options), log_(std::move(log)), is_ros_(is_ros), stop_(options.stop) {}
+    : Input(std::move(path), options),
+      log_(std::move(log)),
+      is_ros_(is_ros),
+      stop_(options.stop),
+      carried_(CarriedLedger::read(log_->contents().metadata, seconds_of(log_->contents().first_ns),
+                                   seconds_of(log_->contents().last_ns))) {}
 
 const std::deque<Stream>& LogInput::streams() {
   const std::deque<formats::Channel>& channels = log_->contents().channels;
@@ -145,11 +150,25 @@ std::optional<Report> LogInput::report() {
     const double span_s = std::min(stream.last_ts - stream.first_ts, report.duration_s);
     stream.rate_hz = store::ArrivalSpan{.messages = stream.messages}.rate_over(span_s);
   }
-  if (is_damaged()) store::add_cause(report, nullptr, cause::input_damaged, {.uncounted = contents.damage.size()});
+  report.events = carried_.events;
+  report.meta.insert(carried_.notes.begin(), carried_.notes.end());
+  each_loss([&](const Loss& loss) {
+    store::add_cause(report, loss.stream ? &report.streams[*loss.stream] : nullptr, std::string(loss.cause),
+                     {.lost = loss.count.value_or(0), .uncounted = loss.count ? 0U : 1U});
+  });
   return report;
 }
 
 void LogInput::each_loss(const std::function<void(const Loss&)>& visit) {
+  std::ignore = streams();
+  for (const CarriedLoss& loss : carried_.losses) {
+    // The schema of an export's untyped channel has a name, which is no type.
+    auto alike = by_topic_and_type_.find({loss.topic, loss.type});
+    if (alike == by_topic_and_type_.end()) alike = by_topic_and_type_.find({loss.topic, ""});
+    const bool is_known = !loss.topic.empty() && alike != by_topic_and_type_.end();
+    visit({is_known ? std::optional(alike->second.front()) : std::nullopt, loss.cause, loss.count, loss.first_ts,
+           loss.last_ts});
+  }
   for (const formats::Damage& damage : log_->contents().damage) {
     visit({.cause = cause::input_damaged, .first_ts = damage.first_ts, .last_ts = damage.last_ts});
   }

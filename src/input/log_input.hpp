@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "formats/log.hpp"
+#include "input/carried_ledger.hpp"
 #include "input/input.hpp"
 #include "store/format/stream_names.hpp"
 
@@ -69,6 +70,7 @@ class LogInput final : public Input {
   std::unique_ptr<formats::Log> log_;
   bool is_ros_;
   std::stop_token stop_;
+  CarriedLedger carried_;
   std::deque<Stream> streams_;
   std::deque<Group> groups_;         ///< By place.
   std::vector<std::size_t> places_;  ///< By channel.

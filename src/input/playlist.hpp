@@ -59,6 +59,8 @@ class Playlist {
   /// The message of the last cue. It is valid until the next.
   [[nodiscard]] ByteView read() { return is_ahead_ ? ByteView(joined_) : load(); }
   void rewind();
+  /// What the window covered, once next() has given nothing.
+  [[nodiscard]] const store::Extent& extent() const { return reader_->extent(); }
   /// The error for a playlist that has ended without a cue.
   [[nodiscard]] Error nothing_selected() const { return input_.nothing_selected(options_.select, *reader_); }
 

@@ -32,10 +32,12 @@ reel_test(tools_dimos
   LIBRARIES reel_test_program reel_msg reel_transport)
 
 reel_test(tools_replay
-  SOURCES files/cat_test.cpp files/mcap_test.cpp files/replay_test.cpp
+  SOURCES files/cat_test.cpp files/mcap_test.cpp files/mcap_round_trip_test.cpp files/replay_test.cpp
   LIBRARIES reel_test_program PkgConfig::reel_png)
 set_source_files_properties(files/mcap_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_CHECK_MCAP="${CMAKE_CURRENT_SOURCE_DIR}/foxglove/check_mcap.cjs")
+set_source_files_properties(files/mcap_round_trip_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS REEL_ROBOT_BAG="${CMAKE_CURRENT_SOURCE_DIR}/rosbags/robot_bag.py")
 
 reel_test(tools_operate
   SOURCES operate/doctor_test.cpp operate/host_files_test.cpp bench/machine_test.cpp operate/notify_test.cpp operate/split_test.cpp

@@ -155,7 +155,7 @@ void Definitions::take_notes(Log::Contents& contents) const {
     if (path.size() == 1 && path[0] == "ros_distro" && !value.empty()) add(path[0], value);
   };
   for (const auto& [name, properties] : metadata_) {
-    if (name == ledger_record) continue;
+    if (name.substr(0, name.find('.')) == ledger_record) continue;
     for (const auto& [key, value] : properties) {
       if (name != "rosbag2") {
         add(fmt::format("{}.{}", std::string_view(name).substr(0, note_bytes_max), key), value);

@@ -67,7 +67,7 @@ class Definitions {
   std::map<std::uint16_t, Schema> schemas_;
   std::vector<ChannelRecord> channels_;
   std::vector<std::uint16_t> places_;  ///< By id: one more than the place, or 0.
-  std::vector<std::pair<std::string, Properties>> metadata_;
+  Metadata metadata_;
   std::uint64_t bytes_ = 0;
   bool published_ = false;
 };

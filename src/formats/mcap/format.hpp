@@ -8,6 +8,8 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "os/text.hpp"
 #include "os/units.hpp"
@@ -30,8 +32,8 @@ inline constexpr std::size_t damage_max = 1000;
 inline constexpr std::string_view magic = "\x89MCAP0\r\n";
 /// How the header's `library` starts in reel's own files.
 inline constexpr std::string_view own_library = "reel ";
-/// The metadata record in which reel says what the messages lack.
-inline constexpr const char* ledger_record = "reel";
+/// The metadata record in which reel sums up what the messages lack. Its others have this name and a dot in front.
+inline constexpr std::string_view ledger_record = "reel";
 /// rosbag2's keys in a channel's metadata.
 inline constexpr const char* qos_key = "offered_qos_profiles";
 inline constexpr const char* type_hash_key = "topic_type_hash";
@@ -62,6 +64,8 @@ enum class Op : std::uint8_t {
 };
 
 using Properties = std::map<std::string, std::string>;
+/// Metadata records, each with its name.
+using Metadata = std::vector<std::pair<std::string, Properties>>;
 
 /// Continues `crc` over `bytes`.
 [[nodiscard]] std::uint32_t crc32(ByteView bytes, std::uint32_t crc = 0) noexcept;

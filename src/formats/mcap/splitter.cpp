@@ -10,8 +10,6 @@ namespace {
 constexpr std::uint64_t added_bytes_max = 4 * os::kib;
 constexpr std::size_t search_step = 4 * os::kib;
 
-bool is_zero(std::byte byte) { return byte == std::byte{0}; }
-
 /// Whether a search stops to look at it.
 bool is_landmark(std::byte byte) {
   const auto op = static_cast<Op>(byte);
@@ -80,7 +78,9 @@ std::optional<Record> Splitter::look(std::uint64_t offset) {
       return length == UINT64_MAX || length - fields == head->stored_size ? std::optional(cut) : std::nullopt;
     }
     const std::uint64_t needed = fields + head->stored_size;
-    if (length < needed || length > std::min(room, needed + added_bytes_max)) length = needed;
+    // Zeroed sizes agree with each other, and must not make the records pass for added fields.
+    const std::uint64_t added_max = head->stored_size > 0 ? added_bytes_max : head_bytes;
+    if (length < needed || length > std::min(room, needed + added_max)) length = needed;
   } else if (op == Op::message) {
     if (length < message_fields_bytes || length > std::min(room, chunk_bytes_max)) {
       const bool is_sized = length >= message_fields_bytes && length <= chunk_bytes_max;
@@ -152,10 +152,14 @@ std::optional<Record> Splitter::search(std::uint64_t from, std::uint64_t to, boo
   return std::nullopt;
 }
 
-/// Zeros, as a power cut leaves them, have not touched what ends in another byte. Of anything else nobody can tell.
+/// Zeros, as a power cut leaves them, have not touched a record that ends in another byte, nor one that an opcode
+/// follows. Of other damage nobody can tell.
 bool Splitter::may_reach_back(std::uint64_t damage) {
-  const ByteView around = source_.at(damage - 1, 1 + head_bytes);
-  return around.empty() || is_zero(around[0]) || !std::ranges::all_of(around.subspan(1), is_zero);
+  FieldReader in(source_.at(damage - 1, 1 + head_bytes));
+  const ByteView last = in.take(1);
+  const Op next = in.op();
+  if (!in.ok() || next > Op::data_end || in.u64() != 0) return true;
+  return next == Op{} && last[0] == std::byte{0};
 }
 
 }  // namespace reel::formats::mcap

@@ -186,7 +186,8 @@ class Surveyor {
 
   void note_end(bool has_footer) {
     const TimeRange times{std::min(latest_, file_.contents.last_ns), std::max(latest_, file_.contents.last_ns)};
-    if (has_footer && reached_ + magic.size() < file_.size) {
+    if (has_footer && reached_ + magic.size() < file_.size &&
+        os::text_of(source_.at(reached_, magic.size())) == magic) {
       const std::uint64_t rest = file_.size - reached_ - magic.size();
       file_.note(file_.size, fmt::format("{} goes on for {} after its footer", file_.name, os::format_size(rest)),
                  times);

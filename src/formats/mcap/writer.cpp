@@ -16,28 +16,12 @@
 namespace reel::formats {
 namespace {
 
-constexpr std::string_view magic = "\x89MCAP0\r\n";
+using mcap::magic;
+using mcap::Op;
+
 constexpr std::string_view compression = "zstd";
 /// A reader decompresses a whole chunk to seek.
 constexpr std::size_t chunk_bytes = 2 * os::mib;
-/// The format's CRCs are optional, and slow without special instructions. zstd's own checksum guards each chunk.
-constexpr std::uint32_t no_crc = 0;
-
-enum class Op : std::uint8_t {
-  header = 0x01,
-  footer = 0x02,
-  schema = 0x03,
-  channel = 0x04,
-  message = 0x05,
-  chunk = 0x06,
-  message_index = 0x07,
-  chunk_index = 0x08,
-  statistics = 0x0b,
-  metadata = 0x0c,
-  metadata_index = 0x0d,
-  summary_offset = 0x0e,
-  data_end = 0x0f,
-};
 
 /// Appends little-endian fields to a buffer.
 class Fields {
@@ -54,7 +38,7 @@ class Fields {
   }
   Fields& sized(ByteView bytes) { return u32(bytes.size()).raw(bytes); }
   Fields& string(std::string_view text) { return sized(os::bytes_of(text)); }
-  Fields& properties(const McapWriter::Properties& map) {
+  Fields& properties(const mcap::Properties& map) {
     Bytes entries;
     for (const auto& [key, value] : map) Fields(entries).string(key).string(value);
     return sized(entries);
@@ -92,13 +76,14 @@ void require_id(std::size_t id) {
 
 }  // namespace
 
-McapWriter::McapWriter(os::OutputFile& file, std::string_view profile, std::string_view library)
+McapWriter::McapWriter(os::OutputFile& file, std::string_view profile, std::string_view version)
     : file_(file), context_(ZSTD_createCCtx(), ZSTD_freeCCtx) {
   if (!context_) throw std::bad_alloc();
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context_.get(), ZSTD_c_checksumFlag, 1);
-  file_.write(os::bytes_of(magic));
-  file_.write(make_record(Op::header, [&](Fields& out) { out.string(profile).string(library); }));
+  const std::string library = fmt::format("{}{}", mcap::own_library, version);
+  write(os::bytes_of(magic));
+  write(make_record(Op::header, [&](Fields& out) { out.string(profile).string(library); }));
 }
 
 std::uint16_t McapWriter::add_schema(std::string_view name, std::string_view encoding, std::string_view text) {
@@ -111,7 +96,7 @@ std::uint16_t McapWriter::add_schema(std::string_view name, std::string_view enc
 }
 
 std::uint16_t McapWriter::add_channel(std::uint16_t schema, std::string_view topic, std::string_view encoding,
-                                      const Properties& metadata) {
+                                      const mcap::Properties& metadata) {
   require_id(counts_.size() + 1);
   counts_.push_back(0);
   const auto id = static_cast<std::uint16_t>(counts_.size());
@@ -121,14 +106,16 @@ std::uint16_t McapWriter::add_channel(std::uint16_t schema, std::string_view top
   return id;
 }
 
-void McapWriter::add_message(std::uint16_t channel, std::uint64_t log_time, std::uint64_t publish_time,
+void McapWriter::add_message(std::uint16_t channel, const Envelope& envelope,
                              const std::function<void(Bytes&)>& append) {
+  const auto log_time = static_cast<std::uint64_t>(envelope.reception_ns);
   assert(channel >= 1 && channel <= counts_.size());
   Fields(filling_.indexes[channel]).u64(log_time).u64(filling_.records.size());
   Fields(filling_.records).record(Op::message, [&](Fields& out) {
-    out.u16(channel).u32(counts_[channel - 1]++).u64(log_time).u64(publish_time);
+    out.u16(channel).u32(envelope.sequence).u64(log_time).u64(static_cast<std::uint64_t>(envelope.publish_ns));
     append(filling_.records);
   });
+  ++counts_[channel - 1];
   filling_.start_time = std::min(filling_.start_time, log_time);
   filling_.end_time = std::max(filling_.end_time, log_time);
   if (filling_.records.size() >= chunk_bytes) send_chunk();
@@ -156,15 +143,16 @@ void McapWriter::write_chunk() {
   }
   const std::uint64_t start = file_.size();
   const auto head = [&](Fields& out) {
-    out.u64(chunk.start_time).u64(chunk.end_time).u64(chunk.records.size()).u32(no_crc).string(compression).u64(size);
+    out.u64(chunk.start_time).u64(chunk.end_time).u64(chunk.records.size()).u32(mcap::crc32(chunk.records));
+    out.string(compression).u64(size);
   };
-  file_.write(make_record(Op::chunk, head, size));
-  file_.write(std::span(compressed_).first(size));
+  write(make_record(Op::chunk, head, size));
+  write(std::span(compressed_).first(size));
   const std::uint64_t indexes_start = file_.size();
   Bytes offsets;
   for (const auto& index : chunk.indexes) {
     Fields(offsets).u16(index.first).u64(file_.size());
-    file_.write(make_record(Op::message_index, [&](Fields& out) { out.u16(index.first).sized(index.second); }));
+    write(make_record(Op::message_index, [&](Fields& out) { out.u16(index.first).sized(index.second); }));
   }
   Fields(chunk_indexes_).record(Op::chunk_index, [&](Fields& out) {
     out.u64(chunk.start_time).u64(chunk.end_time).u64(start).u64(indexes_start - start).sized(offsets);
@@ -172,42 +160,57 @@ void McapWriter::write_chunk() {
   });
 }
 
-Bytes McapWriter::statistics() const {
+void McapWriter::write(ByteView bytes) {
+  crc_ = mcap::crc32(bytes, crc_);
+  file_.write(bytes);
+}
+
+Bytes McapWriter::statistics(std::size_t metadata_count) const {
   Bytes by_channel;
   for (std::size_t i = 0; i < counts_.size(); ++i) Fields(by_channel).u16(i + 1).u64(counts_[i]);
   return make_record(Op::statistics, [&](Fields& out) {
     out.u64(std::accumulate(counts_.begin(), counts_.end(), std::uint64_t{0})).u16(schema_count_).u32(counts_.size());
-    out.u32(0).u32(1).u32(chunk_count_);  // Attachments, metadata and chunks.
+    out.u32(0).u32(metadata_count).u32(chunk_count_);  // Attachments, metadata and chunks.
     out.u64(std::min(start_time_, end_time_)).u64(end_time_).sized(by_channel);
   });
 }
 
-void McapWriter::finish(std::string_view metadata_name, const Properties& metadata) {
+void McapWriter::finish(const mcap::Metadata& metadata) {
   send_chunk();
   if (writing_.valid()) writing_.get();
-  const Bytes note = make_record(Op::metadata, [&](Fields& out) { out.string(metadata_name).properties(metadata); });
-  const Bytes note_index = make_record(
-      Op::metadata_index, [&](Fields& out) { out.u64(file_.size()).u64(note.size()).string(metadata_name); });
-  file_.write(note);
-  file_.write(make_record(Op::data_end, [](Fields& out) { out.u32(no_crc); }));
+  write(filling_.records);  // Channels that no message has followed.
+  Bytes metadata_indexes;
+  for (const auto& entry : metadata) {
+    const Bytes record =
+        make_record(Op::metadata, [&](Fields& out) { out.string(entry.first).properties(entry.second); });
+    Fields(metadata_indexes).record(Op::metadata_index, [&](Fields& out) {
+      out.u64(file_.size()).u64(record.size()).string(entry.first);
+    });
+    write(record);
+  }
+  write(make_record(Op::data_end, [&](Fields& out) { out.u32(crc_); }));
 
+  crc_ = 0;
   const std::uint64_t summary_start = file_.size();
   Bytes offsets;
   const auto write_group = [&](Op code, const Bytes& records) {
     if (records.empty()) return;
     Fields(offsets).record(Op::summary_offset,
                            [&](Fields& out) { out.op(code).u64(file_.size()).u64(records.size()); });
-    file_.write(records);
+    write(records);
   };
   write_group(Op::schema, schemas_);
   write_group(Op::channel, channels_);
-  write_group(Op::statistics, statistics());
+  write_group(Op::statistics, statistics(metadata.size()));
   write_group(Op::chunk_index, chunk_indexes_);
-  write_group(Op::metadata_index, note_index);
+  write_group(Op::metadata_index, metadata_indexes);
   const std::uint64_t offsets_start = file_.size();
-  file_.write(offsets);
-  file_.write(make_record(Op::footer, [&](Fields& out) { out.u64(summary_start).u64(offsets_start).u32(no_crc); }));
-  file_.write(os::bytes_of(magic));
+  write(offsets);
+  write(make_record(Op::footer, [&](Fields& out) { out.u64(summary_start).u64(offsets_start); }, sizeof crc_));
+  Bytes crc;
+  Fields(crc).u32(crc_);
+  write(crc);
+  write(os::bytes_of(magic));
   file_.flush();
 }
 

@@ -9,30 +9,29 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/mcap/format.hpp"
 #include "os/file/output_file.hpp"
+#include "reel/envelope.hpp"
 
 struct ZSTD_CCtx_s;
 
 namespace reel::formats {
 
-/// Writes MCAP (https://mcap.dev/spec) with zstd chunks, message indexes and a summary. Each chunk is compressed and
-/// written on another thread while the next fills. Use from one thread at a time. Failures throw Error.
+/// Writes MCAP (https://mcap.dev/spec) with zstd chunks, message indexes, a summary and all CRCs. Each chunk is
+/// compressed and written on another thread while the next fills. Use from one thread at a time. Failures throw Error.
 class McapWriter {
  public:
-  using Properties = std::map<std::string, std::string>;
-
-  /// `file` must outlive it.
-  McapWriter(os::OutputFile& file, std::string_view profile, std::string_view library);
+  /// `file` must outlive it. `version` is reel's.
+  McapWriter(os::OutputFile& file, std::string_view profile, std::string_view version);
 
   /// Ids start at 1; a channel without a schema has 0.
   [[nodiscard]] std::uint16_t add_schema(std::string_view name, std::string_view encoding, std::string_view text);
   [[nodiscard]] std::uint16_t add_channel(std::uint16_t schema, std::string_view topic, std::string_view encoding,
-                                          const Properties& metadata);
-  /// `append` adds the message to the bytes that it is given. Times are Unix nanoseconds.
-  void add_message(std::uint16_t channel, std::uint64_t log_time, std::uint64_t publish_time,
-                   const std::function<void(Bytes&)>& append);
-  /// Ends the file, with one metadata record.
-  void finish(std::string_view metadata_name, const Properties& metadata);
+                                          const mcap::Properties& metadata);
+  /// `append` adds the message to the bytes that it is given.
+  void add_message(std::uint16_t channel, const Envelope& envelope, const std::function<void(Bytes&)>& append);
+  [[nodiscard]] std::uint64_t messages_of(std::uint16_t channel) const { return counts_[channel - 1U]; }
+  void finish(const mcap::Metadata& metadata);
 
  private:
   struct Chunk {
@@ -44,7 +43,8 @@ class McapWriter {
 
   void send_chunk();
   void write_chunk();
-  [[nodiscard]] Bytes statistics() const;
+  void write(ByteView bytes);
+  [[nodiscard]] Bytes statistics(std::size_t metadata_count) const;
 
   os::OutputFile& file_;
   Bytes schemas_;
@@ -58,6 +58,7 @@ class McapWriter {
 
   // These and `file_` are the other thread's until `writing_` is ready.
   Chunk leaving_;
+  std::uint32_t crc_ = 0;  ///< Of the section so far.
   Bytes compressed_;
   Bytes chunk_indexes_;
   std::unique_ptr<ZSTD_CCtx_s, std::size_t (*)(ZSTD_CCtx_s*)> context_;

@@ -2,59 +2,21 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <set>
 #include <vector>
 
 #include <fmt/format.h>
 
+#include "msg/cdr/definitions.hpp"
 #include "msg/lcm/wire.hpp"
+#include "msg/message_type.hpp"
 #include "msg/schema/value.hpp"
+#include "os/text.hpp"
 
 namespace reel::msg {
 
 namespace {
 
 using Layout = Ros2Type::Layout;
-
-/// Built-in types of dimos's own.
-const std::set<std::string_view> not_in_ros{"nav_msgs.LineSegments3D", "sensor_msgs.ImuInfo", "sensor_msgs.VideoStats"};
-
-/// The signed integers that stand for unsigned ones, between spaces.
-const std::map<std::string_view, std::string_view> unsigned_fields{
-    {"builtin_interfaces.Duration", " nanosec "},
-    {"builtin_interfaces.Time", " nanosec "},
-    {"foxglove_msgs.CameraCalibration", " width height "},
-    {"foxglove_msgs.Grid", " column_count row_stride cell_stride "},
-    {"foxglove_msgs.LinePrimitive", " indices "},
-    {"foxglove_msgs.Log", " line "},
-    {"foxglove_msgs.PackedElementField", " offset "},
-    {"foxglove_msgs.PointCloud", " point_stride "},
-    {"foxglove_msgs.RawAudio", " sample_rate number_of_channels "},
-    {"foxglove_msgs.RawImage", " width height step "},
-    {"foxglove_msgs.TriangleListPrimitive", " indices "},
-    {"nav_msgs.MapMetaData", " width height "},
-    {"sensor_msgs.CameraInfo", " height width binning_x binning_y "},
-    {"sensor_msgs.Image", " height width step "},
-    {"sensor_msgs.NavSatStatus", " service "},
-    {"sensor_msgs.PointCloud2", " height width point_step row_step "},
-    {"sensor_msgs.PointField", " offset count "},
-    {"sensor_msgs.RegionOfInterest", " x_offset y_offset height width "},
-    {"shape_msgs.MeshTriangle", " vertex_indices "},
-    {"std_msgs.MultiArrayDimension", " size stride "},
-    {"std_msgs.MultiArrayLayout", " data_offset "},
-    {"std_msgs.UInt16", " data "},
-    {"std_msgs.UInt16MultiArray", " data "},
-    {"std_msgs.UInt32", " data "},
-    {"std_msgs.UInt32MultiArray", " data "},
-    {"std_msgs.UInt64", " data "},
-    {"std_msgs.UInt64MultiArray", " data "},
-    {"vision_msgs.VisionClass", " class_id "},
-    {"visualization_msgs.InteractiveMarkerFeedback", " menu_entry_id "},
-    {"visualization_msgs.InteractiveMarkerInit", " seq_num "},
-    {"visualization_msgs.InteractiveMarkerUpdate", " seq_num "},
-    {"visualization_msgs.MenuEntry", " id parent_id "},
-};
 
 /// The fields that ROS 2 has gained, as of Jazzy. `added.T__f` has those that follow the field `f` of `T`.
 constexpr std::string_view additions = R"lcm(
@@ -78,6 +40,12 @@ const Schemas& schemas() {
 std::string_view package_of(const Type& type) { return std::string_view(type.name).substr(0, type.name.find('.')); }
 std::string_view short_name(const Type& type) { return std::string_view(type.name).substr(type.name.find('.') + 1); }
 
+/// These two went to another package, with the same bytes.
+const Type& as_moved(const Type& type) {
+  const bool moved = type.name == "std_msgs.Time" || type.name == "std_msgs.Duration";
+  return moved ? *schemas().find(fmt::format("builtin_interfaces.{}", short_name(type))) : type;
+}
+
 std::unique_ptr<Layout> lay_out(const Type& given);
 
 void add_members(Layout& layout, const Type& type, bool in_lcm) {
@@ -92,47 +60,9 @@ void add_members(Layout& layout, const Type& type, bool in_lcm) {
 
 std::unique_ptr<Layout> lay_out(const Type& given) {
   auto layout = std::make_unique<Layout>();
-  // These two moved to another package, with the same bytes.
-  const bool moved = given.name == "std_msgs.Time" || given.name == "std_msgs.Duration";
-  layout->type = moved ? schemas().find(fmt::format("builtin_interfaces.{}", short_name(given))) : &given;
+  layout->type = &as_moved(given);
   add_members(*layout, *layout->type, true);
   return layout;
-}
-
-std::string element_name(const Type& owner, const Layout::Member& member) {
-  const Field& field = *member.field;
-  if (member.layout) return fmt::format("{}/{}", package_of(*member.layout->type), short_name(*member.layout->type));
-  if (owner.name == "std_msgs.Char") return "char";
-  const bool has_octets = owner.name.starts_with("std_msgs.Byte") || owner.name == "diagnostic_msgs.DiagnosticStatus";
-  if (has_octets && field.kind == Kind::int8) return "byte";
-  constexpr std::array names{"int8", "int16", "int32", "int64", "float32", "float64", "bool", "uint8", "string"};
-  const auto listed = unsigned_fields.find(owner.name);
-  const bool is_unsigned =
-      listed != unsigned_fields.end() && listed->second.find(' ' + field.name + ' ') != std::string_view::npos;
-  return fmt::format("{}{}", is_unsigned ? "u" : "", names.at(static_cast<std::size_t>(field.kind)));
-}
-
-std::string fields_text(const Layout& layout) {
-  std::string text;
-  for (const Layout::Member& member : layout.members) {
-    if (!member.in_ros) continue;
-    text += element_name(*layout.type, member);
-    for (const Dimension& dimension : member.field->dimensions) {
-      text += dimension.length ? "[]" : fmt::format("[{}]", dimension.size);
-    }
-    text += ' ';
-    for (const char c : member.field->name) text += c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    text += '\n';
-  }
-  return text;
-}
-
-void add_dependencies(const Layout& layout, std::set<const Type*>& seen, std::string& text) {
-  for (const Layout::Member& member : layout.members) {
-    if (!member.layout || !seen.insert(member.layout->type).second) continue;
-    text += fmt::format("{:=<80}\nMSG: {}\n{}", "", element_name(*layout.type, member), fields_text(*member.layout));
-    add_dependencies(*member.layout, seen, text);
-  }
 }
 
 /// Rewrites a message that is known to be whole. No built-in type has an array of two dimensions.
@@ -211,24 +141,18 @@ class Transcoder {
 
 }  // namespace
 
-Ros2Type::Ros2Type(const Type& source) : source_(source), layout_(lay_out(source)) {}
+Ros2Type::Ros2Type(const Type& source, const Type& target)
+    : source_(source), target_(target), layout_(lay_out(source)) {}
 
 std::unique_ptr<Ros2Type> Ros2Type::of(std::string_view type) {
   const Type* builtin = Schemas::builtin().find(type);
-  if (builtin == nullptr || not_in_ros.contains(type)) return nullptr;
-  return std::make_unique<Ros2Type>(*builtin);
+  if (builtin == nullptr) return nullptr;
+  const Type& moved = as_moved(*builtin);
+  const Type* target = ros2_types().find(fmt::format("{}/msg/{}", package_of(moved), short_name(moved)));
+  return target != nullptr ? std::make_unique<Ros2Type>(*builtin, *target) : nullptr;
 }
 
-std::string Ros2Type::name() const {
-  return fmt::format("{}/msg/{}", package_of(*layout_->type), short_name(*layout_->type));
-}
-
-std::string Ros2Type::definition() const {
-  std::string text = fields_text(*layout_);
-  std::set<const Type*> seen;
-  add_dependencies(*layout_, seen, text);
-  return text;
-}
+Description Ros2Type::description() const { return MessageType(target_.name, &target_).describe(); }
 
 bool Ros2Type::fits(ByteView message) const { return Value::of(source_, message).bytes().has_value(); }
 
@@ -237,11 +161,35 @@ void Ros2Type::append_cdr(ByteView message, Bytes& out) const {
   Transcoder(message.subspan(sizeof(Type::fingerprint)), out).write(*layout_, true);
 }
 
-Bytes to_compressed_image(const Image& image) {
-  static const Type& type = *Schemas::builtin().find("sensor_msgs.CompressedImage");
-  WireWriter out(image.header.size() + image.data.size() + 32);
-  out.u64(type.fingerprint).i32(static_cast<std::int32_t>(image.data.size())).raw(image.header);
-  return out.string(jpeg_encoding).raw(image.data).take();
+const Ros2Type& Ros2Type::compressed_image() {
+  static const std::unique_ptr<Ros2Type> type = of("sensor_msgs.CompressedImage");
+  return *type;
+}
+
+void append_compressed_image(const MessageType& type, const Image& image, Bytes& out) {
+  if (!type.is_ros()) {
+    static const Type& compressed = *Schemas::builtin().find("sensor_msgs.CompressedImage");
+    WireWriter lcm(image.header.size() + image.data.size() + 32);
+    lcm.u64(compressed.fingerprint).i32(static_cast<std::int32_t>(image.data.size())).raw(image.header);
+    return Ros2Type::compressed_image().append_cdr(lcm.string(jpeg_encoding).raw(image.data).take(), out);
+  }
+  // The header stays as it is, and so does the byte order.
+  const std::size_t start = out.size();
+  const bool is_little_endian = (image.message[1] & std::byte{1}) != std::byte{0};
+  const auto append = [&](ByteView bytes) { out.insert(out.end(), bytes.begin(), bytes.end()); };
+  const auto append_length = [&](std::size_t length) {
+    out.resize(start + (out.size() - start + 3) / 4 * 4);
+    for (const unsigned shift : {0U, 8U, 16U, 24U}) {
+      out.push_back(static_cast<std::byte>(length >> (is_little_endian ? shift : 24 - shift)));
+    }
+  };
+  append(std::array{image.message[0], image.message[1], std::byte{0}, std::byte{0}});
+  append(image.header);
+  append_length(jpeg_encoding.size() + 1);
+  append(os::bytes_of(jpeg_encoding));
+  out.push_back({});
+  append_length(image.data.size());
+  append(image.data);
 }
 
 }  // namespace reel::msg

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "msg/message_type.hpp"
+#include "msg/schema/description.hpp"
 #include "msg/schema/schema.hpp"
 #include "msg/sensors/image.hpp"
 #include "reel/bytes.hpp"
@@ -19,12 +21,13 @@ class Ros2Type {
  public:
   /// Null unless `type` is a built-in one that ROS 2 has.
   [[nodiscard]] static std::unique_ptr<Ros2Type> of(std::string_view type);
-  explicit Ros2Type(const Type& source);
+  [[nodiscard]] static const Ros2Type& compressed_image();
+  Ros2Type(const Type& source, const Type& target);
 
   /// Such as `sensor_msgs/msg/Imu`.
-  [[nodiscard]] std::string name() const;
-  /// The `ros2msg` text: its `.msg` file without constants, and those of all that it refers to.
-  [[nodiscard]] std::string definition() const;
+  [[nodiscard]] const std::string& name() const { return target_.name; }
+  /// Its encoding, definition and hash in ROS 2.
+  [[nodiscard]] Description description() const;
   /// Whether `message` is a whole one of the built-in type.
   [[nodiscard]] bool fits(ByteView message) const;
   /// Appends a `message` that fits to `out`, as little-endian CDR with its encapsulation header.
@@ -44,10 +47,11 @@ class Ros2Type {
 
  private:
   const Type& source_;
+  const Type& target_;
   std::unique_ptr<Layout> layout_;
 };
 
-/// The sensor_msgs.CompressedImage for an image with the encoding `jpeg`.
-[[nodiscard]] Bytes to_compressed_image(const Image& image);
+/// Appends a Ros2Type::compressed_image() for `image`, which `type` gave and which has the encoding `jpeg`.
+void append_compressed_image(const MessageType& type, const Image& image, Bytes& out);
 
 }  // namespace reel::msg
