@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "bridge.hpp"
+#include "msg/cdr/definitions.hpp"
 #include "msg/schema/schema.hpp"
 #include "sqlite/fork_guard.hpp"
 #include "sqlite/vfs/overlay_vfs.hpp"
@@ -14,6 +15,8 @@ PYBIND11_MODULE(_native, module) {
   // Threads in the background would make these on first use, and a child forked just then would wait for ever.
   std::ignore = reel::sqlite::overlay_vfs();
   std::ignore = reel::msg::Schemas::builtin();
+  std::ignore = reel::msg::ros2_types();
+  std::ignore = reel::msg::earlier_ros2_types();
 
   module.attr("version") = REEL_VERSION;
   bind_bridge(module);
