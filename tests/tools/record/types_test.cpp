@@ -72,7 +72,7 @@ TEST(BareChannels, GetATypeLiveAndKeepTheirNames) {
   EXPECT_THAT(record(events, flags),
               AllOf(HasSubstr("LEFT: its messages are not decoded, because 2 types have their fingerprint"),
                     HasSubstr("the type rover.typo is unknown"), HasSubstr("NAMED: its type setting has no effect")));
-  EXPECT_EQ(field(expect_success({"cat", output_file(), "-s", "RIGHT"}), "message.ticks"), "2");
+  EXPECT_EQ(field(expect_success({"cat", output_file(), "RIGHT"}), "message.ticks"), "2");
   const std::string log = scratch() / "out.lcm";
   expect_success({"convert", output_file(), log});
   EXPECT_THAT(streams_of(log), ElementsAre("BATTERY  raw 1", "BATTERY rover.battery_t raw 1", "LEFT  raw 1",
@@ -91,8 +91,8 @@ TEST(BareChannels, AreDecodedInLogsAndInRecordingsMadeWithoutTheTypes) {
   const std::string plain = scratch() / "plain.db";
   expect_success({"convert", log, plain});
   for (const std::string& file : {log, plain}) {
-    EXPECT_EQ(field(expect_success({"cat", file, "--types", types(), "-s", "BATTERY"}), "message.volts"), "24.5");
-    EXPECT_THAT(run_reel({"cat", file, "--types", types(), "-s", "LEFT"}).err,
+    EXPECT_EQ(field(expect_success({"cat", file, "--types", types(), "BATTERY"}), "message.volts"), "24.5");
+    EXPECT_THAT(run_reel({"cat", file, "--types", types(), "LEFT"}).err,
                 HasSubstr("rover.left_t, rover.right_t"));
   }
   write_file(scratch() / "rover.toml", bytes("[streams.LEFT]\ntype = 'rover.left_t'\n"));
@@ -121,7 +121,7 @@ void expect_ros2_recorded(const std::string& log) {
   EXPECT_THAT(streams_of(output_file()),
               ElementsAre("/tf tf2_msgs/msg/TFMessage cdr 1", "/imu sensor_msgs/msg/Imu cdr 2",
                           "/cell rover/Cell cdr 1", "/odd rover/msg/Odd cdr 1"));
-  EXPECT_EQ(field(expect_success({"cat", output_file(), "-s", "cell"}), "message.millivolts"), "40000");
+  EXPECT_EQ(field(expect_success({"cat", output_file(), "cell"}), "message.millivolts"), "40000");
   Recording(output_file()).read([](const Row& row) {
     if (row.stream != "imu" && row.stream != "cell") return true;
     EXPECT_EQ(row.ts, 100.5);
