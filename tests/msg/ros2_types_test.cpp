@@ -175,6 +175,8 @@ TEST(Ros2Types, SizesAreLimited) {
   EXPECT_THAT([&] { parsed(nested(msg::nesting_max + 1)); }, FailsWith(Errc::limit_exceeded, "32 deep"));
   const auto field = [](auto i) { return fmt::format("int8 {:a>200}\n", i); };
   EXPECT_THAT([&] { parsed(repeated(msg::fields_max + 1, field)); }, FailsWith(Errc::limit_exceeded, "1024 fields"));
+  const auto action = [](auto i) { return fmt::format("{}ACTION: p/action/A{}\n---\n---\n", rule, i); };
+  EXPECT_THAT([&] { parsed(repeated(2000, action)); }, FailsWith(Errc::limit_exceeded, "32768 types and fields"));
   const auto holder = [](auto i) { return fmt::format("{}MSG: p/T{}\nT t\n", rule, i); };
   EXPECT_THAT([&] { parsed(repeated(1000, field) + repeated(200, holder)); },
               FailsWith(Errc::limit_exceeded, "to hash"));

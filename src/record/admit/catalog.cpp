@@ -171,19 +171,11 @@ std::string Catalog::choose_name(const store::Stream& stream, std::string_view s
   if (const Stream* before = known(name);
       before != nullptr && before->provisional && before->stored.type != stream.type)
     return before->stored.name;
-  // `/a` and `/a#T` are two streams, also where both have the type T.
-  const auto is_twin = [&](const store::Stream& other) {
-    return other.topic == stream.topic && other.type == stream.type && channel_of(other).type != name.type;
-  };
-  std::string apart;
-  std::string_view continued;
-  if (std::ranges::any_of(streams_, is_twin, &Stream::stored) ||
-      std::ranges::any_of(std::views::values(earlier_.continued), is_twin)) {
-    source = apart = fmt::format("{}#{}", source, name.type);
-    for (const auto& [key, other] : earlier_.continued) {
-      if (other.topic == stream.topic && other.type == stream.type && !is_twin(other)) continued = key;
-    }
-  }
+  const auto is_its_twin = [&](const store::Stream& other) { return are_twins(stream, other); };
+  const bool has_twin = std::ranges::any_of(streams_, is_its_twin, &Stream::stored) ||
+                        std::ranges::any_of(std::views::values(earlier_.continued), is_its_twin);
+  const std::string apart = fmt::format("{}#{}", source, name.type);
+  if (has_twin) source = apart;
   const std::string version = msg::type_version(stream.type, stream.description);
   for (const auto& [key, settings] : options_.streams) {
     if (settings.topic.empty() || !names_topic(settings.topic, name)) continue;
@@ -197,12 +189,13 @@ std::string Catalog::choose_name(const store::Stream& stream, std::string_view s
             : fmt::format("it cannot be called '{}', because a stream of another type has that name", key)));
     return given;
   }
-  std::string given = earlier_.names.assign(source, stream.type, continued, version);
+  std::string given =
+      earlier_.names.assign(source, stream.type, has_twin ? name_in(earlier_.continued, stream) : "", version);
   if (const std::string plain = store::plain_stream_name(source);
       given != plain && !earlier_.continued.contains(given)) {
     const auto other = earlier_.continued.find(plain);
     const bool is_other_version = other != earlier_.continued.end() && other->second.topic == stream.topic &&
-                                  other->second.type == stream.type && apart.empty();
+                                  other->second.type == stream.type && !has_twin;
     notes_.push_back(
         is_other_version
             ? fmt::format("{}: this is a new stream, because the file's stream {} has another definition of {}", given,

@@ -10,6 +10,13 @@
 
 namespace reel::record {
 
+std::string_view name_in(const EarlierStreams& earlier, const store::Stream& stream) {
+  for (const auto& [name, other] : earlier) {
+    if (other.topic == stream.topic && other.type == stream.type && !are_twins(other, stream)) return name;
+  }
+  return {};
+}
+
 std::string_view type_setting(const RecorderOptions& options, os::TopicName channel, std::string_view stream) {
   std::string_view type;
   for (const auto& [key, settings] : options.streams) {
@@ -21,8 +28,7 @@ std::string_view type_setting(const RecorderOptions& options, os::TopicName chan
   return type;
 }
 
-TypeChoice choose_type(TypeClues clues, msg::TypeBook& book,
-                       const std::map<std::string, store::Stream, std::less<>>& earlier) {
+TypeChoice choose_type(TypeClues clues, msg::TypeBook& book, const EarlierStreams& earlier) {
   TypeChoice choice{.stream = {.topic = std::string(clues.name.topic),
                                .type = std::string(clues.name.type),
                                .description = std::move(clues.description)}};

@@ -17,6 +17,17 @@ namespace reel::record {
   return {stream.topic, stream.description.bare_channel ? std::string_view() : stream.type};
 }
 
+/// Whether they are `/a` and `/a#T`, which stay two streams although both have the type T.
+[[nodiscard]] inline bool are_twins(const store::Stream& one, const store::Stream& other) {
+  return one.topic == other.topic && one.type == other.type && channel_of(one).type != channel_of(other).type;
+}
+
+/// The streams of a file that is appended to, by name.
+using EarlierStreams = std::map<std::string, store::Stream, std::less<>>;
+
+/// The name of the one with the channel and the type of `stream`. Empty if there is none.
+[[nodiscard]] std::string_view name_in(const EarlierStreams& earlier, const store::Stream& stream);
+
 struct TypeChoice {
   store::Stream stream;  ///< With its topic, type and description.
   msg::MessageType type;
@@ -38,7 +49,6 @@ struct TypeClues {
 
 /// The type is the one that the channel names, else the setting, else the one that `book` recognises, else the one that
 /// the channel has among the `earlier` streams of the file.
-[[nodiscard]] TypeChoice choose_type(TypeClues clues, msg::TypeBook& book,
-                                     const std::map<std::string, store::Stream, std::less<>>& earlier);
+[[nodiscard]] TypeChoice choose_type(TypeClues clues, msg::TypeBook& book, const EarlierStreams& earlier);
 
 }  // namespace reel::record

@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 
 #include "msg/samples.hpp"
+#include "os/causes.hpp"
+#include "record/running.hpp"
 #include "reel/recording.hpp"
 #include "store/read/command_streams.hpp"
 #include "support/cdr.hpp"
@@ -48,7 +50,7 @@ std::vector<std::string> streams_of(const std::filesystem::path& file) {
 }
 
 /// Records `events` from LCM, and gives the log.
-std::string record(const std::vector<LogEvent>& events, Arguments more) {
+std::string record_lcm(const std::vector<LogEvent>& events, Arguments more) {
   more.insert(more.end(), {"--from", "lcm", "--on-existing", "append"});
   std::uint64_t rows = events.size();
   if (std::filesystem::exists(output_file())) {
@@ -69,7 +71,7 @@ TEST(BareChannels, GetATypeLiveAndKeepTheirNames) {
                                      {"ODD", counted(0)},        {"NAMED#rover.left_t", wheel(3)}};
   const Arguments flags{"--types", types(),          "--type", "RIGHT=rover.right_t",
                         "--type",  "ODD=rover.typo", "--type", "NAMED=rover.right_t"};
-  EXPECT_THAT(record(events, flags),
+  EXPECT_THAT(record_lcm(events, flags),
               AllOf(HasSubstr("LEFT: its messages are not decoded, because 2 types have their fingerprint"),
                     HasSubstr("the type rover.typo is unknown"), HasSubstr("NAMED: its type setting has no effect")));
   EXPECT_EQ(field(expect_success({"cat", output_file(), "RIGHT"}), "message.ticks"), "2");
@@ -79,11 +81,26 @@ TEST(BareChannels, GetATypeLiveAndKeepTheirNames) {
                                            "RIGHT  raw 1", "ODD  raw 1", "NAMED rover.left_t raw 1"));
 
   // A channel goes on as the stream that the file has for it, with or without the types.
-  record(events, flags);
-  record(events, {});
+  record_lcm(events, flags);
+  record_lcm(events, {});
   EXPECT_THAT(streams_of(output_file()),
               ElementsAre("BATTERY rover.battery_t lcm 3", "BATTERY rover.battery_t lcm 3", "LEFT  raw 3",
                           "RIGHT rover.right_t lcm 3", "ODD rover.typo lcm 3", "NAMED rover.left_t lcm 3"));
+}
+
+TEST(BareChannels, KeepTheLossThatCameBeforeTheirFirstMessage) {
+  const Bytes message = battery(1);
+  const RecorderOptions options{.output = output(), .types = {types()}};
+  record::Wiring wiring =
+      scripted({transport::Gap{"BATTERY", "", cause::incomplete, 2},
+                transport::Sample{.topic = "BATTERY", .payload = message, .time = os::Clock::now()}});
+  wiring.types = msg::TypeBook(options.types);
+  Session session(options, std::move(wiring));
+  session.start();
+  const Report report = finish(session);
+  ASSERT_EQ(report.streams.size(), 1);
+  EXPECT_EQ(fmt::format("{} {} {}", report.streams[0].name, report.streams[0].type, report.streams[0].lost),
+            "BATTERY rover.battery_t 2");
 }
 
 TEST(BareChannels, AreDecodedInLogsAndInRecordingsMadeWithoutTheTypes) {
@@ -92,8 +109,7 @@ TEST(BareChannels, AreDecodedInLogsAndInRecordingsMadeWithoutTheTypes) {
   expect_success({"convert", log, plain});
   for (const std::string& file : {log, plain}) {
     EXPECT_EQ(field(expect_success({"cat", file, "--types", types(), "BATTERY"}), "message.volts"), "24.5");
-    EXPECT_THAT(run_reel({"cat", file, "--types", types(), "LEFT"}).err,
-                HasSubstr("rover.left_t, rover.right_t"));
+    EXPECT_THAT(run_reel({"cat", file, "--types", types(), "LEFT"}).err, HasSubstr("rover.left_t, rover.right_t"));
   }
   write_file(scratch() / "rover.toml", bytes("[streams.LEFT]\ntype = 'rover.left_t'\n"));
   expect_success({"convert", log, output_file(), "--types", types(), "--config", scratch() / "rover.toml"});
@@ -132,7 +148,7 @@ void expect_ros2_recorded(const std::string& log) {
 
 TEST(Ros2Topics, AreRecordedFromLcm) {
   REEL_NEEDS_PRIVATE_NETWORK();
-  expect_ros2_recorded(record(ros2_events(), {"--types", types()}));
+  expect_ros2_recorded(record_lcm(ros2_events(), {"--types", types()}));
 }
 
 TEST(Ros2Topics, AreRecordedFromSharedMemoryAndEchoed) {

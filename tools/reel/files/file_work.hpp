@@ -49,7 +49,7 @@ struct ExportFlags {
 }
 
 [[nodiscard]] inline Option types_option(std::vector<std::filesystem::path>& types) {
-  return {"--types", "DIR", "A folder of .lcm files, for types that the input does not describe; repeatable",
+  return {"--types", "DIR", "A folder of .lcm or .msg files, for types that the input does not describe; repeatable",
           add_to(types), Occurs::any_number};
 }
 

@@ -38,9 +38,12 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 11> primitiv
 
 class Parser {
  public:
-  Parser(const SchemaText& file, std::string_view part) : file_(file), rest_(part) { advance(); }
+  Parser(const SchemaText& file, std::string_view part, Declarations& declared)
+      : file_(file), rest_(part), declared_(declared) {
+    advance();
+  }
 
-  std::vector<Type> parse() {
+  void parse() {
     while (!token_.empty() || !modules_.empty()) {
       if (accept("module")) {
         if (modules_.size() == nesting_max) fail("modules are nested too deeply; flatten them", Errc::limit_exceeded);
@@ -63,31 +66,27 @@ class Parser {
       }
       expect(";");
     }
-    add_derived_types();
-    return std::move(types_);
   }
 
  private:
   void parse_struct() {
     if (modules_.size() != 2) fail("a struct of ROS 2 lies in two modules; put it in those of its package and `msg`");
-    Type type{.name = Ros2Name{modules_[0], modules_[1], take_name()}.full()};
+    const Ros2Name name{modules_[0], modules_[1], take_name()};
+    Type type{.name = name.full()};
     expect("{");
     while (!accept("}")) {
       const Field shared = parse_type();
       do {
         Field field = parse_name(shared);
-        if (std::ranges::count(type.fields, field.name, &Field::name) != 0) {
-          fail(fmt::format("there is a field `{}` already; rename one", field.name));
-        }
-        if (type.fields.size() == fields_max) {
-          fail(fmt::format("more than {} fields in a struct; use fewer", fields_max), Errc::limit_exceeded);
-        }
         type.text += fmt::format("{} {}\n", ros2_spelling(field), field.name);
-        type.fields.push_back(std::move(field));
+        declared_.add_field(type, std::move(field));
       } while (accept(","));
       expect(";");
     }
-    types_.push_back(std::move(type));
+    declared_.add(std::move(type));
+    // A service and an action declare only their parts.
+    const Ros2Name whole = name.interface();
+    if (name.type == whole.type + (name.folder == "action" ? "_Goal" : "_Request")) declared_.add_derived(whole);
   }
 
   /// Only those that may be a size are kept.
@@ -99,18 +98,6 @@ class Parser {
     advance();
     if (token_ == ";") constants_[name] = value;
     while (token_ != ";" && !token_.empty()) advance();
-  }
-
-  /// A service and an action declare only their parts.
-  void add_derived_types() {
-    std::vector<Type> derived;
-    for (const Type& type : types_) {
-      const Ros2Name name = *Ros2Name::of(type.name);
-      const Ros2Name whole = name.interface();
-      if (name.type != whole.type + (name.folder == "action" ? "_Goal" : "_Request")) continue;
-      for (Type& one : derived_types(whole)) derived.push_back(std::move(one));
-    }
-    for (Type& type : derived) types_.push_back(std::move(type));
   }
 
   Field parse_type() {
@@ -248,15 +235,17 @@ class Parser {
 
   SchemaText file_;
   std::string_view rest_;
+  Declarations& declared_;
   std::string_view token_;
   std::vector<std::string> modules_;
   std::map<std::string, Field> typedefs_;
   std::map<std::string_view, std::string_view> constants_;
-  std::vector<Type> types_;
 };
 
 }  // namespace
 
-std::vector<Type> parse_idl(const SchemaText& file, std::string_view part) { return Parser(file, part).parse(); }
+void parse_idl(const SchemaText& file, std::string_view part, Declarations& declared) {
+  Parser(file, part, declared).parse();
+}
 
 }  // namespace reel::msg

@@ -18,7 +18,6 @@
 
 #include <fmt/format.h>
 
-#include "msg/cdr/encoding.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 
@@ -64,7 +63,7 @@ bool looks_like_numbers(std::string_view value) {
 
 class Parser {
  public:
-  Parser(const SchemaText& file, bool has_own_header) : file_(file), has_own_header_(has_own_header) {}
+  Parser(const SchemaText& file, bool has_own_header) : file_(file), has_own_header_(has_own_header), declared_(file) {}
 
   std::vector<Type> parse() {
     std::string_view text = file_.text;
@@ -79,12 +78,12 @@ class Parser {
     if (has_own_header_) own_headers_.insert(sections.front().name.package);
     for (const Section& section : sections) {
       if (section.is_idl) {
-        keep(parse_idl(file_, section.text));
+        parse_idl(file_, section.text, declared_);
       } else {
         parse_section(section);
       }
     }
-    return std::move(types_);
+    return declared_.take();
   }
 
  private:
@@ -138,20 +137,9 @@ class Parser {
     const Ros2Name name = parts.size() > 1 ? section.name.interface() : section.name;
     for (std::size_t i = 0; i < parts.size(); ++i) {
       parts[i].name = fmt::format("{}{}", name.full(), suffixes[parts.size() - 1][i]);
+      declared_.add(std::move(parts[i]));
     }
-    if (parts.size() > 1) keep(derived_types(name));
-    keep(std::move(parts));
-  }
-
-  void keep(std::vector<Type> parsed) {
-    for (Type& type : parsed) {
-      type.encoding = &cdr_encoding();
-      if (type.fields.size() == 1 && type.fields[0].name == placeholder_field &&
-          ros2_spelling(type.fields[0]) == "uint8") {
-        type.fields.clear();
-      }
-      types_.push_back(std::move(type));
-    }
+    if (parts.size() > 1) declared_.add_derived(name);
   }
 
   void parse_statement(Type& type, const std::string& package) {
@@ -173,14 +161,7 @@ class Parser {
                              : value.empty() ? ""
                                              : " ",
                              value);
-    if (is_constant) return;
-    if (std::ranges::count(type.fields, field.name, &Field::name) != 0) {
-      fail(fmt::format("there is a field `{}` already; rename one", field.name));
-    }
-    if (type.fields.size() == fields_max) {
-      fail(fmt::format("more than {} fields in a struct; use fewer", fields_max), Errc::limit_exceeded);
-    }
-    type.fields.push_back(std::move(field));
+    if (!is_constant) declared_.add_field(type, std::move(field));
   }
 
   Field parse_type(std::string_view word, const std::string& package) {
@@ -226,16 +207,16 @@ class Parser {
     fail(fmt::format("expected {}, found `{}`", what, os::printable(found.substr(0, shown_bytes))));
   }
 
-  [[noreturn]] void fail(std::string_view problem, Errc code = Errc::invalid_argument) const {
+  [[noreturn]] void fail(std::string_view problem) const {
     const auto offset = static_cast<std::size_t>(at_.data() - file_.text.data());
-    throw Error(code, fmt::format("{}: {}", file_.place_of(offset), problem));
+    throw Error(Errc::invalid_argument, fmt::format("{}: {}", file_.place_of(offset), problem));
   }
 
   SchemaText file_;
   bool has_own_header_;
   std::string_view at_;                // The line in hand.
   std::set<std::string> own_headers_;  // Packages.
-  std::vector<Type> types_;
+  Declarations declared_;
 };
 
 }  // namespace

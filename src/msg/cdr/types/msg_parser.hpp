@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "msg/schema/schema.hpp"
@@ -12,6 +13,8 @@ namespace reel::msg {
 
 /// Of a field, a package or a type, as in LCM.
 inline constexpr std::size_t ros2_name_bytes_max = 255;
+/// Types and fields in one text. Each takes far more memory than the few bytes that can declare it.
+inline constexpr std::size_t declarations_max = 32'768;
 /// ROS 2 gives this one field to a struct that has none, since DDS has no empty ones.
 inline constexpr std::string_view placeholder_field = "structure_needs_at_least_one_member";
 
@@ -44,13 +47,31 @@ struct Ros2Name {
 
 // What the parsers of the two languages share.
 
-/// Those of the IDL in `part`, which lies within `file.text`.
-[[nodiscard]] std::vector<Type> parse_idl(const SchemaText& file, std::string_view part);
+/// Collects the types of one text, within the limits. Calls throw Error.
+class Declarations {
+ public:
+  explicit Declarations(const SchemaText& file) : file_(file) {}
+
+  void add_field(Type& type, Field field);
+  /// `type` has got its fields from add_field().
+  void add(Type type);
+  /// Adds the types that ROS 2 derives from a service or an action, which refer to those of its parts.
+  void add_derived(const Ros2Name& interface);
+  [[nodiscard]] std::vector<Type> take() { return std::move(types_); }
+
+ private:
+  void count_one();
+
+  SchemaText file_;
+  std::vector<Type> types_;
+  std::size_t count_ = 0;
+};
+
+/// Adds the structs of the IDL in `part`, which lies within `file.text`.
+void parse_idl(const SchemaText& file, std::string_view part, Declarations& declared);
 /// The kind of a primitive as a `.msg` file spells it, or else `structure`.
 [[nodiscard]] Kind ros2_kind(std::string_view type_name) noexcept;
 /// Such as `string<=8[<=2]` or `geometry_msgs/Point[]`.
 [[nodiscard]] std::string ros2_spelling(const Field& field);
-/// The types that ROS 2 derives from a service or an action, which refer to those of its parts.
-[[nodiscard]] std::vector<Type> derived_types(const Ros2Name& interface);
 
 }  // namespace reel::msg

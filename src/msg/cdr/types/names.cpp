@@ -2,34 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
+#include <initializer_list>
 
 #include <fmt/format.h>
 
 #include "msg/cdr/types/msg_parser.hpp"
 
 namespace reel::msg {
-namespace {
-
-Field field_of(std::string name, std::string type_name, bool at_most_one = false) {
-  Field field{.name = std::move(name), .kind = ros2_kind(type_name), .type_name = std::move(type_name)};
-  if (at_most_one) field.dimensions.push_back({.text = "<=1", .size = 1, .is_sequence = true});
-  return field;
-}
-
-Type type_of(std::string name, std::vector<Field> fields) {
-  Type type{.name = std::move(name), .fields = std::move(fields)};
-  for (const Field& field : type.fields) type.text += fmt::format("{} {}\n", ros2_spelling(field), field.name);
-  return type;
-}
-
-Type event_of(const std::string& service) {
-  return type_of(service + "_Event",
-                 {field_of("info", "service_msgs/msg/ServiceEventInfo"),
-                  field_of("request", service + "_Request", true), field_of("response", service + "_Response", true)});
-}
-
-}  // namespace
 
 bool is_identifier(std::string_view word) noexcept {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
@@ -81,22 +60,6 @@ std::string ros2_spelling(const Field& field) {
     text += dimension.size == 0 ? "[]" : fmt::format("[{}{}]", dimension.is_sequence ? "<=" : "", dimension.size);
   }
   return text;
-}
-
-std::vector<Type> derived_types(const Ros2Name& interface) {
-  const std::string name = interface.full();
-  if (interface.folder != "action") return {event_of(name)};
-  const Field id = field_of("goal_id", "unique_identifier_msgs/msg/UUID");
-  return {
-      type_of(name + "_FeedbackMessage", {id, field_of("feedback", name + "_Feedback")}),
-      type_of(name + "_SendGoal_Request", {id, field_of("goal", name + "_Goal")}),
-      type_of(name + "_SendGoal_Response",
-              {field_of("accepted", "bool"), field_of("stamp", "builtin_interfaces/msg/Time")}),
-      event_of(name + "_SendGoal"),
-      type_of(name + "_GetResult_Request", {id}),
-      type_of(name + "_GetResult_Response", {field_of("status", "int8"), field_of("result", name + "_Result")}),
-      event_of(name + "_GetResult"),
-  };
 }
 
 }  // namespace reel::msg

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include <fmt/format.h>
@@ -65,12 +66,14 @@ class Ros2Finder::Search {
       problem_ = fmt::format("its definition is larger than {}; {}", os::format_size(type_file_bytes_max), advice);
       return false;
     }
-    return attempt([&] {
+    const bool is_taken = attempt([&] {
       const bool is_bare_idl = language == "ros2idl" && stream_.schema.find("IDL:") == std::string::npos;
       TypeSource own({is_bare_idl ? "the stream's .idl" : "the stream's definition", stream_.schema, name_.full()});
       places.insert(places.begin(), &own);
       return own.find(name_) != nullptr && offer(places);
     });
+    if (!problem_.empty()) problem_ += fmt::format(". To use another definition, {}", advice);
+    return is_taken;
   }
 
   /// Whether `place` has the type, or a part of the built-in one.

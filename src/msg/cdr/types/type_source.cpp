@@ -132,7 +132,7 @@ std::map<std::string, std::vector<fs::path>> index_interfaces(std::span<const fs
     const std::string name = interface_in(file).full();
     if (Ros2Name::of(name)) {
       index[name].push_back(file);
-    } else if (strict) {
+    } else if (strict && file.extension() != ".idl") {
       throw Error(Errc::invalid_argument,
                   fmt::format("{}: `{}` cannot be the name of a type; keep the file as PACKAGE/msg/Type.msg, with only "
                               "letters, digits and underscores in both names",

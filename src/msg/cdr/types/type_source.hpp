@@ -54,7 +54,7 @@ class TypeSource {
 
 /// The interfaces among the `.msg`, `.srv`, `.action` and `.idl` files of `--types`. A file's package is named by the
 /// `package.xml` beside its `msg` folder, or else by that folder's parent. Files that no ROS 2 type can be named for
-/// are an Error if `strict`, and else passed over.
+/// are passed over, or are an Error if `strict` and not IDL.
 [[nodiscard]] std::map<std::string, std::vector<std::filesystem::path>> index_interfaces(
     std::span<const std::filesystem::path> files, bool strict);
 
