@@ -2,6 +2,7 @@
 
 #include "os/clock.hpp"
 #include "replay/scenes.hpp"
+#include "support/cdr.hpp"
 
 namespace reel::test {
 namespace {
@@ -170,6 +171,8 @@ TEST(Report, ReadsALogOrABagDirectlyWithItsTfAndItsCameras) {
   std::vector<LogEvent> events;
   for (auto time = 0ms; time < 20ms; time += 1ms) {  // As many publishers' do at the start, with old stamps.
     events.push_back({"/tf_static#tf2_msgs.TFMessage", tf_message({{"map", "odom", start - 900, {5}}}), at(time)});
+    events.push_back({"/parameter_events#rcl_interfaces/msg/ParameterEvent",
+                      CdrWriter().header(0, "node").u32(0).u32(0).u32(0).take(), at(time)});
   }
   for (auto time = 100ms; time <= 4100ms; time += 100ms) {
     const double seconds = os::to_seconds(time);
@@ -188,7 +191,7 @@ TEST(Report, ReadsALogOrABagDirectlyWithItsTfAndItsCameras) {
     EXPECT_FALSE(page.assessment.input_damaged);
     EXPECT_THAT(page.assessment.notes,
                 ElementsAre("odd: no preview, because reel cannot read its encoding `p010`.", HasSubstr("is video"),
-                            HasSubstr(file == bag ? "a bag does not" : "LCM")));
+                            HasSubstr(file == bag ? "bags, LCM" : "dimos, LCM")));
     EXPECT_THAT(page.html, AllOf(HasSubstr(R"(<img alt="yuv")"), HasSubstr("2×2 nv12"),
                                  HasSubstr("8 m from the ring to the dot, by the tf of base_link in map")));
   }

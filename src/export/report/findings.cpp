@@ -156,8 +156,9 @@ std::vector<std::string> find_notes(const Survey& survey) {
   for (const std::string& notice : survey.notices) notes.push_back(notice + '.');
   if (!survey.report.loss_exact) {
     notes.push_back(
-        fmt::format("More may be missing than the file can tell: {} not reveal every loss, and neither does a crash.",
-                    survey.is_ros ? "a bag does" : "dimos, LCM and Zenoh do"));
+        fmt::format("More may be missing than the file can tell: {}, LCM and Zenoh do not reveal every loss, and "
+                    "neither does a crash.",
+                    survey.is_ros ? "bags" : "dimos"));
   }
   return notes;
 }
