@@ -68,7 +68,8 @@ void add_totals(const Properties& record, double first_ts, double last_ts, std::
     CarriedLoss loss{
         .cause = key.substr(cause_prefix.size()), .count = count_of(value), .first_ts = first_ts, .last_ts = last_ts};
     if (loss.count && (lost == 0 || loss.cause == cause::codec_failed)) continue;
-    if (loss.count) lost -= *(loss.count = std::min(*loss.count, lost));
+    if (loss.count) loss.count = std::min(*loss.count, lost);
+    lost -= loss.count.value_or(0);
     losses.push_back(std::move(loss));
   }
   for (const State state : {State::recording, State::failed, State::unclean}) {

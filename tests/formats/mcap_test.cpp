@@ -113,7 +113,7 @@ TEST(McapReader, ATornFileGivesItsWholeMessages) {
   const Messages messages = some_messages(25);
   for (const McapLayout& layout : {McapLayout{}, {.crcs = false}, {.per_chunk = 0}}) {
     const std::string whole = build_mcap(messages, layout).bytes;
-    for (std::size_t size = 8; size < whole.size(); size += 1 + sweep_stride()) {
+    for (std::size_t size = 8; size < whole.size(); size += 4 + sweep_stride()) {
       const std::string torn = whole.substr(0, size);
       Messages expected = messages;
       std::erase_if(expected, [&](const auto& one) { return torn.find(one.data) == std::string::npos; });

@@ -46,6 +46,7 @@ inline constexpr std::size_t message_fields_bytes = 22;
 inline constexpr std::size_t tail_bytes = head_bytes + 20 + magic.size();
 
 enum class Op : std::uint8_t {
+  none = 0x00,  ///< No record has it.
   header = 0x01,
   footer = 0x02,
   schema = 0x03,

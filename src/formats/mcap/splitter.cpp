@@ -63,7 +63,7 @@ std::optional<Record> Splitter::look(std::uint64_t offset) {
   FieldReader in(bytes);
   const Op op = in.op();
   std::uint64_t length = in.u64();
-  if (op == Op{}) return std::nullopt;
+  if (op == Op::none) return std::nullopt;
   const bool is_standard = op <= Op::data_end;
   const Record cut{op, offset, end_, true};
   if (!in.ok()) return is_standard ? std::optional(cut) : std::nullopt;
@@ -159,7 +159,7 @@ bool Splitter::may_reach_back(std::uint64_t damage) {
   const ByteView last = in.take(1);
   const Op next = in.op();
   if (!in.ok() || next > Op::data_end || in.u64() != 0) return true;
-  return next == Op{} && last[0] == std::byte{0};
+  return next == Op::none && last[0] == std::byte{0};
 }
 
 }  // namespace reel::formats::mcap

@@ -26,7 +26,7 @@ struct ChunkHead {
 };
 
 struct Record {
-  Op op{};
+  Op op = Op::none;
   std::uint64_t offset = 0;  ///< Of its opcode.
   std::uint64_t end = 0;
   bool cut = false;       ///< It claims more than there is, so `end` is only where it stops.

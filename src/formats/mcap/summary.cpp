@@ -48,7 +48,7 @@ class SummaryReader {
         continue;
       }
       offset += head_bytes;
-      if (op == Op{} || offset > footer_.offsets || length > std::min(record_bytes_max, footer_.offsets - offset)) {
+      if (op == Op::none || offset > footer_.offsets || length > std::min(record_bytes_max, footer_.offsets - offset)) {
         return false;
       }
       if (!take(op, source_.at(offset, length))) return false;
