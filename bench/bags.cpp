@@ -21,6 +21,7 @@
 #include "bench/workspace.hpp"
 #include "comparison.hpp"
 #include "formats/mcap_builder.hpp"
+#include "msg/cdr/definitions.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 #include "os/units.hpp"
@@ -45,8 +46,9 @@ fs::path write_bag(const fs::path& file, std::uint64_t frames) {
   Bytes pixels(width * height);
   std::ranges::generate(pixels, [random = std::mt19937(1)]() mutable { return static_cast<std::byte>(random()); });
   const std::string magic = "\x89MCAP0\r\n";
+  const std::string schema = msg::ros2_definition(*msg::ros2_types().find("sensor_msgs/msg/Image"));
   const std::string definitions =
-      record(3, number(1, 2) + sized("sensor_msgs/msg/Image") + sized("ros2msg") + sized("")) +
+      record(3, number(1, 2) + sized("sensor_msgs/msg/Image") + sized("ros2msg") + sized(schema)) +
       record(4, number(1, 2) + number(1, 2) + sized("/camera") + sized("cdr") + sized(""));
   std::ofstream out(file, std::ios::binary);
   out.exceptions(std::ios::failbit | std::ios::badbit);

@@ -190,6 +190,30 @@ TEST(Import, EntersDamageOnlyWhereTheWindowReachesIt) {
   }
 }
 
+TEST(Import, TakesBackTheEventsAndLossesOfItsWindow) {
+  {
+    store::Writer writer(output(), {.notes = {{"site", "quarry"}}});
+    Feed feed;
+    for (const double time : {100, 101, 102, 103, 100, 101, 102, 103, 104, 105})
+      feed.add(raw).reception_ts = time + 0.5;
+    feed.note({.kind = "mark", .text = "early", .ts = 101, .arrival = 1});
+    feed.note({.kind = "clock_step", .ts = 100, .arrival = 4, .value = -4});
+    feed.note({.kind = "mark", .text = "late", .ts = 102, .arrival = 6});
+    feed.lose({.stream = &raw, .cause = "queue_overflow", .count = 5, .ts = 105});
+    feed.close(writer);
+  }
+  std::ignore = convert(output(), made("out.mcap"));
+  const char* ledger = "SELECT kind, arrival FROM _reel_events; SELECT stream, count FROM _reel_losses";
+  EXPECT_FALSE(convert(made("out.mcap"), made()).input_damaged);
+  EXPECT_EQ(Foreign(made()).query(ledger), "mark|1;clock_step|4;mark|6;1|5");
+  EXPECT_EQ(Recording(made()).report().meta.at("site"), "quarry");
+  EXPECT_THAT(Recording(made()).verify().problems, IsEmpty());
+  for (const fs::path& input : {output(), made("out.mcap")}) {
+    std::ignore = cut(input, made("cut.db"), {.select = {.duration = 500ms}, .force = true});
+    EXPECT_EQ(Foreign(made("cut.db")).query(ledger), "mark|1;clock_step|1") << input;  // A cut takes events by time.
+  }
+}
+
 TEST(Import, LeavesABagsFolderAsItIs) {
   fs::create_directory(made("bag"));
   write_bag("bag/bag_0.db3");
