@@ -1,6 +1,7 @@
 #include "formats/rosbag2/bag.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <numeric>
 #include <random>
@@ -9,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "formats/logs.hpp"
+#include "formats/mcap/writer.hpp"
 #include "formats/rosbag2/qos.hpp"
 #include "support/db3.hpp"
 
@@ -312,6 +314,30 @@ TEST(BagFolder, JoinsItsFilesByNumberWhateverTheMetadataSays) {
   write_metadata("  message_count: 99\n  relative_file_paths: [run_0.db3]\n");
   write_file(scratch() / "export.mcap", {});
   expect_whole(scratch(), ElementsAre(HasSubstr("export.mcap is not read"), HasSubstr("counts 99 messages")));
+}
+
+TEST(BagFolder, JoinsTheChannelsOfMcapFilesAndGoesOnAfterATornOne) {
+  for (const std::uint64_t file : {0, 1, 2}) {
+    const fs::path path = scratch() / fmt::format("run_{}.mcap", file);
+    os::OutputFile out(path, path);
+    formats::McapWriter writer(out, "ros2", "0");
+    const std::uint16_t schema = writer.add_schema("p/msg/A", "ros2msg", "uint64 n");
+    if (file == 2) (void)writer.add_channel(schema, "/late", "cdr", {});
+    for (const std::uint64_t n : {2 * file, 2 * file + 1}) {  // Two publishers of one topic.
+      writer.add_message(writer.add_channel(schema, "/a", "cdr", {}), {static_cast<std::int64_t>(n + 1) * second},
+                         [&](Bytes& chunk) { std::ranges::copy(counted(n), std::back_inserter(chunk)); });
+    }
+    writer.finish({});
+    out.flush();
+  }
+  fs::resize_file(scratch() / "run_1.mcap", 60);
+  const auto log = open_bag_folder(scratch(), {});
+  EXPECT_THAT(counters(*log), ElementsAre(0, 1, 4, 5));
+  std::vector<std::pair<std::string, std::uint64_t>> counts;
+  for (const formats::Channel& channel : log->contents().channels) counts.emplace_back(channel.topic, channel.messages);
+  EXPECT_THAT(counts, ElementsAre(Pair("/a", 2), Pair("/a", 2), Pair("/late", 0)));
+  ASSERT_THAT(damage_of(*log), ElementsAre(HasSubstr("run_1.mcap")));
+  EXPECT_EQ(log->contents().damage[0].first_ts, 2);
 }
 
 TEST(BagFolder, ReadsMetadataAsEditorsSaveIt) {
