@@ -79,6 +79,8 @@ struct Verification {
 /// Reads a recording made by reel or dimos, finished or not, and never changes it. A folder reads as one recording:
 /// its `.db` files, in the order of their names, where numbers count by value. So does the output of a run that was
 /// split, which names no file. The report says if parts are missing, or if the files do not belong together.
+/// It also reads an MCAP file, a ROS 2 bag and an LCM log, which cannot be followed. Their damage is skipped, and is in
+/// the report once it has been met, as the cause `input_damaged`.
 /// Use from one thread at a time. Every call blocks on the disk, sees one consistent snapshot of each file unless it
 /// follows, and throws Error. Only read() can be cancelled.
 class Recording {
@@ -88,9 +90,11 @@ class Recording {
   Recording& operator=(Recording&& other) noexcept;
   ~Recording();
 
-  /// Reads the ledger's totals, so its cost does not grow with the file, except for the rows that dimos wrote.
+  /// Reads the ledger's totals, so its cost does not grow with the file, except for the rows that dimos wrote, and
+  /// for a bag or a log without a summary.
   [[nodiscard]] Report report() const;
-  /// The stream's message type and all that it refers to, in LCM's type language. Empty if the file does not have it.
+  /// The stream's message type and all that it refers to, in LCM's type language or as its bag had it. Empty if the
+  /// file does not have it.
   [[nodiscard]] std::string schema(std::string_view stream) const;
   /// Calls `visit` for each row, until it returns false. One payload is in memory at a time.
   void read(const std::function<bool(const Row&)>& visit, const ReadOptions& options = {}) const;

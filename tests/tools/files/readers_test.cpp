@@ -238,7 +238,7 @@ TEST(Writers, NameABagAndLeaveItAsItIs) {
       EXPECT_EQ(read_file(file), before);
     }
   }
-  EXPECT_THAT(files_in(), testing::UnorderedElementsAre("log.lcm", "bag.mcap"));
+  EXPECT_THAT(files_in(), testing::UnorderedElementsAre(".logs", "log.lcm", "bag.mcap"));
 }
 
 }  // namespace
