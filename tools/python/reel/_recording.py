@@ -66,7 +66,7 @@ class Recording(Closing):
         return await in_thread(lambda _: self.report())
 
     def schema(self, stream: str) -> str:
-        """The stream's message type, in LCM's type language or as its bag had it. Empty if the file does not have it."""
+        """The stream's message type, in LCM's type language or as its bag had it. Empty if the file lacks it."""
         return _native.schema(self._file, stream)
 
     def read(
