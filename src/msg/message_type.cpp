@@ -92,6 +92,8 @@ Description MessageType::describe(Description given) const {
   if (given.encoding.empty()) given.encoding = encoding();
   // A definition in doubt would pass for the stream's own, and could never be put right with --types.
   if (schema_ == nullptr || !notice_.empty()) return given;
+  // That empty text is the stream's own, and too little to base a hash on.
+  if (given.schema.empty() && given.schema_language == "ros2msg" && schema_->fields.empty()) return given;
   if (given.schema.empty()) {
     given.schema = definition();
     if (given.schema_language != "ros2msg") given.schema_language.clear();

@@ -215,6 +215,11 @@ TEST_F(Ros2Book, ATypeThatCannotBeReadHasANoticeAndNoRoleButCommand) {
   EXPECT_THAT(book.type("p/T", {.schema = "x", .schema_language = "omgidl"}).notice(), HasSubstr("in omgidl"));
   EXPECT_THAT(book.type("p/T", {.schema = std::string(msg::type_file_bytes_max + 1, '#')}).notice(),
               HasSubstr("1.0 MiB"));
+  const msg::Description empty{.encoding = "cdr", .schema_language = "ros2msg"};
+  const MessageType fieldless = book.type("p/T", empty, CdrWriter().u8(0).take());
+  EXPECT_EQ(fields_of(fieldless.schema()), "");
+  EXPECT_EQ(fieldless.describe(empty), empty);
+  EXPECT_THAT(book.type("p/T", empty, CdrWriter().f64(1).take()).notice(), HasSubstr("no definition"));
   EXPECT_EQ(book.type("my.Lost").notice(), "");
 
   const msg::Description other{.type_hash = hash_of("")};

@@ -333,7 +333,10 @@ TEST(Limits, TopicNamesAreData) {
   std::string logged = log.text();
   const auto renamed = std::ranges::count_if(
       report.streams, [](const StreamReport& stream) { return stream.name != store::plain_stream_name(stream.topic); });
-  EXPECT_EQ(std::ranges::count(logged, '\n'), 3 * topics.size() + 1 + renamed);
+  // A type with a slash is ROS 2's, and these have no definition.
+  const auto undefined =
+      std::ranges::count_if(topics, [](const auto& type) { return type.find('/') != std::string::npos; });
+  EXPECT_EQ(std::ranges::count(logged, '\n'), 3 * topics.size() + 1 + renamed + undefined);
   std::erase(logged, '\n');
   EXPECT_EQ(os::printable(logged), logged);
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(scratch()), {}), 1);

@@ -48,9 +48,12 @@ class Ros2Finder::Search {
     for (const Schemas& release : earlier_ros2_types()) {
       if (offer(release.find(name_.full())) && has_hash_) return {{{found_.back()}}};
     }
-    // A bag cannot tell the definition of a type without fields from one that is missing.
-    if (has_hash_ && offer_empty()) return {{{found_.back()}}};
-    return has_hash_ || found_.empty() ? refusal() : Choice{{found_}, true};
+    // The definition of a type without fields is empty, as is one that the bag's writer lacked.
+    if (has_hash_) return offer_empty() ? Choice{{found_}} : refusal();
+    if (!found_.empty()) return {{found_}, true};
+    Choice choice = refusal();
+    if (stream_.schema.empty() && stream_.schema_language == "ros2msg" && offer_empty()) choice.if_empty = found_[0];
+    return choice;
   }
 
  private:
@@ -115,7 +118,7 @@ class Ros2Finder::Search {
 
   bool offer_empty() {
     Schemas empty({}, {.text = "", .ros2_type = name_.full()});
-    return has_type_hash(*empty.find(name_.full()), stream_.type_hash) && offer(std::move(empty));
+    return (!has_hash_ || has_type_hash(*empty.find(name_.full()), stream_.type_hash)) && offer(std::move(empty));
   }
 
   [[nodiscard]] Choice refusal() const {
@@ -167,7 +170,8 @@ Ros2Finder::Found Ros2Finder::find(std::string_view name, const Description& des
   const auto [entry, is_new] =
       chosen_.try_emplace({parts->full(), description.type_hash, description.schema_language, description.schema});
   if (is_new) entry->second = Search(*this, std::move(*parts), description).run();
-  const auto& [found, is_guess] = entry->second;
+  const auto& [found, is_guess, if_empty] = entry->second;
+  if (if_empty != nullptr && Value::of(*if_empty, sample).bytes()) return {{if_empty}};
   if (!is_guess || sample.empty()) return found;
   for (const Type* version : found.versions) {
     if (Value::of(*version, sample).bytes()) return {{version}};

@@ -30,7 +30,8 @@ class Ros2Finder {
  private:
   struct Choice {
     Found found;
-    bool is_guess = false;  ///< Neither the stream nor the user has vouched for the versions.
+    bool is_guess = false;           ///< Neither the stream nor the user has vouched for the versions.
+    const Type* if_empty = nullptr;  ///< Takes the place of a notice if a message turns out to have no fields.
   };
   class Search;
 
