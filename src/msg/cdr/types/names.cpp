@@ -23,11 +23,10 @@ std::optional<Ros2Name> Ros2Name::of(std::string_view text) {
   const std::size_t first = text.find('/');
   const std::size_t last = text.rfind('/');
   if (first == std::string_view::npos) return std::nullopt;
-  const std::string_view package = text.substr(0, first);
-  const std::string_view folder = first == last ? "msg" : text.substr(first + 1, last - first - 1);
-  const std::string_view type = text.substr(last + 1);
-  if (!is_identifier(package) || !is_identifier(folder) || !is_identifier(type)) return std::nullopt;
-  return Ros2Name{std::string(package), std::string(folder), std::string(type)};
+  const std::array<std::string_view, 3> parts{
+      text.substr(0, first), first == last ? "msg" : text.substr(first + 1, last - first - 1), text.substr(last + 1)};
+  if (!std::ranges::all_of(parts, is_identifier)) return std::nullopt;
+  return Ros2Name{std::string(parts[0]), std::string(parts[1]), std::string(parts[2])};
 }
 
 std::string Ros2Name::full() const { return package + '/' + folder + '/' + type; }

@@ -59,11 +59,11 @@ class Hasher {
     static const std::vector<Field> placeholder{{.name = std::string(placeholder_field), .kind = Kind::byte}};
     std::string fields;
     for (const Field& field : type.fields.empty() ? placeholder : type.fields) {
-      fields += fmt::format(
-          R"({}{{"name": "{}", "type": {{"type_id": {}, "capacity": {}, "string_capacity": {}, "nested_type_name": "{}"}}}})",
-          fields.empty() ? "" : ", ", field.name, type_id(field),
-          field.dimensions.empty() ? 0 : field.dimensions[0].size, field.string_bound,
-          field.type != nullptr ? std::string_view(field.type->name) : "");
+      fields += fmt::format(R"({}{{"name": "{}", "type": {{"type_id": {}, "capacity": {}, )"
+                            R"("string_capacity": {}, "nested_type_name": "{}"}}}})",
+                            fields.empty() ? "" : ", ", field.name, type_id(field),
+                            field.dimensions.empty() ? 0 : field.dimensions[0].size, field.string_bound,
+                            field.type != nullptr ? std::string_view(field.type->name) : "");
     }
     return entry->second = fmt::format(R"({{"type_name": "{}", "fields": [{}]}})", type.name, fields);
   }
