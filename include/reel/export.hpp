@@ -6,6 +6,9 @@
 // Each function blocks, streams in bounded memory and never changes its input. Its output appears only once it is whole
 // and on the device. It throws Error, with the code `cancelled` after a stop request, and then leaves nothing.
 // Several may run at once.
+//
+// A call uses a second thread, which ends with it and calls no code of yours, if it writes an MCAP file or makes a
+// recording of a bag or a log. No other call starts one.
 
 #include <cstdint>
 #include <filesystem>
@@ -25,7 +28,7 @@ namespace reel {
 struct ExportOptions {
   Selection select;
   bool force = false;  ///< Replace an output that exists.
-  /// Folders of `.lcm` files with types of your own, for an input that does not describe them.
+  /// Folders of `.lcm` and `.msg` files with types of your own, for an input that does not describe them.
   std::vector<std::filesystem::path> types;
   /// For the streams whose codec has the same id(). They come before the built-in ones.
   std::vector<std::shared_ptr<const Codec>> codecs;
@@ -55,7 +58,7 @@ struct ExportReport {
 
 /// Copies a selection to a new recording. Payloads, codecs, tags, poses and the ledger's entries stay as they are.
 /// The last message of each latched topic, the last tf of each edge and the last camera info before the window are
-/// carried in, as repeats. A bag or a log is stored as a recorder would have, with the help of a thread.
+/// carried in, as repeats. A bag or a log is stored as a recorder would have.
 [[nodiscard]] ExportReport cut(const std::filesystem::path& input, const std::filesystem::path& output,
                                const ExportOptions& options = {});
 
@@ -65,8 +68,8 @@ struct ExportReport {
 [[nodiscard]] ExportReport merge(const std::vector<std::filesystem::path>& inputs, const std::filesystem::path& output,
                                  const ExportOptions& options = {});
 
-/// Translates an input into the format that the output's extension names: `.db`, `.lcm` (or `.lcmlog`
-/// or `.log`), or `.mcap`, for which it starts a thread.
+/// Translates an input into the format that the output's extension names: `.db`, `.lcm` (or `.lcmlog` or `.log`), or
+/// `.mcap`.
 [[nodiscard]] ExportReport convert(const std::filesystem::path& input, const std::filesystem::path& output,
                                    const ExportOptions& options = {});
 

@@ -126,7 +126,7 @@ struct RecorderOptions {
   LcmOptions lcm;
   ZenohOptions zenoh;
   TfOptions tf;
-  /// Folders of `.lcm` files, searched recursively, that describe types of your own.
+  /// Folders of `.lcm` and `.msg` files, searched recursively, that describe types of your own.
   std::vector<std::filesystem::path> types;
   /// Settings for single streams, by stream name or by topic.
   std::map<std::string, StreamOptions> streams;

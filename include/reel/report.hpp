@@ -39,8 +39,8 @@ struct StreamReport {
   std::optional<double> rate_hz;  ///< Of its messages, by their arrivals; empty if the rows cannot tell.
   /// Of its messages: `lcm`, `cdr`, or another program's word, such as `protobuf`. Empty if it has no type.
   std::string encoding;
-  /// Tells definitions of its type apart: ROS 2's type hash, or else a digest of its schema. Empty if it has neither,
-  /// and for LCM, whose messages tell their own version. Streams that differ in it are never joined.
+  /// Tells definitions of its type apart: streams that differ in it are never joined. Only compare it, since its form
+  /// may change. Empty if the definition is unknown, and for LCM, whose messages tell their own version.
   std::string type_version;
 };
 
