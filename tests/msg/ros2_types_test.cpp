@@ -276,6 +276,25 @@ TEST_F(Ros2Book, FindsThePackagesOfAWorkspace) {
   // Beside LCM's types, such files are a mistake only for the stream that needs one.
   save("bad/a.lcm", "struct A { byte b; }");
   EXPECT_THAT(book_of("bad").type("p/A").notice(), HasSubstr("A.msg:2"));
+  save("bad/p/package.xml", std::string(msg::type_file_bytes_max + 1, ' '));
+  EXPECT_NE(book_of("bad").type("A").schema(), nullptr);
+}
+
+TEST_F(Ros2Book, AMissingPackageConcernsOnlyTheStreamsThatNeedIt) {
+  save("types/p/msg/Fix.msg", "geographic_msgs/GeoPoint at");
+  save("types/p/msg/T.msg", "int8 a");
+  msg::TypeBook book = book_of();
+  EXPECT_EQ(fields_of(book.type("p/T").schema()), "int8 a;");
+  EXPECT_THAT(book.type("p/Fix").notice(), AllOf(HasSubstr("Fix.msg:1"), HasSubstr("geographic_msgs/msg/GeoPoint")));
+}
+
+TEST_F(Ros2Book, Ros1FilesBesideLcmTypesDoNotPassForRos2s) {
+  save("types/a.lcm", "struct A { byte b; }");
+  save("types/std_msgs/msg/Header.msg", "uint32 seq\ntime stamp\nstring frame_id");
+  save("types/sensor_msgs/msg/Temperature.msg", "Header header\nfloat64 temperature\nfloat64 variance");
+  const std::string name = "sensor_msgs/msg/Temperature";
+  const Bytes message = CdrWriter().header(1, "probe").f64(21).f64(0).take();
+  EXPECT_EQ(book_of().type(name, {}, message).describe(), MessageType(name).describe());
 }
 
 TEST_F(Ros2Book, TakesTheNewestInstallationAndNoneOfRos1) {

@@ -62,6 +62,9 @@ Transition { uint8 TRANSITION_CREATE=0 TRANSITION_CONFIGURE=1 TRANSITION_CLEANUP
   TRANSITION_CALLBACK_ERROR=99; uint8 id; string label }
 TransitionDescription { Transition transition; State start_state goal_state }
 TransitionEvent { uint64 timestamp; Transition transition; State start_state goal_state }
+srv/ChangeState { Transition transition; ---; bool success } srv/GetAvailableStates { ---; State[] available_states }
+srv/GetAvailableTransitions { ---; TransitionDescription[] available_transitions }
+srv/GetState { ---; State current_state }
 
 package nav_msgs
 Goals { Header header; geometry_msgs/PoseStamped[] goals }
@@ -96,9 +99,11 @@ ParameterValue { uint8 type; bool bool_value; int64 integer_value; float64 doubl
   string_array_value }
 SetLoggerLevelsResult { bool successful; string reason } SetParametersResult { bool successful; string reason }
 srv/DescribeParameters { string[] names; ---; ParameterDescriptor[] descriptors }
+srv/GetLoggerLevels { string[] names; ---; LoggerLevel[] levels }
 srv/GetParameterTypes { string[] names; ---; uint8[] types }
 srv/GetParameters { string[] names; ---; ParameterValue[] values }
 srv/ListParameters { uint64 DEPTH_RECURSIVE=0; string[] prefixes; uint64 depth; ---; ListParametersResult result }
+srv/SetLoggerLevels { LoggerLevel[] levels; ---; SetLoggerLevelsResult[] results }
 srv/SetParameters { Parameter[] parameters; ---; SetParametersResult[] results }
 srv/SetParametersAtomically { Parameter[] parameters; ---; SetParametersResult result }
 

@@ -23,6 +23,13 @@ std::string undecoded(std::string_view name, std::string_view why) {
                      os::printable(name.substr(0, shown_bytes)), why);
 }
 
+TypeSource::Locate in_index(InterfaceIndex interfaces) {
+  return [index = std::move(interfaces)](const Ros2Name& interface) {
+    const auto found = index.find(interface.full());
+    return found != index.end() ? found->second : std::vector<std::filesystem::path>();
+  };
+}
+
 }  // namespace
 
 /// Goes through the places in their order. A hash is met by the first definition that has it. Without one, the stream's
@@ -92,7 +99,7 @@ class Ros2Finder::Search {
     try {
       return step();
     } catch (const Error& error) {
-      if (problem_.empty()) problem_ = fmt::format("of {}", error.what());
+      if (problem_.empty()) problem_ = fmt::format("a definition is at fault: {}", error.what());
       return false;
     }
   }
@@ -144,13 +151,10 @@ class Ros2Finder::Search {
 };
 
 Ros2Finder::Ros2Finder(const TypeFiles& files) {
-  auto all = index_interfaces(files.ros2_beside_lcm, false);
-  const auto checked = index_interfaces(files.ros2, true);
-  for (const auto& [name, paths] : checked) all[name] = paths;
-  TypeSource& given = sources_.emplace_back([index = std::move(all)](const Ros2Name& interface) {
-    const auto found = index.find(interface.full());
-    return found != index.end() ? found->second : std::vector<std::filesystem::path>();
-  });
+  const InterfaceIndex checked = index_interfaces(files.ros2, true);
+  TypeSource& given = sources_.emplace_back(in_index(checked));
+  // Only a guess, like an installation: LCM's types are often made from ROS 1's, whose Header has another field.
+  sources_.emplace_back(in_index(index_interfaces(files.ros2_beside_lcm, false)));
   for (TypeSource::Locate& installed : installations()) sources_.emplace_back(std::move(installed));
 
   std::vector<TypeSource*> places;
@@ -158,7 +162,12 @@ Ros2Finder::Ros2Finder(const TypeFiles& files) {
   for (const auto& [interface, paths] : checked) {
     if (paths[0].extension() == ".idl") continue;  // Other programs than ROS have such files too.
     for (const std::string& type : given.load(*Ros2Name::of(interface))) {
-      if (const auto name = Ros2Name::of(type)) std::ignore = assemble(*name, places, ros2_types());
+      try {
+        if (const auto name = Ros2Name::of(type)) std::ignore = assemble(*name, places, ros2_types());
+      } catch (const Error& error) {
+        // A workspace seldom holds all the packages that it depends on. A stream that needs one will say so.
+        if (error.code() != Errc::not_found) throw;
+      }
     }
   }
 }

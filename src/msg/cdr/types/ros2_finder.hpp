@@ -35,7 +35,7 @@ class Ros2Finder {
   };
   class Search;
 
-  std::deque<TypeSource> sources_;  // Those of `--types`, and then each installation.
+  std::deque<TypeSource> sources_;  // Those of `--types`, those beside `.lcm` files, and then each installation.
   std::deque<Schemas> assembled_;
   std::map<std::tuple<std::string, std::string, std::string, std::string>, Choice> chosen_;
 };

@@ -22,10 +22,19 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, absent);
 }
 
+/// Empty if it cannot be read, which must not stop somebody who came for the LCM types beside it.
+std::string manifest_in(const fs::path& folder) {
+  const fs::path manifest = folder / "package.xml";
+  try {
+    return is_file(manifest) ? read_type_file(manifest).value_or("") : "";
+  } catch (const Error&) {
+    return "";
+  }
+}
+
 /// A checkout's folder is often called after its repository instead.
 std::string package_in(const fs::path& folder) {
-  const fs::path manifest = folder / "package.xml";
-  const std::string xml = is_file(manifest) ? read_type_file(manifest).value_or("") : "";
+  const std::string xml = manifest_in(folder);
   constexpr std::string_view tag = "<name>";
   const std::size_t named = xml.find(tag);
   const std::size_t from = named == std::string::npos ? named : xml.find_first_not_of(" \t\r\n", named + tag.size());
@@ -117,7 +126,10 @@ Schemas assemble(const Ros2Name& name, std::span<TypeSource* const> sources, con
     for (const Field& field : type->fields) {
       if (field.kind != Kind::structure || !seen.insert(field.type_name).second) continue;
       const std::optional<Ros2Name> held = Ros2Name::of(field.type_name);
-      if (!held || !enqueue(*held)) throw unknown_type_error(file, *type, field);
+      if (held && enqueue(*held)) continue;
+      const bool is_elsewhere = held && !type->name.starts_with(held->package + '/');
+      throw Error(is_elsewhere ? Errc::not_found : Errc::invalid_argument,
+                  unknown_type_error(file, *type, field).what());
     }
     types.push_back(*type);
   }
@@ -126,8 +138,8 @@ Schemas assemble(const Ros2Name& name, std::span<TypeSource* const> sources, con
   return schemas;
 }
 
-std::map<std::string, std::vector<fs::path>> index_interfaces(std::span<const fs::path> files, bool strict) {
-  std::map<std::string, std::vector<fs::path>> index;
+InterfaceIndex index_interfaces(std::span<const fs::path> files, bool strict) {
+  InterfaceIndex index;
   for (const fs::path& file : files) {
     const std::string name = interface_in(file).full();
     if (Ros2Name::of(name)) {

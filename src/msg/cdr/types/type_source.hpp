@@ -49,14 +49,16 @@ class TypeSource {
 };
 
 /// `name` and all that it refers to, each from the first of `sources` that defines it, or else from `fallback`.
-/// Empty if none has `name`. Throws Error, with the file and line if a field's type is missing.
+/// Empty if none has `name`. Throws Error, with the file and line if a field's type is missing. Its code is
+/// then not_found if that type is another package's.
 [[nodiscard]] Schemas assemble(const Ros2Name& name, std::span<TypeSource* const> sources, const Schemas& fallback);
+
+using InterfaceIndex = std::map<std::string, std::vector<std::filesystem::path>>;
 
 /// The interfaces among the `.msg`, `.srv`, `.action` and `.idl` files of `--types`. A file's package is named by the
 /// `package.xml` beside its `msg` folder, or else by that folder's parent. Files that no ROS 2 type can be named for
 /// are passed over, or are an Error if `strict` and not IDL.
-[[nodiscard]] std::map<std::string, std::vector<std::filesystem::path>> index_interfaces(
-    std::span<const std::filesystem::path> files, bool strict);
+[[nodiscard]] InterfaceIndex index_interfaces(std::span<const std::filesystem::path> files, bool strict);
 
 /// The installations of ROS 2 on this machine: the overlays of AMENT_PREFIX_PATH as one, then each under `root`.
 [[nodiscard]] std::vector<TypeSource::Locate> installations(const std::filesystem::path& root = "/opt/ros");
