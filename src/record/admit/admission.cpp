@@ -11,6 +11,7 @@
 #include "os/causes.hpp"
 #include "os/error.hpp"
 #include "record/admit/resume.hpp"
+#include "record/admit/schema_check.hpp"
 #include "store/format/event_kinds.hpp"
 
 namespace reel::record {
@@ -155,7 +156,7 @@ Admission AdmissionControl::admit(const Stream& stream, const transport::Sample&
   take_in(*entry, sample.payload, arena_);
   room.resize(std::max(bytes, footprint(*entry)));
   entry->charge = std::move(room);
-  check_against_schema(stream, sample.payload);
+  check_against_schema(stream, sample.payload, log_);
   if (const auto* function = std::get_if<pose::Function>(stream.pose); function != nullptr && stream.store) {
     return push_for_function(entry, *function, producer) ? Admission::accepted : Admission::stopped;
   }
@@ -163,31 +164,6 @@ Admission AdmissionControl::admit(const Stream& stream, const transport::Sample&
   if (!handover_.queue.push(entry, producer)) return Admission::stopped;
   if (!ready) pool_.post([this, entry] { encode_in_pool(*entry); });
   return Admission::accepted;
-}
-
-void AdmissionControl::check_against_schema(const Stream& stream, ByteView payload) {
-  if (stream.type.schema() == nullptr) return;
-  const msg::Value message = stream.type.fields(payload);
-  // A type with a notice has said so already.
-  if (message.bytes() || !stream.type.notice().empty()) return;
-  if (!log_.first((message ? "malformed " : "fingerprint ") + stream.stored.name)) return;
-  if (const std::string misfit = msg::Value::misfit(*stream.type.schema(), payload); !misfit.empty()) {
-    return log_(LogLevel::warning,
-                fmt::format("{}: a message is no whole {}, since {}. Such messages are kept as they came; if the "
-                            "publisher has another version of the type, name the folder of its package among the types",
-                            stream.stored.name, os::printable(stream.type.name()), misfit));
-  }
-  if (message) {
-    return log_(LogLevel::warning,
-                fmt::format("{}: a message is cut short, or its lengths are wrong. Such messages are kept, but "
-                            "dimos cannot decode them; check the publisher",
-                            stream.stored.name));
-  }
-  log_(LogLevel::warning,
-       fmt::format("{}: a message lacks the fingerprint of {}. Such messages are kept and timed by arrival, but dimos "
-                   "cannot decode them; if the publisher has another version of the type, name the folder of its .lcm "
-                   "file among the types",
-                   stream.stored.name, stream.type.name()));
 }
 
 bool AdmissionControl::push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function,

@@ -45,7 +45,6 @@ class AdmissionControl {
   [[nodiscard]] Admission hear(const Stream& stream, const transport::Sample& sample, Producer producer);
   [[nodiscard]] Admission admit(const Stream& stream, const transport::Sample& sample, Producer producer);
   [[nodiscard]] bool lose(Entry loss);
-  void check_against_schema(const Stream& stream, ByteView payload);
   [[nodiscard]] bool push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function,
                                        Producer producer);
   void encode_in_pool(Entry& entry, std::shared_ptr<const FunctionResult> function = {});

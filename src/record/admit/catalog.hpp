@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <deque>
 #include <map>
-#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "msg/schema/type_book.hpp"
 #include "os/wait/mutex.hpp"
 #include "record/admit/stream.hpp"
+#include "record/admit/stream_maker.hpp"
 #include "record/health/wishes.hpp"
 #include "record/log.hpp"
 #include "shm/interest.hpp"
@@ -59,35 +59,22 @@ class Catalog {
   void review(os::Duration listened);
 
  private:
-  using Notes = std::vector<std::string>;
-
   [[nodiscard]] const Stream* known(shm::TopicName name) const REEL_REQUIRES(mutex_);
-  [[nodiscard]] Stream describe(shm::TopicName name, std::optional<ByteView> payload, const Given& given)
-      REEL_REQUIRES(mutex_);
-  [[nodiscard]] std::string choose_name(const store::Stream& stream, std::string_view source) REEL_REQUIRES(mutex_);
-  void announce(const Stream& stream, const Notes& notes);
-  [[nodiscard]] StreamOptions gather_settings(Stream& stream) REEL_REQUIRES(mutex_);
-  [[nodiscard]] bool continue_earlier(Stream& stream, const StreamOptions& settings) REEL_REQUIRES(mutex_);
+  /// May read files of definitions, so the callers do not hold `mutex_`, which every message needs.
+  [[nodiscard]] TypeChoice type_of(shm::TopicName name, std::optional<ByteView> payload, const Given& given);
+  void announce(const Stream& stream, const std::vector<std::string>& notes);
   [[nodiscard]] bool has_appeared(const std::string& key, const StreamOptions& settings) const REEL_REQUIRES(mutex_);
-  void find_followers(Stream& stream) REEL_REQUIRES(mutex_);
-  void choose_class(Stream& stream, const std::string& wanted) REEL_REQUIRES(mutex_);
-  /// For a setting that its stream cannot follow.
-  void overrule(std::string sentence) REEL_REQUIRES(mutex_);
 
   const RecorderOptions& options_;
   Log& log_;
+  os::Mutex types_mutex_;
+  msg::TypeBook types_ REEL_GUARDED_BY(types_mutex_);
+  const EarlierStreams earlier_;
   os::Mutex mutex_;
-  msg::TypeBook types_ REEL_GUARDED_BY(mutex_);
-  store::ExistingFile earlier_ REEL_GUARDED_BY(mutex_);
-  std::map<std::string_view, std::string> refused_names_
-      REEL_GUARDED_BY(mutex_);  ///< With the reason, which lies in the file.
+  StreamMaker maker_ REEL_GUARDED_BY(mutex_);
   std::deque<Stream> streams_ REEL_GUARDED_BY(mutex_);
   std::map<std::pair<std::string_view, std::string_view>, const Stream*> by_topic_
       REEL_GUARDED_BY(mutex_);  ///< Views into `streams_`.
-  std::set<std::string_view> settings_used_ REEL_GUARDED_BY(mutex_);
-  std::set<std::string_view> leaders_seen_ REEL_GUARDED_BY(mutex_);  ///< What `latest` rules call them.
-  Notes notes_ REEL_GUARDED_BY(mutex_);  ///< Warnings of the stream being described, to be logged without the lock.
-  std::vector<Unmet> overruled_ REEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reel::record

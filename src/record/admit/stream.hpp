@@ -54,7 +54,7 @@ struct Stream {
   bool reads_pose = false;                    ///< Whether its messages hold a pose, and a rule wants it.
   std::vector<std::string_view> followed_as;  ///< What `latest` rules call it.
 
-  /// Made for a loss, when only a message could tell the codec. The first message makes another, of the same name.
+  /// Made for a loss, when only a message could tell the codec or type. Its first message makes another of that name.
   bool provisional = false;
   std::unique_ptr<Pulse> pulse = std::make_unique<Pulse>();
 };

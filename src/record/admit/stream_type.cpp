@@ -70,6 +70,7 @@ TypeChoice choose_type(TypeClues clues, msg::TypeBook& book, const EarlierStream
 
   choice.type = book.type(stream.type, stream.description, clues.first_message);
   stream.description = choice.type.describe(std::move(stream.description));
+  choice.is_open = stream.type.empty() ? book.can_recognise() : choice.type.versions().size() > 1;
   if (choice.notice.empty()) choice.notice = choice.type.notice();
   if (choice.notice.empty() && choice.type.schema() == nullptr && clues.setting == stream.type &&
       !stream.type.empty()) {

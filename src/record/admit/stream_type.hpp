@@ -33,6 +33,7 @@ struct TypeChoice {
   msg::MessageType type;
   std::string notice;     ///< For people, without the stream's name.
   std::string overruled;  ///< Likewise, if the setting has no effect.
+  bool is_open = false;   ///< A message may yet tell the type, or which of its releases it is.
 };
 
 /// What a new stream's type may be told by.

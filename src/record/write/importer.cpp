@@ -9,6 +9,7 @@
 
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "record/admit/schema_check.hpp"
 
 namespace reel::record {
 namespace {
@@ -55,6 +56,7 @@ void Importer::add(const Stream& stream, const Message& message) {
         fmt::format("a message of {} has {}, and a row holds at most {}; leave that stream out", stream.stored.name,
                     os::format_size(message.payload.size()), os::format_size(store::payload_bytes_max)));
   }
+  check_against_schema(stream, message.payload, log_);
   // A repeat is one row.
   const std::vector<Bytes> transforms = message.repeat ? stream.type.split_tf(message.payload) : std::vector<Bytes>();
   for (const Bytes& transform : transforms) {

@@ -115,6 +115,10 @@ TEST(BareChannels, AreDecodedInLogsAndInRecordingsMadeWithoutTheTypes) {
   expect_success({"convert", log, output_file(), "--types", types(), "--config", scratch() / "rover.toml"});
   EXPECT_THAT(streams_of(output_file()), ElementsAre("BATTERY rover.battery_t lcm 1", "LEFT rover.left_t lcm 1"));
 
+  const Finished mistyped =
+      run_reel({"convert", log, scratch() / "wrong.db", "--types", types(), "--type", "LEFT=rover.battery_t"});
+  EXPECT_THAT(mistyped.err, HasSubstr("LEFT: a message lacks the fingerprint of rover.battery_t"));
+
   RecordProcess listener({"-o", scratch() / "heard.db"});
   expect_success({"play", output_file()});
   ASSERT_EQ(listener.interrupt(), 0);
@@ -162,6 +166,20 @@ TEST(Ros2Topics, AreRecordedFromSharedMemoryAndEchoed) {
   expect_ros2_recorded(recorder.err());
   ASSERT_EQ(echo.wait(), 0);
   EXPECT_EQ(field(echo.out(), "type"), "rover/Cell");
+}
+
+TEST(Ros2Topics, TakeTheReleaseOfTheirFirstMessageAlsoAfterALoss) {
+  const std::string type = "sensor_msgs/msg/Range";
+  const Bytes humble = CdrWriter().header(1, "sonar").u8(0).u32(0).u32(0).u32(0).number(2.5F).take();
+  Session session(
+      {.output = output()},
+      scripted({transport::Gap{"/sonar", type, cause::incomplete, 2},
+                transport::Sample{.topic = "/sonar", .type = type, .payload = humble, .time = os::Clock::now()}}));
+  session.start();
+  const Report report = finish(session);
+  ASSERT_EQ(report.streams.size(), 1);
+  EXPECT_EQ(report.streams[0].lost, 2);
+  EXPECT_EQ(field(expect_success({"cat", output()}), "message.range"), "2.5");
 }
 
 TEST(Ros2Topics, CommandsAreKnownInEverySpelling) {
