@@ -63,7 +63,8 @@ function(reel_install_libraries)
   endif()
   if(NOT REEL_TRANSPORT_ONLY)
     reel_install_library(reel reel
-      FOLDERS ${recorder_folders} REQUIRES reel-transport sqlite3 ${reel_codecs_modules} LIBS ${zenoh_libs})
+      FOLDERS ${recorder_folders} REQUIRES reel-transport sqlite3 ${reel_codecs_modules} ${reel_png_modules}
+      LIBS ${zenoh_libs})
   endif()
   configure_file(cmake/reel-config.cmake.in reel-config.cmake @ONLY)
   write_basic_package_version_file(reel-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -1,1 +1,1 @@
-reel_folder(PUBLIC reel_msg PRIVATE PkgConfig::reel_codecs)
+reel_folder(PUBLIC reel_msg PRIVATE PkgConfig::reel_codecs PkgConfig::reel_png)

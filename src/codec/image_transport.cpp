@@ -85,10 +85,7 @@ void expand_rvl(msg::Image& image, Bytes& pixels) {
   Fields fields(image.data);
   image.width = fields.size();
   image.height = fields.size();
-  if (image.pixels() > msg::picture_bytes_max / sizeof(float)) {
-    refuse_picture(fmt::format("its RVL data of {} by {} pixels exceeds {}", image.width, image.height,
-                               os::format_size(msg::picture_bytes_max)));
-  }
+  msg::require_expandable(image, sizeof(float));
   RvlNumbers numbers(fields.rest());
   const std::size_t size = image.pixels() * 2;
   Bytes out;
@@ -124,7 +121,7 @@ Bytes distances_of(const msg::Pixels& inverse, float scale, float offset) {
   return out;
 }
 
-/// The size of what it wrote, or nothing if `room` is too small. Despite its name, the plugin writes gzip.
+/// The size of what it wrote, or nothing if `room` is too small. Despite its name, the plugin long wrote gzip.
 std::optional<std::size_t> decompress(ByteView data, Bytes& room) {
   if (os::text_of(data).starts_with("\x28\xb5\x2f\xfd")) {
     const std::size_t size = ZSTD_decompress(room.data(), room.size(), data.data(), data.size());
@@ -169,9 +166,7 @@ void expand_depth(msg::Image& image, Bytes& pixels) {
   if (image.encoding != "mono16") refuse_picture(fmt::format("its depth has {} pixels", image.encoding));
   image.encoding = "16UC1";
   if (!format.starts_with("32")) return;
-  if (image.pixels() > msg::picture_bytes_max / sizeof(float)) {
-    refuse_picture(fmt::format("its depth exceeds {}", os::format_size(msg::picture_bytes_max)));
-  }
+  msg::require_expandable(image, sizeof(float));
   pixels = distances_of(msg::Pixels(image), scale, offset);
   image = image.with("32FC1", 0, pixels);
 }

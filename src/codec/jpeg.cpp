@@ -47,22 +47,6 @@ Handle own(tjhandle handle) {
 
 const unsigned char* as_chars(ByteView bytes) { return reinterpret_cast<const unsigned char*>(bytes.data()); }
 
-// Cameras often send JPEGs with stray bytes, which the library warns of and dimos decodes. After a warning, though,
-// tjGetErrorCode() calls a fatal error a warning too. So that is never enough.
-
-/// Sets the size of `image` to that of the JPEG in its data. False if that has no believable header.
-bool measure_jpeg(Image& image) {
-  const Handle handle = own(tjInitDecompress());
-  int subsampling = -1;
-  int colours = -1;
-  image.width = image.height = 0;
-  // An error leaves one of these invalid, and a warning none.
-  tjDecompressHeader3(handle.get(), as_chars(image.data), image.data.size(), &image.width, &image.height, &subsampling,
-                      &colours);
-  return subsampling >= 0 && colours >= 0 && image.width > 0 && image.height > 0 &&
-         image.pixels() <= std::min(image.data.size() * pixels_per_byte_max, decoded_bytes_max / rgb_bytes);
-}
-
 TJPF pixel_format(std::string_view encoding) {
   constexpr std::array<std::pair<std::string_view, TJPF>, 5> formats{
       {{"rgb8", TJPF_RGB}, {"bgr8", TJPF_BGR}, {"rgba8", TJPF_RGBX}, {"bgra8", TJPF_BGRX}, {"mono8", TJPF_GRAY}}};
@@ -156,6 +140,21 @@ ByteView quantisation_of(ByteView jpeg) {
 }
 
 }  // namespace
+
+// Cameras often send JPEGs with stray bytes, which the library warns of and dimos decodes. After a warning, though,
+// tjGetErrorCode() calls a fatal error a warning too. So that is never enough.
+
+bool measure_jpeg(Image& image) {
+  const Handle handle = own(tjInitDecompress());
+  int subsampling = -1;
+  int colours = -1;
+  image.width = image.height = 0;
+  // An error leaves one of these invalid, and a warning none.
+  tjDecompressHeader3(handle.get(), as_chars(image.data), image.data.size(), &image.width, &image.height, &subsampling,
+                      &colours);
+  return subsampling >= 0 && colours >= 0 && image.width > 0 && image.height > 0 &&
+         image.pixels() <= std::min(image.data.size() * pixels_per_byte_max, decoded_bytes_max / rgb_bytes);
+}
 
 Bytes to_jpeg(Image image, int quality) {
   const TJPF format = pixel_format(image.encoding);

@@ -44,7 +44,8 @@ void follow_format(std::string_view format, msg::Image& image, Bytes& pixels) {
     const bool has_alpha = image.encoding.starts_with("rgba");
     image.encoding = has_alpha ? (is_deep ? "bgra16" : "bgra8") : (is_deep ? "bgr16" : "bgr8");
   }
-  if (!msg::is_bayer(source) || !trimmed(format).ends_with("compressed")) return;
+  const std::string_view layout = trimmed(format).substr(trimmed(format).rfind(' ') + 1);
+  if (!msg::is_bayer(source) || (layout != "compressed" && layout != source)) return;
   if (image.encoding == "rgb8") {  // As every JPEG is expanded.
     for (std::size_t i = 0; i < image.pixels(); ++i) pixels[i] = pixels[i * 3];
     image = image.with("mono8", 0, pixels);
@@ -57,6 +58,7 @@ void expand_file(std::string_view extension, msg::Image& image, Bytes& pixels) {
   if (extension == ".png") {
     expand_png(image, pixels);
   } else if (extension == ".jpg") {
+    if (measure_jpeg(image)) msg::require_expandable(image, 3);
     try {
       expand_jpeg(image, pixels);
     } catch (const Error&) {

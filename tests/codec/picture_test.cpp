@@ -147,6 +147,12 @@ TEST(Picture, FollowsTheFormatOfTheCompressedTransport) {
   EXPECT_THAT(compressed("bgr8; png compressed rgb8", png), ElementsAre(3, 2, 1));
   const Bytes jpeg = codec::to_jpeg({{}, 1, 1, "rgb8", 3, of({200, 90, 10})}, 100);
   EXPECT_THAT(compressed("yuyv; jpeg compressed bgr8", jpeg), Pointwise(DoubleNear(2), Samples{200, 90, 10}));
+  // The plugin makes a mosaic grey, unless `jpeg_compress_bayer` is set.
+  const Bytes grey = codec::to_jpeg({{}, 2, 2, "mono8", 2, of({200, 90, 90, 10})}, 100);
+  EXPECT_THAT(compressed("bayer_rggb8; jpeg compressed bayer_rggb8", grey),
+              Pointwise(DoubleNear(2), Samples{200, 90, 10, 200, 90, 10, 200, 90, 10, 200, 90, 10}));
+  EXPECT_THAT(compressed("bayer_rggb8; jpeg compressed mono8", grey),
+              Pointwise(DoubleNear(2), Samples{200, 200, 200, 90, 90, 90, 90, 90, 90, 10, 10, 10}));
 }
 
 TEST(Picture, ExpandsDepthFromPngAndRvl) {
@@ -223,6 +229,12 @@ TEST(Picture, SaysWhatIsWrongAndBelievesNoSize) {
   EXPECT_THAT([&] { return claim(19); }, refused("PNG is damaged"));
   EXPECT_THAT([&] { return claim(22); }, refused("too little data"));
   EXPECT_THAT([&] { return claim(16); }, refused("exceeds 256"));
+
+  Bytes jpeg = codec::to_jpeg({{}, 1, 1, "mono8", 1, of({1})}, 50);
+  const std::size_t frame = text(jpeg).find("\xff\xc0");
+  jpeg[frame + 5] = jpeg[frame + 7] = std::byte{0x40};  // The high bytes of its height and width.
+  jpeg.resize(1 << 20);
+  EXPECT_THAT([&] { return compressed("jpeg", jpeg); }, refused("16385 by 16385 pixels exceeds 256"));
 }
 
 TEST(Picture, TypesWhosePicturesAreNotReadAreNamed) {

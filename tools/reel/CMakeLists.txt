@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-pkg_check_modules(reel_png REQUIRED IMPORTED_TARGET GLOBAL libpng)
 
 # What the subcommands and the benchmark share.
 reel_library(cli

@@ -13,6 +13,7 @@
 #include "os/copy.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
+#include "os/units.hpp"
 
 namespace reel::msg {
 namespace {
@@ -45,6 +46,12 @@ double load_as(const std::byte* from) {
 void refuse_picture(const std::string& clause) { throw Error(Errc::invalid_argument, clause); }
 
 std::string printable_encoding(std::string_view word) { return os::printable(word.substr(0, word_bytes_max)); }
+
+void require_expandable(const Image& image, std::size_t pixel_bytes) {
+  if (image.pixels() <= picture_bytes_max / pixel_bytes) return;
+  refuse_picture(fmt::format("its size of {} by {} pixels exceeds {}", image.width, image.height,
+                             os::format_size(picture_bytes_max)));
+}
 
 void require_rows(const Image& image, std::size_t rows, std::size_t row_bytes, std::size_t step) {
   if (image.width < 1 || image.height < 1) {
