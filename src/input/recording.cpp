@@ -14,13 +14,12 @@ struct Recording::Impl {
   /// Calls `work`, which reads messages, with the input.
   void read(const std::stop_token& stop, const std::function<void(input::Input&)>& work) {
     const auto input = input::open(path, {.stop = stop});
-    const bool showed_damage = input->is_damaged();
     work(*input);
-    if (!showed_damage && input->is_damaged()) hides_damage = true;
+    if (input->is_damaged()) met_damage = true;
   }
 
   std::filesystem::path path;
-  bool hides_damage = false;  ///< Among the messages of a bag whose index is sound.
+  bool met_damage = false;  ///< It may lie among the messages of a bag whose index is sound.
 };
 
 Recording::Recording(const std::filesystem::path& file) : impl_(std::make_unique<Impl>()) {
@@ -40,7 +39,7 @@ Recording::~Recording() = default;
 
 Report Recording::report() const {
   Report report = *input::open(impl_->path)->report();
-  if (impl_->hides_damage) store::add_cause(report, nullptr, cause::input_damaged, {.uncounted = 1});
+  if (impl_->met_damage) store::add_cause(report, nullptr, cause::input_damaged, {.uncounted = 1});
   return report;
 }
 

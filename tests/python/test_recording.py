@@ -213,3 +213,13 @@ def test_a_log_and_a_bag_read_as_a_recording_does(tmp_path, caplog):
     (row,) = reel.Recording(bag).read()
     assert (row.stream, row.payload, row.envelope) == ("a", b"{}", reel.Envelope(time_ns, time_ns - 1, 9))
     assert [(stream.encoding, stream.count) for stream in reel.Recording(bag).report().streams] == [("json", 1)]
+
+    # Damage behind a sound summary shows only while reading.
+    data = magic + record(1, bytes(8)) + channel + message + record(15, bytes(4))
+    statistics = record(11, struct.pack("<QHIIIIQQIHQ", 2, 0, 1, 0, 0, 0, time_ns, time_ns, 10, 1, 2))
+    bag.write_bytes(data + channel + statistics + record(2, struct.pack("<QQI", len(data), 0, 0)) + magic)
+    recording = reel.Recording(bag)
+    assert recording.report().causes == {}
+    assert len(list(recording.read())) == 1
+    assert recording.report().causes == {"input_damaged": 0}
+    assert "lacks 1 message" in caplog.messages[-1]

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <thread>
+#include <utility>
 
 #include "bridge.hpp"
 #include "input/input.hpp"
@@ -29,6 +30,9 @@ struct KeptRow {
   Bytes payload, message;
 };
 
+/// Whether a bag or a log is damaged, and the notices on what was skipped.
+using Findings = std::pair<bool, std::vector<std::string>>;
+
 /// Turns read(), which calls back, into something to iterate: a thread reads a little ahead.
 class Feed {
  public:
@@ -50,10 +54,8 @@ class Feed {
     return false;
   }
 
-  /// What was skipped. Only the first call after the reading has ended gives it.
-  std::vector<std::string> take_notices() {
-    return has_notices_.exchange(false) ? std::move(notices_) : std::vector<std::string>();
-  }
+  /// Only the first call after the reading has ended gives any.
+  Findings take_findings() { return has_findings_.exchange(false) ? std::move(findings_) : Findings(); }
 
   /// The next row, if one has been read, and else None.
   py::object take(const py::type& row_class, const py::type& pose_class, const py::type& envelope_class) {
@@ -82,8 +84,8 @@ class Feed {
             return queue_.push(KeptRow(row), row_weight + row.payload.size() + row.message.size(), options_.stop);
           },
           options_);
-      notices_ = input->notices();
-      has_notices_ = true;
+      findings_ = {input->is_damaged(), input->notices()};
+      has_findings_ = true;
     } catch (...) {
       failure_ = std::current_exception();
     }
@@ -95,23 +97,19 @@ class Feed {
   std::stop_source stop_;
   Queue<KeptRow> queue_{ahead_bytes};
   std::exception_ptr failure_;  ///< Set before the queue closes.
-  std::vector<std::string> notices_;
-  std::atomic<bool> has_notices_ = false;
+  Findings findings_;
+  std::atomic<bool> has_findings_ = false;
   std::jthread thread_;
 };
 using Reading = Handle<Feed>;
 
 bool wait(const Reading& self, const std::stop_source& stop) {
-  std::vector<std::string> notices;
-  const bool has_row = self.use([&](Feed& feed, WithoutGil& released) {
-    if (feed.wait(released, stop.get_token())) return true;
-    notices = feed.take_notices();
-    return false;
-  });
-  for (const std::string& notice : notices) {
-    py::module_::import("reel._common").attr("logger").attr("warning")(to_str(notice));
-  }
-  return has_row;
+  return self.use([&](Feed& feed, WithoutGil& released) { return feed.wait(released, stop.get_token()); });
+}
+
+py::tuple take_findings(const Reading& self) {
+  const auto [is_damaged, notices] = self.usable() ? self.share()->take_findings() : Findings();
+  return py::make_tuple(is_damaged, to_python(notices));
 }
 
 py::object verify(const std::string& file, const std::stop_source& stop) {
@@ -151,6 +149,7 @@ void bind_recording(py::module_& module) {
   py::class_<Reading>(module, "Reader")
       .def(py::init(&read))
       .def("wait", wait)
+      .def("take_findings", take_findings)
       .def("take",
            [](const Reading& self, const py::type& row_class, const py::type& pose_class,
               const py::type& envelope_class) { return self.share()->take(row_class, pose_class, envelope_class); })

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import math
 import os
 import weakref
@@ -8,7 +9,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 from typing import Literal
 
 from . import _native
-from ._common import NEVER, Closing, StrPath, as_list, as_path, in_thread, results_of
+from ._common import NEVER, Closing, StrPath, as_list, as_path, in_thread, logger, results_of
 from ._errors import check_word
 from ._values import Envelope, Pose, Report, Row, Verification
 
@@ -19,8 +20,9 @@ class Rows:
     Threads and tasks that share it get each row once, and each of them in order. Cancelling a wait loses none.
     """
 
-    def __init__(self, reader: _native.Reader) -> None:
+    def __init__(self, reader: _native.Reader, recording: Recording) -> None:
         self._reader = reader
+        self._recording = recording
         self._taken = results_of(reader.take, Row, Pose, Envelope)
 
     def __iter__(self) -> Iterator[Row]:
@@ -32,6 +34,7 @@ class Rows:
                 return row
             if not self._reader.wait(NEVER):
                 break
+        self._tell_findings()
         raise StopIteration
 
     def __aiter__(self) -> AsyncIterator[Row]:
@@ -43,7 +46,15 @@ class Rows:
                 return row
             if not await in_thread(self._reader.wait):
                 break
+        self._tell_findings()
         raise StopAsyncIteration
+
+    def _tell_findings(self) -> None:
+        is_damaged, notices = self._reader.take_findings()
+        if is_damaged:
+            self._recording._met_damage = True
+        for notice in notices:
+            logger.warning("%s", notice)
 
 
 class Recording(Closing):
@@ -56,11 +67,15 @@ class Recording(Closing):
     def __init__(self, file: StrPath) -> None:
         self._file = os.path.abspath(as_path(file))
         self._readers: weakref.WeakSet[_native.Reader] = weakref.WeakSet()
+        self._met_damage = False
         _native.check_recording(self._file)
 
     def report(self) -> Report:
-        """What it holds and what it lacks, from the ledger's totals."""
-        return _native.report(self._file)
+        """What it holds and what it lacks, from the ledger's totals, and the damage that an iteration has skipped."""
+        report = _native.report(self._file)
+        if self._met_damage:  # It may lie among the messages of a bag whose index is sound.
+            return dataclasses.replace(report, causes={"input_damaged": 0, **report.causes})
+        return report
 
     async def report_async(self) -> Report:
         return await in_thread(lambda _: self.report())
@@ -94,7 +109,7 @@ class Recording(Closing):
             self._file, as_list(streams), as_list(exclude), *window, order == "time", decode, set_aside, follow
         )
         self._readers.add(reader)
-        return Rows(reader)
+        return Rows(reader, self)
 
     def verify(self) -> Verification:
         """Reads the whole file, and checks its checksums, its order and its ledger."""
