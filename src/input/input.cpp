@@ -15,6 +15,8 @@ namespace reel::input {
 
 std::string Input::name() const { return os::printable(path_.native()); }
 
+std::string Input::name_with_damage() const { return is_damaged() ? name() + " (which is damaged)" : name(); }
+
 const msg::MessageType& Input::type_of(std::size_t place) {
   if (const auto known = types_.find(place); known != types_.end()) return known->second;
   const Stream& stream = streams()[place];
@@ -66,15 +68,15 @@ std::optional<double> Input::start_time(const Selection& selection, const std::s
 
 Error Input::nothing_selected(const Selection& selection, const Reader& reader) const {
   if (const os::Duration reached = reader.extent().reached; selection.start > reached) {
-    return {Errc::not_found, fmt::format("{} ends after {}, before the window starts; start earlier", name(),
-                                         os::format_duration(reached))};
+    return {Errc::not_found, fmt::format("{} ends after {}, before the window starts; start earlier",
+                                         name_with_damage(), os::format_duration(reached))};
   }
-  return {
-      Errc::not_found,
-      fmt::format("the selection holds no message of {}; check the streams and the window with `reel info`", name())};
+  return {Errc::not_found,
+          fmt::format("the selection holds no message of {}; check the streams and the window with `reel info`",
+                      name_with_damage())};
 }
 
-std::optional<std::string> Input::shortfall_notice(const std::optional<Report>& ledger) {
+std::optional<std::string> Input::shortfall_notice(const std::optional<Report>& ledger) const {
   if (!ledger) return std::nullopt;
   Report untold = *ledger;
   if (is_damaged()) untold.causes.erase(cause::input_damaged);

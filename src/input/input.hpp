@@ -49,6 +49,8 @@ class Input {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   /// Fit for a message.
   [[nodiscard]] std::string name() const;
+  /// For an error that says what it does not hold, where damage may be the reason.
+  [[nodiscard]] std::string name_with_damage() const;
   /// It grows, without moving any, when a reader meets a new stream.
   [[nodiscard]] virtual const std::deque<Stream>& streams() = 0;
   [[nodiscard]] std::vector<store::StreamLabel> labels() { return store::labels_of(streams()); }
@@ -60,7 +62,7 @@ class Input {
   /// Whether it is a ROS 2 bag or an MCAP file, or a recording with streams from one.
   [[nodiscard]] virtual bool is_ros() = 0;
   /// Throws Error(not_found) if a pattern selects no stream. A reader does not check that.
-  void require_matches(const store::SelectionFilter& filter) { filter.require_matches(labels(), name()); }
+  void require_matches(const store::SelectionFilter& filter) { filter.require_matches(labels(), name_with_damage()); }
   /// For each stream that `filter` takes, a size that is usually enough for any of its decoded messages.
   [[nodiscard]] virtual std::vector<std::size_t> message_sizes(const store::SelectionFilter& filter,
                                                                codec::Decoder& decoder,
@@ -88,14 +90,14 @@ class Input {
   [[nodiscard]] virtual std::optional<Report> ledger() = 0;
   virtual void each_loss(const std::function<void(const Loss&)>& visit) = 0;
   /// Whether stretches of a bag or a log have been skipped so far, or its end is missing.
-  [[nodiscard]] virtual bool is_damaged() { return false; }
+  [[nodiscard]] virtual bool is_damaged() const { return false; }
   /// For people: each such stretch, and what the file holds that reel does not read.
   [[nodiscard]] virtual std::vector<std::string> notices() { return {}; }
   /// When the last run ended, in Unix seconds.
   [[nodiscard]] virtual std::optional<double> end_time() { return std::nullopt; }
   /// The sentence on what `ledger` says is missing, for a command that passes on the messages without it.
   /// It leaves to notices() what they say.
-  [[nodiscard]] std::optional<std::string> shortfall_notice(const std::optional<Report>& ledger);
+  [[nodiscard]] std::optional<std::string> shortfall_notice(const std::optional<Report>& ledger) const;
 
  protected:
   static constexpr std::size_t sample_bytes_max = 4096;

@@ -34,7 +34,7 @@ class LogInput final : public Input {
   [[nodiscard]] std::optional<Report> report() override;
   [[nodiscard]] std::optional<Report> ledger() override { return report(); }
   void each_loss(const std::function<void(const Loss&)>& visit) override;
-  [[nodiscard]] bool is_damaged() override { return !log_->contents().damage.empty(); }
+  [[nodiscard]] bool is_damaged() const override { return !log_->contents().damage.empty(); }
   [[nodiscard]] std::vector<std::string> notices() override;
 
  private:
@@ -69,6 +69,7 @@ class LogInput final : public Input {
 
   std::unique_ptr<formats::Log> log_;
   bool is_ros_;
+  bool may_be_compressed_ = is_ros_;  ///< Until a first message has shown that rosbag2 did not compress each.
   std::stop_token stop_;
   CarriedLedger carried_;
   std::deque<Stream> streams_;

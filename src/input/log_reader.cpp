@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "formats/rosbag2/bag.hpp"
 #include "input/log_input.hpp"
 #include "store/format/totals.hpp"
 
@@ -153,6 +154,11 @@ std::unique_ptr<Reader> LogInput::read(const Selection& selection, store::Reader
                 fmt::format("{} is a bag or a log, and only a recording can be followed; read it without --follow, "
                             "as far as it is written",
                             name()));
+  }
+  if (may_be_compressed_) {
+    // Not on opening: finding an MCAP file's first message takes all its indexes, and report() needs none.
+    formats::refuse_compressed_messages(*log_, path(), options.stop);
+    may_be_compressed_ = options.stop.stop_requested();
   }
   return std::make_unique<MessageReader>(*this, selection, std::move(options));
 }

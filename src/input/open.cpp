@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include <system_error>
 #include <tuple>
 
 #include <fmt/format.h>
@@ -30,17 +31,16 @@ struct Format {
   bool is_ros = false;
 };
 
-bool may_be_recording(const fs::path& path) {
-  constexpr std::uint64_t magic_bytes = 16;
-  // The size first, since a recorder may be about to write those bytes.
-  return (store::has_part_name(path) && sqlite::size_of(path) < magic_bytes) || sqlite::is_database(path) ||
-         store::stands_for_parts(path);
+/// Whether a recorder may be about to write its first bytes, as into what `mktemp` leaves.
+bool is_unwritten(const fs::path& path) {
+  const fs::path extension = path.extension();
+  return extension != ".mcap" && extension != ".db3" && extension != ".lcm" && sqlite::size_of(path) == 0;
 }
 
-std::unique_ptr<formats::Log> open_lone_mcap(const fs::path& path, const std::stop_token& stop) {
-  std::unique_ptr<formats::Log> log = formats::open_mcap(path, stop);
-  formats::refuse_compressed_messages(*log, path, stop);
-  return log;
+bool may_be_recording(const fs::path& path) {
+  if (std::error_code ignored; fs::is_other(path, ignored)) return false;  // A pipe has no path to resolve.
+  // In this order, so that a first write between the two questions cannot make both answers no.
+  return is_unwritten(path) || sqlite::is_database(path) || store::stands_for_parts(path);
 }
 
 /// The first that recognises a path opens it. Only SQLite may look into what could be a recording, since closing any
@@ -49,12 +49,12 @@ constexpr std::array table{
     Format{formats::is_bag_folder, formats::open_bag_folder, "a ROS 2 bag", true},
     Format{formats::is_db3, formats::open_db3, "a ROS 2 bag", true},
     Format{may_be_recording},
-    Format{formats::is_mcap, open_lone_mcap, "an MCAP file", true},
+    Format{formats::is_mcap, formats::open_mcap, "an MCAP file", true},
     Format{formats::is_lcm_log, formats::open_lcm_log, "an LCM log"},
     Format{formats::is_unreadable_bag, formats::refuse_bag, "a ROS 1 bag or a compressed one"},
     // The first bytes are of no format. The reader that the name suggests says what is wrong with them.
     Format{store::has_part_name},
-    Format{[](const fs::path& path) { return path.extension() == ".mcap"; }, open_lone_mcap, "", true},
+    Format{[](const fs::path& path) { return path.extension() == ".mcap"; }, formats::open_mcap, "", true},
     Format{[](const fs::path& path) { return path.extension() == ".db3"; }, formats::open_db3, "", true},
     Format{[](const fs::path& /*path*/) { return true; }, formats::open_lcm_log},
 };

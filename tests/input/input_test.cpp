@@ -3,10 +3,13 @@
 #include "input/input.hpp"
 
 #include <algorithm>
+#include <array>
 #include <random>
 #include <set>
 #include <tuple>
 #include <utility>
+
+#include <unistd.h>
 
 #include "formats/mcap_builder.hpp"
 #include "formats/rosbag2/qos.hpp"
@@ -14,6 +17,7 @@
 #include "input/recording_input.hpp"
 #include "input/reorder.hpp"
 #include "msg/samples.hpp"
+#include "os/file/fd.hpp"
 #include "store/fixtures.hpp"
 #include "support/cdr.hpp"
 
@@ -77,6 +81,22 @@ TEST(Input, IsRecognisedByItsFirstBytesWhateverItsName) {
     write_file(file, bytes("#ROSBAG V2.0\n and so on"));
     EXPECT_THAT([&] { Recording{file}; }, testing::ThrowsMessage<Error>(HasSubstr("ROS 1"))) << name;
   }
+}
+
+TEST(Input, LeavesAFileWithoutContentToSqlite) {
+  // Any other reader would open it, and drop the locks of a recorder that starts just then.
+  EXPECT_TRUE(input::is_recording(scratch() / "tmp.Xq3"));
+  write_file(scratch() / "tmp.Xq3", {});
+  EXPECT_TRUE(input::is_recording(scratch() / "tmp.Xq3"));
+}
+
+TEST(Input, NamesAPipe) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(::pipe(ends.data()), 0);
+  const os::Fd reading(ends[0]);
+  const os::Fd writing(ends[1]);
+  EXPECT_THAT([&] { return input::open("/proc/self/fd/" + std::to_string(reading.get())); },
+              FailsWith(Errc::invalid_argument, "not a regular file"));
 }
 
 TEST(Input, ChannelsOfOneTopicTypeAndDefinitionAreOneStream) {
@@ -211,6 +231,33 @@ TEST(Input, AReportGoesByTheIndexUntilAReaderKnowsBetter) {
   EXPECT_TRUE(recording.report().causes.empty());
   recording.read([](const Row&) { return true; });
   EXPECT_TRUE(recording.report().causes.contains("input_damaged"));
+}
+
+TEST(Input, AReportOfAnIndexedBagReadsNoMessage) {
+  // What rosbag2 makes of a message with `--compression-mode message`, which any reader refuses.
+  const std::string packed = mcap::compress("zstd", "12345");
+  const fs::path folder = scratch() / "bag";
+  fs::create_directory(folder);
+  write_file(folder / "bag_0.mcap", bytes(build_mcap({{.time = start_ns, .data = packed}}).bytes));
+  for (const fs::path& path : {folder, folder / "bag_0.mcap"}) {
+    const auto file = input::open(path);
+    EXPECT_EQ(file->report()->streams.at(0).count, 1);
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      EXPECT_THAT([&] { return file->read({}, {}); },
+                  FailsWith(Errc::invalid_argument, "`rosbags-convert --src " + folder.string() + " --dst"));
+    }
+  }
+}
+
+TEST(Input, NamesItsDamageWhereThatMayHideWhatWasAskedFor) {
+  Bytes torn = lcm_log({{"a", counted(0), 1'000'000}, {"b", counted(1), 9'000'000}});
+  torn.pop_back();
+  const auto log = input::open(log_file(torn));
+  EXPECT_THAT([&] { log->require_matches(store::SelectionFilter({.streams = {"b"}})); },
+              FailsWith(Errc::not_found, "(which is damaged) has no stream 'b'"));
+  input::Playlist late(*log, {.select = {.start = 5s}});
+  EXPECT_FALSE(late.next());
+  EXPECT_THAT(late.nothing_selected().what(), HasSubstr("(which is damaged) ends after"));
 }
 
 TEST(Input, ALogGivesTheRowsOfAWindowToEachReader) {

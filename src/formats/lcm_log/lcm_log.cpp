@@ -56,12 +56,13 @@ LcmLogReader::LcmLogReader(const std::filesystem::path& path)
   struct stat status{};
   if (::fstat(fd_->get(), &status) != 0) throw os::system_error("cannot examine " + name_);
   if (!S_ISREG(status.st_mode)) {
-    throw Error(Errc::invalid_argument, name_ + " is not a regular file; name a log that lcm-logger wrote");
+    throw Error(Errc::invalid_argument, name_ + " is not a regular file; save it to one first");
   }
   size_ = static_cast<std::uint64_t>(status.st_size);
   if (!could_be_magic(look(0, magic.size()))) {
-    throw Error(Errc::damaged,
-                name_ + " is not an LCM log, a bag or a recording; name a file that reel, rosbag2 or lcm-logger wrote");
+    throw Error(Errc::damaged, name_ +
+                                   " is not an LCM log, a bag or a recording, or its start is damaged; name a file "
+                                   "that reel, rosbag2 or lcm-logger wrote");
   }
 }
 

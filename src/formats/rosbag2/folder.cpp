@@ -109,7 +109,6 @@ class FolderLog final : public Log {
 
   void add_file(const fs::path& path, const std::stop_token& stop) {
     const std::shared_ptr<Log> log = open_file(path, stop);
-    if (messages_ == 0) refuse_compressed_messages(*log, path, stop);
     const Contents& own = log->contents();
     const bool has_messages = std::ranges::any_of(own.channels, [](const Channel& one) { return one.messages > 0; });
     if (has_messages) {

@@ -38,7 +38,10 @@ std::string word(const fs::path& path) {
   return quoted + "'";
 }
 
-fs::path folder_of(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
+fs::path folder_of(const fs::path& bag) {
+  if (std::error_code ignored; fs::is_directory(bag, ignored)) return bag;
+  return bag.has_parent_path() ? bag.parent_path() : ".";
+}
 
 std::string rosbags_convert(const fs::path& bag) {
   return fmt::format("`rosbags-convert --src {} --dst NEW_FOLDER` (from `pip install rosbags`)", word(bag));

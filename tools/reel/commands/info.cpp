@@ -3,6 +3,7 @@
 #include "cli/console.hpp"
 #include "files/file_work.hpp"
 #include "files/summary.hpp"
+#include "formats/rosbag2/bag.hpp"
 #include "input/recording_input.hpp"
 #include "reel/recording.hpp"
 #include "sqlite/sidecars.hpp"
@@ -26,8 +27,10 @@ void skim(input::Input& input) {
   namespace fs = std::filesystem;
   constexpr std::uint64_t row_weight = 64;
   std::error_code error;
-  std::uint64_t bytes = fs::is_directory(input.path(), error) ? 0 : sqlite::size_of(input.path());
-  for (fs::directory_iterator entry(input.path(), error), end; !error && entry != end; entry.increment(error)) {
+  const bool stands_for_folder = formats::is_bag_folder(input.path()) && !fs::is_directory(input.path(), error);
+  const fs::path path = stands_for_folder ? fs::absolute(input.path()).parent_path() : input.path();
+  std::uint64_t bytes = sqlite::size_of(path);
+  for (fs::directory_iterator entry(path, error), end; !error && entry != end; entry.increment(error)) {
     bytes += sqlite::size_of(entry->path());
   }
   if (bytes > store::instant_verify_bytes_max) return;
