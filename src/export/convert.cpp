@@ -52,6 +52,9 @@ class LcmLogWriter final : public exports::MessageWriter {
 
 ExportReport convert(const fs::path& input, const fs::path& output, const ExportOptions& options) {
   const std::optional<Extension> extension = exports::extension_of(output);
+  if (output.extension() == ".db3") {
+    throw Error(Errc::invalid_argument, "reel writes no .db3 file; end the output's name in .mcap, which ROS 2 reads");
+  }
   if (!extension) {
     throw Error(Errc::invalid_argument,
                 fmt::format("the name {} does not say which format to write; end it in .db, .lcm "

@@ -59,8 +59,8 @@ std::vector<fs::path> list_once(const fs::path& path) {
   if (error) fail_to("list", path, error.value());
   if (entries.empty()) {
     throw Error(Errc::invalid_argument,
-                fmt::format("cannot read {}: it is a folder without .db files; name a recording, or a folder of its "
-                            "parts",
+                fmt::format("cannot read {}: it is a folder without .db files; name a recording, a folder of its "
+                            "parts, or a bag's folder with .mcap or .db3 files",
                             os::printable(path.native())));
   }
   for (const auto& [key, entry] : entries) parts.push_back(resolve(entry));

@@ -193,6 +193,8 @@ TEST(Readers, TakeALogAndExitWithThreeAfterDamage) {
       EXPECT_EQ(number(finished.out, "streams[0].rate_hz"), 2);
     }
   }
+  EXPECT_THAT(run_reel({"verify", log_file(content)}).out, testing::HasSubstr("only in an MCAP file that has CRCs"));
+  EXPECT_THAT(run_reel({"convert", log_file(content), scratch() / "a.db3"}).err, testing::HasSubstr("writes no .db3"));
   const Finished followed = run_reel({"cat", log_file(content), "--follow"});
   EXPECT_EQ(followed.status, 2);
   EXPECT_THAT(followed.err, testing::HasSubstr("only a recording can be followed"));

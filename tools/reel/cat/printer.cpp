@@ -136,12 +136,15 @@ class Printer {
     out_ = table_.header();
   }
 
-  void tell_of_misfit(const msg::MessageType& type, const CatEntry& entry) {
+  void tell_of_misfit(std::size_t place, const CatEntry& entry) {
     if (!unfit_.emplace(entry.row.stream).second) return;
+    const msg::MessageType& type = input_.type_of(place);
+    // A bag's own definition goes before those of --types.
+    const bool is_settled = type.is_ros() && !input_.streams()[place].description.schema.empty();
+    const char* advice = is_settled ? "" : "; if its publisher had another version of the type, give that with --types";
     const std::string why = msg::Value::misfit(*type.schema(), entry.message);
-    log(LogLevel::warning, fmt::format("{}: a message does not fit the type {}{}, so only JSON can show it, as bytes; "
-                                       "if the type is your own, name its folder with --types",
-                                       entry.row.stream, entry.row.type, why.empty() ? why : " (" + why + ')'));
+    log(LogLevel::warning, fmt::format("{}: a message does not fit the type {}{}, so only JSON can show it, as bytes{}",
+                                       entry.row.stream, entry.row.type, why.empty() ? why : " (" + why + ')', advice));
   }
 
   bool show(Row& row, std::size_t place) {
@@ -162,7 +165,7 @@ class Printer {
     if (entry.problem.empty() && type.schema() != nullptr) {
       // Some of dimos's classes have an encoding of their own under a standard name, so this is no failure.
       if (const msg::Value value = type.fields(entry.message); value.bytes()) entry.value = value;
-      if (!entry.value) tell_of_misfit(type, entry);
+      if (!entry.value) tell_of_misfit(place, entry);
     }
     if (row.damaged) {
       entry.problem =

@@ -28,6 +28,7 @@ void print(const SummaryFlags& flags, const Verification& result, Holder holder)
                                 : "Compared " + os::format_count(result.rows_checked, "checksum");
   text += result.problems.empty() ? " and found no problem.\n" : " and found damage:\n";
   for (const std::string& problem : result.problems) text += fmt::format("  {}\n", os::printable(problem));
+  if (holder == Holder::log) text += "A changed byte within a message shows only in an MCAP file that has CRCs.\n";
   print_result(text);
 }
 
