@@ -182,11 +182,14 @@ ExportReport cut(const fs::path& input, const fs::path& output, const ExportOpti
   const store::SelectionFilter filter(options.select);
   std::erase_if(labels, [&](const store::StreamLabel& label) { return !filter.takes(label); });
   append(notices, exports::idle_settings(options, copies ? exports::Work::copy : exports::Work::import, labels));
-  ExportReport report = copies ? Splicer({&input, 1}, {&source, 1}, draft, options).run(output)
-                               : exports::import_log(*source, draft.path(), options, exports::IfEmpty::fail);
+  ExportOptions step = options;
+  if (options.repose) step.progress = share_of(options, 0, 0.4);
+  ExportReport report = copies ? Splicer({&input, 1}, {&source, 1}, draft, step).run(output)
+                               : exports::import_log(*source, draft.path(), step, exports::IfEmpty::fail);
   exports::require_unstopped(options, output);
   if (options.repose) {
-    append(report.notices, exports::repose(draft, *source, options));
+    step.progress = share_of(options, 0.4, 0.6);
+    append(report.notices, exports::repose(draft, *source, step));
     // It has also read what lies outside the window, and damage there may have cost it transforms.
     for (std::string& notice : source->notices()) {
       if (std::ranges::count(report.notices, notice) == 0) report.notices.push_back(std::move(notice));

@@ -72,7 +72,7 @@ class Import {
   }
 
   void plan_poses() {
-    posing_ = {choose_world_frame(input_, options_), !options_.repose};
+    posing_ = {choose_world_frame(input_, settings_.tf, options_), !options_.repose};
     if (posing_.is_final && posing_.world_frame) {
       report_.notices.push_back(os::printable(store::world_frame_event(*posing_.world_frame, 0).text));
     }

@@ -152,6 +152,67 @@ TEST(Repose, FollowsAStreamOutsideTheSelection) {
   }
 }
 
+TEST(Repose, ReachesMessagesThatAreSetAsideShowsProgressAndStops) {
+  const fs::path log = log_of({point(0, 100, "/p", "base"), base(1, 100, 3)});
+  std::vector<double> shares;
+  ExportOptions options{.force = true, .streams = {{"p", {.codec = make_codec("jpeg")}}}, .repose = true};
+  options.progress = [&](double done) { shares.push_back(done); };
+  std::ignore = convert(log, output(), options);
+  EXPECT_EQ(Foreign().query("SELECT pose_x, pose_missing FROM _reel_set_aside"), "3.0|0");
+  EXPECT_THAT(Recording(output()).verify().problems, IsEmpty());
+  EXPECT_TRUE(std::ranges::is_sorted(shares));
+  fs::remove(output());
+  for (const double at_share : {0.4, 0.55, 0.7, 0.8}) {
+    std::stop_source stop;
+    options.stop = stop.get_token();
+    options.progress = [&](double done) {
+      if (done >= at_share) stop.request_stop();
+    };
+    EXPECT_THAT([&] { std::ignore = convert(log, output(), options); }, FailsWith(Errc::cancelled, "")) << at_share;
+    EXPECT_FALSE(fs::exists(output()));
+  }
+}
+
+TEST(Repose, SeesAStepOfTheWallClockBetweenTwoSelectedRows) {
+  std::vector<LogEvent> events;
+  for (int step = 0; step < 40; ++step) {
+    const double time = step < 20 ? step : step - 6;
+    events.push_back(base(time, 100 + time, step));
+    if (step == 10 || step == 30) events.push_back(point(time + 0.1, 100 + time, "/p", "base"));
+  }
+  std::ignore = convert(log_file(lcm_log(events)), output(), {.select = {.streams = {"p"}}, .repose = true});
+  EXPECT_THAT(xs(), ElementsAre(10, 30));
+}
+
+TEST(Simulator, AMessageWithoutAStampIsPlacedAtTheTimeThatTfHasReached) {
+  std::vector<LogEvent> events;
+  for (std::int64_t step = 1; step <= 3; ++step) {
+    const auto x = static_cast<double>(step);
+    const std::int64_t ns = step * 1'000'000'000;
+    const auto map = [](std::int64_t stamp) { return CdrTransform{stamp, "map", "odom", {10, 0, 0, 0, 0, 0, 1}}; };
+    events.push_back(
+        {cdr_channel, cdr_tf({{ns, "odom", "base", {x, 0, 0, 0, 0, 0, 1}}, map(ns + 1'000'000'000)}), after(x)});
+    events.push_back({"/imu#sensor_msgs/msg/Imu", cdr_imu(0, "base"), after(x + 0.1)});
+    events.push_back(point(x + 0.1, 0, "/p", "base"));
+  }
+  events.push_back({"/imu#sensor_msgs/msg/Imu", cdr_imu(0, "base"), after(9)});
+  for (const bool repose : {false, true}) {
+    std::ignore = convert(log_of(events), output(), {.force = true, .tf = {.world_frame = "map"}, .repose = repose});
+    EXPECT_THAT(xs("imu"), ElementsAre(none, 12, 13, none));
+    EXPECT_THAT(xs(), Each(none));  // As in dimos.
+  }
+}
+
+TEST(WorldFrame, ThatIsNamedIsKept) {
+  const fs::path log = log_of({base(0, 100, 1), mount(0, 2), point(1, 100)});
+  const fs::path file = scratch() / "base.db";
+  std::ignore = convert(log, file, {.tf = {.world_frame = "base"}});
+  std::ignore = convert(file, output(), {.repose = true});
+  EXPECT_THAT(xs(), ElementsAre(2));
+  EXPECT_THAT(convert(log, output(), {.force = true, .tf = {.world_frame = "odm"}}).notices,
+              Contains(HasSubstr("it has not named 'odm' at all")));
+}
+
 TEST(WorldFrame, AnImportLooksAheadSoThatNoRowWaitsAndCutsKeepIt) {
   const auto odom = [](double arrival) {
     return LogEvent{cdr_channel, cdr_tf({{100'000'000'000, "/odom", "base", {1, 0, 0, 0, 0, 0, 1}}}), after(arrival)};
@@ -163,9 +224,14 @@ TEST(WorldFrame, AnImportLooksAheadSoThatNoRowWaitsAndCutsKeepIt) {
     return LogEvent{"/imu#sensor_msgs/msg/Imu", cdr_imu(100'000'000'000, "/base"), after(arrival)};
   };
   const ExportOptions automatic{.force = true, .tf = {.world_frame = "auto"}};
-  std::ignore = convert(log_of({odom(0), imu(0.1), map(2.5), imu(3)}), output(), automatic);
-  EXPECT_THAT(xs("imu"), ElementsAre(1, 1));
-  EXPECT_EQ(kept_frame(), "odom");
+  for (const bool repose : {false, true}) {
+    ExportOptions options = automatic;
+    options.repose = repose;
+    EXPECT_THAT(convert(log_of({odom(0), imu(0.1), map(2.5), imu(3)}), output(), options).notices,
+                ElementsAre("the world frame is odom", HasSubstr("tf named 'map' only after")));
+    EXPECT_THAT(xs("imu"), ElementsAre(1, 1));
+    EXPECT_EQ(kept_frame(), "odom");
+  }
 
   const fs::path whole = scratch() / "whole.db";
   EXPECT_THAT(convert(log_of({odom(0), map(1.5), imu(1.6), imu(9)}), whole, automatic).notices,

@@ -125,9 +125,8 @@ TEST(TfTree, TakesAMessageUpToItsDamageAndTimesAZeroStampByArrival) {
   Bytes message = tf_message({{"world", "a", 0, {1}}, {"world", "b", 50, {2}}, {"world", "c", 50, {3}}});
   message.pop_back();
   TfTree tree;
-  msg::MessageType(msg::tf_type).each_transform(message, [&](msg::Transform one) {
-    one.ts = one.ts != 0 ? one.ts : 70;
-    tree.add(one);
+  msg::MessageType(msg::tf_type).each_transform(message, [&](const msg::Transform& one) {
+    tree.add(one, msg::Hold::briefly, 70);
   });
   EXPECT_EQ(x_of(tree, "a", 70), 1);
   EXPECT_EQ(x_of(tree, "b", 50), 2);
@@ -170,6 +169,16 @@ TEST(TfTree, AClockThatRestartsClearsTheHistoryAtOnce) {
     EXPECT_EQ(x_of(tree, "far", 1e9), 1);
     EXPECT_LE(tree.samples(), std::min(steps, 41) + 2);
   }
+}
+
+TEST(TfTree, TheZeroStampsOfASimulatorsStartAreNoRestart) {
+  TfTree tree;
+  double arrival = 1e9;
+  std::vector<double> jumps;
+  for (const double ts : {0, 0, 0, 1, 2, 3, 4, 0, 0, 1, 2, 3}) {
+    if (const auto jump = tree.add({"world", "a", ts}, msg::Hold::briefly, ++arrival)) jumps.push_back(jump->from);
+  }
+  EXPECT_EQ(jumps, std::vector{4.0});
 }
 
 TEST(TfTree, LateAndStrayStampsAreNoRestart) {

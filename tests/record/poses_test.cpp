@@ -289,6 +289,7 @@ TEST(Poses, AutoIsDecidedOnceAndHoldsAcrossPartsAndRuns) {
   run_script(options, {tf_sample(odom, now - 9s), row(now - 8500ms), tf_sample(map, now - 8s), row(now - 7s),
                        tf_sample(world, now - 6s), row(now - 5s), fill, fill, fill});
   EXPECT_EQ(log.count("the world frame is map"), 1);
+  EXPECT_EQ(log.count("tf named 'world' only after auto had chosen 'map'"), 1);
   EXPECT_FALSE(log.has("no pose")) << log.text();
   run_script(options, {tf_sample(world, now), tf_sample(map, now), tf_sample(odom, now), row(now)});
   EXPECT_THAT(xs("a"), ElementsAre(none, 11, 11, 11));
@@ -301,6 +302,31 @@ TEST(Poses, AutoIsDecidedOnceAndHoldsAcrossPartsAndRuns) {
   run_script(options, {tf_sample(odom, now), row(now)});
   EXPECT_TRUE(log.has("the file's earlier ones are in 'map'"));
   EXPECT_EQ(store::world_frame_of(verified_report().events), "odom");
+}
+
+TEST(Poses, EachSnapshotOfABlackBoxSaysWhatAutoChose) {
+  Running session({.output = output(), .from = {}, .tf = {.world_frame = "auto"}, .snapshot = 1h});
+  append(session, tf, tf_message({{"world", "a", 100, {5}}}));
+  for (int i = 0; i < 2; ++i) {
+    append(session, points("p"), point_stamped(100, "a"));
+    const auto order = session.snapshot();
+    ASSERT_TRUE(eventually([&] { return session.handover().commands.result_of(*order).has_value(); }));
+    EXPECT_EQ(store::world_frame_of(Recording(*session.handover().commands.result_of(*order)).report().events),
+              "world");
+  }
+  finish(session);
+  EXPECT_THAT(xs("p"), ElementsAre(5, 5));
+}
+
+TEST(Poses, ALateTransformCostsASlowStreamNoPose) {
+  Running session({.output = output(), .from = {}});
+  append(session, tf,
+         tf_message({{"world", "a", 98, {1}}, {"a", "b", 98, {10}}, {"a", "b", 99.9, {20}}, {"a", "b", 100, {20}}}));
+  append(session, points("p"), point_stamped(97.9, "b"));
+  append(session, tf, tf_message({{"a", "b", 97, {30}}}));
+  append(session, points("p"), point_stamped(98, "b"));
+  finish(session);
+  EXPECT_THAT(xs("p"), ElementsAre(11, 11));
 }
 
 TEST(Poses, APauseKeepsStaticTransforms) {

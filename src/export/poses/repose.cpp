@@ -4,7 +4,6 @@
 #include "export/poses/repose.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <exception>
 #include <functional>
@@ -23,9 +22,10 @@
 #include "export/poses/world_frame.hpp"
 #include "export/settings.hpp"
 #include "input/recording_input.hpp"
+#include "msg/tf/pose_rules.hpp"
 #include "msg/tf/world_frame.hpp"
+#include "os/error.hpp"
 #include "os/units.hpp"
-#include "record/write/pose_resolver.hpp"
 #include "store/edit/pose_rewriter.hpp"
 #include "store/format/unmet.hpp"
 #include "store/format/world_frame.hpp"
@@ -36,7 +36,8 @@ namespace {
 /// `frame` is NULL unless tf is to answer. `pose` is the row's, as far as its message alone tells.
 constexpr const char* create_tables = R"(
 CREATE TEMP TABLE _reel_wanted (
-  number INTEGER PRIMARY KEY, subject, id, set_aside, repeat, kept, ts, own_pose, pose, frame, episode, lap, time);
+  number INTEGER PRIMARY KEY, subject, id, set_aside, repeat, kept, ts, own_pose, pose, frame, episode, lap, time,
+  tf_ts);
 CREATE TEMP TABLE _reel_found (number INTEGER PRIMARY KEY, pose))";
 
 class Reposer {
@@ -46,10 +47,10 @@ class Reposer {
         output_(draft.output()),
         input_(input),
         tf_(recorder_options(options, input, output_).tf),
-        chosen_(choose_world_frame(input, options)),
+        chosen_(choose_world_frame(input, tf_, options)),
         rows_(draft.path(), {.types = options.types}),
         rewriter_(draft),
-        history_(input, options, rewriter_.database()) {
+        history_(input, options, rewriter_.database(), [this](double done) { show(Pass::read_tf, done); }) {
     if (chosen_) tf_.world_frame = *chosen_;
   }
 
@@ -77,21 +78,32 @@ class Reposer {
     std::size_t subject = 0;
     bool is_selected = false;
   };
+  enum class Pass { read_tf, ask, answer, apply, end };
+
+  void show(Pass pass, double done) const {
+    if (options_.progress) options_.progress((static_cast<int>(pass) + done) / static_cast<int>(Pass::end));
+  }
+  /// Call it for each row of a pass over the tables.
+  void step(Pass pass, std::uint64_t row) const {
+    if (row % 4096 == 0) show(pass, static_cast<double>(row) / static_cast<double>(wanted_));
+    require_unstopped(options_, output_);
+  }
 
   void ask() {
     sqlite::Statement insert(rewriter_.database(),
-                             "INSERT INTO _reel_wanted VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+                             "INSERT INTO _reel_wanted VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     // A stream that a rule follows also counts before the window, and where it is not selected.
     const std::map<std::size_t, Leader> leaders = find_leaders();
     const auto outside = leaders.empty() ? nullptr : input_.read({}, {.set_aside = true, .stop = options_.stop});
     const store::Item* other = outside ? outside->next() : nullptr;
     Moment passed;
     Moment now = history_.start();
-    const auto reader = rows_.read({}, {.set_aside = true, .stop = options_.stop});
+    const auto progress = [this](double done) { show(Pass::ask, done); };
+    const auto reader = rows_.read({}, {.set_aside = true, .stop = options_.stop, .progress = progress});
     while (const store::Item* item = reader->next()) {
-      if (!item->repeat) now.advance(item->time);
+      if (!item->repeat) history_.advance(now, item->time);
       for (; other != nullptr && !item->repeat; other = outside->next()) {
-        if (!other->repeat) passed.advance(other->time);
+        if (!other->repeat) history_.advance(passed, other->time);
         if (!other->repeat && passed > now) break;
         const auto leader = leaders.find(other->key.stream);
         if (leader == leaders.end() || (leader->second.is_selected && other->elapsed >= options_.select.start))
@@ -123,18 +135,23 @@ class Reposer {
     std::optional<Pose> own_pose;
     std::optional<Pose> pose = item.row->pose;
     std::optional<std::string_view> frame;
+    double tf_ts = ts;
     if (message) {
       if (subject.reads_own_pose()) own_pose = subject.type->pose(*message);
       pose = subject.has<pose::Self>() ? own_pose : pose_without_others(subject, *message, ts);
       if (subject.has<pose::Tf>()) {
-        frame = subject.type->tf_frame(subject.type->stamp(*message).frame_id).substr(0, msg::frame_bytes_max + 1);
+        const msg::Stamp stamp = subject.type->stamp(*message);
+        if (!stamp.ts)
+          tf_ts = history_.clock_at({lap, item.time}).time_for(*subject.type, ts, os::to_seconds(tf_.tolerance));
+        frame = subject.type->tf_frame(stamp.frame_id).substr(0, msg::frame_bytes_max + 1);
         if (frame->empty()) frame = tf_.default_frame;
       }
     }
     TfHistory::Track alone;  // A repeat's time says nothing of the rows after it.
-    const std::uint64_t episode = history_.episode_of(item.repeat ? alone : subject.track, {lap, item.time}, ts);
+    const std::uint64_t episode = history_.episode_of(item.repeat ? alone : subject.track, {lap, item.time}, tf_ts);
     insert.run(std::uint64_t{index}, item.key.id, std::int64_t{item.key.set_aside}, std::int64_t{item.repeat},
-               std::int64_t{!message}, ts, pack(own_pose), pack(pose), frame, episode, lap, item.time);
+               std::int64_t{!message}, ts, pack(own_pose), pack(pose), frame, episode, lap, item.time, tf_ts);
+    ++wanted_;
   }
 
   /// Empty if the rule does not need it. Nothing for a row that is to stay as it is.
@@ -167,11 +184,12 @@ class Reposer {
 
   void answer() {
     sqlite::Statement wanted(rewriter_.database(),
-                             "SELECT number, subject, frame, episode, ts, lap, time FROM _reel_wanted "
-                             "WHERE frame NOT NULL ORDER BY episode, ts, number");
+                             "SELECT number, subject, frame, episode, tf_ts, lap, time FROM _reel_wanted "
+                             "WHERE frame NOT NULL ORDER BY episode, tf_ts, number");
     sqlite::Statement insert(rewriter_.database(), "INSERT INTO _reel_found VALUES (?, ?)");
     const bool has_world = tf_.world_frame != msg::auto_world_frame;
-    while (wanted.next()) {
+    for (std::uint64_t row = 0; wanted.next(); ++row) {
+      step(Pass::answer, row);
       const double ts = wanted.real(4);
       msg::TfTree& tree = history_.tree_at(wanted.number(3), ts, {wanted.integer(5), wanted.real(6)});
       const std::optional<Pose> pose =
@@ -179,7 +197,8 @@ class Reposer {
       if (pose) {
         insert.run(wanted.integer(0), pack(pose));
       } else {
-        subjects_[wanted.number(1)].blame([&] { return record::explain_no_path(tree, tf_, wanted.text(2), ts); });
+        subjects_[wanted.number(1)].blame(
+            [&] { return msg::explain_no_path(tree, tf_.world_frame, wanted.text(2), ts, tf_.tolerance); });
       }
     }
   }
@@ -189,16 +208,21 @@ class Reposer {
         rewriter_.database(),
         "SELECT subject, id, set_aside, repeat, kept, ts, own_pose, coalesce(found.pose, wanted.pose) "
         "FROM _reel_wanted AS wanted LEFT JOIN _reel_found AS found USING (number) ORDER BY number");
-    while (rows.next()) {
+    for (std::uint64_t row = 0; rows.next(); ++row) {
+      step(Pass::apply, row);
       Subject& subject = subjects_[rows.number(0)];
       const bool is_set_aside = rows.integer(2) != 0;
       const bool is_kept = rows.integer(4) != 0;
       const double ts = rows.real(5);
       const auto* latest = is_kept ? nullptr : subject.has<pose::Latest>();
-      std::optional<Pose> pose = latest != nullptr ? follow(*latest, ts) : unpack(rows.blob(7));
+      std::optional<Pose> pose =
+          latest != nullptr ? leaders_.follow(latest->stream, latest->max_age, ts) : unpack(rows.blob(7));
       if (pose && !msg::is_finite(*pose)) pose.reset();
+      if (!pose && latest != nullptr && leaders_.find(latest->stream) != nullptr) {
+        subject.blame([&] { return leaders_.explain(latest->stream, ts); });
+      }
       for (const std::string_view name : subject.followed_as) {
-        leaders_[name] = {ts, subject.reads_own_pose() ? unpack(rows.blob(6)) : pose};
+        leaders_.note(name, {.ts = ts, .pose = subject.reads_own_pose() ? unpack(rows.blob(6)) : pose});
       }
       if (rows.number(0) >= own_subjects_) continue;
       const bool missing = !pose && !subject.has<pose::None>();
@@ -216,13 +240,6 @@ class Reposer {
     }
   }
 
-  [[nodiscard]] std::optional<Pose> follow(const pose::Latest& rule, double ts) const {
-    const auto leader = leaders_.find(rule.stream);
-    if (leader == leaders_.end()) return std::nullopt;
-    const auto& [leader_ts, pose] = leader->second;
-    return !rule.max_age || std::abs(ts - leader_ts) <= os::to_seconds(*rule.max_age) ? pose : std::nullopt;
-  }
-
   void write_ledger() {
     rewriter_.drop_events(event_kind::world_frame);
     rewriter_.drop_events(event_kind::pose_optional);
@@ -230,27 +247,28 @@ class Reposer {
       rewriter_.set_poses_missing(subject.name, subject.missing);
       if (subject.pose_optional && subject.missing > 0) rewriter_.add_event(store::poses_optional(subject.name));
     }
-    if (!history_.empty() && tf_.world_frame != msg::auto_world_frame) {
+    if (tf_.world_frame != msg::auto_world_frame && (!history_.empty() || tf_.world_frame != TfOptions().world_frame)) {
       rewriter_.add_event(store::world_frame_event(tf_.world_frame, 0));
     }
   }
 
   [[nodiscard]] std::string explain(const Subject& subject) const {
-    if (subject.has<pose::Self>()) return record::explain_no_own_pose(*subject.type);
-    if (const auto* rule = subject.has<pose::Latest>()) {
-      const std::string name = os::printable(rule->stream);
-      return leaders_.contains(rule->stream)
-                 ? fmt::format("'{}' had no message yet, or none with a pose and young enough; check that stream", name)
-                 : fmt::format("no message of '{}' came before it; check the name", name);
-    }
+    if (subject.has<pose::Self>()) return msg::explain_no_own_pose(*subject.type);
     if (!subject.reason.empty()) return subject.reason;
+    if (const auto* rule = subject.has<pose::Latest>()) {
+      return fmt::format("no message of '{}' came before it; check the name, and when that stream starts",
+                         os::printable(rule->stream));
+    }
     return subject.has<pose::Function>() ? "its pose function gave none that is finite; check the function"
                                          : "it cannot be read; `reel verify` lists any damage";
   }
 
   [[nodiscard]] std::vector<std::string> notices() const {
     std::vector<std::string> all;
-    if (chosen_ && !history_.empty()) all.push_back(os::printable(store::world_frame_event(*chosen_, 0).text));
+    if (chosen_) all.push_back(store::world_frame_event(*chosen_, 0).text);
+    if (chosen_ && history_.hindsight().beats(*chosen_)) {
+      all.push_back(msg::explain_late_frame(*history_.hindsight().best(), *chosen_));
+    }
     bool lacks_tf = false;
     for (const Subject& subject : std::span(subjects_).first(own_subjects_)) {
       const std::string name = os::printable(subject.name);
@@ -276,7 +294,7 @@ class Reposer {
   std::filesystem::path output_;
   input::Input& input_;
   TfOptions tf_;
-  std::optional<std::string> chosen_;  ///< The world frame, if that was left to the input.
+  std::optional<std::string> chosen_;  ///< The world frame, if `auto` chose it.
   input::RecordingInput rows_;
   store::PoseRewriter rewriter_;
   TfHistory history_;
@@ -284,8 +302,8 @@ class Reposer {
   /// The draft's streams by their places, and then the input's that a rule follows.
   std::vector<Subject> subjects_;
   std::size_t own_subjects_ = 0;
-  /// The time and the pose of the latest message, by what the rules call its stream.
-  std::map<std::string_view, std::pair<double, std::optional<Pose>>> leaders_;
+  std::uint64_t wanted_ = 0;  ///< The rows of that table.
+  msg::Leaders leaders_;
 };
 
 }  // namespace

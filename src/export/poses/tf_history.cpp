@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -18,6 +19,8 @@ using msg::RestartWatch;
 
 /// How far apart a row and a transform of the same moment may arrive.
 constexpr double latency_max_s = 2;
+/// Arrivals that go back by no more are only out of order.
+constexpr double step_min_s = 1;
 
 /// A sample is due once the rows have reached the one before it, so that the tree has the two around each row. An
 /// edge's first comes early enough for a warning to tell a late edge from one that is absent.
@@ -39,8 +42,7 @@ void each_transform(input::Input& input, input::Reader& reader, const store::Ite
   const Row row = reader.load();
   if (row.damaged) return;
   const msg::Hold hold = msg::hold_of(row.topic.empty() ? row.stream : row.topic, input.is_latched(item.key.stream));
-  type.each_transform(decoder.decode(row.stream, row.codec, row.payload), [&](msg::Transform transform) {
-    if (transform.ts == 0) transform.ts = row.reception_ts;
+  type.each_transform(decoder.decode(row.stream, row.codec, row.payload), [&](const msg::Transform& transform) {
     if (msg::is_usable(transform)) visit(transform, hold);
   });
 }
@@ -54,33 +56,68 @@ std::optional<Pose> unpack(ByteView packed) {
   return std::bit_cast<Pose>(bytes);
 }
 
-TfHistory::TfHistory(input::Input& input, const ExportOptions& options, const sqlite::Database& database)
+TfHistory::TfHistory(input::Input& input, const ExportOptions& options, const sqlite::Database& database,
+                     std::function<void(double)> progress)
     : database_(database), input_name_(input.name()), tolerance_s_(os::to_seconds(options.tf.tolerance)) {
   database.execute("CREATE TEMP TABLE _reel_tf (id INTEGER PRIMARY KEY, episode, parent, child, ts, pose)");
   sqlite::Statement insert(database, "INSERT INTO _reel_tf VALUES (?, ?, ?, ?, ?, ?)");
+  database.execute("CREATE TEMP TABLE _reel_clock (lap, time, ts, PRIMARY KEY (lap, time)) WITHOUT ROWID");
+  sqlite::Statement set_clock(database, "INSERT OR REPLACE INTO _reel_clock VALUES (?, ?, ?)");
+  msg::TfClock clock;
   codec::Decoder decoder(options.codecs, codec::Decoder::Jpeg::keep);
-  const auto reader = input.read({}, {.set_aside = true, .only_copies = true, .stop = options.stop});
+  const auto reader =
+      input.read({}, {.set_aside = true, .only_copies = true, .stop = options.stop, .progress = std::move(progress)});
   while (const store::Item* item = reader->next()) {
-    if (!item->repeat) now_.advance(item->time);
+    if (!item->repeat) note_arrival(item->time);
     if (!start_lap_ && item->elapsed >= options.select.start) start_lap_ = now_.lap;
     each_transform(input, *reader, *item, decoder, [&](const msg::Transform& transform, msg::Hold hold) {
+      hindsight_.hear(transform, {});
+      clock.hear(transform, hold, item->time);
       if (hold != msg::Hold::briefly) add_mount(transform, hold);
-      if (hold != msg::Hold::for_ever) add_sample(transform, insert);
+      if (hold != msg::Hold::for_ever) add_sample(transform, item->time, insert);
     });
+    if (!clock_ && clock.is_foreign()) {
+      clock_.emplace(database,
+                     "SELECT time, ts FROM _reel_clock WHERE lap = ? AND time <= ? ORDER BY time DESC LIMIT 1");
+    }
+    if (clock_ && clock.arrival_ts == item->time) set_clock.run(now_.lap, clock.arrival_ts, clock.ts);
   }
   if (watch_.in_doubt()) restarts_.push_back(doubt_);
 }
 
-void TfHistory::add_sample(const msg::Transform& transform, sqlite::Statement& insert) {
+void TfHistory::note_arrival(double time) {
+  if (laps_.empty() || (now_.time - time > step_min_s && laps_.size() < laps_max)) laps_.push_back({time, time});
+  laps_.back() = {std::min(laps_.back().min, time), std::max(laps_.back().max, time)};
+  now_ = {std::ssize(laps_) - 1, time};
+}
+
+void TfHistory::advance(Moment& now, double time) const {
+  const std::int64_t least = now.lap + (now.time - time > step_min_s ? 1 : 0);
+  const auto lap = std::find_if(laps_.begin() + std::min(least, std::ssize(laps_)), laps_.end(),
+                                [&](const Lap& range) { return range.min <= time && time <= range.max; });
+  now = {lap != laps_.end() ? lap - laps_.begin() : now.lap, time};
+}
+
+msg::TfClock TfHistory::clock_at(Moment arrival) {
+  if (!clock_ || !clock_->with(arrival.lap, arrival.time).next()) return {};
+  const msg::TfClock clock{clock_->real(0), clock_->real(1)};
+  clock_->reset();
+  return clock;
+}
+
+void TfHistory::add_sample(const msg::Transform& transform, double arrival_ts, sqlite::Statement& insert) {
   using Verdict = RestartWatch::Verdict;
   // An edge that is in use has its trend back after two samples.
   if (trends_.size() > msg::TfTree::links_max) trends_.clear();
   const bool was_in_doubt = watch_.in_doubt();
-  const Verdict verdict = watch_.note(trends_[msg::context_key_of(transform.parent, transform.child)], transform.ts);
+  const bool has_stamp = transform.ts != 0;
+  const Verdict verdict =
+      has_stamp ? watch_.note(trends_[msg::context_key_of(transform.parent, transform.child)], transform.ts)
+                : Verdict::usual;
   const bool is_after = verdict == Verdict::doubtful || verdict == Verdict::restart;
   const std::optional<Pose> pose = transform.pose;
   insert.run(++samples_, std::uint64_t{restarts_.size() + (is_after ? 1 : 0)}, transform.parent, transform.child,
-             transform.ts, pack(pose));
+             has_stamp ? transform.ts : arrival_ts, pack(pose));
   if (!was_in_doubt && watch_.in_doubt()) {
     doubt_ = {last_sample_, now_, watch_.jump()};
     doubt_from_ = samples_;
@@ -110,6 +147,7 @@ void TfHistory::add_mount(const msg::Transform& transform, msg::Hold hold) {
     if (is_same(versions.back().pose, transform.pose)) return;
   }
   count_change();
+  if (versions.size() == 1) changing_.push_back(found);
   versions.push_back({now_, std::string(transform.parent), transform.pose});
 }
 
@@ -154,7 +192,8 @@ msg::TfTree& TfHistory::tree_at(std::size_t episode, double ts, Moment arrival) 
     tree_ = msg::TfTree(msg::TfTree::Mode::interpolating);
     for (auto& [child, mount] : mounts_) put_in_tree(child, mount, 0);
   }
-  for (auto& [child, mount] : mounts_) {
+  for (const Mounts::iterator& entry : changing_) {
+    auto& [child, mount] = *entry;
     const auto later = std::partition_point(mount.versions.begin() + 1, mount.versions.end(),
                                             [&](const Mount::Version& version) { return version.since <= arrival; });
     const auto version = static_cast<std::size_t>(later - mount.versions.begin() - 1);

@@ -10,7 +10,8 @@
 #include <vector>
 
 #include "input/input.hpp"
-#include "msg/tf/tf_tree.hpp"
+#include "msg/tf/pose_rules.hpp"
+#include "msg/tf/world_frame.hpp"
 #include "reel/export.hpp"
 #include "sqlite/database.hpp"
 
@@ -18,22 +19,18 @@ namespace reel::exports {
 
 /// Restarts of the clock and changes of static transforms, together. Those stay in memory.
 inline constexpr std::size_t tf_changes_max = 262'144;
+/// Further steps back of the wall clock are ignored.
+inline constexpr std::size_t laps_max = 4096;
 
 /// Orders the arrivals of an input and of a selection from it, although their wall clock may step back.
 struct Moment {
   std::int64_t lap = 0;  ///< How often it has.
   double time = 0;
 
-  /// Moves on to the next arrival.
-  void advance(double next) {
-    if (time - next > 1) ++lap;
-    time = next;
-  }
   auto operator<=>(const Moment&) const = default;
 };
 
-/// Calls `visit` with each transform of the row at which `reader` stands, if that is a sound tf message. Its arrival
-/// stands in for a zero stamp.
+/// Calls `visit` with each transform of the row at which `reader` stands, if that is a sound tf message.
 void each_transform(input::Input& input, input::Reader& reader, const store::Item& item, codec::Decoder& decoder,
                     const std::function<void(const msg::Transform&, msg::Hold)>& visit);
 
@@ -46,11 +43,17 @@ void each_transform(input::Input& input, input::Reader& reader, const store::Ite
 class TfHistory {
  public:
   /// Reads all of `input`, whatever `options` select. `database` must outlive it.
-  TfHistory(input::Input& input, const ExportOptions& options, const sqlite::Database& database);
+  TfHistory(input::Input& input, const ExportOptions& options, const sqlite::Database& database,
+            std::function<void(double)> progress);
 
   [[nodiscard]] bool empty() const { return samples_ == 0 && mounts_.empty(); }
   /// Where the selection's arrivals start.
   [[nodiscard]] Moment start() const { return {.lap = start_lap_.value_or(0)}; }
+  /// Moves on to a selection's next arrival. Its own times may not show a step that lies between two of them.
+  void advance(Moment& now, double time) const;
+  /// What `auto` would choose after an endless wait.
+  [[nodiscard]] const msg::WorldFrameChoice& hindsight() const { return hindsight_; }
+  [[nodiscard]] msg::TfClock clock_at(Moment arrival);
 
   /// A stream's last row.
   struct Track {
@@ -68,6 +71,11 @@ class TfHistory {
     Moment first_after;
     msg::RestartWatch::Jump jump;
   };
+  /// The range of the times between two steps back.
+  struct Lap {
+    double min = 0;
+    double max = 0;
+  };
   /// The static transforms of one child.
   struct Mount {
     struct Version {
@@ -80,7 +88,8 @@ class TfHistory {
     std::size_t in_tree = 0;
   };
 
-  void add_sample(const msg::Transform& transform, sqlite::Statement& insert);
+  void note_arrival(double time);
+  void add_sample(const msg::Transform& transform, double arrival_ts, sqlite::Statement& insert);
   void add_mount(const msg::Transform& transform, msg::Hold hold);
   void count_change();
   void put_in_tree(const std::string& child, Mount& mount, std::size_t version);
@@ -89,8 +98,12 @@ class TfHistory {
   std::string input_name_;
   double tolerance_s_;
   std::optional<std::int64_t> start_lap_;
+  std::vector<Lap> laps_;
+  msg::WorldFrameChoice hindsight_;
   std::vector<Restart> restarts_;  ///< Each begins the episode after its index.
-  std::map<std::string, Mount, std::less<>> mounts_;
+  using Mounts = std::map<std::string, Mount, std::less<>>;
+  Mounts mounts_;
+  std::vector<Mounts::iterator> changing_;  ///< Those with several versions.
   std::size_t changes_ = 0;
 
   // While the input is read.
@@ -103,7 +116,8 @@ class TfHistory {
   std::int64_t doubt_from_ = 0;  ///< The id of its first sample.
 
   // While rows are looked up.
-  std::optional<sqlite::Statement> due_;  ///< At the next sample that the tree lacks, if `has_due_`.
+  std::optional<sqlite::Statement> clock_;  ///< Set if tf was ever on a foreign clock.
+  std::optional<sqlite::Statement> due_;    ///< At the next sample that the tree lacks, if `has_due_`.
   bool has_due_ = false;
   std::optional<std::size_t> episode_;
   msg::TfTree tree_;

@@ -15,10 +15,9 @@ constexpr double metres_max = 1e30;  // So that the size of the plot stays finit
 }  // namespace
 
 void TfPath::add(const msg::MessageType& type, ByteView message, msg::Hold hold, double time) {
-  type.each_transform(message, [&](msg::Transform transform) {
-    if (transform.ts == 0) transform.ts = time;
-    if (hold != msg::Hold::for_ever) ts_ = transform.ts;
-    tree_.add(transform, hold);
+  type.each_transform(message, [&](const msg::Transform& transform) {
+    if (hold != msg::Hold::for_ever) ts_ = transform.ts != 0 ? transform.ts : time;
+    tree_.add(transform, hold, time);
   });
 }
 

@@ -14,9 +14,10 @@ Hold hold_of(std::string_view topic, bool latched) noexcept {
   return latched ? Hold::latched : Hold::briefly;
 }
 
-std::optional<RestartWatch::Jump> TfTree::add(const Transform& transform, Hold hold) {
+std::optional<RestartWatch::Jump> TfTree::add(const Transform& transform, Hold hold, double arrival_ts) {
   if (!is_usable(transform)) return std::nullopt;
-  const auto& [parent, child, ts, pose] = transform;
+  const auto& [parent, child, stamp, pose] = transform;
+  const double ts = stamp != 0 ? stamp : arrival_ts;
   Link& link = link_between(parent, child);
   link.updated = ++updates_;
   const std::size_t direction = frames_[link.frames[0]].name == parent ? 0 : 1;
@@ -26,7 +27,7 @@ std::optional<RestartWatch::Jump> TfTree::add(const Transform& transform, Hold h
   using Verdict = RestartWatch::Verdict;
   Edge& edge = link.edges[direction];
   insert(edge.samples, {ts, pose}, hold == Hold::latched);
-  const Verdict verdict = mode_ == Mode::nearest ? watch_.note(edge.trend, ts) : Verdict::usual;
+  const Verdict verdict = mode_ == Mode::nearest && stamp != 0 ? watch_.note(edge.trend, ts) : Verdict::usual;
   if (verdict == Verdict::usual) return std::nullopt;
   if (verdict == Verdict::refuted) {
     drop_doubts();
@@ -136,8 +137,8 @@ void TfTree::forget_idle_links() {
   *this = std::move(kept);
 }
 
-const TfTree::Samples* TfTree::samples_for(const Edge& edge, double ts) const {
-  if (!watch_.follows_jump(ts)) return &edge.samples;
+const TfTree::Samples* TfTree::samples_for(const Edge& edge, const Query& query) const {
+  if (!query.follows_jump) return &edge.samples;
   const auto since = doubtful_.find(&edge);
   return since != doubtful_.end() ? &since->second : nullptr;
 }
@@ -151,25 +152,26 @@ const TfTree::Sample* TfTree::nearest(const Samples* samples, double ts) {
   return ts - earlier->ts < later->ts - ts ? &*earlier : &*later;
 }
 
-std::optional<Pose> TfTree::sample_at(const Edge& edge, double ts, double tolerance) const {
+std::optional<Pose> TfTree::sample_at(const Edge& edge, const Query& query) const {
+  const double ts = query.ts;
   if (mode_ == Mode::interpolating && edge.samples.size() == 2) {
     const Sample& earlier = edge.samples.front();
     const Sample& later = edge.samples.back();
     const double gap_s = later.ts - earlier.ts;
-    if (earlier.ts < ts && ts < later.ts && gap_s <= gap_tolerances_max * tolerance) {
+    if (earlier.ts < ts && ts < later.ts && gap_s <= gap_tolerances_max * query.tolerance) {
       return interpolate(earlier.pose, later.pose, (ts - earlier.ts) / gap_s);
     }
   }
-  const Sample* sample = nearest(samples_for(edge, ts), ts);
-  return sample != nullptr && std::abs(sample->ts - ts) <= tolerance ? std::optional(sample->pose) : std::nullopt;
+  const Sample* sample = nearest(samples_for(edge, query), ts);
+  return sample != nullptr && std::abs(sample->ts - ts) <= query.tolerance ? std::optional(sample->pose) : std::nullopt;
 }
 
-std::optional<Pose> TfTree::cross(const Link& link, std::size_t from, double ts, double tolerance) const {
+std::optional<Pose> TfTree::cross(const Link& link, std::size_t from, const Query& query) const {
   const std::size_t forward = link.frames[0] == from ? 0 : 1;
   for (const bool is_static : {false, true}) {
     for (const std::size_t direction : {forward, 1 - forward}) {
       const Edge& edge = link.edges[direction];
-      const std::optional<Pose> pose = is_static ? edge.fixed : sample_at(edge, ts, tolerance);
+      const std::optional<Pose> pose = is_static ? edge.fixed : sample_at(edge, query);
       if (pose) return direction == forward ? pose : invert(*pose);
     }
   }
@@ -211,11 +213,11 @@ bool TfTree::trace(const Routes& routes, std::size_t goal) {
   return true;
 }
 
-std::optional<Pose> TfTree::follow_path(double ts, double tolerance) const {
+std::optional<Pose> TfTree::follow_path(const Query& query) const {
   std::optional<Pose> pose;
   std::size_t at = routes_.root;
   for (const std::size_t link : path_) {
-    const std::optional<Pose> step = cross(links_[link], at, ts, tolerance);
+    const std::optional<Pose> step = cross(links_[link], at, query);
     if (!step) return std::nullopt;
     pose = pose ? compose(*pose, *step) : *step;
     at = links_[link].other(at);
@@ -223,15 +225,17 @@ std::optional<Pose> TfTree::follow_path(double ts, double tolerance) const {
   return pose;
 }
 
-std::optional<Pose> TfTree::find(std::string_view parent, std::string_view child, double ts, double tolerance) {
+std::optional<Pose> TfTree::find(std::string_view parent, std::string_view child, double ts, double tolerance,
+                                 bool is_steady) {
   if (parent == child) return Pose{};
   if (!plan(parent, child)) return std::nullopt;
-  std::optional<Pose> pose = follow_path(ts, tolerance);
+  const Query query{ts, tolerance, !is_steady && watch_.follows_jump(ts)};
+  std::optional<Pose> pose = follow_path(query);
   if (!pose && routes_.has_detours) {
     Routes fresh;
     search(fresh, routes_.root,
-           [&](const Link& link, std::size_t from) { return cross(link, from, ts, tolerance).has_value(); });
-    if (trace(fresh, id_of(child))) pose = follow_path(ts, tolerance);
+           [&](const Link& link, std::size_t from) { return cross(link, from, query).has_value(); });
+    if (trace(fresh, id_of(child))) pose = follow_path(query);
   }
   return pose && is_finite(*pose) ? pose : std::nullopt;
 }
@@ -239,15 +243,18 @@ std::optional<Pose> TfTree::find(std::string_view parent, std::string_view child
 std::optional<TfTree::Stale> TfTree::blame(std::string_view parent, std::string_view child, double ts,
                                            double tolerance) {
   if (!plan(parent, child)) return std::nullopt;
+  const Query query{ts, tolerance, watch_.follows_jump(ts)};
   std::size_t at = routes_.root;
   for (const std::size_t id : path_) {
     const Link& link = links_[id];
-    if (cross(link, std::exchange(at, link.other(at)), ts, tolerance)) continue;
+    if (cross(link, std::exchange(at, link.other(at)), query)) continue;
     Stale stale{frames_[link.frames[0]].name, frames_[link.frames[1]].name, std::numeric_limits<double>::infinity()};
     for (const Edge& edge : link.edges) {
       if (edge.fixed) stale.distance_s = 0;
-      if (const Sample* sample = nearest(samples_for(edge, ts), ts)) {
+      const Samples* samples = samples_for(edge, query);
+      if (const Sample* sample = nearest(samples, ts)) {
         stale.distance_s = std::min(stale.distance_s, std::abs(sample->ts - ts));
+        stale.starts_later = samples->front().ts > ts;
       }
     }
     return stale;

@@ -57,17 +57,21 @@ class TfTree {
   ~TfTree() = default;
 
   /// Ignores a transform that is not usable. Gives the jump if this one proves that the clock has restarted.
-  std::optional<RestartWatch::Jump> add(const Transform& transform, Hold hold = Hold::briefly);
+  /// `arrival_ts` stands in for a zero stamp, and then says nothing of that clock: a simulator's starts at zero.
+  std::optional<RestartWatch::Jump> add(const Transform& transform, Hold hold = Hold::briefly, double arrival_ts = 0);
 
   /// `child` in `parent`, along the shortest path whose every edge has a sample within `tolerance` of `ts`, or is
   /// static. Among equal paths, edges that were heard earlier win. It is cheapest when `parent` stays the same.
-  [[nodiscard]] std::optional<Pose> find(std::string_view parent, std::string_view child, double ts, double tolerance);
+  /// A row that `is_steady` is known to come before a restart that is in doubt, whatever its stamp.
+  [[nodiscard]] std::optional<Pose> find(std::string_view parent, std::string_view child, double ts, double tolerance,
+                                         bool is_steady = false);
 
   /// An edge that has no usable sample at some time. Its views are valid until the next add().
   struct Stale {
     std::string_view parent;
     std::string_view child;
-    double distance_s = 0;  ///< To its nearest sample. Infinite if it has none, and 0 if it is static.
+    double distance_s = 0;      ///< To its nearest sample. Infinite if it has none, and 0 if it is static.
+    bool starts_later = false;  ///< All its samples lie after that time.
   };
   /// After find() has failed: the edge to blame. Nothing if no path joins the frames at any time.
   [[nodiscard]] std::optional<Stale> blame(std::string_view parent, std::string_view child, double ts,
@@ -75,6 +79,7 @@ class TfTree {
 
   /// Whether stamps have gone back, and it is too early to tell why.
   [[nodiscard]] bool may_have_restarted() const noexcept { return watch_.in_doubt(); }
+  [[nodiscard]] bool has_frame(std::string_view frame) const { return ids_.contains(frame); }
   [[nodiscard]] bool empty() const noexcept { return links_.empty(); }
   [[nodiscard]] std::size_t links() const noexcept { return links_.size(); }
   [[nodiscard]] std::size_t samples() const noexcept { return samples_; }
@@ -111,18 +116,23 @@ class TfTree {
     std::vector<std::size_t> via;  ///< By frame: the link that leads towards the root.
     bool has_detours = false;
   };
+  struct Query {
+    double ts = 0;
+    double tolerance = 0;
+    bool follows_jump = false;  ///< Of a restart that is in doubt, so that only the samples since may answer.
+  };
 
   void fix(Link& link, std::size_t direction, const Pose& pose);
   /// Among equal stamps the first stays, unless the new one `replaces` it.
   void insert(Samples& samples, const Sample& sample, bool replaces);
   void start_again();
   void drop_doubts();
-  /// Those that may answer for `ts`. Null for none.
-  [[nodiscard]] const Samples* samples_for(const Edge& edge, double ts) const;
+  /// Those that may answer. Null for none.
+  [[nodiscard]] const Samples* samples_for(const Edge& edge, const Query& query) const;
   [[nodiscard]] static const Sample* nearest(const Samples* samples, double ts);
-  [[nodiscard]] std::optional<Pose> sample_at(const Edge& edge, double ts, double tolerance) const;
+  [[nodiscard]] std::optional<Pose> sample_at(const Edge& edge, const Query& query) const;
   /// The link's other frame in `from`.
-  [[nodiscard]] std::optional<Pose> cross(const Link& link, std::size_t from, double ts, double tolerance) const;
+  [[nodiscard]] std::optional<Pose> cross(const Link& link, std::size_t from, const Query& query) const;
   [[nodiscard]] std::size_t id_of(std::string_view frame) const;
   [[nodiscard]] Link& link_between(std::string_view first, std::string_view second);
   void forget_idle_links();
@@ -130,7 +140,7 @@ class TfTree {
   /// Fills `path_` with the shortest path at any time. False if there is none.
   [[nodiscard]] bool plan(std::string_view parent, std::string_view child);
   [[nodiscard]] bool trace(const Routes& routes, std::size_t goal);
-  [[nodiscard]] std::optional<Pose> follow_path(double ts, double tolerance) const;
+  [[nodiscard]] std::optional<Pose> follow_path(const Query& query) const;
 
   Mode mode_;
   std::vector<Frame> frames_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstddef>
@@ -35,6 +36,11 @@ class WorldFrameChoice {
   [[nodiscard]] bool is_due(os::Duration now) const { return best_ == 0 || (best() && now - since_ >= wait); }
   [[nodiscard]] std::optional<std::string_view> best() const {
     return best_ < candidates.size() ? std::optional(candidates[best_]) : std::nullopt;
+  }
+  /// Whether `frame` is a candidate, and best() a better one.
+  [[nodiscard]] bool beats(std::string_view frame) const {
+    const auto rank = static_cast<std::size_t>(std::ranges::find(candidates, frame) - candidates.begin());
+    return best_ < rank && rank < candidates.size();
   }
 
  private:

@@ -1,6 +1,5 @@
 #include "record/write/pose_resolver.hpp"
 
-#include <algorithm>
 #include <cassert>
 #include <cmath>
 #include <set>
@@ -28,48 +27,16 @@ const Rule* rule_of(const Stream& stream) {
   return std::get_if<Rule>(stream.pose);
 }
 
-/// The entry's time by the wall clock as it was when it led by `wall_lead_s`. Whether a stamp follows that clock is
-/// unknown, so across a step both this and the stamp itself may fit.
-double ts_before_step(const Entry& entry, double wall_lead_s) {
-  const double step_s = entry.wall_lead_s() - wall_lead_s;
-  return std::abs(step_s) >= ClockWatch::jump_min_s ? entry.ts - step_s : entry.ts;
-}
+static_assert(msg::wall_step_min_s == ClockWatch::jump_min_s);
 
 }  // namespace
 
-std::string explain_no_path(msg::TfTree& tree, const TfOptions& options, std::string_view frame, double ts) {
-  const double tolerance = os::to_seconds(options.tolerance);
-  if (options.world_frame == msg::auto_world_frame) {
-    return fmt::format("tf has none of the frames that auto chooses among ({}); name the world frame",
-                       fmt::join(msg::WorldFrameChoice::candidates, ", "));
-  }
-  const auto stale = tree.blame(options.world_frame, frame, ts, tolerance);
-  if (!stale) {
-    return fmt::format(
-        "tf does not lead from '{}' to its frame '{}'; publish the missing transform, or choose another "
-        "world frame or pose rule",
-        os::printable(options.world_frame), os::printable(frame));
-  }
-  const std::string edge =
-      fmt::format("the transform between '{}' and '{}'", os::printable(stale->parent), os::printable(stale->child));
-  if (stale->distance_s <= tolerance) return edge + " has a rotation of all zeros; check its publisher";
-  if (std::isinf(stale->distance_s)) {
-    return edge + " has not come again since tf's clock restarted or the frame got another parent; check its publisher";
-  }
-  return fmt::format(
-      "{} is {:.3f} s from the row's time, beyond the tolerance of {}; publish the transform more often, or on "
-      "tf_static if it never changes, and stamp transforms and messages by the same clock",
-      edge, stale->distance_s, os::format_duration(options.tolerance));
-}
-
-std::string explain_no_own_pose(const msg::MessageType& type) {
-  if (type.schema() == nullptr) return "its type is unknown; name the folder of its .lcm or .msg file among the types";
-  if (!type.has_pose()) return fmt::format("a {} holds none; choose another pose rule", os::printable(type.name()));
-  return "the message is malformed, or its pose is not finite; check its publisher";
-}
-
 PoseResolver::PoseResolver(TfOptions options, Log& log) : options_(std::move(options)), log_(log) {
-  if (options_.world_frame == msg::auto_world_frame) choice_.emplace();
+  if (options_.world_frame == msg::auto_world_frame) {
+    hindsight_ = choice_.emplace();
+  } else if (options_.world_frame != TfOptions().world_frame) {
+    known_frame_ = options_.world_frame;  // So that the file keeps it, for --repose and for later runs.
+  }
 }
 
 void PoseResolver::take_up_static(const msg::MessageType& type, ByteView message) {
@@ -120,18 +87,24 @@ void PoseResolver::learn(const Entry& entry, const std::optional<Pose>& pose) {
   const Stream& stream = *entry.stream;
   if (stream.type.is_tf()) learn_transforms(entry);
   for (const std::string_view name : stream.followed_as) {
-    Leader& leader = leaders_.try_emplace(name, Leader{.since = entry.published}).first->second;
-    leader = {entry.ts, stream.reads_pose ? entry.clues.own_pose : pose, entry.wall_lead_s(), leader.since};
+    leaders_.note(name,
+                  {entry.ts, stream.reads_pose ? entry.clues.own_pose : pose, entry.wall_lead_s(), entry.published});
   }
 }
 
 void PoseResolver::learn_transforms(const Entry& entry) {
-  entry.stream->type.each_transform(entry.clues.transforms.bytes, [this, &entry](msg::Transform transform) {
-    if (transform.ts == 0) transform.ts = entry.reception_ts;
+  entry.stream->type.each_transform(entry.clues.transforms.bytes, [this, &entry](const msg::Transform& transform) {
     if (choice_) choice_->hear(transform, entry.published.time_since_epoch());
+    if (hindsight_) hindsight_->hear(transform, {});
+    if (!tree_.may_have_restarted()) doubted_ = entry.published;
     const msg::Hold hold = msg::hold_of(entry.stream->stored.topic, entry.latched);
-    if (const auto jump = tree_.add(transform, hold)) note_restart(entry, jump->from - jump->to);
+    tf_clock_.hear(transform, hold, entry.reception_ts);
+    if (const auto jump = tree_.add(transform, hold, entry.reception_ts)) note_restart(entry, jump->from - jump->to);
   });
+  if (hindsight_ && hindsight_->beats(options_.world_frame)) {
+    log_(LogLevel::warning, msg::explain_late_frame(*hindsight_->best(), options_.world_frame));
+    hindsight_.reset();
+  }
   tf_wall_lead_s_ = entry.wall_lead_s();
   if (!tf_since_ && !tree_.empty()) tf_since_ = entry.published;
 }
@@ -150,28 +123,42 @@ void PoseResolver::note_restart(const Entry& entry, double back_s) {
 
 std::optional<Pose> PoseResolver::apply_rule(const Entry& entry) {
   const Stream& stream = *entry.stream;
-  if (rule_of<pose::Tf>(stream)) {
-    if (choice_) return std::nullopt;
-    const auto find = [&](double ts) {
-      return tree_.find(options_.world_frame, frame_of(entry), ts, os::to_seconds(options_.tolerance));
-    };
-    const std::optional<Pose> pose = find(entry.ts);
-    if (pose || tree_.empty()) return pose;
-    const double earlier = ts_before_step(entry, tf_wall_lead_s_);
-    return earlier != entry.ts ? find(earlier) : std::nullopt;
-  }
+  if (rule_of<pose::Tf>(stream)) return choice_ ? std::nullopt : ask_tf(entry);
   if (const auto* rule = rule_of<pose::Latest>(stream)) {
-    const auto leader = leaders_.find(rule->stream);
-    if (leader == leaders_.end()) return std::nullopt;
-    const double age_s = std::min(std::abs(entry.ts - leader->second.ts),
-                                  std::abs(ts_before_step(entry, leader->second.wall_lead_s) - leader->second.ts));
-    const bool fresh = !rule->max_age || age_s <= os::to_seconds(*rule->max_age);
-    return fresh ? leader->second.pose : std::nullopt;
+    return leaders_.follow(rule->stream, rule->max_age, entry.ts, entry.wall_lead_s());
   }
   if (rule_of<pose::Self>(stream)) return entry.clues.own_pose;
   if (rule_of<pose::Identity>(stream)) return Pose{};
   const FunctionResult* result = entry.encoding->function.get();
   return result != nullptr ? result->pose : std::nullopt;
+}
+
+std::optional<Pose> PoseResolver::ask_tf(const Entry& entry) {
+  const bool is_steady = !tree_.empty() && keeps_pace(entry);
+  const auto find = [&](double ts) {
+    return tree_.find(options_.world_frame, frame_of(entry), ts, os::to_seconds(options_.tolerance), is_steady);
+  };
+  const std::optional<Pose> pose = find(tf_time_of(entry));
+  if (pose || tree_.empty()) return pose;
+  const double earlier = msg::ts_before_step(entry.ts, entry.wall_lead_s() - tf_wall_lead_s_);
+  return earlier != entry.ts ? find(earlier) : std::nullopt;
+}
+
+double PoseResolver::tf_time_of(const Entry& entry) const {
+  if (entry.ts != entry.reception_ts) return entry.ts;
+  return tf_clock_.time_for(entry.stream->type, entry.ts, os::to_seconds(options_.tolerance));
+}
+
+bool PoseResolver::keeps_pace(const Entry& entry) {
+  const double lag_s = os::to_seconds(entry.published.time_since_epoch()) - tf_time_of(entry);
+  const auto [found, is_new] = paces_.try_emplace(entry.stream);
+  Pace& pace = found->second;
+  if (is_new ? tree_.may_have_restarted() : lag_s - pace.lag_s > msg::RestartWatch::jump_min_s) {
+    pace.fell_back = entry.published;
+  }
+  pace.lag_s = lag_s;
+  // A stream may restart ahead of tf.
+  return !pace.fell_back || os::to_seconds(doubted_ - *pace.fell_back) > store::pose_head_start_s;
 }
 
 std::string_view PoseResolver::frame_of(const Entry& entry) const {
@@ -181,7 +168,7 @@ std::string_view PoseResolver::frame_of(const Entry& entry) const {
 }
 
 bool PoseResolver::awaits_source(const Stream& stream) const {
-  if (const auto* rule = rule_of<pose::Latest>(stream)) return !leaders_.contains(rule->stream);
+  if (const auto* rule = rule_of<pose::Latest>(stream)) return leaders_.find(rule->stream) == nullptr;
   return rule_of<pose::Tf>(stream) && tree_.empty();
 }
 
@@ -192,21 +179,25 @@ bool PoseResolver::awaits_world_frame(const Stream& stream) const {
 std::optional<os::Time> PoseResolver::source_since(const Stream& stream) const {
   if (rule_of<pose::Tf>(stream)) return tf_since_;
   const auto* rule = rule_of<pose::Latest>(stream);
-  const auto leader = rule != nullptr ? leaders_.find(rule->stream) : leaders_.end();
-  return leader != leaders_.end() ? std::optional(leader->second.since) : std::nullopt;
+  const auto* leader = rule != nullptr ? leaders_.find(rule->stream) : nullptr;
+  return leader != nullptr ? std::optional(leader->since) : std::nullopt;
 }
 
 bool PoseResolver::is_settling(const Entry& entry) {
   const auto is_recent = [&](std::optional<os::Time> time) {
     return time && os::to_seconds(entry.published - *time) <= store::pose_head_start_s;
   };
-  if (rule_of<pose::Tf>(*entry.stream)) {
-    // With only an earlier run's static transforms, tf has yet to begin.
-    if (tree_.may_have_restarted() || is_recent(restarted_) || (!tf_since_ && !tree_.empty())) return true;
-  }
-  if (!is_recent(source_since(*entry.stream))) return false;
-  if (const auto* rule = rule_of<pose::Latest>(*entry.stream)) return !leaders_.at(rule->stream).pose;
-  return !tree_.blame(options_.world_frame, frame_of(entry), entry.ts, os::to_seconds(options_.tolerance));
+  const bool has_just_begun = is_recent(source_since(*entry.stream));
+  if (const auto* rule = rule_of<pose::Latest>(*entry.stream))
+    return has_just_begun && !leaders_.find(rule->stream)->pose;
+  if (!rule_of<pose::Tf>(*entry.stream)) return false;
+  // With only an earlier run's static transforms, tf has yet to begin.
+  if (tree_.may_have_restarted() || is_recent(restarted_) || (!tf_since_ && !tree_.empty())) return true;
+  const auto stale =
+      tree_.blame(options_.world_frame, frame_of(entry), tf_time_of(entry), os::to_seconds(options_.tolerance));
+  if (!stale) return has_just_begun;
+  // A localiser dates its transforms ahead, and a simulator's first ones have the time of their arrival.
+  return stale->starts_later && (has_just_begun || stale->distance_s <= store::pose_head_start_s);
 }
 
 void PoseResolver::note_missing(const Entry& entry) {
@@ -233,27 +224,14 @@ void PoseResolver::tell(const Stream& stream, std::string_view reason) {
 
 std::string PoseResolver::explain(const Entry& entry) {
   const Stream& stream = *entry.stream;
-  if (rule_of<pose::Tf>(stream)) return explain_no_path(tree_, options_, frame_of(entry), entry.ts);
-  if (const auto* rule = rule_of<pose::Latest>(stream)) return explain_latest(entry, *rule);
-  if (rule_of<pose::Self>(stream)) return explain_no_own_pose(stream.type);
+  if (rule_of<pose::Tf>(stream)) {
+    return msg::explain_no_path(tree_, options_.world_frame, frame_of(entry), tf_time_of(entry), options_.tolerance);
+  }
+  if (const auto* rule = rule_of<pose::Latest>(stream)) return leaders_.explain(rule->stream, entry.ts);
+  if (rule_of<pose::Self>(stream)) return msg::explain_no_own_pose(stream.type);
   const FunctionResult& result = *entry.encoding->function;
   if (result.thrown) return fmt::format("its pose function threw: {}; fix the function", os::printable(*result.thrown));
   return fmt::format("its pose function gave {}; check the function", result.pose ? "one that is not finite" : "none");
-}
-
-std::string PoseResolver::explain_latest(const Entry& entry, const pose::Latest& rule) const {
-  const std::string name = os::printable(rule.stream);
-  const auto leader = leaders_.find(rule.stream);
-  if (leader == leaders_.end()) {
-    return fmt::format("nothing has been heard of '{}'; check the name, and that the stream is recorded", name);
-  }
-  if (!leader->second.pose || !msg::is_finite(*leader->second.pose)) {
-    return fmt::format("the latest message of '{}' has no pose; check that stream, or follow another", name);
-  }
-  return fmt::format(
-      "the latest message of '{}' is {:.3f} s from the row's time; allow a greater age, or stamp both "
-      "streams by the same clock",
-      name, std::abs(entry.ts - leader->second.ts));
 }
 
 void PoseResolver::tell_of_no_tf() {

@@ -9,18 +9,12 @@
 #include <utility>
 #include <vector>
 
-#include "msg/tf/tf_tree.hpp"
+#include "msg/tf/pose_rules.hpp"
 #include "msg/tf/world_frame.hpp"
 #include "record/admit/entry.hpp"
 #include "record/log.hpp"
 
 namespace reel::record {
-
-/// Why `tree` has no pose for `frame` at `ts`, and what to do, as a clause.
-[[nodiscard]] std::string explain_no_path(msg::TfTree& tree, const TfOptions& options, std::string_view frame,
-                                          double ts);
-/// The same for a message that gives no pose of its own.
-[[nodiscard]] std::string explain_no_own_pose(const msg::MessageType& type);
 
 /// Gives rows their poses. The writer shows it each message just before its commit, which is the one place where all
 /// come in arrival order, whatever thread admitted them and however long they took to encode. Not thread-safe.
@@ -47,12 +41,10 @@ class PoseResolver {
   [[nodiscard]] std::vector<RunEvent> take_events() { return std::exchange(events_, {}); }
 
  private:
-  /// The latest message of a stream that a rule follows.
-  struct Leader {
-    double ts = 0;
-    std::optional<Pose> pose;
-    double wall_lead_s = 0;
-    os::Time since;  ///< When its first message came.
+  /// How a stream's stamps keep up with its arrivals.
+  struct Pace {
+    double lag_s = 0;
+    std::optional<os::Time> fell_back;  ///< When they last did, as they do when their clock restarts.
   };
 
   /// Decides the world frame, if the time has come for that.
@@ -61,6 +53,11 @@ class PoseResolver {
   void learn_transforms(const Entry& entry);
   void note_restart(const Entry& entry, double back_s);
   [[nodiscard]] std::optional<Pose> apply_rule(const Entry& entry);
+  [[nodiscard]] std::optional<Pose> ask_tf(const Entry& entry);
+  /// The time to ask tf about.
+  [[nodiscard]] double tf_time_of(const Entry& entry) const;
+  /// Whether the stamps of the entry's stream have gone on as usual through the present doubt about tf's clock.
+  [[nodiscard]] bool keeps_pace(const Entry& entry);
   /// Keeps what the message, whose own row would get `pose`, means for the poses of later ones.
   void learn(const Entry& entry, const std::optional<Pose>& pose);
   [[nodiscard]] std::string_view frame_of(const Entry& entry) const;
@@ -75,7 +72,6 @@ class PoseResolver {
   [[nodiscard]] bool is_settling(const Entry& entry);
   void tell(const Stream& stream, std::string_view reason);
   [[nodiscard]] std::string explain(const Entry& entry);
-  [[nodiscard]] std::string explain_latest(const Entry& entry, const pose::Latest& rule) const;
   void tell_of_no_tf();
 
   /// A stream with missing poses.
@@ -88,13 +84,18 @@ class PoseResolver {
   Log& log_;
   std::optional<msg::WorldFrameChoice> choice_;  ///< Until `auto` is decided.
   std::optional<std::string> known_frame_;       ///< Until the first entry.
+  /// For `auto`: the same choice with an endless wait, until it has been told that this one is better.
+  std::optional<msg::WorldFrameChoice> hindsight_;
   std::vector<RunEvent> events_;
   double reception_ts_ = 0;  ///< Of the latest entry.
   msg::TfTree tree_;
+  msg::TfClock tf_clock_;
+  os::Time doubted_;  ///< When the latest doubt about that clock began.
+  std::unordered_map<const Stream*, Pace> paces_;
   std::optional<os::Time> tf_since_;
   std::optional<os::Time> restarted_;
-  double tf_wall_lead_s_ = 0;                   ///< Of the latest tf message.
-  std::map<std::string_view, Leader> leaders_;  ///< By what the rules call them.
+  double tf_wall_lead_s_ = 0;  ///< Of the latest tf message.
+  msg::Leaders leaders_;
   std::uint64_t next_arrival_ = 0;
   std::unordered_map<const Stream*, Lack> lacks_;
   /// Why rows had no pose while their source was settling. The stream's next pose shows that it was only that.

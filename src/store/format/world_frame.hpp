@@ -1,7 +1,7 @@
 #pragma once
 
-// The event that says which frame a file's poses are in, from its place on. A run whose settings name the frame has one
-// only if the file has spoken of another.
+// The event that says which frame a file's poses are in, from its place on. A run in the usual frame, `world`, has one
+// only if `auto` chose it or the file has spoken of a frame before.
 
 #include <optional>
 #include <span>

@@ -7,6 +7,7 @@
 #include "cli/stop_signal.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "store/format/world_frame.hpp"
 
 namespace reel::cli {
 
@@ -48,7 +49,10 @@ void ExportFlags::run(const std::function<void(const ExportOptions&)>& work) con
 Exit ExportFlags::run_and_print(const std::function<decltype(cut)>& work) const {
   ExportReport report;
   run([&](const ExportOptions& options) { report = work(input, output, options); });
-  for (const std::string& notice : report.notices) log(LogLevel::warning, notice);
+  for (const std::string& notice : report.notices) {
+    // What `auto` has chosen is news, but nothing is wrong.
+    log(notice.find(store::world_frame_prefix) != std::string::npos ? LogLevel::info : LogLevel::warning, notice);
+  }
   print_result(json ? Json::line_of({{"file", output.string()},
                                      {"messages", report.messages},
                                      {"bytes", report.bytes},
