@@ -70,7 +70,11 @@ class RosMcapWriter final : public MessageWriter {
         options_(options),
         events_(ledger.events),
         file_(draft.path(), draft.output()),
-        writer_(file_, profile_of(playlist.tracks()), REEL_VERSION) {}
+        writer_(file_, profile_of(playlist.tracks()), REEL_VERSION) {
+    for (const Track& track : playlist.tracks()) {
+      if (track.selected && passes_through(track)) reserved_.insert(track.topic);
+    }
+  }
 
   void add(const Track& track, const input::Cue& cue, ByteView message, ExportReport& report) override {
     if (track.topic == msg::lcm_self_test_channel && !cue.envelope) return;
@@ -183,10 +187,15 @@ class RosMcapWriter final : public MessageWriter {
     if (cause != nullptr && reaches_end) add(cause, static_cast<double>(last_ns_) / 1e9);
   }
 
+  [[nodiscard]] bool claim(const Track& track, const std::string& topic) {
+    const bool is_own = topic == track.topic && passes_through(track);
+    return (is_own || !reserved_.contains(topic)) && topics_.try_emplace(topic, false).second;
+  }
+
   /// ROS 2 gives a topic one type, so a further channel gets a name below it.
-  std::string free_topic(const std::string& base, std::string_view suffix) {
+  std::string free_topic(const Track& track, const std::string& base, std::string_view suffix) {
     std::string topic = base;
-    for (int copy = 1; !topics_.try_emplace(topic, false).second; ++copy) {
+    for (int copy = 1; !claim(track, topic); ++copy) {
       topic = fmt::format("{}/{}{}", base, suffix, copy > 1 ? std::to_string(copy) : "");
     }
     return topic;
@@ -195,7 +204,7 @@ class RosMcapWriter final : public MessageWriter {
   /// `type` is the one that goes out.
   std::string ros_topic_for(const Track& track, const std::string& type, std::string_view suffix,
                             ExportReport& report) {
-    std::string topic = free_topic(ros_topic(track.topic), suffix);
+    std::string topic = free_topic(track, ros_topic(track.topic), suffix);
     if (topic != track.topic && topic != '/' + track.topic) {
       report.notices.push_back(
           fmt::format("{} goes out as {} on {}, because ROS 2 takes only plain names, and one type for each",
@@ -213,6 +222,7 @@ class RosMcapWriter final : public MessageWriter {
     formats::mcap::Properties metadata = description.metadata;
     if (!description.qos.empty()) metadata[formats::mcap::qos_key] = description.qos;
     if (!description.type_hash.empty()) metadata[formats::mcap::type_hash_key] = description.type_hash;
+    if (description.bare_channel) metadata[formats::mcap::bare_key] = "true";
     if (outlet.first_channel.first.empty()) outlet.first_channel = {topic, type};
     return writer_.add_channel(schema, topic, description.encoding, metadata);
   }
@@ -220,12 +230,13 @@ class RosMcapWriter final : public MessageWriter {
   std::uint16_t add_ros_channel(const Track& track, Outlet& outlet, const std::string& topic, const std::string& type,
                                 msg::Description description) {
     if (description.schema_language.empty()) description.schema_language = "ros2msg";
-    description.qos = track.description.qos;
+    description.qos = formats::qos_in_numbers(track.description.qos);
+    description.bare_channel = false;
     const bool is_static = track.type.is_tf() && msg::hold_of(track.topic, false) == msg::Hold::for_ever;
     const bool is_unsaid = description.qos.find("durability") == std::string::npos;
     if ((track.latched || is_static) && is_unsaid) description.qos = formats::latched_qos();
-    description.metadata.try_emplace(
-        formats::mcap::qos_key);  // rosbag2 looks for it, and takes it empty for its defaults.
+    // rosbag2 looks for it, and takes it empty for its defaults.
+    description.metadata.try_emplace(formats::mcap::qos_key);
     return add_channel(outlet, topic, type, description);
   }
 
@@ -263,7 +274,7 @@ class RosMcapWriter final : public MessageWriter {
   std::uint16_t add_jpeg_channel(const Track& track, Outlet& outlet, ExportReport& report) {
     const msg::Ros2Type& type = msg::Ros2Type::compressed_image();
     // ROS's nodes expect raw images on the topic that they came on, and image_transport has JPEGs below it.
-    const std::string topic = track.type.is_ros() ? free_topic(ros_topic(track.topic) + "/compressed", "jpeg")
+    const std::string topic = track.type.is_ros() ? free_topic(track, ros_topic(track.topic) + "/compressed", "jpeg")
                                                   : ros_topic_for(track, type.name(), "compressed", report);
     if (track.type.is_ros()) {
       report.notices.push_back(fmt::format("{} goes out as {} on {}, because it is stored as JPEG",
@@ -273,7 +284,11 @@ class RosMcapWriter final : public MessageWriter {
   }
 
   std::uint16_t add_raw_channel(const Track& track, Outlet& outlet, ByteView first, ExportReport& report) {
-    const std::string topic = free_topic(ros_topic(track.topic) + (outlet.ros ? "/raw" : ""), "raw");
+    // Only LCM's own tools can use these messages, and their subscribers know the channel by its exact name.
+    const bool is_bare = track.description.bare_channel && !outlet.ros && os::printable(track.topic) == track.topic &&
+                         claim(track, track.topic);
+    const std::string topic =
+        is_bare ? track.topic : free_topic(track, ros_topic(track.topic) + (outlet.ros ? "/raw" : ""), "raw");
     const std::string type = os::printable(track.type.name());
     std::string encoding(!type.empty() ? track.type.encoding() : codec::is_pickle(first) ? "pickle" : "raw");
     std::string why = type.empty() ? "it has no type" : fmt::format("ROS 2 has no type {}", type);
@@ -289,7 +304,7 @@ class RosMcapWriter final : public MessageWriter {
             : fmt::format("{0} goes out raw on {1}, with the encoding `{2}`, because {3}; for a reader that takes "
                           "only ROS 2, add --exclude {0}",
                           name, topic, encoding, why));
-    msg::Description description{.encoding = encoding};
+    msg::Description description{.encoding = encoding, .bare_channel = is_bare};
     if (const msg::Type* version = outlet.ros ? nullptr : outlet.type.schema_of(first)) {
       description.schema = msg::MessageType(track.type.name(), version).definition();
       description.schema_language = encoding;
@@ -307,6 +322,7 @@ class RosMcapWriter final : public MessageWriter {
   std::map<std::size_t, Outlet> outlets_;
   std::map<std::array<std::string, 3>, std::uint16_t> schemas_;
   std::map<std::string, bool> topics_;  ///< Whether each is a bag's, whose channels may share it.
+  std::set<std::string> reserved_;      ///< The topics of the tracks that pass through, whichever message comes first.
   os::OutputFile file_;
   formats::McapWriter writer_;
 };

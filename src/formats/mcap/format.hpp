@@ -37,6 +37,8 @@ inline constexpr std::string_view ledger_record = "reel";
 /// rosbag2's keys in a channel's metadata.
 inline constexpr const char* qos_key = "offered_qos_profiles";
 inline constexpr const char* type_hash_key = "topic_type_hash";
+/// reel's key there for Description::bare_channel.
+inline constexpr const char* bare_key = "reel.bare_channel";
 
 /// A record's opcode and length.
 inline constexpr std::size_t head_bytes = 9;

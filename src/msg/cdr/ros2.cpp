@@ -60,8 +60,7 @@ void add_members(Layout& layout, const Type& type, bool in_lcm) {
 
 std::unique_ptr<Layout> lay_out(const Type& given) {
   auto layout = std::make_unique<Layout>();
-  layout->type = &as_moved(given);
-  add_members(*layout, *layout->type, true);
+  add_members(*layout, as_moved(given), true);
   return layout;
 }
 

@@ -41,7 +41,6 @@ class Ros2Type {
       std::unique_ptr<Layout> layout;  ///< Of a struct.
     };
 
-    const Type* type = nullptr;
     std::vector<Member> members;
   };
 

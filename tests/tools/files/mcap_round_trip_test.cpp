@@ -76,7 +76,7 @@ Properties totals_of(const fs::path& file) { return formats::open_mcap(file, {})
 TEST(McapRoundTrip, ChangesNoChannelAndNoMessage) {
   const std::string hash = "RIHS01_" + std::string(64, 'a');
   std::vector<Topic> topics{
-      {"/own", "p/msg/T", {"cdr", "# mine\r\nuint8 a", "ros2msg", {}, hash, "- durability: volatile", {{"key", "v"}}}},
+      {"/own", "p/msg/T", {"cdr", "# mine\r\nuint8 a", "ros2msg", {}, hash, "- durability: 2", {{"key", "v"}}}},
       {"/own", "p/msg/U", {"cdr", "module p {};", "ros2idl", {}, hash}},
       {"odd name", "foxglove.Log", {"protobuf", std::string("\x00\xff", 2), "protobuf"}},
       {"/json", "", {"json"}},
@@ -126,6 +126,95 @@ TEST(McapRoundTrip, GivesStandardTypesTheirHashAndStaticTransformsTheirQos) {
             "RIHS01_df668c740482bbd48fb39d76a70dfd4bd59db1288021743503259e948f6b1a18");
   EXPECT_EQ(translated.at(0).description.qos, "");
   EXPECT_EQ(translated.at(1).description.qos, formats::latched_qos());
+}
+
+TEST(McapRoundTrip, WritesQosInNumbersAndFindsItInTheBagsMetadata) {
+  const std::string hash = "RIHS01_" + std::string(64, 'a');
+  const auto topic = [](const char* name, const char* qos) {
+    return Topic{name, "p/msg/T", {.encoding = "cdr", .qos = qos}, {{{epoch_ns}, counted(0)}}};
+  };
+  const std::string yaml = R"(topics_with_message_count:
+- message_count: 1
+  topic_metadata:
+    name: /list
+    offered_qos_profiles:
+    - {history: keep_all, deadline: {sec: 1, nsec: 2}, durability: transient_local}
+    - {history: unknown, deadline: {sec: 3, nsec: 4}, durability: volatile}
+    type: p/msg/T
+    type_description_hash: )" +
+                           hash + R"(
+- {message_count: 1, topic_metadata: {name: /text, type: p/msg/T, offered_qos_profiles: '- durability: 2'}}
+- {message_count: 1, topic_metadata: {name: /own, type: p/msg/T, offered_qos_profiles: '- durability: 1'}})";
+  const fs::path input = write_mcap({topic("/list", ""), topic("/text", ""),
+                                     topic("/own", "- {reliability: best_effort, liveliness: manual_by_topic}"),
+                                     topic("/later", "- {history: keep_last, durability: persistent}")},
+                                    {{"rosbag2", {{"serialized_metadata", yaml}}}});
+  const auto log = formats::open_mcap(input, {});
+  for (const formats::Channel& channel : log->contents().channels) EXPECT_EQ(channel.latched, channel.topic == "/list");
+  const std::vector<Topic> topics = read_mcap(converted(input, "out.mcap"));
+  ASSERT_EQ(topics.size(), 4);
+  EXPECT_EQ(topics[0].description.type_hash, hash);
+  EXPECT_EQ(topics[0].description.qos,
+            "- history: 2\n  deadline:\n    sec: 1\n    nsec: 2\n  durability: 1\n"
+            "- history: 3\n  deadline:\n    sec: 3\n    nsec: 4\n  durability: 2");
+  EXPECT_EQ(topics[1].description.qos, "- durability: 2");
+  EXPECT_EQ(topics[2].description.qos, "- {reliability: 2, liveliness: 3}");
+  EXPECT_EQ(topics[3].description.qos, "- {history: keep_last, durability: persistent}");
+}
+
+TEST(McapRoundTrip, JpegFramesKeepTheirByteOrderAndTakeNoTopicOfTheBag) {
+  using namespace std::string_literals;
+  const std::string front =
+      "\0\0\0\0"
+      "\0\0\0\7\0\0\0\5"
+      "\0\0\0\4cam\0"s;
+  const std::string image = front +
+                            "\0\0\0\x20\0\0\0\x20"
+                            "\0\0\0\6mono8\0"
+                            "\0\0"
+                            "\0\0\0\x20\0\0\4\0"s +
+                            std::string(1024, 'Z');
+  const Bytes own = CdrWriter().header(1, "cam").string("png").u32(0).take();
+  const fs::path input =
+      write_mcap({{"/cam", "sensor_msgs/msg/Image", {"cdr"}, {{{epoch_ns}, bytes(image)}}},
+                  {"/cam/compressed", "sensor_msgs/msg/CompressedImage", {"cdr"}, {{{epoch_ns + 1}, own}}}});
+  expect_success({"convert", input, output(), "--codec", "cam=jpeg"});
+  const std::vector<Topic> topics = read_mcap(converted(output(), "out.mcap"));
+  ASSERT_EQ(topics.size(), 2);
+  EXPECT_EQ(topics[0].name, "/cam/compressed/jpeg");
+  const std::string jpeg = text(topics[0].messages.at(0).second);
+  const std::size_t size = jpeg.size() - 36;
+  EXPECT_THAT(jpeg, testing::StartsWith(front + "\0\0\0\5jpeg\0\0\0\0\0\0"s + static_cast<char>(size >> 8U) +
+                                        static_cast<char>(size) + "\xff\xd8"));
+  EXPECT_EQ(topics[1].name, "/cam/compressed");
+  EXPECT_EQ(topics[1].messages.at(0).second, own);
+}
+
+TEST(McapRoundTrip, CdrFromAChannelGoesOutAsRos2HasIt) {
+  const Bytes imu = cdr_imu(7'000'000'000, "imu", 2);
+  const fs::path recording = recording_of({{"imu-1#sensor_msgs/Imu", imu, at(0s)},
+                                           {"imu-1#sensor_msgs/Imu", imu, at(1s)},
+                                           {"/tf_static#tf2_msgs/msg/TFMessage", cdr_tf({{0, "a", "b"}}), at(2s)}});
+  const std::vector<Topic> topics = read_mcap(converted(recording, "out.mcap"));
+  ASSERT_EQ(topics.size(), 2);
+  EXPECT_EQ(topics[0].name + ' ' + topics[0].type, "/imu_1 sensor_msgs/msg/Imu");
+  EXPECT_EQ(topics[0].description.type_hash, "RIHS01_7d9a00ff131080897a5ec7e26e315954b8eae3353c3f995c55faf71574000b5b");
+  EXPECT_THAT(topics[0].description.schema, HasSubstr("MSG: geometry_msgs/Quaternion"));
+  EXPECT_THAT(topics[0].messages, ElementsAre(Pair(Envelope{at(0s) * 1000, 7'000'000'000, 0}, imu),
+                                              Pair(Envelope{at(1s) * 1000, 7'000'000'000, 1}, imu)));
+  EXPECT_EQ(topics[1].description.qos, formats::latched_qos());
+}
+
+TEST(McapRoundTrip, KeepsTheNameOfAnLcmChannelThatHasNoType) {
+  const std::string rover = "package rover; struct battery_t { double volts; }";
+  fs::create_directories(scratch() / "types");
+  write_file(scratch() / "types/rover.lcm", bytes(rover));
+  const Bytes message = start(*msg::Schemas({}, {.text = rover}).find("rover.battery_t")).f64(24).take();
+  const fs::path log = log_file(lcm_log({{"BATTERY", message, at(0s)}}));
+  const fs::path first = converted(log, "first.mcap", {.types = {scratch() / "types"}});
+  const fs::path second = converted(converted(first, "run.db"), "second.mcap");
+  EXPECT_EQ(read_mcap(second).at(0).type, "rover.battery_t");
+  EXPECT_EQ(read_file(converted(second, "back.lcm")), read_file(log));
 }
 
 /// Ten messages a second apart from 1000.6 on, and then the recorder vanishes.

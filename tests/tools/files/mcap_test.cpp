@@ -1,7 +1,6 @@
 // `reel convert` to MCAP, as Foxglove's own readers see it. foxglove/check_mcap.cjs says what they check.
 
 #include <random>
-#include <sstream>
 
 #include "replay/scenes.hpp"
 #include "tools/program.hpp"
@@ -82,23 +81,28 @@ class Mcap : public testing::Test {
 TEST_F(Mcap, EveryStandardTypeHasTheLayoutAndTheValuesOfRos2) {
   Process list({"node", REEL_CHECK_MCAP, "--types"});
   ASSERT_EQ(list.wait(), 0) << list.err();
-  std::istringstream names(list.out() + " vision_msgs.Detection2DArray vision_msgs.Detection3DArray");
+  const std::string names = '\n' + list.out();
   std::mt19937_64 random(1);
   std::vector<LogEvent> events;
   int types = 0;
-  for (std::string name; names >> name;) {
-    const msg::Type* type = msg::Schemas::builtin().find(name);
-    types += type != nullptr ? 1 : 0;
-    for (int i = 0; type != nullptr && i < 6; ++i) {
+  int known = 0;
+  for (const msg::Type* type : msg::Schemas::builtin().all()) {
+    const std::string& name = type->name;
+    if (name == "nav_msgs.LineSegments3D" || name == "sensor_msgs.ImuInfo" || name == "sensor_msgs.VideoStats")
+      continue;
+    ++types;
+    const bool has_moved = name == "std_msgs.Time" || name == "std_msgs.Duration";
+    known += has_moved || names.find('\n' + name + '\n') != std::string::npos ? 1 : 0;
+    for (int i = 0; i < 6; ++i) {
       auto out = start(*type);
       fill(*type, random, out);
       events.push_back({fmt::format("/t{}#{}", types, name), out.take(), at(events.size() * 1001us)});
     }
   }
-  ASSERT_GT(types, 130);
+  ASSERT_GT(known, 130);
   const std::string summary = check(recording_of(events));
   EXPECT_EQ(number(summary, "encodings.cdr"), events.size()) << notices_;
-  EXPECT_EQ(number(summary, "known_channels"), types - 2);
+  EXPECT_EQ(number(summary, "known_channels"), known);
 }
 
 TEST_F(Mcap, ALongRecordingIsIndexedAndOtherStreamsGoOutRaw) {

@@ -7,7 +7,7 @@ robot_bag.py compare FOLDER FILE.mcap [FIRST_STEP END_STEP]
 import sys
 
 import numpy as np
-from rosbags.interfaces import QosDurability
+from rosbags.interfaces import Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
 from rosbags.rosbag2 import Reader, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -15,6 +15,17 @@ STORE = get_typestore(Stores.ROS2_JAZZY)
 START_NS = 1_750_000_000_123_456_789
 STEP_NS = 100_000_003
 STEPS = 30
+SENSOR_QOS = Qos(
+    QosHistory.KEEP_LAST,
+    5,
+    QosReliability.BEST_EFFORT,
+    QosDurability.VOLATILE,
+    QosTime(1, 2),
+    QosTime(3, 4),
+    QosLiveliness.AUTOMATIC,
+    QosTime(5, 6),
+    False,
+)
 
 
 def make(kind, *fields):
@@ -71,7 +82,9 @@ def write(folder, storage):
         writer.set_custom_data("robot", "rover")
         writer.add_connection("/silent", "std_msgs/msg/String", typestore=STORE)
         for delay, (topic, messages) in enumerate(topics()):
-            connection = writer.add_connection(topic, messages[0].__msgtype__, typestore=STORE)
+            qos = [SENSOR_QOS] if topic == "/imu" else []
+            kind = messages[0].__msgtype__
+            connection = writer.add_connection(topic, kind, typestore=STORE, offered_qos_profiles=qos)
             for step, message in enumerate(messages):
                 data = STORE.serialize_cdr(message, message.__msgtype__)
                 writer.write(connection, START_NS + step * STEP_NS + delay * 1001, data)
@@ -95,6 +108,7 @@ def compare(folder, file, first=0, end=STEPS):
     ours, got = read(file)
     assert {t: (c.msgtype, c.msgdef) for t, c in ours.items()} == {t: (c.msgtype, c.msgdef) for t, c in theirs.items()}
     assert [qos.durability for qos in ours["/tf_static"].ext.offered_qos_profiles] == [QosDurability.TRANSIENT_LOCAL]
+    assert ours["/imu"].ext.offered_qos_profiles == [SENSOR_QOS]
     window = [one for one in sent if int(first) <= (one[0] - START_NS) // STEP_NS < int(end)]
     context = got[: len(got) - len(window)]
     assert got[len(context) :] == window
