@@ -184,7 +184,8 @@ class Player {
     while (const std::optional<input::Cue> cue = playlist_.next()) {
       any_cue_ = true;
       if (cue->track >= routes_.size()) open_routes();
-      const Route& route = routes_[cue->track];
+      std::optional<Route>& opened = routes_[cue->track];
+      const Route& route = opened ? *opened : opened.emplace(open_route(playlist_.tracks()[cue->track]));
       if (route.skipped) ++report_.skipped[*route.skipped].messages;
       if (!route.port) continue;
       if (!first) first = cue->elapsed;
@@ -216,14 +217,14 @@ class Player {
     for (const bool typed : {false, true}) {
       for (std::size_t i = known; i < routes_.size(); ++i) {
         const Track& track = playlist_.tracks()[i];
-        if (track.type.name().empty() != typed && track.selected && track.topic != msg::lcm_self_test_channel) {
-          routes_[i] = open_route(track);
-        }
+        // Bags list topics on which nothing came, and those must cost neither memory nor an error.
+        if (track.type.name().empty() != typed && input_.streams()[i].rows > 0) routes_[i] = open_route(track);
       }
     }
   }
 
   Route open_route(const Track& track) {
+    if (!track.selected || track.topic == msg::lcm_self_test_channel) return {};
     const auto names_it = [&](const std::string& text) { return store::names_stream(text, track.label()); };
     if (store::looks_like_command(track.label()) && std::ranges::none_of(options_.allow, names_it) &&
         std::ranges::none_of(options_.select.streams, names_it)) {
@@ -264,7 +265,7 @@ class Player {
   std::shared_ptr<PlayControl> control_;
   replay::Pacer pacer_;
   std::unique_ptr<transport::Sink> sink_;
-  std::vector<Route> routes_;  ///< One for each track.
+  std::vector<std::optional<Route>> routes_;  ///< By track. If it had no rows, its first message opens it.
   os::Duration lap_start_{0};
   bool any_cue_ = false;
   bool ended_ = false;

@@ -1,5 +1,6 @@
 #include "reel/play.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <future>
 #include <limits>
@@ -12,6 +13,7 @@
 #include "reel/publisher.hpp"
 #include "reel/subscriber.hpp"
 #include "replay/scenes.hpp"
+#include "support/db3.hpp"
 
 namespace reel::test {
 namespace {
@@ -168,6 +170,39 @@ TEST(Play, ADamagedLogPlaysItsWholeEventsAndSaysSoOnce) {
   EXPECT_TRUE(report.input_damaged);
   EXPECT_THAT(said, ElementsAre(HasSubstr("bytes 42 to 84 of"), HasSubstr("cut short")));
   EXPECT_EQ(drain(subscriber).size(), 2);
+}
+
+TEST(Play, ALoopOverDamageThatShowsLateGivesTheSameLapsAndSaysSoOnce) {
+  const std::filesystem::path file = scratch() / "a.db3";
+  const Db3Writer bag(file, 2, "PRAGMA page_size = 512");
+  bag.topic("/a", "p/msg/A");
+  for (const std::int64_t n : {0, 1, 2}) bag.message(1, n, counted(static_cast<std::uint64_t>(n), 3000));
+  Bytes content = read_file(file);
+  const std::size_t middle = text(content).find(text(counted(1, 3000)).substr(1500, 24));
+  ASSERT_NE(middle, std::string::npos);
+  std::ranges::fill(std::span(content).subspan(middle / 512 * 512, 512), std::byte{0});
+  write_file(file, content);
+
+  Subscriber subscriber = everything();
+  std::vector<std::string> said;
+  const auto note = [&](LogLevel /*level*/, std::string_view line) { said.emplace_back(line); };
+  Playing playing(file, {.speed = 0, .loop = true, .on_log = note});
+  for (std::uint64_t i = 0; i < 7; ++i) ASSERT_EQ(counter_of(subscriber.receive(patience).value().data()), i % 2 * 2);
+  playing.stop.request_stop();
+  EXPECT_TRUE(playing.report.get().input_damaged);
+  EXPECT_THAT(said, ElementsAre(HasSubstr("row 2 of")));
+}
+
+TEST(Play, ATopicWithoutMessagesIsNeitherSkippedNorHeldBack) {
+  const Db3Writer bag(scratch() / "a.db3");
+  for (const std::string& topic : {std::string("/a"), std::string("/cmd_vel"), std::string(300, 'n')}) {
+    bag.topic(topic, "p/msg/A");
+  }
+  bag.message(1, 0, counted(0));
+  const PlayReport report = play(scratch() / "a.db3");
+  EXPECT_EQ(report.published, 1);
+  EXPECT_THAT(report.skipped, IsEmpty());
+  EXPECT_THAT(report.held_back, IsEmpty());
 }
 
 TEST(Play, RefusesWhatCannotBePlayed) {
