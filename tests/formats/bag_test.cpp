@@ -179,6 +179,39 @@ TEST(Db3, ReadsItsWalAndTouchesNothing) {
   EXPECT_THAT(damage_of(*log), ElementsAre(HasSubstr("row 8 of"), HasSubstr("not finished")));
 }
 
+TEST(Db3, NeitherAVacuumNorARollbackLeavesRowsInTheWal) {
+  const Db3Writer bag(db3(), 2, "PRAGMA page_size = 512; PRAGMA journal_mode = WAL; PRAGMA cache_size = 10");
+  bag.topic("/a", "p/msg/A");
+  add(bag, range(0, 30), 400);
+  bag.sql("DELETE FROM messages WHERE id > 3; VACUUM; BEGIN");
+  add(bag, range(100, 200), 400);
+  bag.sql("ROLLBACK");
+  add(bag, range(3, 5), 400);
+  EXPECT_EQ(counters(*open_db3(db3(), {})), range(0, 5));
+}
+
+TEST(Db3, ReadsABagThatWasEditedWithSql) {
+  const Db3Writer bag(db3(), 2, small_pages);
+  bag.topic("/a", "p/msg/A");
+  bag.topic("/b", "p/msg/B");
+  add(bag, range(0, 20), 400);
+  bag.sql(
+      "CREATE TABLE t AS SELECT * FROM topics ORDER BY name DESC; DROP TABLE topics; ALTER TABLE t RENAME TO topics");
+  bag.sql("CREATE TABLE backup AS SELECT * FROM messages; DELETE FROM messages WHERE id > 10");
+  for (int i = 0; i < 20; ++i) bag.sql(fmt::format("ALTER TABLE messages ADD COLUMN c{}", i));
+  bag.sql("UPDATE messages SET c19 = 'seen'");
+  const auto log = open_db3(db3(), {});
+  EXPECT_EQ(counters(*log), range(0, 10));
+  EXPECT_THAT(damage_of(*log), IsEmpty());
+  const formats::Channel& last = log->contents().channels.at(1);
+  EXPECT_EQ(std::tie(last.topic, last.messages), std::tuple("/a", 10U));
+
+  bag.sql("INSERT INTO messages(topic_id, timestamp, data) VALUES (7, 0, x'00')");  // So that all pages are searched.
+  const auto searched = open_db3(db3(), {});
+  EXPECT_EQ(counters(*searched), range(0, 10));
+  EXPECT_THAT(searched->contents().notices, ElementsAre(HasSubstr("topic_id, such as 7, is not in its table")));
+}
+
 TEST(Db3, DoesNotHoldUpItsRecorder) {
   for (const char* mode : {"MEMORY", "WAL"}) {
     const fs::path path = scratch() / fmt::format("{}.db3", mode);
@@ -340,6 +373,32 @@ TEST(BagFolder, JoinsTheChannelsOfMcapFilesAndGoesOnAfterATornOne) {
   EXPECT_EQ(log->contents().damage[0].first_ts, 2);
 }
 
+TEST(BagFolder, TakesTheQosAndTheHashThatItsFilesLackFromTheMetadata) {
+  const Db3Writer bag(scratch() / "run_0.db3");
+  for (const char* topic : {"/list", "/text", "/stale"}) bag.topic(topic, "p/msg/A");
+  bag.topic("/own", "p/msg/A", "- durability: 2", "RIHS01_own");
+  std::string body = "  topics_with_message_count:\n";
+  for (const char* topic :
+       {"name: /list, type: p/msg/A, offered_qos_profiles: [{deadline: {sec: 1, nsec: 2}, depth: 3}, {depth: 4, "
+        "durability: transient_local}]",
+        "name: /text, type: p/msg/A, offered_qos_profiles: '- durability: 1'",
+        "name: /stale, type: p/msg/B, offered_qos_profiles: '- durability: 1'",
+        "name: /own, type: p/msg/A, offered_qos_profiles: '- durability: 1'"}) {
+    body += fmt::format("  - topic_metadata: {{{}, type_description_hash: RIHS01_ab}}\n", topic);
+  }
+  write_metadata(body);
+  const auto log = open_bag_folder(scratch(), {});
+  std::vector<std::tuple<std::string, std::string, bool>> found;
+  for (const formats::Channel& channel : log->contents().channels) {
+    found.emplace_back(channel.description.qos, channel.description.type_hash, channel.latched);
+  }
+  using testing::FieldsAre;
+  const std::string list =
+      "- deadline:\n    sec: 1\n    nsec: 2\n  depth: 3\n- depth: 4\n  durability: transient_local";
+  EXPECT_THAT(found, ElementsAre(FieldsAre(list, "RIHS01_ab", true), FieldsAre("- durability: 1", "RIHS01_ab", true),
+                                 FieldsAre("", "", false), FieldsAre("- durability: 2", "RIHS01_own", false)));
+}
+
 TEST(BagFolder, ReadsMetadataAsEditorsSaveIt) {
   write_bag(scratch() / "run_0.db3", {0});
   for (const char* saved : {"\xef\xbb\xbfrosbag2_bagfile_information:\r\n  custom_data:\r\n    site: yard\t",
@@ -371,14 +430,26 @@ TEST(BagFolder, TakesNamesWithTheNumberInFront) {
   EXPECT_THAT(log->contents().notices, ElementsAre(HasSubstr("not the bag's first")));
 }
 
+TEST(BagFolder, GivesWayToRecordingsUnlessItsMetadataListsAFile) {
+  write_file(scratch() / "export.mcap", {});
+  write_file(scratch() / "._run.db", {});
+  EXPECT_TRUE(formats::is_bag_folder(scratch()));
+  write_file(scratch() / "run.db", {});
+  EXPECT_FALSE(formats::is_bag_folder(scratch()));
+  write_file(scratch() / "metadata.yaml", bytes("site: yard"));
+  EXPECT_FALSE(formats::is_bag_folder(scratch()));
+  write_metadata("  relative_file_paths: [run_0.mcap]\n");
+  EXPECT_FALSE(formats::is_bag_folder(scratch()));
+  write_file(scratch() / "run_0.mcap", {});
+  EXPECT_TRUE(formats::is_bag_folder(scratch()));
+}
+
 TEST(BagFolder, RefusesWhatIsNotOneBag) {
   const auto opening = [] { return open_bag_folder(scratch(), {}); };
   EXPECT_FALSE(formats::is_bag_folder(scratch()));
   write_bag(scratch() / "a_0.db3", {0});
   write_bag(scratch() / "b_0.db3", {0});
   EXPECT_THAT(opening, FailsWith(Errc::invalid_argument, "several bags, such as a_0.db3 and b_0.db3"));
-  write_file(scratch() / "run.001.db", {});
-  EXPECT_FALSE(formats::is_bag_folder(scratch()));
   for (const char* name : {"a_0.db3", "b_0.db3"}) fs::remove(scratch() / name);
   write_metadata("");
   EXPECT_THAT(opening, FailsWith(Errc::not_found, "has no .mcap or .db3 file"));

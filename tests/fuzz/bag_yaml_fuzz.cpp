@@ -7,9 +7,11 @@
 #include "fuzz.hpp"
 
 std::vector<reel::Bytes> reel::fuzz::seeds() {
-  return {bytes(formats::latched_qos()),
-          bytes("rosbag2_bagfile_information:\n  message_count: &n 3\n  relative_file_paths:\n    - a/a_0.db3\n"
-                "  custom_data: {robot: \"spot\", n: *n, ? [a]: b}\n  ros_distro: jazzy\n")};
+  return {
+      bytes(formats::latched_qos()),
+      bytes("rosbag2_bagfile_information:\n  message_count: &n 3\n  relative_file_paths:\n    - a/a_0.db3\n"
+            "  custom_data: {robot: \"spot\", n: *n, ? [a]: b}\n  ros_distro: jazzy\n"
+            "  topics_with_message_count:\n  - topic_metadata: {name: /a, offered_qos_profiles: [{a: 1, b: {c: 2}}]}")};
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

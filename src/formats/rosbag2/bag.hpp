@@ -14,8 +14,8 @@ namespace reel::formats {
 [[nodiscard]] bool is_db3(const std::filesystem::path& path);
 [[nodiscard]] std::unique_ptr<Log> open_db3(const std::filesystem::path& path, const std::stop_token& stop);
 
-/// Whether `path` is a bag's `metadata.yaml`, a folder with that, or one with a bag's files and no `.db`. It opens no
-/// file.
+/// Whether `path` is a bag's `metadata.yaml`, or a folder with that or a bag's files. If the folder also has a `.db`,
+/// the metadata must list one of those files. It opens only the metadata.
 [[nodiscard]] bool is_bag_folder(const std::filesystem::path& path);
 /// Its files follow each other in the order of their numbers.
 [[nodiscard]] std::unique_ptr<Log> open_bag_folder(const std::filesystem::path& path, const std::stop_token& stop);

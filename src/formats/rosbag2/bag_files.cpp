@@ -145,12 +145,14 @@ bool is_bag_folder(const fs::path& path) {
   std::error_code error;
   if (path.filename() == metadata_name && fs::is_regular_file(path, error)) return true;
   if (!fs::is_directory(path, error)) return false;
-  if (fs::is_regular_file(path / metadata_name, error)) return true;
-  // An export may lie among a recording's parts.
+  const std::set<std::string> present = storage_names(path, error);
   for (fs::directory_iterator at(path, error); !error && at != fs::directory_iterator(); at.increment(error)) {
-    if (at->path().extension() == ".db") return false;
+    if (at->path().extension() != ".db" || at->path().filename().native().starts_with('.')) continue;
+    // Recordings may lie with their exports and somebody's own metadata.yaml, and a bag with what was made of it.
+    return !present.empty() && std::ranges::any_of(read_metadata(path / metadata_name).files,
+                                                   [&](const std::string& name) { return present.contains(name); });
   }
-  return !storage_names(path, error).empty();
+  return !present.empty() || fs::is_regular_file(path / metadata_name, error);
 }
 
 BagFiles find_bag_files(const fs::path& path) {

@@ -15,12 +15,13 @@
 #include "formats/rosbag2/messages.hpp"
 #include "formats/rosbag2/qos.hpp"
 #include "os/error.hpp"
+#include "os/text.hpp"
 #include "os/units.hpp"
 
 namespace reel::formats {
 namespace {
 
-using Tables = std::map<std::string, db3::Table>;
+using db3::Tables;
 
 bool has_bag_tables(const Tables& tables) {
   return tables.contains("topics") && tables.at("topics").has("serialization_format") && tables.contains("messages") &&
@@ -39,7 +40,7 @@ class Db3Log final : public Log {
     const bool has_topics = topics.is_whole;
     const bool has_definitions = read_definitions();
     read_notes();
-    messages_.emplace(pages_, contents_, tables_.at("messages"), std::move(topics), stop);
+    messages_.emplace(pages_, contents_, tables_, std::move(topics), stop);
     const auto lacks = [&](const char* what) {
       const std::string text = fmt::format("the {} of {} are damaged", what, pages_.name());
       add_damage(contents_, damage_between(text, contents_.first_ns, contents_.last_ns), pages_.name());
@@ -59,7 +60,9 @@ class Db3Log final : public Log {
 
   db3::Topics read_topics() {
     db3::Topics topics;
-    const auto take = [&](std::int64_t id, db3::TextRow row) {
+    const auto take = [&](std::int64_t row_id, db3::TextRow row) {
+      // A primary key is stored as the row's id, but a table that was copied by SQL or pandas has none.
+      const std::int64_t id = os::parse_integer<std::int64_t>(row[5]).value_or(row_id);
       if (contents_.channels.size() == channels_max) {
         throw Error(Errc::limit_exceeded, fmt::format("{} has more than {} topics; split it with `ros2 bag convert`",
                                                       pages_.name(), channels_max));
@@ -72,8 +75,9 @@ class Db3Log final : public Log {
                                                     .qos = std::string(row[3])},
                                     .latched = is_transient_local(row[3])});
     };
-    topics.is_whole = visit(
-        "topics", {"name", "type", "serialization_format", "offered_qos_profiles", "type_description_hash"}, take);
+    topics.is_whole =
+        visit("topics", {"name", "type", "serialization_format", "offered_qos_profiles", "type_description_hash", "id"},
+              take);
     return topics;
   }
 

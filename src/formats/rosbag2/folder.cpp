@@ -47,6 +47,7 @@ class FolderLog final : public Log {
     if (files_.empty() && first_failure) std::rethrow_exception(first_failure);
     close_holes(previous_ns_, previous_ns_);
     contents_.files = files_.size();
+    complete_channels(contents_.channels, std::move(bag.metadata.topics));
     for (auto& [key, value] : bag.metadata.notes) contents_.notes[key] = std::move(value);
     if (bag.metadata.messages > messages_ && contents_.damage.empty() && !stop.stop_requested()) {
       contents_.notices.push_back(fmt::format("the metadata.yaml of {} counts {}, but its files hold {}", name_,

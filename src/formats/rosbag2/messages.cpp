@@ -105,14 +105,15 @@ class Messages::RowWalk final : public Walk {
   LogMessage message_;
 };
 
-Messages::Messages(Pages& pages, Log::Contents& contents, const Table& table, Topics topics,
+Messages::Messages(Pages& pages, Log::Contents& contents, const Tables& tables, Topics topics,
                    const std::stop_token& stop)
     : pages_(pages),
       contents_(contents),
-      table_(table),
-      topic_column_(table.column("topic_id")),
-      time_column_(table.column("timestamp")),
-      data_column_(table.column("data")),
+      tables_(tables),
+      table_(tables.at("messages")),
+      topic_column_(table_.column("topic_id")),
+      time_column_(table_.column("timestamp")),
+      data_column_(table_.column("data")),
       topics_(std::move(topics)),
       never_blank_(pages) {
   if (!count_sound_file(stop)) salvage(stop);
@@ -137,8 +138,8 @@ bool Messages::count_sound_file(const std::stop_token& stop) {
   if (pages_.is_torn() || pages_.is_unfinished() || pages_.has_surplus() || !topics_.is_whole) return false;
   bool is_whole = true;
   PageSet met(pages_);
-  visit_tree(
-      pages_, table_.root, met, [&](const Leaf& leaf) { add_leaf(leaf, nullptr); },
+  visit_trees(
+      pages_, {table_.root}, met, [&](const Leaf& leaf) { add_leaf(leaf, nullptr); },
       [&](std::uint32_t /*page*/) { is_whole = false; }, stop);
   if (is_whole && tally_.bad_rows == 0 && tally_.claimed_bytes <= pages_.capacity()) return true;
   tally_ = {};
@@ -179,7 +180,11 @@ std::vector<std::uint32_t> Messages::find_leaves(PageSet& met, bool& lacks_end, 
     ++tally_.bad_rows;
     lacks_end = true;
   };
-  visit_tree(pages_, table_.root, met, take, lose, stop);
+  visit_trees(pages_, {table_.root}, met, take, lose, stop);
+  // Another table may look the same, such as a copy that somebody made before editing the bag.
+  std::vector<std::uint32_t> roots;
+  for (const auto& [name, table] : tables_) roots.push_back(table.root);
+  visit_trees(pages_, roots, met, [](const Leaf& /*leaf*/) {}, [](std::uint32_t /*page*/) {}, stop);
   insert_free_pages(pages_, met);
   Leaf leaf;
   for (std::uint32_t page = 2; page <= pages_.count() && !stop.stop_requested(); ++page) {
@@ -203,6 +208,12 @@ void Messages::salvage(const std::stop_token& stop) {
   for (const std::uint32_t page : find_leaves(met, lacks_end, stop)) {
     if (stop.stop_requested()) return;
     if (leaf.load(pages_, page)) add_leaf(leaf, &met);
+  }
+  if (tally_.unlisted_topic) {
+    contents_.notices.push_back(
+        fmt::format("{} has messages whose topic_id, such as {}, is not in its table `topics`; if that topic was "
+                    "deleted on purpose, delete its messages too",
+                    pages_.name(), *tally_.unlisted_topic));
   }
   const std::size_t before = contents_.damage.size();
   for (Damage& gap : tally_.gaps) formats::add_damage(contents_, std::move(gap), pages_.name());
@@ -238,6 +249,8 @@ void Messages::add_leaf(const Leaf& leaf, PageSet* chains) {
     tally_.ends_badly = !is_good;
     if (!is_good) {
       ++tally_.bad_rows;
+      const std::optional<std::int64_t> topic = cell ? cell->integer(topic_column_) : std::nullopt;
+      if (topic && !topics_.places.contains(*topic)) tally_.unlisted_topic = topic;
       continue;
     }
     room -= cell->local.size();

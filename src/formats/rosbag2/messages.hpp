@@ -28,8 +28,8 @@ struct Topics {
 class Messages {
  public:
   /// Counts the messages into `contents`, and enters damage there, also later. It reads only the leaves, unless they
-  /// or the file's size show damage. The first two must outlive it.
-  Messages(Pages& pages, Log::Contents& contents, const Table& table, Topics topics, const std::stop_token& stop);
+  /// or the file's size show damage. The first three must outlive it.
+  Messages(Pages& pages, Log::Contents& contents, const Tables& tables, Topics topics, const std::stop_token& stop);
 
   [[nodiscard]] std::unique_ptr<Walk> walk(std::stop_token stop);
 
@@ -57,6 +57,7 @@ class Messages {
     std::uint64_t claimed_bytes = 0;
     std::uint64_t bad_rows = 0;
     bool ends_badly = false;
+    std::optional<std::int64_t> unlisted_topic;
     std::vector<Damage> gaps;
   };
 
@@ -71,7 +72,8 @@ class Messages {
 
   Pages& pages_;
   Log::Contents& contents_;
-  Table table_;
+  const Tables& tables_;
+  const Table& table_;
   std::size_t topic_column_;
   std::size_t time_column_;
   std::size_t data_column_;

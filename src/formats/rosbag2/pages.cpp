@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 #include <cerrno>
+#include <utility>
+#include <vector>
 
 #include <fcntl.h>
 
@@ -72,7 +74,8 @@ Pages::Pages(const std::filesystem::path& file, std::uint64_t wal_bytes_max)
 }
 
 /// SQLite ends at the first frame that fails its checksum. Each frame's continues from the one stored before it, so
-/// those that follow can still be checked.
+/// those that follow can still be checked. They count once they reach a commit: until then they may be what is left
+/// of a transaction that was rolled back, and so older than the frames before them.
 void Pages::read_wal(const std::filesystem::path& path, std::uint64_t bytes_max) {
   const std::uint64_t size = std::min(sqlite::size_of(path), bytes_max);
   if (size <= wal_header_bytes) return;
@@ -93,9 +96,12 @@ void Pages::read_wal(const std::filesystem::path& path, std::uint64_t bytes_max)
   const std::uint64_t number_max = std::min<std::uint64_t>(count_ + size / frame_.size() + 1, INT32_MAX);
   bool is_committed = true;
   bool has_gap = false;
+  std::uint32_t last_stated = 0;
+  std::vector<std::pair<std::uint32_t, std::uint64_t>> waiting;
   for (std::uint64_t at = wal_header_bytes; at < size; at += frame_.size()) {
     const std::size_t got = os::read_at(wal_.get(), frame_, at);
-    if (got >= frame_header_bytes && two_words(frame_, 8) != salt_) {  // Left from before a checkpoint, if at the end.
+    // Left from before a checkpoint, if at the end.
+    if (got < frame_header_bytes ? has_gap : two_words(frame_, 8) != salt_) {
       has_gap = true;
       continue;
     }
@@ -107,9 +113,19 @@ void Pages::read_wal(const std::filesystem::path& path, std::uint64_t bytes_max)
     const bool is_sound = got == frame.size() && sum == expected && number > 0 && number <= number_max;
     is_unfinished_ = is_unfinished_ || has_gap || !is_sound;
     if (!is_sound) continue;
-    frames_[number] = at;
-    count_ = std::max(count_, number);
-    is_committed = word(frame, 4) != 0;
+    waiting.emplace_back(number, at);
+    const std::uint32_t stated = word(frame, 4);  // The database's size, in a commit.
+    is_committed = stated != 0;
+    if (is_unfinished_ && !is_committed) continue;
+    for (const auto& [page_number, offset] : waiting) {
+      frames_[page_number] = offset;
+      count_ = std::max(count_, page_number);
+    }
+    waiting.clear();
+    if (is_committed && stated < std::exchange(last_stated, stated)) {  // A vacuum cut off pages of deleted rows.
+      count_ = std::min(count_, stated);
+      frames_.erase(frames_.upper_bound(stated), frames_.end());
+    }
   }
   is_unfinished_ = is_unfinished_ || !is_committed;
 }

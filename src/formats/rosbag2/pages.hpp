@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
-#include <unordered_map>
 
 #include "os/file/fd.hpp"
 #include "reel/bytes.hpp"
@@ -54,7 +54,7 @@ class Pages {
 
   os::Fd wal_;
   std::uint64_t salt_ = 0;
-  std::unordered_map<std::uint32_t, std::uint64_t> frames_;  ///< The offset of each page's newest.
+  std::map<std::uint32_t, std::uint64_t> frames_;  ///< The offset of each page's newest.
   Bytes frame_;
 
   Bytes window_;

@@ -51,12 +51,14 @@ bool read_columns(Cell& cell) {
   std::uint64_t offset = take_varint(rest).value_or(0);
   const std::size_t taken = cell.local.size() - rest.size();
   if (offset <= taken || offset > cell.local.size()) return false;
-  for (rest = rest.first(offset - taken); !rest.empty(); ++cell.columns) {
+  for (rest = rest.first(offset - taken); !rest.empty();) {
     const std::optional<std::uint64_t> type = take_varint(rest);
-    if (!type || *type > UINT32_MAX || cell.columns == columns_max) return false;
+    if (!type || *type > UINT32_MAX) return false;
     const std::uint64_t size = *type < fixed_sizes.size() ? fixed_sizes[*type] : (*type - 12) / 2;
-    cell.values[cell.columns] = {static_cast<std::uint32_t>(*type), static_cast<std::uint32_t>(offset),
-                                 static_cast<std::uint32_t>(size)};
+    if (cell.columns < columns_max) {
+      cell.values[cell.columns++] = {static_cast<std::uint32_t>(*type), static_cast<std::uint32_t>(offset),
+                                     static_cast<std::uint32_t>(size)};
+    }
     offset += size;
   }
   return offset == cell.size;
@@ -172,11 +174,12 @@ std::optional<std::uint32_t> read_row(Pages& pages, const Cell& cell, std::size_
   return last;
 }
 
-void visit_tree(Pages& pages, std::uint32_t root, PageSet& met, const std::function<void(const Leaf&)>& visit,
-                const std::function<void(std::uint32_t)>& lost, const std::stop_token& stop) {
+void visit_trees(Pages& pages, const std::vector<std::uint32_t>& roots, PageSet& met,
+                 const std::function<void(const Leaf&)>& visit, const std::function<void(std::uint32_t)>& lost,
+                 const std::stop_token& stop) {
   Leaf leaf;
   PageSet tried(pages);  // A page that does not belong here may belong to a chain, so it stays out of `met`.
-  for (std::vector<std::uint32_t> waiting{root}; !waiting.empty() && !stop.stop_requested();) {
+  for (std::vector<std::uint32_t> waiting(roots.rbegin(), roots.rend()); !waiting.empty() && !stop.stop_requested();) {
     const std::uint32_t number = waiting.back();
     waiting.pop_back();
     const bool is_new = tried.insert(number) && !met.contains(number);
@@ -207,9 +210,9 @@ std::size_t Table::column(std::string_view name) const {
   return found == columns.end() ? columns_max : static_cast<std::size_t>(found - columns.begin());
 }
 
-std::map<std::string, Table> read_tables(Pages& pages) {
+Tables read_tables(Pages& pages) {
   const Table schema{1, {"type", "name", "tbl_name", "rootpage", "sql"}};
-  std::map<std::string, Table> tables;
+  Tables tables;
   visit_texts(pages, schema, {"type", "name", "rootpage", "sql"}, [&](std::int64_t /*id*/, TextRow row) {
     if (row[0] != "table") return;
     tables[os::lower_case(row[1])] = {os::parse_integer<std::uint32_t>(row[2]).value_or(0), column_names(row[3])};
@@ -251,7 +254,7 @@ bool visit_texts(Pages& pages, const Table& table, const std::vector<std::string
       visit(cell->id, texts);
     }
   };
-  visit_tree(pages, table.root, met, visit_leaf, [&](std::uint32_t /*page*/) { is_whole = false; });
+  visit_trees(pages, {table.root}, met, visit_leaf, [&](std::uint32_t /*page*/) { is_whole = false; });
   return is_whole;
 }
 

@@ -17,6 +17,7 @@
 
 namespace reel::formats::db3 {
 
+/// Of a table. Later ones are passed over.
 inline constexpr std::size_t columns_max = 16;
 /// For the text in each of the tables that describe a bag.
 inline constexpr std::size_t description_bytes_max = 64 << 20;
@@ -76,10 +77,11 @@ class PageSet {
 [[nodiscard]] std::optional<std::uint32_t> read_row(Pages& pages, const Cell& cell, std::size_t bytes, Bytes& buffer,
                                                     PageSet* met = nullptr);
 
-/// Visits the leaves of the tree at `root` in order, and calls `lost` in place of each page that is not what it should
-/// be.
-void visit_tree(Pages& pages, std::uint32_t root, PageSet& met, const std::function<void(const Leaf&)>& visit,
-                const std::function<void(std::uint32_t)>& lost, const std::stop_token& stop = {});
+/// Visits the leaves of the trees at `roots` in order, and calls `lost` in place of each page that is not what it
+/// should be.
+void visit_trees(Pages& pages, const std::vector<std::uint32_t>& roots, PageSet& met,
+                 const std::function<void(const Leaf&)>& visit, const std::function<void(std::uint32_t)>& lost,
+                 const std::stop_token& stop = {});
 
 /// Enters the pages that hold only deleted rows.
 void insert_free_pages(Pages& pages, PageSet& met);
@@ -94,7 +96,9 @@ struct Table {
 };
 
 /// By their names in lower case.
-[[nodiscard]] std::map<std::string, Table> read_tables(Pages& pages);
+using Tables = std::map<std::string, Table>;
+
+[[nodiscard]] Tables read_tables(Pages& pages);
 
 using TextRow = std::span<const std::string_view>;
 

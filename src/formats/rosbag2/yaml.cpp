@@ -35,7 +35,11 @@ std::string visit_yaml(std::string_view text, const std::function<void(YamlPath,
   yaml_parser_set_input_string(&parser, reinterpret_cast<const unsigned char*>(input.data()), input.size());
 
   enum class Awaits { item, key, value };
-  std::vector<Awaits> levels;
+  struct Level {
+    Awaits awaits;
+    std::size_t items = 0;
+  };
+  std::vector<Level> levels;
   std::vector<std::string> path;
   for (yaml_event_t event; yaml_parser_parse(&parser, &event) != 0;) {
     const std::unique_ptr<yaml_event_t, decltype(&yaml_event_delete)> event_owner(&event, yaml_event_delete);
@@ -44,8 +48,8 @@ std::string visit_yaml(std::string_view text, const std::function<void(YamlPath,
       case YAML_MAPPING_START_EVENT:
       case YAML_SEQUENCE_START_EVENT:
         if (levels.size() == yaml_depth_max) return fmt::format("it is nested more than {} deep", yaml_depth_max);
-        levels.push_back(event.type == YAML_MAPPING_START_EVENT ? Awaits::key : Awaits::item);
-        path.emplace_back("-");
+        levels.push_back({event.type == YAML_MAPPING_START_EVENT ? Awaits::key : Awaits::item});
+        path.emplace_back("0");
         continue;
       case YAML_MAPPING_END_EVENT:
       case YAML_SEQUENCE_END_EVENT:
@@ -56,7 +60,7 @@ std::string visit_yaml(std::string_view text, const std::function<void(YamlPath,
         value = {reinterpret_cast<const char*>(event.data.scalar.value), event.data.scalar.length};
         [[fallthrough]];
       case YAML_ALIAS_EVENT:
-        if (!levels.empty() && levels.back() == Awaits::key) {
+        if (!levels.empty() && levels.back().awaits == Awaits::key) {
           path.back() = value;
         } else {
           visit(path, value);
@@ -68,8 +72,12 @@ std::string visit_yaml(std::string_view text, const std::function<void(YamlPath,
       default:
         continue;
     }
-    if (levels.empty() || levels.back() == Awaits::item) continue;
-    levels.back() = levels.back() == Awaits::key ? Awaits::value : Awaits::key;
+    if (levels.empty()) continue;
+    if (Level& level = levels.back(); level.awaits == Awaits::item) {
+      path.back() = std::to_string(++level.items);
+    } else {
+      level.awaits = level.awaits == Awaits::key ? Awaits::value : Awaits::key;
+    }
   }
   const char* problem = parser.problem != nullptr ? parser.problem : "out of memory";
   if (parser.error == YAML_READER_ERROR) return fmt::format("byte {}: {}", parser.problem_offset, problem);

@@ -11,7 +11,7 @@ namespace reel::formats {
 inline constexpr std::size_t yaml_bytes_max = 16 << 20;
 inline constexpr std::size_t yaml_depth_max = 32;
 
-/// The keys that lead to a value. A list's is `-`.
+/// The keys that lead to a value. An item of a list has its number, from 0.
 using YamlPath = std::span<const std::string>;
 
 /// Visits each plain value of the first document; an alias counts as empty. Returns a clause on what stopped it, or
