@@ -1,6 +1,7 @@
 // Which topics are recorded, under which names and types, and within which limits.
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "msg/lcm/wire.hpp"
@@ -8,6 +9,7 @@
 #include "os/error.hpp"
 #include "record/running.hpp"
 #include "record/settings.hpp"
+#include "support/cdr.hpp"
 
 namespace reel::test {
 namespace {
@@ -258,6 +260,25 @@ TEST(Appending, ContinuesTheOrderKeepsCodecsAndAnswersForThisRunOnly) {
   Recording(output()).read([&](const Row& row) { return row.arrival == arrival++; });
   EXPECT_EQ(arrival, 6);
   EXPECT_FALSE(verified_report().loss_exact);
+}
+
+TEST(Appending, ToCdrStreamsThatTheFirstReleaseGaveLcmsCodecs) {
+  const std::string type = "sensor_msgs/msg/Image";
+  const store::Stream plain{"a", "a", type, "lz4+lcm"};
+  const store::Stream lossy{"b", "b", type, "jpeg"};
+  std::ignore = store::Writer(output(), {}).close({.streams = std::array{&plain, &lossy}}, "");
+  LogBook log;
+  Running session({.output = output(),
+                   .from = {},
+                   .streams = {{"a", {.codec = make_codec("lz4+lcm")}}},
+                   .on_existing = OnExisting::append,
+                   .on_log = log.sink()});
+  const Bytes picture = cdr_image(1, "cam", 8, 8, "rgb8", 24, Bytes(192));
+  for (const char* topic : {"a#", "b#"}) append(session, topic + type, picture);
+  const std::vector<std::string> added = names(finish(session));
+  ASSERT_THAT(added, ElementsAre("a", testing::StartsWith("b_")));
+  for (const std::string& name : added) EXPECT_EQ(stored_rows().at(name).at(0).message, picture);
+  EXPECT_THAT(log.text(), testing::AllOf(HasSubstr("jpeg, which is for another"), testing::Not(HasSubstr("it keeps"))));
 }
 
 TEST(Appending, ReplacedStreamTakesTheNewCodec) {

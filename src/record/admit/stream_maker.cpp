@@ -163,6 +163,9 @@ bool StreamMaker::continue_earlier(Stream& stream, const StreamOptions& settings
                                    stored.name, earlier->name, codec, why));
       return false;
     };
+    // Release 0.1.0 gave LCM's codecs to CDR streams. That harms only where the codec looks into the message.
+    const std::string_view suited = codec::suited_id(earlier->codec, stream.type);
+    if (codec::is_lossy(earlier->codec) && suited != earlier->codec) return set_apart("is for another encoding");
     if (settings.codec && codec::is_lossy(earlier->codec)) return set_apart("is lossy");
     if (codec::find(earlier->codec) == nullptr) return set_apart("this recorder lacks");
     stream.codec = make_codec(earlier->codec);
@@ -170,7 +173,7 @@ bool StreamMaker::continue_earlier(Stream& stream, const StreamOptions& settings
         "{}: it keeps the codec {} that it has in the file, instead of {}; to change it, "
         "replace the stream or record to a new file",
         stored.name, codec, os::printable(stored.codec));
-    if (settings.codec) {
+    if (settings.codec && suited != stored.codec) {
       overrule(std::move(kept));
     } else if (codec::is_lossy(earlier->codec)) {
       notes_.push_back(std::move(kept));
