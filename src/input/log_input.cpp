@@ -11,7 +11,7 @@
 #include "os/causes.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "store/format/descriptions.hpp"
+#include "store/format/provenance/descriptions.hpp"
 #include "store/format/totals.hpp"
 #include "store/read/verify.hpp"
 

@@ -7,7 +7,7 @@
 
 #include "os/error.hpp"
 #include "sqlite/vfs/write_shims.hpp"
-#include "store/format/descriptions.hpp"
+#include "store/format/provenance/descriptions.hpp"
 #include "store/format/schema.hpp"
 #include "store/format/stream_names.hpp"
 #include "store/format/totals.hpp"
@@ -154,6 +154,7 @@ void Assembler::finish() {
     add_description(description, read_description(database_, target.id));
     write_description(database_, database_.last_id("_reel_runs"), target.id, target.source.type, description);
   }
+  inserter_->count_envelopes();
   restamper_.write(database_);
   database_.execute(count_causes);
   database_.execute("COMMIT");

@@ -4,8 +4,8 @@
 
 #include "os/clock.hpp"
 #include "os/error.hpp"
-#include "store/format/descriptions.hpp"
 #include "store/format/event_kinds.hpp"
+#include "store/format/provenance/descriptions.hpp"
 #include "store/format/schema.hpp"
 
 namespace reel::store {
@@ -37,8 +37,9 @@ void remove_entry(const sqlite::Database& database, std::int64_t run, std::int64
       "UPDATE _reel_runs SET removed = removed + (SELECT messages - adopted FROM _reel_streams WHERE id = ?1) + "
       "(SELECT count(*) FROM _reel_set_aside WHERE stream = ?1) WHERE id = ?2",
       id, run);
-  for (const char* table : {"_reel_causes", "_reel_descriptions", "_reel_envelopes", "_reel_latched", "_reel_losses",
-                            "_reel_publishers", "_reel_repeats", "_reel_schemas", "_reel_set_aside"}) {
+  for (const char* table :
+       {"_reel_causes", "_reel_descriptions", "_reel_envelope_counts", "_reel_envelopes", "_reel_latched",
+        "_reel_losses", "_reel_publishers", "_reel_repeats", "_reel_schemas", "_reel_set_aside"}) {
     if (database.has_table(table)) database.run(fmt::format("DELETE FROM {} WHERE stream = ?", table), id);
   }
   database.run("DELETE FROM _reel_streams WHERE id = ?", id);

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <xxhash.h>
 
+#include "msg/message_type.hpp"
 #include "msg/schema/type_version.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
@@ -118,7 +119,9 @@ std::string StreamNames::choose(std::string_view topic, std::string_view type, c
   std::string base = wanted.empty() ? plain_stream_name(topic) : wanted;
   const auto is_open = [&](const std::string& name) { return !given_.contains(name) && !reserved_.contains(name); };
   const auto has_version = [&](const Stream& stream) {
-    if (version.empty() || replacing_) return true;
+    if (replacing_) return true;
+    // Only an import makes a stream of another program's encoding, and an LCM message has no version to differ in.
+    if (version.empty()) return !msg::MessageType(stream.type, stream.description.encoding).is_foreign();
     const std::string own = msg::type_version(stream.type, stream.description);
     return own.empty() || own == version;
   };

@@ -9,7 +9,7 @@
 
 #include "reel/recording.hpp"
 #include "store/format/checksum.hpp"
-#include "store/format/envelopes.hpp"
+#include "store/format/provenance/envelopes.hpp"
 #include "store/format/repeats.hpp"
 #include "store/read/file_view.hpp"
 

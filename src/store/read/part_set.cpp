@@ -4,7 +4,7 @@
 
 #include "os/error.hpp"
 #include "store/files/part_names.hpp"
-#include "store/format/descriptions.hpp"
+#include "store/format/provenance/descriptions.hpp"
 #include "store/read/joined_report.hpp"
 
 namespace reel::store {

@@ -160,7 +160,8 @@ class Verifier {
 
   /// After the stream's rows.
   void check_other_envelopes(const StoredStream& stream) {
-    const std::uint64_t count = count_envelopes(view_.database(), *stream.id);
+    const auto [written, count] = count_envelopes(view_.database(), *stream.id);
+    compare(stream.totals.name, "envelope count", written, count);
     if (count == 0) return;
     for (Cursor cursor(view_, stream, {.set_aside = true}); cursor.next();) check_envelope(cursor);
     if (const std::uint64_t found = recounts_[&stream].envelopes; count > found)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/format/descriptions.hpp"
+#include "store/format/provenance/descriptions.hpp"
 #include "store/format/schema.hpp"
 
 namespace reel::store {
@@ -143,6 +143,7 @@ void Appender::store_rows(std::span<const NewRow> rows, Changes& changes) {
                     added.last_id - std::ssize(added.rows) + 1);
     inserter_.count(entry.id, added.totals, added.last_id);
   }
+  inserter_.count_envelopes();
   for (const std::int64_t stream : changes.latched) mark_latched(database_, stream);
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "sqlite/database.hpp"
-#include "store/format/envelopes.hpp"
+#include "store/format/provenance/envelopes.hpp"
 #include "store/write/row_feed.hpp"
 
 namespace reel::store {
@@ -35,6 +35,10 @@ class RowInserter {
   void set_aside(const NewRow& row, std::int64_t stream);
   /// Stores the envelope and the writer of the message that `row` starts, if it has either.
   void add_envelope(const NewRow& row, std::int64_t stream);
+  /// Enters their number in the ledger. Call it before the commit.
+  void count_envelopes() {
+    if (envelopes_) envelopes_->count();
+  }
 
   /// Adds `totals` to those of the ledger, which then counts the stream's rows up to `last_id`.
   void count(std::int64_t stream, const StreamReport& totals, std::int64_t last_id, bool adopted = false);

@@ -1,18 +1,21 @@
-#include "store/format/envelopes.hpp"
+#include "store/format/provenance/envelopes.hpp"
 
 #include <array>
 #include <span>
+
+#include <fmt/format.h>
 
 #include "store/format/checksum.hpp"
 
 namespace reel::store {
 namespace {
 
-const sqlite::Database& with_table(const sqlite::Database& database) {
+const sqlite::Database& with_tables(const sqlite::Database& database) {
   database.execute(
       "CREATE TABLE IF NOT EXISTS _reel_envelopes (stream INTEGER NOT NULL, arrival INTEGER NOT NULL, "
       "reception_ns INTEGER, publish_ns INTEGER, sequence INTEGER, writer INTEGER NOT NULL, checksum INTEGER NOT NULL, "
-      "PRIMARY KEY (stream, arrival)) WITHOUT ROWID");
+      "PRIMARY KEY (stream, arrival)) WITHOUT ROWID; "
+      "CREATE TABLE IF NOT EXISTS _reel_envelope_counts (stream INTEGER PRIMARY KEY, count INTEGER NOT NULL)");
   return database;
 }
 
@@ -26,7 +29,9 @@ std::uint64_t StoredEnvelope::compute_checksum(double reception_ts) const noexce
 }
 
 EnvelopeWriter::EnvelopeWriter(const sqlite::Database& database)
-    : insert_(with_table(database), "INSERT OR FAIL INTO _reel_envelopes VALUES (?, ?, ?, ?, ?, ?, ?)") {}
+    : insert_(with_tables(database), "INSERT OR FAIL INTO _reel_envelopes VALUES (?, ?, ?, ?, ?, ?, ?)"),
+      count_(database,
+             "INSERT INTO _reel_envelope_counts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET count = count + ?2") {}
 
 void EnvelopeWriter::add(std::int64_t stream, std::uint64_t arrival, const StoredEnvelope& stored) {
   const auto part = [&](auto member) {
@@ -34,6 +39,12 @@ void EnvelopeWriter::add(std::int64_t stream, std::uint64_t arrival, const Store
   };
   insert_.run(stream, arrival, part(&Envelope::reception_ns), part(&Envelope::publish_ns), part(&Envelope::sequence),
               stored.writer, stored.checksum);
+  ++uncounted_[stream];
+}
+
+void EnvelopeWriter::count() {
+  for (const auto& [stream, added] : uncounted_) count_.run(stream, added);
+  uncounted_.clear();
 }
 
 EnvelopeReader::EnvelopeReader(const sqlite::Database& database, std::int64_t stream)
@@ -58,11 +69,13 @@ std::optional<StoredEnvelope> EnvelopeReader::find(std::uint64_t arrival) {
   return stored;
 }
 
-std::uint64_t count_envelopes(const sqlite::Database& database, std::int64_t stream) {
-  if (!database.has_table("_reel_envelopes")) return 0;
-  return sqlite::Statement(database, "SELECT count(*) FROM _reel_envelopes WHERE stream = ?")
-      .with(stream)
-      .only_number();
+EnvelopeCounts count_envelopes(const sqlite::Database& database, std::int64_t stream) {
+  const auto total = [&](const char* table, const char* sum) -> std::uint64_t {
+    if (!database.has_table(table)) return 0;
+    sqlite::Statement select(database, fmt::format("SELECT {} FROM {} WHERE stream = ?", sum, table));
+    return select.with(stream).only_number();
+  };
+  return {.written = total("_reel_envelope_counts", "sum(count)"), .present = total("_reel_envelopes", "count(*)")};
 }
 
 }  // namespace reel::store

@@ -1,9 +1,11 @@
 #pragma once
 
 // The table `_reel_envelopes`, which has what came with a message besides its payload. It goes by arrival numbers, so
-// it serves rows and set-aside messages alike. A file lacks it if it would be empty.
+// it serves rows and set-aside messages alike. `_reel_envelope_counts` says how many each stream has, since nothing
+// else shows that one is gone. A file lacks both if they would be empty.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 
 #include "reel/envelope.hpp"
@@ -11,7 +13,7 @@
 
 namespace reel::store {
 
-/// A row of that table.
+/// A row of the first.
 struct StoredEnvelope {
   std::optional<Envelope> envelope;
   std::uint64_t writer = 0;
@@ -27,9 +29,13 @@ class EnvelopeWriter {
   explicit EnvelopeWriter(const sqlite::Database& database);
   /// Here and below, `stream` is an id in the ledger.
   void add(std::int64_t stream, std::uint64_t arrival, const StoredEnvelope& stored);
+  /// Call it before the commit.
+  void count();
 
  private:
   sqlite::Statement insert_;
+  sqlite::Statement count_;
+  std::map<std::int64_t, std::uint64_t> uncounted_;  ///< By stream.
 };
 
 /// Finds the envelopes of one stream. The database must outlive it.
@@ -46,6 +52,10 @@ class EnvelopeReader {
   std::int64_t stream_;
 };
 
-[[nodiscard]] std::uint64_t count_envelopes(const sqlite::Database& database, std::int64_t stream);
+struct EnvelopeCounts {
+  std::uint64_t written = 0;
+  std::uint64_t present = 0;
+};
+[[nodiscard]] EnvelopeCounts count_envelopes(const sqlite::Database& database, std::int64_t stream);
 
 }  // namespace reel::store

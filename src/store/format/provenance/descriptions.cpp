@@ -1,4 +1,4 @@
-#include "store/format/descriptions.hpp"
+#include "store/format/provenance/descriptions.hpp"
 
 #include <algorithm>
 #include <array>
