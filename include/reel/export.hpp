@@ -50,8 +50,9 @@ struct ExportOptions {
 
 struct ExportReport {
   std::uint64_t messages = 0;
-  std::uint64_t bytes = 0;           ///< The size of the output.
-  std::uint64_t left_out = 0;        ///< Selected messages that the output's format could not be given.
+  std::uint64_t bytes = 0;  ///< The size of the output.
+  /// Selected messages that the output's format could not be given, or that it holds only set aside.
+  std::uint64_t left_out = 0;
   std::vector<std::string> notices;  ///< For people: what is left out, renamed or not translated, and why.
   bool input_damaged = false;        ///< Stretches of a bag or an LCM log were skipped, or its end is missing.
 };

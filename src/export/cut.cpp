@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <iterator>
 #include <list>
+#include <map>
 #include <memory>
 #include <span>
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "export/checks.hpp"
 #include "export/import.hpp"
@@ -20,6 +22,7 @@
 #include "os/units.hpp"
 #include "reel/export.hpp"
 #include "store/edit/ledger_copy.hpp"
+#include "store/format/world_frame.hpp"
 
 namespace reel {
 namespace {
@@ -49,6 +52,7 @@ struct Source {
   const store::Item* item = nullptr;
   double start_time = 0;
   std::size_t streams_added = 0;
+  bool has_poses = false;
   double done = 0;
 };
 
@@ -72,6 +76,7 @@ class Splicer {
       source->ledger.note(*source->item);
       const Row row = source->reader->load();
       damaged += row.damaged ? 1 : 0;
+      source->has_poses = source->has_poses || row.pose;
       assembler_.add(source->recording.part_set(), *source->item, row, source->recoder.recode(*source->item, row));
       advance(*source);
     }
@@ -85,6 +90,7 @@ class Splicer {
     std::vector<store::LedgerCopy*> ledgers;
     for (Source& source : sources_) ledgers.push_back(&source.ledger);
     store::LedgerCopy::write(ledgers, filter_.has_window());
+    if (sources_.size() > 1) compare_world_frames();
     assembler_.finish();
     return {.messages = assembler_.messages(), .notices = std::move(notices_)};
   }
@@ -109,6 +115,24 @@ class Splicer {
       return;
     const auto& recodings = source.recoder.plan(notices_);
     append(notices_, assembler_.add_streams(source.recording.part_set(), source.origin.name(), filter_, recodings));
+  }
+
+  /// An event names the frame of all the poses after it, which none can if the inputs disagree.
+  void compare_world_frames() {
+    std::map<std::string, std::string> inputs;  // The first, by its frame.
+    for (Source& source : sources_) {
+      const auto frame = store::world_frame_of(source.recording.ledger().value_or(Report()).events);
+      if (frame || source.has_poses) inputs.try_emplace(frame.value_or(TfOptions().world_frame), source.origin.name());
+    }
+    if (inputs.size() < 2) return;
+    std::vector<std::string> frames;
+    frames.reserve(inputs.size());
+    for (const auto& [frame, name] : inputs) frames.push_back(fmt::format("{} in {}", os::printable(frame), name));
+    notices_.push_back(fmt::format(
+        "the inputs' poses are in different frames ({}), and stay so; if tf links those, `reel convert --repose` "
+        "puts them into one",
+        fmt::join(frames, ", ")));
+    assembler_.drop_events(event_kind::world_frame);
   }
 
   static void advance(Source& source) {
@@ -165,6 +189,10 @@ ExportReport publish(store::AtomicOutput& draft, const fs::path& output, std::ve
   if (const auto shortfall = input::describe_shortfall(*input::RecordingInput(draft.path()).ledger())) {
     notices.push_back(fmt::format("{} {}; its ledger says so", os::printable(output.native()), *shortfall));
   }
+  if (output.extension() == ".db3") {
+    notices.push_back(fmt::format("{} is a recording, which ROS 2 cannot read; for that, use `reel convert` and .mcap",
+                                  os::printable(output.native())));
+  }
   report.notices = std::move(notices);
   report.bytes = draft.publish();
   return report;
@@ -194,6 +222,7 @@ ExportReport cut(const fs::path& input, const fs::path& output, const ExportOpti
     for (std::string& notice : source->notices()) {
       if (std::ranges::count(report.notices, notice) == 0) report.notices.push_back(std::move(notice));
     }
+    report.input_damaged = source->is_damaged();
   }
   return publish(draft, output, std::move(notices), std::move(report));
 }
@@ -220,6 +249,7 @@ ExportReport merge(const std::vector<fs::path>& inputs, const fs::path& output, 
   const double share = 0.5 / static_cast<double>(inputs.size());
   double done = 0;
   bool damaged = false;
+  std::uint64_t left_out = 0;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (is_recording(*sources[i])) continue;
     const fs::path name = fmt::format("{}.{}", draft.path().native(), i);
@@ -232,10 +262,12 @@ ExportReport merge(const std::vector<fs::path>& inputs, const fs::path& output, 
       notices.push_back(notice.find(subject) == std::string::npos ? fmt::format("{}: {}", subject, notice) : notice);
     }
     damaged = damaged || imported.input_damaged;
+    left_out += imported.left_out;
   }
   step.progress = share_of(options, done, 1 - done);
   ExportReport report = Splicer(recordings, sources, draft, step).run(output);
   report.input_damaged = damaged;
+  report.left_out = left_out;
   return publish(draft, output, std::move(notices), std::move(report));
 }
 

@@ -152,15 +152,17 @@ class Import {
   }
 
   void tell(const Report& made) {
+    report_.left_out = made.set_aside;
     for (record::Unmet& unmet : importer_->unmet()) {
-      if (unmet.key != record::tf_settings_key || has_tf_settings(options_))
+      const bool is_logged = std::ranges::count(report_.notices, unmet.text) > 0;
+      if (!is_logged && (unmet.key != record::tf_settings_key || has_tf_settings(options_)))
         report_.notices.push_back(std::move(unmet.text));
     }
     for (const StreamReport& stream : made.streams) {
       if (stream.set_aside == 0) continue;
       report_.notices.push_back(
-          fmt::format("{}: {} set aside unencoded, because the codec {} rejects them; choose another with --codec",
-                      stream.name, os::format_count(stream.set_aside, "message"), os::printable(stream.codec)));
+          fmt::format("{}: the codec {} rejects {}, now set aside unencoded; choose another with --codec", stream.name,
+                      os::printable(stream.codec), os::format_count(stream.set_aside, "message")));
     }
     for (std::string& notice : input_.notices()) report_.notices.push_back(std::move(notice));
     report_.input_damaged = input_.is_damaged();

@@ -32,7 +32,7 @@ std::vector<std::pair<std::string_view, Subject>> given_settings(const StreamOpt
   add(stream.declared, "declared", Subject::stream);
   add(!stream.store, "store", Subject::stream);
   add(!stream.python_class.empty(), "python_class", Subject::stream);
-  add(stream.expected_rate_hz.has_value(), "expected_rate", Subject::stream);
+  add(stream.expected_rate_hz || stream.sporadic, "expected_rate", Subject::stream);
   add(stream.queue_bytes.has_value(), "queue_size", Subject::transport);
   add(stream.queue_messages.has_value(), "queue_messages", Subject::transport);
   return given;

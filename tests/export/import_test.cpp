@@ -128,6 +128,18 @@ TEST(Import, AMergeJoinsOnlyEqualDefinitions) {
   EXPECT_EQ(store::PartSet(made("both")).streams().size(), 6);
 }
 
+TEST(Import, AMergeNamesAWorldFrameOnlyIfItsInputsAgree) {
+  const fs::path bag = write_bag();
+  for (const std::string frame : {"world", "base"})
+    std::ignore = convert(bag, made(frame + ".db"), {.tf = {.world_frame = frame}});
+  const char* events = "SELECT DISTINCT text FROM _reel_events";
+  const auto differ = Contains(HasSubstr("different frames (base in"));
+  EXPECT_THAT(merge({made("world.db"), bag}, made()).notices, testing::Not(Contains(HasSubstr("different frames"))));
+  EXPECT_EQ(Foreign(made()).query(events), "the world frame is world");
+  EXPECT_THAT(merge({made("world.db"), made("base.db")}, made(), {.force = true}).notices, differ);
+  EXPECT_EQ(Foreign(made()).query(events), "");
+}
+
 TEST(Import, TakesSettingsAndNamesThoseWithoutEffect) {
   const fs::path bag = write_bag();
   const ExportOptions options{.force = true,
@@ -151,9 +163,13 @@ TEST(Import, TakesSettingsAndNamesThoseWithoutEffect) {
   const ExportOptions jpeg{.force = true, .streams = {{"imu", {.codec = make_codec("jpeg")}}}};
   EXPECT_THAT([&] { return convert(made("usual.db"), made(), jpeg); },
               FailsWith(Errc::invalid_argument, "rejects row 1"));
-  EXPECT_THAT(convert(bag, made(), jpeg).notices, Contains(HasSubstr("imu: 4 messages set aside")));
+  const ExportReport rejected = convert(bag, made(), jpeg);
+  EXPECT_THAT(rejected.notices, Contains(HasSubstr("imu: the codec jpeg+cdr rejects 4 messages, now set aside")));
+  EXPECT_EQ(rejected.left_out, 4);
   EXPECT_EQ(envelopes_in(made()), envelopes_in(bag));
   EXPECT_THAT(convert(bag, made("out.lcm"), {.repose = true}).notices, Contains(HasSubstr("--repose had no effect")));
+  EXPECT_THAT(cut(bag, made("out.db3"), {.streams = {{"imu", {.python_class = "a.B"}}}}).notices,
+              ElementsAre(HasSubstr("world frame"), HasSubstr("Python class"), HasSubstr("ROS 2 cannot read")));
 }
 
 TEST(Import, GivesAnLcmRecordingAnotherCodecThatDimosReads) {
@@ -241,6 +257,11 @@ TEST(Envelopes, DamageShowsAlsoInACut) {
   EXPECT_THAT([] { return convert(made(), made("out.mcap")); }, FailsWith(Errc::damaged, "checksum"));
   Foreign(made()).execute("UPDATE _reel_envelopes SET arrival = 99 WHERE arrival = 3");
   EXPECT_THAT(Recording(made()).verify().problems, ElementsAre("imu: 1 of its envelopes have no message"));
+  Foreign(made()).execute("DELETE FROM _reel_envelopes WHERE arrival = 99");
+  EXPECT_THAT(Recording(made()).verify().problems,
+              ElementsAre("imu: the ledger has envelope count 4, but the file has 3"));
+  Foreign(made()).execute("DROP TABLE _reel_envelopes");
+  EXPECT_THAT(Recording(made()).verify().problems, testing::SizeIs(4));
 }
 
 TEST(Envelopes, OutlastARecoveryAndGoWithAReplacedStream) {
@@ -293,7 +314,8 @@ TEST(Descriptions, SurviveAppendsAndCutsByteForByte) {
   const store::StreamNames names = store::read_existing(output(), false).names;
   const std::string version = Recording(output()).report().streams.at(0).type_version;
   EXPECT_EQ(store::StreamNames(names).assign("/a", "pkg.T", {}, version), "a");
-  EXPECT_THAT(store::StreamNames(names).assign("/a", "pkg.T", {}, "another"), testing::StartsWith("a_"));
+  for (const char* other : {"another", ""})  // The second is how LCM's messages come.
+    EXPECT_THAT(store::StreamNames(names).assign("/a", "pkg.T", {}, other), testing::StartsWith("a_"));
 }
 
 // As when a part starts with the repeats of an earlier run.

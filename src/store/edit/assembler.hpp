@@ -42,6 +42,8 @@ class Assembler {
   /// Adds the row at which a reader of `part_set` stands. A repeat of a row that is here already is left out.
   /// `recoded` takes the place of the payload of a row that is not damaged.
   void add(const PartSet& part_set, const Item& item, Row row, std::optional<ByteView> recoded = {});
+  /// Takes out the events of a kind that the inputs' ledgers have brought.
+  void drop_events(std::string_view kind) { database_.run("DELETE FROM _reel_events WHERE kind = ?", kind); }
   /// How many messages it holds, which is the next arrival number.
   [[nodiscard]] std::uint64_t messages() const { return messages_; }
 
