@@ -3,6 +3,7 @@
 #include "os/clock.hpp"
 #include "replay/scenes.hpp"
 #include "support/cdr.hpp"
+#include "support/db3.hpp"
 
 namespace reel::test {
 namespace {
@@ -202,6 +203,55 @@ TEST(Report, ReadsALogOrABagDirectlyWithItsTfAndItsCameras) {
   EXPECT_EQ(torn.verdict, Verdict::bad);
   EXPECT_THAT(torn.findings, testing::Contains(HasSubstr("lost to input_damaged")));
   EXPECT_THAT(torn.notes, testing::Contains(HasSubstr("log.lcm")));
+}
+
+/// Twenty seconds of a ROS 2 robot that is sent to a goal. `clock` gives the stamp for a time, both in nanoseconds.
+fs::path robot_bag(const std::function<std::int64_t(std::int64_t)>& clock, std::int64_t imu_ahead_ns = 0) {
+  constexpr std::int64_t second = 1'000'000'000;
+  const fs::path file = scratch() / "robot.db3";
+  fs::remove(file);
+  const Db3Writer bag(file);
+  bag.topic("/tf", "tf2_msgs/msg/TFMessage");
+  bag.topic("/imu", "sensor_msgs/msg/Imu");
+  bag.topic("/point", "geometry_msgs/msg/PointStamped");
+  bag.topic("/cmd_vel", "geometry_msgs/msg/Twist");
+  bag.topic("/goal", "geometry_msgs/msg/PointStamped");
+  bag.topic("/home", "geometry_msgs/msg/PointStamped", "- durability: 1");
+  bag.topic("/clicked_point", "geometry_msgs/msg/PointStamped");
+  bag.topic("/parameter_events", "rcl_interfaces/msg/ParameterEvent");
+  const auto point = [](std::int64_t ns) { return CdrWriter().header(ns, "base_link").f64(0).f64(0).f64(0).take(); };
+  for (std::int64_t i = 0; i < 200; ++i) {
+    const std::int64_t ns = 1'800'000'000 * second + i * second / 10;
+    bag.message(1, ns, cdr_tf({{clock(ns), "world", "base_link"}}));
+    bag.message(2, ns, cdr_imu(clock(ns) + imu_ahead_ns, "base_link"));
+    bag.message(3, ns, point(clock(ns)));
+    if (i > 80 && i < 120) bag.message(4, ns, CdrWriter().raw(Bytes(48)).take());
+    if (i == 20) bag.message(5, ns, point(clock(ns)));
+    if (i == 0) bag.message(6, ns, point(clock(ns) - 50 * second));
+    if (i == 1) bag.message(8, ns, CdrWriter().header(ns, "node").u32(0).u32(0).u32(0).take());
+  }
+  return file;
+}
+
+TEST(Report, ASoundBagIsGoodByAnyClockAndAFaultyOneIsNot) {
+  const auto exact = [](std::int64_t ns) { return ns; };
+  const auto late = [](std::int64_t ns) { return ns - 3'000'000; };
+  const auto simulated = [](std::int64_t ns) { return (ns - 1'799'999'000'000'000'000) / 2; };
+  for (const auto clock : {+exact, +late, +simulated}) {
+    const fs::path recording = scratch() / "robot.db";
+    const fs::path bag = robot_bag(clock);
+    std::ignore = convert(bag, recording, {.force = true});
+    for (const fs::path& file : {bag, recording}) {
+      const Page page = report_on(file);
+      EXPECT_THAT(page.assessment.findings, ElementsAre()) << file;
+      EXPECT_THAT(page.html, Not(HasSubstr("No stream has stamps")));
+    }
+    Foreign(robot_bag(clock, 2'000'000'000))
+        .execute("INSERT INTO topics VALUES (NULL, '/scan', 'sensor_msgs/msg/LaserScan', 'cdr', '', '')");
+    EXPECT_THAT(
+        report_on(bag).assessment.findings,
+        testing::UnorderedElementsAre("imu: its stamps are 2.0 s ahead of the other streams'.", "scan: no message."));
+  }
 }
 
 TEST(Report, ShowsDimosCamerasAndDepthWithoutAnyOtherFile) {

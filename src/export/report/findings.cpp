@@ -74,7 +74,7 @@ std::string misses_text(const Misses& misses) {
                      when_text(misses.when));
 }
 
-std::vector<Finding> find_faults(const StreamSurvey& stream, double usual_skew) {
+std::vector<Finding> find_faults(const StreamSurvey& stream) {
   std::vector<Finding> findings;
   const auto add = [&](Verdict weight, const std::string& text) {
     findings.push_back({weight, fmt::format("{}: {}.", stream.totals.name, text)});
@@ -94,7 +94,7 @@ std::vector<Finding> find_faults(const StreamSurvey& stream, double usual_skew) 
   }
   const std::optional<double> expected = stream.totals.expected_rate_hz;
   if (stream.messages == 0 && stream.totals.count == 0) {
-    if (!stream.is_occasional) add(Verdict::doubtful, "no message");
+    if (!stream.may_be_empty) add(Verdict::doubtful, "no message");
   } else if (expected && stream.rate_hz() && *stream.rate_hz() < 0.9 * *expected) {
     add(Verdict::doubtful, fmt::format("{:.4g} Hz, where {:g} Hz is expected", *stream.rate_hz(), *expected));
   }
@@ -104,7 +104,7 @@ std::vector<Finding> find_faults(const StreamSurvey& stream, double usual_skew) 
                     "or choose another pose rule",
                     os::format_count(stream.poses_lacking), os::format_count(stream.totals.count, "row")));
   }
-  if (const double off = stream.median_skew() - usual_skew; !stream.skew.empty() && std::abs(off) > skew_max_s) {
+  if (const double off = stream.skew_to_others; std::abs(off) > skew_max_s) {
     add(Verdict::doubtful, fmt::format("its stamps are {} {} the other streams'", seconds_text(std::abs(off)),
                                        off > 0 ? "ahead of" : "behind"));
   }
@@ -140,9 +140,8 @@ std::vector<Finding> find_faults(const Survey& survey) {
   for (const RunEvent& event : store::standing_unmet(report.events)) {
     findings.push_back({Verdict::doubtful, event.text + '.'});
   }
-  const double usual_skew = survey.usual_skew();
   for (const StreamSurvey& stream : survey.streams) {
-    std::ranges::move(find_faults(stream, usual_skew), std::back_inserter(findings));
+    std::ranges::move(find_faults(stream), std::back_inserter(findings));
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::weight);
   return findings;

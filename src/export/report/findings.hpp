@@ -18,7 +18,7 @@ struct Finding {
 /// What is wrong with the run, the worst first.
 [[nodiscard]] std::vector<Finding> find_faults(const Survey& survey);
 /// What is wrong with one of its streams.
-[[nodiscard]] std::vector<Finding> find_faults(const StreamSurvey& stream, double usual_skew);
+[[nodiscard]] std::vector<Finding> find_faults(const StreamSurvey& stream);
 /// What the file cannot tell or no longer holds, although nothing is wrong with the run for that.
 [[nodiscard]] std::vector<std::string> find_notes(const Survey& survey);
 [[nodiscard]] Verdict verdict_of(const std::vector<Finding>& findings);

@@ -152,14 +152,13 @@ std::string timeline(const Survey& survey) {
       R"(<div class="scroll"><table><tr><th>Stream</th><th class="wide">{}</th><th>Hz</th><th>Messages</th>)"
       "<th>Size</th><th>Gaps</th><th>Missing</th></tr>\n",
       time_axis(survey.duration_s));
-  const double usual_skew = survey.usual_skew();
   for (const StreamSurvey& stream : survey.streams) {
     const StreamReport& totals = stream.totals;
     const std::optional<double> rate = stream.rate_hz();
     html += fmt::format(
         R"(<tr><td title="{}">{}{}<small>{}</small></td><td>{}</td><td>{}</td><td>{}</td><td>{}</td>{}{}</tr>)"
         "\n",
-        escape(totals.topic), mark(verdict_of(find_faults(stream, usual_skew))), escape(totals.name),
+        escape(totals.topic), mark(verdict_of(find_faults(stream))), escape(totals.name),
         escape(totals.type.empty() ? totals.codec : totals.type), stream_lane(stream, survey.duration_s),
         rate ? fmt::format("{:.1f}", *rate) : "–", os::format_count(stream.messages), os::format_size(totals.bytes),
         count_cell(stream.gap_count + (stream.initial_silence ? 1 : 0) + (stream.final_silence ? 1 : 0), "doubtful"),
@@ -175,15 +174,14 @@ std::string timeline(const Survey& survey) {
 
 std::string skew(const Survey& survey) {
   std::string rows;
-  const double usual = survey.usual_skew();
   for (const StreamSurvey& stream : survey.streams) {
     if (stream.skew.empty()) continue;
     const auto [lowest, highest] = std::ranges::minmax(stream.skew, {}, &Point::y);
-    const double off = stream.median_skew() - usual;
+    const double off = stream.skew_to_others;
     rows += fmt::format(R"(<tr><td>{}</td><td class="{}">{}</td><td>{}</td><td>{}</td><td>{}</td></tr>)"
                         "\n",
                         escape(stream.totals.name), std::abs(off) > skew_max_s ? "doubtful" : "", seconds_text(off),
-                        seconds_text(stream.median_skew()), seconds_text(highest.y - lowest.y),
+                        seconds_text(stream.skew_to_recorder), seconds_text(highest.y - lowest.y),
                         skew_line(stream, survey.duration_s));
   }
   if (rows.empty()) return R"(<section><h2>Clock skew</h2><p class="note">No stream has stamps.</p></section>)";

@@ -16,6 +16,7 @@ constexpr std::uint64_t skew_samples = 150;
 constexpr std::uint64_t path_samples = 1500;
 constexpr std::uint64_t thumbnails_per_stream = 6;
 constexpr std::size_t picture_streams_max = 24;
+constexpr double same_time_s = 1e-6;  // Two roundings of one time to a double.
 
 /// Whether the `index`th of `count` is among `samples` that are spread evenly from the first to the last.
 bool is_sampled(std::uint64_t index, std::uint64_t count, std::uint64_t samples) {
@@ -43,8 +44,6 @@ void Sampler::add_stream(std::size_t place) {
   if (!decoder_.knows(stream.about.codec)) return;
   const msg::MessageType& type = samples.type = input_.type_of(place);
   if (type.is_tf()) samples.hold = hold_of(input_, place);
-  // A bag has the time at which its recorder subscribed, however long before a latched message was sent.
-  samples.has_old_stamps = samples.hold == msg::Hold::for_ever || (type.is_ros() && input_.is_latched(place));
   samples.has_own_pose = samples.type.has_pose() && !store::looks_like_command(stream.label());
   if (stream.rows == 0 && !type.has_picture()) return;
   samples.shows_pictures = type.has_picture() && picture_streams_++ < picture_streams_max;
@@ -76,8 +75,8 @@ void Sampler::sample(input::Reader& reader, const store::Item& item, std::uint64
   // Without a stamp, a row's time is its arrival.
   const bool knows_reception = item.cursor == nullptr || item.cursor->knows_reception();
   const double skew = row.ts - row.reception_ts;
-  if (samples.stamped && !samples.has_old_stamps && knows_reception && skew != 0 && std::isfinite(skew) &&
-      is_sampled(index, result.messages, skew_samples)) {
+  if (samples.stamped && !result.has_odd_stamps && knows_reception && (skew != 0 || samples.stamped_on_arrival) &&
+      std::isfinite(skew) && is_sampled(index, result.messages, skew_samples)) {
     result.skew.push_back({os::to_seconds(item.elapsed), skew});
   }
 }
@@ -90,8 +89,10 @@ void Sampler::look_inside(Samples& samples, input::Reader& reader, const store::
       throw Error(Errc::damaged, fmt::format("row {} of {} does not match its checksum", item.key.id, row.stream));
     }
     const ByteView message = decoder_.decode(row.stream, row.codec, row.payload);
+    const bool has_stamp = samples.type.stamp(message).ts.has_value();
     // reel's own rows tell by their two times. dimos times a row without a stamp by when it wrote it.
-    samples.stamped = samples.stamped || !row.topic.empty() || samples.type.stamp(message).ts;
+    samples.stamped = samples.stamped || !row.topic.empty() || has_stamp;
+    samples.stamped_on_arrival = has_stamp && std::abs(row.ts - row.reception_ts) < same_time_s;
     const std::optional<Pose> pose = samples.has_own_pose ? samples.type.pose(message) : std::nullopt;
     if (pose && msg::is_finite(*pose)) samples.own_path.push_back({pose->x, pose->y});
     if (thumbnails == nullptr) return;

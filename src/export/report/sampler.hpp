@@ -32,7 +32,7 @@ class Sampler {
     bool has_own_pose = false;
     bool shows_pictures = false;
     bool stamped = false;
-    bool has_old_stamps = false;  ///< By its nature, so that they tell nothing of its clock.
+    bool stamped_on_arrival = false;  ///< As in a bag that a script wrote.
     msg::Hold hold = msg::Hold::briefly;
     std::string notice;
     std::vector<Point> own_path;

@@ -8,10 +8,13 @@
 #include <deque>
 
 #include "export/report/sampler.hpp"
+#include "export/report/skew.hpp"
 #include "msg/lcm/wire.hpp"
+#include "msg/sensors/sensor_types.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/unmet.hpp"
+#include "store/read/command_streams.hpp"
 #include "store/read/joined_report.hpp"
 
 namespace reel::exports {
@@ -19,12 +22,6 @@ namespace {
 
 constexpr double brief_s = 0.1;  // A silence that scheduling alone can cause.
 constexpr std::size_t gaps_max = 200;
-
-double median(std::vector<double> values) {
-  if (values.empty()) return 0;
-  std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
-  return values[values.size() / 2];
-}
 
 std::string name_of(const std::filesystem::path& input) {
   const std::filesystem::path path = store::resolve(input);
@@ -110,6 +107,7 @@ class Surveyor {
       filter_.takes(input_.streams()[i].label()) ? survey_.streams.push_back(conclude(works_[i]))
                                                  : void(survey_.missing_elsewhere += totals.lost + totals.set_aside);
     }
+    compare_clocks(survey_.streams, survey_.duration_s);
     find_silences();
     return std::move(survey_);
   }
@@ -152,8 +150,16 @@ class Surveyor {
     result.totals = same != reported.end() ? *same : stream.about;
     const msg::MessageType& type = input_.type_of(place);
     if (type.is_tf() && result.messages > 0) first_tf_ = std::min(first_tf_.value_or(INFINITY), result.heard.begin);
-    result.is_occasional = (type.is_ros() && is_ros_housekeeping(stream.about.topic)) ||
-                           (type.is_tf() && hold_of(input_, place) == msg::Hold::for_ever);
+    const bool is_static = type.is_tf() && hold_of(input_, place) == msg::Hold::for_ever;
+    const bool drives = type.is_command() || (type.may_be_command() && store::is_surely_command(stream.label()));
+    const bool keeps_house = type.is_ros() && is_ros_housekeeping(stream.about.topic);
+    result.is_occasional = is_static || keeps_house || (type.is_ros() && drives);
+    // A bag lists every topic that a node offered, and most offer some that they never use.
+    result.may_be_empty =
+        !result.totals.expected_rate_hz && (result.is_occasional || (type.is_ros() && !msg::is_measurement(type)));
+    // A bag has the time at which its recorder subscribed, however long before a latched message was sent. A node's
+    // log goes by the wall clock, also in a simulation.
+    result.has_odd_stamps = is_static || keeps_house || (type.is_ros() && input_.is_latched(place));
     if (!result.is_occasional) result.silence_max_s = work.rhythm.silence_max_s();
     if (const auto expected = result.totals.expected_rate_hz; expected && !result.silence_max_s) {
       result.silence_max_s = std::max(3 / *expected, brief_s);
@@ -250,7 +256,8 @@ class Surveyor {
       result.final_silence = {result.heard.end, survey_.duration_s};
     }
     const StreamReport& totals = result.totals;
-    if (first_tf_ && 2 * totals.poses_missing > totals.count + work.before_tf) {
+    const bool needs_poses = first_tf_ && !result.is_occasional && !result.has_odd_stamps;
+    if (needs_poses && 2 * totals.poses_missing > totals.count + work.before_tf) {
       const RunEvent excuse = store::poses_optional(totals.name);
       const auto excuses = [&](const RunEvent& event) {
         return event.kind == excuse.kind && event.text == excuse.text;
@@ -300,23 +307,6 @@ class Surveyor {
 };
 
 }  // namespace
-
-double StreamSurvey::median_skew() const {
-  std::vector<double> values;
-  values.reserve(skew.size());
-  for (const Point& sample : skew) values.push_back(sample.y);
-  return median(std::move(values));
-}
-
-double Survey::usual_skew() const {
-  std::vector<double> values;
-  for (const StreamSurvey& stream : streams) {
-    if (!stream.skew.empty()) values.push_back(stream.median_skew());
-  }
-  // Between two, the recorder's own clock decides.
-  if (values.size() % 2 == 0) values.push_back(0);
-  return median(std::move(values));
-}
 
 Survey survey(input::Input& input, const ExportOptions& options) { return Surveyor(input, options).run(); }
 

@@ -43,7 +43,9 @@ inline constexpr std::size_t columns = 300;
 struct StreamSurvey {
   StreamReport totals;
   std::uint64_t messages = 0;  ///< Without repeats.
-  bool is_occasional = false;  ///< By its nature it has no rhythm, and may have no message.
+  bool is_occasional = false;  ///< By its nature it has no rhythm.
+  bool may_be_empty = false;
+  bool has_odd_stamps = false;  ///< By its nature, so that they tell nothing of its clock, and find no pose.
   Interval heard;
   double listened_s = 0;  ///< The length of that, without pauses.
   /// Messages in each of so many equal stretches of the recording, which are few for a slow stream.
@@ -57,14 +59,15 @@ struct StreamSurvey {
   std::vector<Misses> misses;
   /// Rows without a pose, if that is most of them although the recording has tf, and their stream needs poses.
   std::uint64_t poses_lacking = 0;
-  std::vector<Point> skew;  ///< Samples over time of its stamp less its arrival. Empty if it has no stamps.
+  std::vector<Point> skew;      ///< Samples over time of its stamp less its arrival. Empty if it has no stamps.
+  double skew_to_recorder = 0;  ///< The median of those.
+  double skew_to_others = 0;    ///< How far it is ahead of most streams at the same time.
   std::vector<Thumbnail> thumbnails;
 
   [[nodiscard]] std::optional<double> rate_hz() const {
     if (messages < 2 || !(listened_s > 0)) return std::nullopt;
     return static_cast<double>(messages - 1) / listened_s;
   }
-  [[nodiscard]] double median_skew() const;
 };
 
 struct Trajectory {
@@ -88,9 +91,6 @@ struct Survey {
   std::vector<std::string> damage;   ///< In the payloads that were looked at.
   std::vector<std::string> notices;  ///< What was skipped, or could not be decoded or shown.
   bool is_ros = false;
-
-  /// The median of the streams' median skews, against which a stream's clock is judged.
-  [[nodiscard]] double usual_skew() const;
 };
 
 /// Reads every row, and a sample of the payloads. Throws Error.
