@@ -67,6 +67,8 @@ struct PlayOptions {
   std::function<void(LogLevel, std::string_view)> on_log;
   /// Ends the play. Any thread may request it.
   std::stop_token stop;
+  /// As in RecorderOptions. They tell which channels without a `#type` carry commands.
+  std::vector<std::filesystem::path> types;
 };
 
 /// A topic of the file that cannot be published: its name is unusable, it is live with another type, or its codec is

@@ -274,7 +274,7 @@ class Player {
 };
 
 /// Refuses an `allow` that names no stream. Says what was asked for without effect, and what the input lacks.
-void check_selection(input::Input& input, const PlayOptions& options) {
+void check_selection(input::Input& input, const input::Playlist& playlist, const PlayOptions& options) {
   const std::vector<store::StreamLabel> labels = input.labels();
   store::SelectionFilter({.streams = options.allow}).require_matches(labels, input.name());
   for (const std::string& name : options.allow) {
@@ -286,10 +286,10 @@ void check_selection(input::Input& input, const PlayOptions& options) {
   const store::SelectionFilter filter(options.select);
   for (const std::string& notice : filter.idle_excludes(labels)) log(options, LogLevel::warning, notice);
   for (const std::string& name : options.allow) {
-    const auto is_freed = [&](const store::StreamLabel& label) {
-      return store::names_stream(name, label) && filter.takes(label) && store::looks_like_command(label);
+    const auto is_freed = [&](const Track& track) {
+      return store::names_stream(name, track.label()) && track.selected && store::looks_like_command(track.label());
     };
-    if (std::ranges::any_of(labels, is_freed)) continue;
+    if (std::ranges::any_of(playlist.tracks(), is_freed)) continue;
     log(options, LogLevel::warning,
         fmt::format("--allow {} has no effect, because that stream is not selected or is not held back",
                     os::printable(name)));
@@ -305,7 +305,7 @@ PlayReport play(const std::filesystem::path& file, const PlayOptions& options) {
                 fmt::format("cannot play at speed {}; use a factor above 0, or 0 for as fast as subscribers take it",
                             options.speed));
   }
-  const auto input = input::open(file, {.stop = options.stop});
+  const auto input = input::open(file, {.types = options.types, .stop = options.stop});
   input::Playlist playlist(
       *input, {.select = options.select,
                .jpeg = options.decode_jpeg ? codec::Decoder::Jpeg::expand : codec::Decoder::Jpeg::for_subscribers,
@@ -313,7 +313,7 @@ PlayReport play(const std::filesystem::path& file, const PlayOptions& options) {
                .stop = options.stop,
                .measure = true});
   if (options.stop.stop_requested()) return {.stopped = true};
-  check_selection(*input, options);
+  check_selection(*input, playlist, options);
   return Player(*input, playlist, options).run();
 }
 

@@ -194,5 +194,17 @@ TEST(Ros2Topics, CommandsAreKnownInEverySpelling) {
   EXPECT_THAT(played.err, HasSubstr("base is held back"));
 }
 
+TEST(BareChannels, AreHeldBackIfTheirFingerprintIsThatOfACommand) {
+  const std::string text = "struct motor_command_t { double speed; }";
+  const std::string file = scratch() / "motor.lcm";
+  write_file(file, bytes(text));
+  const Bytes message = start(*msg::Schemas({}, {.text = text}).find("motor_command_t")).f64(1).take();
+  const std::string log = log_file(lcm_log({{"DRIVE", message}}));
+  EXPECT_THAT(run_reel({"play", log, "--types", file}).err, HasSubstr("DRIVE is held back"));
+  const Finished allowed = run_reel({"play", log, "--types", file, "--allow", "DRIVE"});
+  EXPECT_THAT(allowed.out, HasSubstr("Published 1 message"));
+  EXPECT_THAT(allowed.err, Not(HasSubstr("no effect")));
+}
+
 }  // namespace
 }  // namespace reel::test

@@ -192,6 +192,7 @@ Command play_command() {
                 {{"--allow", "STREAM",
                   "Play this stream although it seems to carry commands that could move a robot; repeatable",
                   add_to(options.allow), Occurs::any_number},
+                 types_option(options.types),
                  {"--decode-jpeg", "", "Send JPEG frames as rgb8", enable(options.decode_jpeg)}},
                 transport_options(options),
                 {json_option(arguments->json)}}),
