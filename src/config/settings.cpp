@@ -207,7 +207,9 @@ std::vector<Setting<Record>> tables() {
       {"zenoh.connect_timeout", Kind::number,
        [](Record& s, Text t) { s.recorder.zenoh.connect_timeout = parse_positive_duration(t); }},
       {"zenoh.scout_addr", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.scout_addr = parse_text(t); }},
-      {"tf.world_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.world_frame = parse_text(t); }},
+      {"tf.world_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.world_frame = parse_text(t); },
+       "--tf-world-frame", "FRAME",
+       "The frame of poses; auto takes world, map or odom (default: world; for a ROS 2 bag, auto)"},
       {"tf.default_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.default_frame = parse_text(t); }},
       {"tf.tolerance", Kind::number, [](Record& s, Text t) { s.recorder.tf.tolerance = os::parse_duration(t); }}};
 }

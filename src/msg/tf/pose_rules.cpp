@@ -14,7 +14,7 @@
 namespace reel::msg {
 namespace {
 
-constexpr std::string_view world_frame_setting = "`world_frame` under [tf] in the config file";
+constexpr std::string_view world_frame_setting = "--tf-world-frame (`world_frame` under [tf] in a config file)";
 
 }  // namespace
 

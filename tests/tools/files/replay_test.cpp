@@ -169,6 +169,9 @@ TEST(Converting, TakesTheSettingsOfARecorderAndNamesTheRest) {
               "SELECT name, codec FROM _reel_streams; SELECT count(pose_x) FROM tf; SELECT count(pose_x) FROM inertia"),
       "tf|cdr;inertia|lz4+cdr;10;10");
   EXPECT_EQ(run_reel({"convert", scratch() / "bag", scratch() / "no.db", "--pose", "tf=latest:tf"}).status, 2);
+  expect_success({"convert", scratch() / "bag", scratch() / "base.db", "--tf-world-frame", "base"});
+  EXPECT_EQ(Foreign(scratch() / "base.db").query("SELECT count(pose_x) FROM base_imu; SELECT text FROM _reel_events"),
+            "10;the world frame is base");
 
   fs::rename(scratch() / "bag/bag_1.db3", scratch() / "bag/bag_2.db3");
   const Finished damaged = run_reel({"cut", scratch() / "bag", "-o", scratch() / "cut.db", "--json"});
