@@ -18,6 +18,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace reel;
   const std::string_view text = fuzz::text(fuzz::view(data, size));
   (void)formats::is_transient_local(text);
+  fuzz::require(formats::qos_in_numbers(text).size() <= text.size(), "a number is shorter than its word");
   for (const std::string& file : formats::parse_bag_metadata(text).files) {
     fuzz::require(file.find('/') == std::string::npos, "a listed file lies in the bag's folder");
   }

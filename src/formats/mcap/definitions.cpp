@@ -17,9 +17,6 @@ constexpr std::uint64_t entry_bytes = 128;
 /// Other programs' metadata becomes notes, which `info` prints and each part of a recording repeats.
 constexpr std::size_t notes_max = 256;
 constexpr std::size_t note_bytes_max = 4 * os::kib;
-/// Where rosbag2 keeps a copy of its `metadata.yaml`.
-constexpr std::string_view bag_record = "rosbag2";
-constexpr const char* bag_key = "serialized_metadata";
 
 std::uint64_t memory_of(const Properties& properties) {
   std::uint64_t bytes = entry_bytes;
@@ -95,8 +92,7 @@ void Definitions::publish(Log::Contents& contents) {
     contents.notices.push_back(fmt::format("{} lacks the record that describes {}, so its messages have no type", file_,
                                            os::printable(record.topic)));
   }
-  take_offers(contents);
-  take_notes(contents);
+  take_metadata(contents);
   contents.metadata = std::move(metadata_);
 }
 
@@ -148,47 +144,30 @@ void Definitions::describe(const ChannelRecord& record, Channel& channel) {
   if (description.encoding.empty()) description.encoding = "raw";
 }
 
-/// rosbags 0.11 leaves the channels' metadata empty, so that only the bag's own has their QoS and their type hashes.
-void Definitions::take_offers(Log::Contents& contents) const {
-  std::string_view yaml;
-  for (const auto& [name, properties] : metadata_) {
-    if (name == bag_record && properties.contains(bag_key)) yaml = properties.at(bag_key);
-  }
-  std::multimap<std::pair<std::string, std::string>, TopicOffer> offers;
-  for (const TopicOffer& offer : offers_in(yaml)) offers.emplace(std::pair(offer.topic, offer.type), offer);
-  for (Channel& channel : contents.channels) {
-    // The channels of one topic and type are listed in their order.
-    const auto [first, end] = offers.equal_range({channel.topic, channel.type});
-    if (first == end) continue;
-    const TopicOffer offer = std::move(offers.extract(first).mapped());
-    msg::Description& description = channel.description;
-    if (description.type_hash.empty()) description.type_hash = offer.type_hash;
-    if (description.qos.empty()) description.qos = offer.qos;
-    channel.latched = channel.latched || is_transient_local(description.qos);
-  }
-}
-
-void Definitions::take_notes(Log::Contents& contents) const {
+void Definitions::take_metadata(Log::Contents& contents) const {
   std::uint64_t left_out = 0;
   const auto add = [&](std::string key, std::string_view value) {
     const bool fits = key.size() + value.size() <= note_bytes_max && contents.notes.size() < notes_max;
     if (fits) contents.notes[std::move(key)] = value;
     left_out += fits ? 0 : 1;
   };
+  std::vector<BagMetadata::Topic> topics;  // rosbag2 writes the record anew when it closes the file.
   for (const auto& [name, properties] : metadata_) {
     if (name.substr(0, name.find('.')) == ledger_record) continue;
     for (const auto& [key, value] : properties) {
-      if (name != bag_record) {
+      if (name != "rosbag2") {
         add(fmt::format("{}.{}", std::string_view(name).substr(0, note_bytes_max), key), value);
       } else if (key == "ROS_DISTRO") {
         add("ros_distro", value);
-      } else if (key == bag_key) {
-        const BagMetadata bag = parse_bag_metadata(value);
+      } else if (key == "serialized_metadata") {
+        BagMetadata bag = parse_bag_metadata(value);
         for (const auto& [note, text] : bag.notes) add(note, text);
         left_out += bag.problem.empty() ? 0 : 1;
+        topics = std::move(bag.topics);
       }
     }
   }
+  complete_channels(contents.channels, std::move(topics));
   if (left_out == 0) return;
   contents.notices.push_back(
       fmt::format("{} has {} in its metadata that reel leaves out, since it keeps up to {} of {} "

@@ -61,8 +61,7 @@ class Definitions {
   void charge(std::uint64_t bytes);
   void require_room(std::uint64_t bytes) const;
   void describe(const ChannelRecord& record, Channel& channel);
-  void take_offers(Log::Contents& contents) const;
-  void take_notes(Log::Contents& contents) const;
+  void take_metadata(Log::Contents& contents) const;
 
   std::string file_;
   std::map<std::uint16_t, Schema> schemas_;

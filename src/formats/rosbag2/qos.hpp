@@ -3,7 +3,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace reel::formats {
 
@@ -15,16 +14,5 @@ namespace reel::formats {
 
 /// With numbers for the policies that are in words, which Humble and Iron fail on. Unchanged if any word has no number.
 [[nodiscard]] std::string qos_in_numbers(std::string_view qos);
-
-/// What a bag's metadata says of one of its topics.
-struct TopicOffer {
-  std::string topic;
-  std::string type;
-  std::string qos;
-  std::string type_hash;
-};
-
-/// `yaml` is a `metadata.yaml`, or the copy within a file. One that does not parse has none.
-[[nodiscard]] std::vector<TopicOffer> offers_in(std::string_view yaml);
 
 }  // namespace reel::formats
