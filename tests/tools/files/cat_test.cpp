@@ -197,6 +197,20 @@ TEST(Cat, WritesTheImagesOfRos2AndNamesTheOthers) {
   EXPECT_EQ(run_reel({"cat", log, "film", "--images", folder}).status, 1);
 }
 
+TEST(Cat, LeavesOutNoCameraForAnotherStreamsName) {
+  const fs::path log = log_file(lcm_log(
+      {{"/cam#sensor_msgs/msg/Image", cdr_image(1, "", 1, 1, "mono8", 1, bytes("x"))}, {"/c*#s*", bytes("any")}}));
+  expect_success({"cat", log, "--images", scratch() / "frames"});
+  EXPECT_THAT(files_in(scratch() / "frames"), ElementsAre("cam_000000.png"));
+}
+
+TEST(Cat, SaysOnceThatAMessageDoesNotFit) {
+  const Finished finished = run_reel({"cat", log_file(lcm_log({{"/a#std_msgs/msg/Int32", CdrWriter().u8(1).take()}}))});
+  EXPECT_EQ(finished.status, 0);
+  EXPECT_THAT(finished.err, HasSubstr("does not fit"));
+  EXPECT_EQ(finished.err.find("does not fit"), finished.err.rfind("does not fit"));
+}
+
 TEST(Cat, FollowsARecorderToItsClose) {
   RecordProcess recorder;
   Process follower(reel_command({"cat", output_file(), "--follow"}));

@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -96,20 +97,26 @@ class Printer {
 
   void narrow_to_pictures(Selection& selection) {
     input_.require_matches(filter_);
-    bool any = flags_.follow;
-    std::map<std::string, bool> channels;  // Whether they have pictures. Streams of two definitions may share one.
+    std::vector<store::StreamLabel> cameras;
+    std::set<std::string> others;
     for (std::size_t place = 0; place < input_.streams().size(); ++place) {
       const input::Stream& stream = input_.streams()[place];
       if (!filter_.takes(stream.label())) continue;
-      const bool has_pictures = stream.rows > 0 ? takes_pictures_of(stream.about.name, input_.type_of(place))
-                                                : input_.type_of(place).has_picture();
-      any = any || has_pictures;
-      const std::string& topic = stream.about.topic.empty() ? stream.about.name : stream.about.topic;
-      channels[fmt::format("{}#{}", topic, stream.about.type)] |= has_pictures;
+      const msg::MessageType& type = input_.type_of(place);
+      if (stream.rows > 0 ? takes_pictures_of(stream.about.name, type) : type.has_picture()) {
+        cameras.push_back(stream.label());
+      } else {
+        const std::string& topic = stream.about.topic.empty() ? stream.about.name : stream.about.topic;
+        others.insert(fmt::format("{}#{}", topic, stream.about.type));
+      }
     }
-    for (const auto& [channel, has_pictures] : channels) {
-      if (!has_pictures) selection.exclude.push_back(channel);
+    for (const std::string& pattern : others) {
+      // It may fit a camera too, as when the streams of two definitions share a topic.
+      const store::SelectionFilter fits({.streams = {pattern}});
+      const auto is_hit = [&](const store::StreamLabel& camera) { return fits.takes(camera); };
+      if (std::ranges::none_of(cameras, is_hit)) selection.exclude.push_back(pattern);
     }
+    const bool any = flags_.follow || !cameras.empty();
     if (!any && !troubled_.empty()) throw Error(Errc::not_found, "no selected stream holds images that reel can write");
     if (!any) throw Error(Errc::not_found, "no selected stream holds images; `reel info` lists the streams' types");
   }
@@ -137,8 +144,9 @@ class Printer {
   }
 
   void tell_of_misfit(std::size_t place, const CatEntry& entry) {
-    if (!unfit_.emplace(entry.row.stream).second) return;
     const msg::MessageType& type = input_.type_of(place);
+    // A type with both a schema and a notice has said so of its first message.
+    if (!type.notice().empty() || !unfit_.emplace(entry.row.stream).second) return;
     // A bag's own definition goes before those of --types.
     const bool is_settled = type.is_ros() && !input_.streams()[place].description.schema.empty();
     const char* advice = is_settled ? "" : "; if its publisher had another version of the type, give that with --types";
