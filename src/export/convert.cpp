@@ -66,7 +66,7 @@ ExportReport convert(const fs::path& input, const fs::path& output, const Export
   store::AtomicOutput draft(output, {&input, 1}, options.force);
   const auto source = input::open(input, {options.types, options.stop});
   // Before the rows, since a run that closes meanwhile has more of them than the output.
-  const Report ledger = source->report().value_or(Report{.state = State::closed, .loss_exact = false});
+  const Report ledger = source->report();
   input::Playlist playlist(
       *source,
       {.select = options.select, .codecs = options.codecs, .stop = options.stop, .progress = options.progress});

@@ -121,7 +121,7 @@ class Splicer {
   void compare_world_frames() {
     std::map<std::string, std::string> inputs;  // The first, by its frame.
     for (Source& source : sources_) {
-      const auto frame = store::world_frame_of(source.recording.ledger().value_or(Report()).events);
+      const auto frame = store::world_frame_of(source.recording.ledger().events);
       if (frame || source.has_poses) inputs.try_emplace(frame.value_or(TfOptions().world_frame), source.origin.name());
     }
     if (inputs.size() < 2) return;
@@ -186,7 +186,7 @@ std::function<void(double)> share_of(const ExportOptions& options, double from, 
 ExportReport publish(store::AtomicOutput& draft, const fs::path& output, std::vector<std::string> notices,
                      ExportReport report) {
   append(notices, std::move(report.notices));
-  if (const auto shortfall = input::describe_shortfall(*input::RecordingInput(draft.path()).ledger())) {
+  if (const auto shortfall = input::describe_shortfall(input::RecordingInput(draft.path()).ledger())) {
     notices.push_back(fmt::format("{} {}; its ledger says so", os::printable(output.native()), *shortfall));
   }
   if (output.extension() == ".db3") {
@@ -205,7 +205,7 @@ ExportReport cut(const fs::path& input, const fs::path& output, const ExportOpti
   const auto source = input::open(input, {options.types, options.stop});
   exports::require_unstopped(options, output);
   std::vector<store::StreamLabel> labels = source->labels();
-  std::vector<std::string> notices = check_patterns(options.select, labels, source->name());
+  std::vector<std::string> notices = check_patterns(options.select, labels, source->name_with_damage());
   const bool copies = is_recording(*source);
   const store::SelectionFilter filter(options.select);
   std::erase_if(labels, [&](const store::StreamLabel& label) { return !filter.takes(label); });
@@ -238,8 +238,8 @@ ExportReport merge(const std::vector<fs::path>& inputs, const fs::path& output, 
                       std::back_inserter(labels));
   }
   exports::require_unstopped(options, output);
-  std::vector<std::string> notices =
-      check_patterns(options.select, labels, inputs.size() == 1 ? sources.front()->name() : "the whole of the inputs");
+  std::vector<std::string> notices = check_patterns(
+      options.select, labels, inputs.size() == 1 ? sources.front()->name_with_damage() : "the whole of the inputs");
   append(notices, exports::idle_settings(options, exports::Work::merge));
 
   // Each bag gets its poses from its own tf, in a recording beside the output that is never published.

@@ -37,7 +37,7 @@ class Import {
   }
 
   ExportReport run(IfEmpty if_empty) {
-    const Report ledger = input_.ledger().value_or(Report{});
+    const Report ledger = input_.ledger();
     settings_.meta = ledger.meta;
     settings_.meta.erase(store::recording_note);  // The import is no part of that recording.
     settings_.meta.erase(store::part_note);

@@ -57,8 +57,8 @@ bool applies(const std::string& key, const StreamOptions& settings, const store:
 RecorderOptions recorder_options(const ExportOptions& options, input::Input& input, const std::filesystem::path& file) {
   RecorderOptions result{.output = file, .tf = options.tf, .types = options.types, .streams = options.streams};
   if (result.tf.world_frame.empty()) {
-    result.tf.world_frame = store::world_frame_of(input.ledger().value_or(Report()).events)
-                                .value_or(input.is_ros() ? "auto" : TfOptions().world_frame);
+    result.tf.world_frame =
+        store::world_frame_of(input.ledger().events).value_or(input.is_ros() ? "auto" : TfOptions().world_frame);
   }
   record::check(result);
   return result;

@@ -76,9 +76,8 @@ Error Input::nothing_selected(const Selection& selection, const Reader& reader) 
                       name_with_damage())};
 }
 
-std::optional<std::string> Input::shortfall_notice(const std::optional<Report>& ledger) const {
-  if (!ledger) return std::nullopt;
-  Report untold = *ledger;
+std::optional<std::string> Input::shortfall_notice(const Report& ledger) const {
+  Report untold = ledger;
   if (is_damaged()) untold.causes.erase(cause::input_damaged);
   const std::optional<std::string> shortfall = describe_shortfall(untold);
   if (!shortfall) return std::nullopt;

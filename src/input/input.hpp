@@ -85,9 +85,9 @@ class Input {
   // The ledger as it is at the call. A bag or a log has one made up of its contents and its damage, which grows as
   // readers meet more: ask again after reading.
 
-  [[nodiscard]] virtual std::optional<Report> report() = 0;
+  [[nodiscard]] virtual Report report() = 0;
   /// Enough of the report to say what the input lacks, without a scan of any rows.
-  [[nodiscard]] virtual std::optional<Report> ledger() = 0;
+  [[nodiscard]] virtual Report ledger() = 0;
   virtual void each_loss(const std::function<void(const Loss&)>& visit) = 0;
   /// Whether stretches of a bag or a log have been skipped so far, or its end is missing.
   [[nodiscard]] virtual bool is_damaged() const { return false; }
@@ -97,7 +97,7 @@ class Input {
   [[nodiscard]] virtual std::optional<double> end_time() { return std::nullopt; }
   /// The sentence on what `ledger` says is missing, for a command that passes on the messages without it.
   /// It leaves to notices() what they say.
-  [[nodiscard]] std::optional<std::string> shortfall_notice(const std::optional<Report>& ledger) const;
+  [[nodiscard]] std::optional<std::string> shortfall_notice(const Report& ledger) const;
 
  protected:
   static constexpr std::size_t sample_bytes_max = 4096;

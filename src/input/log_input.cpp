@@ -123,10 +123,10 @@ void LogInput::read_by_time(const ReadOptions& options, const store::RowVisitor&
 Verification LogInput::verify(const std::function<void(double)>& progress) {
   const auto reader = read({}, {.progress = progress});
   while (reader->next() != nullptr) std::ignore = reader->load();
-  return {.report = *report(), .problems = damage_texts(store::problems_max)};
+  return {.report = report(), .problems = damage_texts(store::problems_max)};
 }
 
-std::optional<Report> LogInput::report() {
+Report LogInput::report() {
   const formats::Log::Contents& contents = log_->contents();
   // Whoever wrote it has not counted what never reached it.
   Report report{.state = State::closed,

@@ -31,8 +31,8 @@ class LogInput final : public Input {
   [[nodiscard]] Verification verify(const std::function<void(double)>& progress) override;
 
   /// By what the file told when it was opened, until a reader has come to its end. Its times are those of reception.
-  [[nodiscard]] std::optional<Report> report() override;
-  [[nodiscard]] std::optional<Report> ledger() override { return report(); }
+  [[nodiscard]] Report report() override;
+  [[nodiscard]] Report ledger() override { return report(); }
   void each_loss(const std::function<void(const Loss&)>& visit) override;
   [[nodiscard]] bool is_damaged() const override { return !log_->contents().damage.empty(); }
   [[nodiscard]] std::vector<std::string> notices() override;

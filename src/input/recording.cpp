@@ -38,7 +38,7 @@ Recording& Recording::operator=(Recording&& other) noexcept = default;
 Recording::~Recording() = default;
 
 Report Recording::report() const {
-  Report report = *input::open(impl_->path)->report();
+  Report report = input::open(impl_->path)->report();
   if (impl_->met_damage) store::add_cause(report, nullptr, cause::input_damaged, {.uncounted = 1});
   return report;
 }

@@ -95,9 +95,9 @@ std::vector<std::size_t> RecordingInput::message_sizes(const store::SelectionFil
   return sizes;
 }
 
-std::optional<Report> RecordingInput::report() { return store::report_of(path()); }
+Report RecordingInput::report() { return store::report_of(path()); }
 
-std::optional<Report> RecordingInput::ledger() {
+Report RecordingInput::ledger() {
   Report ledger = store::add_up(path(), [](const store::FileView& part, const auto&...) { return part.ledger(); });
   if (part_set_) part_set_->find_new_parts();  // So that a reader has all that the ledger speaks of.
   return ledger;

@@ -27,8 +27,8 @@ class RecordingInput final : public Input {
                                                        const std::stop_token& stop) override;
   [[nodiscard]] std::unique_ptr<Reader> read(const Selection& selection, store::ReaderOptions options) override;
   [[nodiscard]] Verification verify(const std::function<void(double)>& progress) override;
-  [[nodiscard]] std::optional<Report> report() override;
-  [[nodiscard]] std::optional<Report> ledger() override;
+  [[nodiscard]] Report report() override;
+  [[nodiscard]] Report ledger() override;
   void each_loss(const std::function<void(const Loss&)>& visit) override;
   [[nodiscard]] std::optional<double> end_time() override;
 

@@ -108,7 +108,7 @@ TEST(Input, ChannelsOfOneTopicTypeAndDefinitionAreOneStream) {
   for (std::uint16_t id = 1; id <= 4; ++id) bag.message(id, start_ns + id * second, one);
   const auto file = input::open(bag.channel(5, "/silent", imu_type).save());
 
-  const Report report = file->report().value();
+  const Report report = file->report();
   ASSERT_EQ(report.streams.size(), 4);
   std::set<std::string> names;
   for (const StreamReport& stream : report.streams) names.insert(stream.name);
@@ -219,13 +219,13 @@ TEST(Input, AReportGoesByTheIndexUntilAReaderKnowsBetter) {
   bag.bytes[bag.chunks[1] + 100] ^= 1;
   write_file(scratch() / "bag", bytes(bag.bytes));
   const auto file = input::open(scratch() / "bag");
-  EXPECT_EQ(file->report()->streams.at(0).count, 30);
-  EXPECT_EQ(file->report()->duration_s, 29);
+  EXPECT_EQ(file->report().streams.at(0).count, 30);
+  EXPECT_EQ(file->report().duration_s, 29);
   EXPECT_FALSE(file->is_damaged());
   EXPECT_EQ(streams_of_rows(*file->read({}, {})).size(), 20);
-  EXPECT_EQ(file->report()->streams.at(0).count, 20);
-  EXPECT_EQ(file->report()->streams.at(0).bytes, 100);
-  EXPECT_TRUE(file->ledger()->causes.contains("input_damaged"));
+  EXPECT_EQ(file->report().streams.at(0).count, 20);
+  EXPECT_EQ(file->report().streams.at(0).bytes, 100);
+  EXPECT_TRUE(file->ledger().causes.contains("input_damaged"));
 
   const Recording recording(file->path());
   EXPECT_TRUE(recording.report().causes.empty());
@@ -241,7 +241,7 @@ TEST(Input, AReportOfAnIndexedBagReadsNoMessage) {
   write_file(folder / "bag_0.mcap", bytes(build_mcap({{.time = start_ns, .data = packed}}).bytes));
   for (const fs::path& path : {folder, folder / "bag_0.mcap"}) {
     const auto file = input::open(path);
-    EXPECT_EQ(file->report()->streams.at(0).count, 1);
+    EXPECT_EQ(file->report().streams.at(0).count, 1);
     for (int attempt = 0; attempt < 2; ++attempt) {
       EXPECT_THAT([&] { return file->read({}, {}); },
                   FailsWith(Errc::invalid_argument, "`rosbags-convert --src " + folder.string() + " --dst"));

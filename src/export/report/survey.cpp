@@ -85,7 +85,7 @@ class Surveyor {
 
   Survey run() && {
     walk(0, [this](input::Reader&, const store::Item& item) { count(item); });
-    survey_.report = input_.report().value_or(Report());
+    survey_.report = input_.report();
     for (std::size_t i = 0; i < works_.size(); ++i) prepare(i);
     for (const RunEvent& event : survey_.report.events) {
       // Those are findings, and have no place in time.

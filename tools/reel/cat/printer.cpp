@@ -77,7 +77,7 @@ class Printer {
   /// Counted losses are only a warning, as they are without --follow.
   Exit tell_of_input() {
     for (const std::string& notice : filter_.idle_excludes(input_.labels())) log(LogLevel::warning, notice);
-    const Report report = input_.ledger().value_or(Report());
+    const Report report = input_.ledger();
     if (const auto notice = input_.shortfall_notice(report)) log(LogLevel::warning, *notice);
     const Exit status = exit_status(report);
     const bool has_hole = std::ranges::any_of(report.causes, [](const auto& cause) { return cause.second == 0; });

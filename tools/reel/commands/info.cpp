@@ -44,7 +44,7 @@ void skim(input::Input& input) {
 Exit info_of_log(const SummaryFlags& flags) {
   const auto input = input::open(flags.file);
   skim(*input);
-  const Report report = *input->report();
+  const Report report = input->report();
   print_result(flags.json ? summary_json(flags.file, report) : summary_text(flags.file, report, Holder::log));
   for (const std::string& notice : input->notices()) log(LogLevel::warning, notice);
   return input->is_damaged() ? Exit::lossy : Exit::complete;
