@@ -24,7 +24,7 @@ void fill(const msg::Type& type, std::mt19937_64& random, msg::WireWriter& out) 
       switch (field.kind) {
         case msg::Kind::int8:
         case msg::Kind::byte:
-          out.u8(value % 256);
+          out.u8(static_cast<std::uint8_t>(value));
           break;
         case msg::Kind::boolean:
           out.u8(value % 2);
