@@ -65,6 +65,7 @@ TEST(Readme, ItsReelCommandsWorkInTheirOrder) {
   ASSERT_EQ(shell.wait(), 0) << shell.out() << shell.err();
 
   EXPECT_EQ(Recording(scratch() / "run.db").report().streams.at(0).count, 1000);
+  EXPECT_EQ(Recording(scratch() / "imported.db").report().streams.at(0).count, 1000);
   EXPECT_EQ(Recording(scratch() / "robot.db").report().streams.at(0).topic, "/robot");
   EXPECT_TRUE(fs::exists(scratch() / "run.html") && fs::exists(scratch() / "run.mcap"));
 }

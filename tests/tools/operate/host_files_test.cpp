@@ -80,7 +80,7 @@ TEST(Completion, OffersFixedWords) {
   EXPECT_THAT(offers({"record", "--storage", "="}), UnorderedElementsAre("shared", "exclusive"));
   EXPECT_THAT(offers({"ctl", "--timeout", "5", "s"}), UnorderedElementsAre("split", "snapshot", "stop"));
   EXPECT_THAT(offers({"ctl", "mark", ""}), IsEmpty());
-  EXPECT_THAT(offers({"record", "--codec", "rgb", "=", "j"}), ElementsAre("jpeg"));
+  EXPECT_THAT(offers({"record", "--codec", "rgb", "=", "j"}), ElementsAre("jpeg", "jpeg+cdr"));
   EXPECT_THAT(offers({"record", "--codec", ""}), IsEmpty());
 }
 
