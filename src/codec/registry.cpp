@@ -49,14 +49,14 @@ constexpr std::array table{
 };
 
 /// The line that does for messages of `encoding` what `line` does for its own, or else for those of any encoding.
-const Traits& counterpart(const Traits& line, std::string_view encoding) {
-  if (line.encoding.empty() || encoding.empty()) return line;
+const Traits& counterpart(const Traits* line, std::string_view encoding) {
+  if (line->encoding.empty() || encoding.empty()) return *line;
   for (const std::string_view wanted : {encoding, std::string_view()}) {
     for (const Traits& other : table) {
-      if (other.encoding == wanted && other.make == line.make && other.form == line.form) return other;
+      if (other.encoding == wanted && other.make == line->make && other.form == line->form) return other;
     }
   }
-  return line;
+  return *line;
 }
 
 Dimos dimos_use_of(std::string_view id) {
@@ -94,13 +94,13 @@ bool is_lossy(std::string_view id) noexcept {
 
 std::string_view suited_id(std::string_view id, const msg::MessageType& type) noexcept {
   const Traits* traits = find(id);
-  return traits != nullptr ? counterpart(*traits, type.encoding()).id : id;
+  return traits != nullptr ? counterpart(traits, type.encoding()).id : id;
 }
 
 std::shared_ptr<const Codec> suited(std::shared_ptr<const Codec> asked, const msg::MessageType& type) {
   const auto* built_in = dynamic_cast<const BuiltIn*>(asked.get());
   if (built_in == nullptr) return asked;
-  const Traits& line = counterpart(built_in->traits(), type.encoding());
+  const Traits& line = counterpart(&built_in->traits(), type.encoding());
   if (&line == &built_in->traits()) return asked;
   return built_in->as(line);
 }

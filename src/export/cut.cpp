@@ -158,9 +158,8 @@ class Splicer {
   std::vector<std::string> notices_;
 };
 
-const fs::path& require_recording_name(const fs::path& output) {
-  if (exports::extension_of(output).value_or(exports::Extension::recording) == exports::Extension::recording)
-    return output;
+void require_recording_name(const fs::path& output) {
+  if (exports::extension_of(output).value_or(exports::Extension::recording) == exports::Extension::recording) return;
   throw Error(Errc::invalid_argument,
               fmt::format("{} would be a recording under another format's name; end it in .db, or use `reel convert`",
                           os::printable(output.native())));
@@ -201,7 +200,8 @@ ExportReport publish(store::AtomicOutput& draft, const fs::path& output, std::ve
 }  // namespace
 
 ExportReport cut(const fs::path& input, const fs::path& output, const ExportOptions& options) {
-  store::AtomicOutput draft(require_recording_name(output), {&input, 1}, options.force);
+  require_recording_name(output);
+  store::AtomicOutput draft(output, {&input, 1}, options.force);
   const auto source = input::open(input, {options.types, options.stop});
   exports::require_unstopped(options, output);
   std::vector<store::StreamLabel> labels = source->labels();
@@ -230,7 +230,8 @@ ExportReport cut(const fs::path& input, const fs::path& output, const ExportOpti
 ExportReport merge(const std::vector<fs::path>& inputs, const fs::path& output, const ExportOptions& options) {
   if (inputs.empty()) throw Error(Errc::invalid_argument, "there is nothing to merge; name the recordings");
   exports::require_no_window(options, "a merge");
-  store::AtomicOutput draft(require_recording_name(output), inputs, options.force);
+  require_recording_name(output);
+  store::AtomicOutput draft(output, inputs, options.force);
   std::vector<std::unique_ptr<input::Input>> sources;
   std::vector<store::StreamLabel> labels;
   for (const fs::path& path : inputs) {

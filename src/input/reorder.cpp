@@ -58,7 +58,7 @@ class Waiting {
  public:
   Waiting()
       : database_("", {.access = sqlite::Access::create, .shown_as = "the temporary file for sorting by time"}),
-        insert_(with_table(database_), "INSERT INTO rows VALUES (?, ?, ?, ?)"),
+        insert_(prepare_insert(database_)),
         select_(database_, "SELECT ts, place, row, payload FROM rows ORDER BY ts, rowid"),
         erase_(database_, "DELETE FROM rows WHERE ts <= ?") {}
 
@@ -96,12 +96,13 @@ class Waiting {
   [[nodiscard]] bool has_any_up_to(double ts) const { return earliest_ && *earliest_ <= ts; }
 
  private:
-  static const sqlite::Database& with_table(const sqlite::Database& database) {
+  /// Makes the table first, without which the statement cannot be prepared.
+  static sqlite::Statement prepare_insert(const sqlite::Database& database) {
     database.execute(fmt::format(
         "PRAGMA journal_mode = OFF; PRAGMA secure_delete = OFF; PRAGMA cache_size = -{}; BEGIN; "
         "CREATE TABLE rows (ts REAL, place INTEGER, row BLOB, payload BLOB); CREATE INDEX by_ts ON rows (ts)",
         reorder_memory_bytes / 1024));
-    return database;
+    return {database, "INSERT INTO rows VALUES (?, ?, ?, ?)"};
   }
 
   sqlite::Database database_;

@@ -214,6 +214,7 @@ TEST(Input, DamageIsALossOfUnknownSize) {
 
 TEST(Input, AReportGoesByTheIndexUntilAReaderKnowsBetter) {
   std::vector<McapMessage> messages;
+  messages.reserve(30);
   for (int i = 0; i < 30; ++i) messages.push_back({.time = start_ns + i * second, .data = "12345"});
   McapFile bag = build_mcap(messages);
   bag.bytes[bag.chunks[1] + 100] ^= 1;

@@ -30,7 +30,7 @@ bool starts_with(const fs::path& path, std::string_view magic) {
 
 /// As one word for a shell.
 std::string word(const fs::path& path) {
-  const std::string text = os::printable(path.native());
+  std::string text = os::printable(path.native());
   constexpr std::string_view plain = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_./+-";
   if (text.find_first_not_of(plain) == std::string::npos) return text;
   std::string quoted = "'";

@@ -231,6 +231,7 @@ void record_with_ledger() {
 
 std::vector<std::string> events_of(const Report& report) {
   std::vector<std::string> texts;
+  texts.reserve(report.events.size());
   for (const RunEvent& one : report.events) {
     texts.push_back(fmt::format("{} {} {} {} {}", one.kind, one.text, one.ts, one.arrival, one.value.value_or(-1)));
   }

@@ -41,6 +41,7 @@ class Ros2Finder::Search {
 
   Choice run() {
     std::vector<TypeSource*> places;
+    places.reserve(finder_.sources_.size());
     for (TypeSource& source : finder_.sources_) places.push_back(&source);
     if (try_own(places) || attempt([&] { return places[0]->find(name_) != nullptr && offer(places); })) {
       return {{{found_.back()}}};
@@ -158,6 +159,7 @@ Ros2Finder::Ros2Finder(const TypeFiles& files) {
   for (TypeSource::Locate& installed : installations()) sources_.emplace_back(std::move(installed));
 
   std::vector<TypeSource*> places;
+  places.reserve(sources_.size());
   for (TypeSource& source : sources_) places.push_back(&source);
   for (const auto& [interface, paths] : checked) {
     if (paths[0].extension() == ".idl") continue;  // Other programs than ROS have such files too.

@@ -121,8 +121,8 @@ Schemas assemble(const Ros2Name& name, std::span<TypeSource* const> sources, con
   if (!enqueue(name)) return {};
   std::set<std::string_view> seen{queue[0].first->name};
   std::vector<Type> types;
-  for (std::size_t next = 0; next < queue.size(); ++next) {
-    const auto [type, file] = queue[next];
+  while (types.size() < queue.size()) {
+    const auto [type, file] = queue[types.size()];
     for (const Field& field : type->fields) {
       if (field.kind != Kind::structure || !seen.insert(field.type_name).second) continue;
       const std::optional<Ros2Name> held = Ros2Name::of(field.type_name);

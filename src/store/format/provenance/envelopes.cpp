@@ -10,13 +10,14 @@
 namespace reel::store {
 namespace {
 
-const sqlite::Database& with_tables(const sqlite::Database& database) {
+/// Makes the tables first, without which the statement cannot be prepared.
+sqlite::Statement prepare_insert(const sqlite::Database& database) {
   database.execute(
       "CREATE TABLE IF NOT EXISTS _reel_envelopes (stream INTEGER NOT NULL, arrival INTEGER NOT NULL, "
       "reception_ns INTEGER, publish_ns INTEGER, sequence INTEGER, writer INTEGER NOT NULL, checksum INTEGER NOT NULL, "
       "PRIMARY KEY (stream, arrival)) WITHOUT ROWID; "
       "CREATE TABLE IF NOT EXISTS _reel_envelope_counts (stream INTEGER PRIMARY KEY, count INTEGER NOT NULL)");
-  return database;
+  return {database, "INSERT OR FAIL INTO _reel_envelopes VALUES (?, ?, ?, ?, ?, ?, ?)"};
 }
 
 }  // namespace
@@ -29,7 +30,7 @@ std::uint64_t StoredEnvelope::compute_checksum(double reception_ts) const noexce
 }
 
 EnvelopeWriter::EnvelopeWriter(const sqlite::Database& database)
-    : insert_(with_tables(database), "INSERT OR FAIL INTO _reel_envelopes VALUES (?, ?, ?, ?, ?, ?, ?)"),
+    : insert_(prepare_insert(database)),
       count_(database,
              "INSERT INTO _reel_envelope_counts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET count = count + ?2") {}
 
