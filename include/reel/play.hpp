@@ -69,6 +69,8 @@ struct PlayOptions {
   std::stop_token stop;
   /// As in RecorderOptions. They tell which channels without a `#type` carry commands.
   std::vector<std::filesystem::path> types;
+  /// Damage in a bag or a log only sets PlayReport::input_damaged, and does not end a loop.
+  bool accept_damage = false;
 };
 
 /// A topic of the file that cannot be published: its name is unusable, it is live with another type, or its codec is
@@ -93,7 +95,7 @@ struct PlayReport {
 /// topics, in the order and on the timing of their arrival. It blocks until the last is published or a stop is
 /// requested. Subscribe first: nothing waits for subscribers to appear. Where the file uses one name with several
 /// types, shared memory gets the further ones on the topic `/name#type`. Throws Error. Of a damaged recording, it first
-/// plays the good part; damage in a bag or a log is passed over, and reported. On Zenoh, the code is messages_lost if a
+/// plays the good part, and of a damaged bag or log all the whole messages. On Zenoh, the code is messages_lost if a
 /// subscriber stalled and was cut off. Several plays may run at once. It starts no thread, except for Zenoh's.
 [[nodiscard]] PlayReport play(const std::filesystem::path& file, const PlayOptions& options = {});
 

@@ -150,6 +150,7 @@ class Player {
   PlayReport run() {
     const os::Time start = os::Clock::now();
     while (play_lap() && options_.loop) {
+      if (fails_of_damage()) break;
       tell_notices();
       playlist_.rewind();
     }
@@ -158,6 +159,11 @@ class Player {
     tell_notices();
     report_.input_damaged = input_.is_damaged();
     log(options_, LogLevel::warning, sink_->finish());
+    if (fails_of_damage() && !report_.stopped) {
+      throw Error(Errc::damaged, fmt::format("{} is damaged or cut short, so only its whole messages were played; "
+                                             "`reel verify` lists the damage, and PlayOptions::accept_damage allows it",
+                                             input_.name()));
+    }
     if (!any_cue_ && !report_.stopped) throw playlist_.nothing_selected();
     return report_;
   }
@@ -167,6 +173,8 @@ class Player {
     std::unique_ptr<transport::Port> port;  ///< Null if the track is not played.
     std::optional<std::size_t> skipped;     ///< Its place in the report.
   };
+
+  [[nodiscard]] bool fails_of_damage() { return !options_.accept_damage && input_.is_damaged(); }
 
   /// Those that are new, since some damage shows only to a reader.
   void tell_notices() {

@@ -159,14 +159,25 @@ TEST(Play, ATopicThatIsLiveWithAnotherTypeIsSkippedAndReported) {
   EXPECT_THAT(report.skipped, ElementsAre(testing::FieldsAre("/a#p.T", testing::HasSubstr("p.Live"), 1)));
 }
 
+TEST(Play, ACutLogPlaysItsGoodPartAndThenFails) {
+  Subscriber subscriber = everything();
+  Bytes log = lcm_log(counting(3));
+  log.pop_back();
+  for (const bool loop : {false, true}) {
+    EXPECT_THAT([&] { return play(log_file(log), {.loop = loop}); }, FailsWith(Errc::damaged, "cut short"));
+    EXPECT_EQ(drain(subscriber).size(), 2);
+  }
+}
+
 TEST(Play, ADamagedLogPlaysItsWholeEventsAndSaysSoOnce) {
   Subscriber subscriber = everything();
   Bytes log = lcm_log(counting(4));
   log[log.size() / 4] = std::byte{0};
   log.pop_back();
   std::vector<std::string> said;
-  const PlayReport report =
-      play(log_file(log), {.on_log = [&](LogLevel /*level*/, std::string_view line) { said.emplace_back(line); }});
+  const PlayReport report = play(
+      log_file(log),
+      {.on_log = [&](LogLevel /*level*/, std::string_view line) { said.emplace_back(line); }, .accept_damage = true});
   EXPECT_TRUE(report.input_damaged);
   EXPECT_THAT(said, ElementsAre(HasSubstr("bytes 42 to 84 of"), HasSubstr("cut short")));
   EXPECT_EQ(drain(subscriber).size(), 2);
@@ -186,7 +197,7 @@ TEST(Play, ALoopOverDamageThatShowsLateGivesTheSameLapsAndSaysSoOnce) {
   Subscriber subscriber = everything();
   std::vector<std::string> said;
   const auto note = [&](LogLevel /*level*/, std::string_view line) { said.emplace_back(line); };
-  Playing playing(file, {.speed = 0, .loop = true, .on_log = note});
+  Playing playing(file, {.speed = 0, .loop = true, .on_log = note, .accept_damage = true});
   for (std::uint64_t i = 0; i < 7; ++i) ASSERT_EQ(counter_of(subscriber.receive(patience).value().data()), i % 2 * 2);
   playing.stop.request_stop();
   EXPECT_TRUE(playing.report.get().input_damaged);

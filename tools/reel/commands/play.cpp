@@ -119,6 +119,7 @@ Exit play_file(const Arguments& arguments) {
   PlayOptions options = arguments.options;
   options.select = arguments.selection.get();
   options.on_log = log;
+  options.accept_damage = true;
   options.control = std::make_shared<PlayControl>();
   if (arguments.paused) options.control->pause();
   log(LogLevel::info, fmt::format("playing {} {}{}", arguments.file.string(), transport::entry_of(options.to).medium(),
