@@ -16,6 +16,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(zenoh_default AUTO)
 endif()
 set(REEL_ZENOH ${zenoh_default} CACHE STRING "Build with Zenoh: ON, OFF, or AUTO for wherever it is found")
+set(REEL_ROS2 ${zenoh_default} CACHE STRING "Build with Cyclone DDS, for ROS 2: ON, OFF, or AUTO for wherever it is found")
 set(REEL_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as thread or address,undefined")
 set(REEL_PRECOMPILED_DIR "" CACHE PATH "With a sanitizer and Clang: a folder for a precompiled header")
 

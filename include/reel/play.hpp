@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <stop_token>
 #include <string>
@@ -71,6 +72,12 @@ struct PlayOptions {
   std::vector<std::filesystem::path> types;
   /// Damage in a bag or a log only sets PlayReport::input_damaged, and does not end a loop.
   bool accept_damage = false;
+
+  Ros2Options ros2;
+  /// Also publish the recording's time on `/clock`, for ROS 2 nodes that use simulated time.
+  bool clock = false;
+  /// The topic to play on, by the topic or stream that it replaces. Commands are judged by both names.
+  std::map<std::string, std::string> remap;
 };
 
 /// A topic of the file that cannot be published: its name is unusable, it is live with another type, or its codec is
@@ -96,7 +103,8 @@ struct PlayReport {
 /// requested. Subscribe first: nothing waits for subscribers to appear. Where the file uses one name with several
 /// types, shared memory gets the further ones on the topic `/name#type`. Throws Error. Of a damaged recording, it first
 /// plays the good part, and of a damaged bag or log all the whole messages. On Zenoh, the code is messages_lost if a
-/// subscriber stalled and was cut off. Several plays may run at once. It starts no thread, except for Zenoh's.
+/// subscriber stalled and was cut off. Several plays may run at once. It starts no thread, except for those of Zenoh
+/// and DDS.
 [[nodiscard]] PlayReport play(const std::filesystem::path& file, const PlayOptions& options = {});
 
 }  // namespace reel

@@ -18,7 +18,13 @@
 
 namespace reel {
 
-enum class Transport { shm, lcm, zenoh };
+enum class Transport {
+  shm,
+  lcm,
+  zenoh,
+  ros2,        ///< ROS 2 on DDS, its default.
+  ros2_zenoh,  ///< ROS 2 on rmw_zenoh.
+};
 
 /// What to do when the output file exists.
 enum class OnExisting {
@@ -107,7 +113,21 @@ struct ZenohOptions {
   std::string scout_addr;  ///< The multicast group and port to scout on, such as `224.0.0.224:7446`.
 };
 
+/// Replaces, where it is set, the QoS that a recorder would ask of a ROS 2 topic's publishers, or a play would offer.
+struct QosOverride {
+  std::string pattern;  ///< A glob of topics, with or without their leading slash.
+  std::optional<bool> reliable;
+  std::optional<bool> transient_local;
+};
+
+/// For both of ROS 2's transports. The environment gives the rest, as it does to a node; docs/ros2.md has the
+/// variables.
+struct Ros2Options {
+  std::vector<QosOverride> qos;  ///< The first that matches a topic decides.
+};
+
 struct TfOptions {
+  /// `auto` takes world, map or odom from the tf tree. With a ROS 2 transport, that is what `world` means too.
   std::string world_frame = "world";
   /// Stands in for a message that names no frame.
   std::string default_frame = "base_link";
@@ -176,6 +196,8 @@ struct RecorderOptions {
   /// appending ones, possibly at once, and holds up its caller: return quickly. It may call stop() and status(), and no
   /// other member.
   std::function<void(LogLevel, std::string_view)> on_log;
+
+  Ros2Options ros2;
 };
 
 }  // namespace reel

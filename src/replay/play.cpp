@@ -136,7 +136,7 @@ class Player {
         options_(options),
         control_(options.control ? options.control : std::make_shared<PlayControl>()),
         pacer_(*control_, options.speed, options.stop),
-        sink_(transport::entry_of(options.to).open_sink({options.lcm, options.zenoh})) {
+        sink_(transport::entry_of(options.to).open_sink({options.lcm, options.zenoh, options.ros2})) {
     tell_notices();
     // All at once, so that a topic's first message is not late and a lack of memory shows before anything plays.
     open_routes();
@@ -254,7 +254,7 @@ class Player {
                       os::printable(track.name), os::printable(track.type.encoding())));
     }
     try {
-      return {.port = sink_->open(track.channel(), track.message_bytes)};
+      return {.port = sink_->open(track.channel(), track.message_bytes, track.description)};
     } catch (const transport::UnfitTopic& error) {
       return skip(track, error.what());
     }

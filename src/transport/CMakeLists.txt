@@ -1,7 +1,18 @@
+# A transport whose library is missing keeps its entry: its absent.cpp says where to get it.
+set(libraries "")
 if(TARGET reel::zenohc)
-  reel_folder(WITHOUT "/zenoh/absent.cpp$" PUBLIC reel_shm PRIVATE Boost::headers reel::zenohc)
-  # So that it is tested and linted in this build too.
+  set(without "/zenoh/absent.cpp$")
+  list(APPEND libraries Boost::headers reel::zenohc)
+  # So that they are tested and linted in this build too.
   reel_library(zenoh_absent SOURCES zenoh/absent.cpp PUBLIC reel_os)
 else()
-  reel_folder(WITHOUT "/zenoh/(session|sink|source).cpp$" PUBLIC reel_shm)
+  set(without "/transport/zenoh/(session|sink|source).cpp$|/ros2/rmw_zenoh/(sink|source).cpp$")
 endif()
+if(TARGET reel::ddsc)
+  string(APPEND without "|/ros2/absent.cpp$")
+  list(APPEND libraries reel::ddsc)
+  reel_library(dds_absent SOURCES ros2/absent.cpp PUBLIC reel_os)
+else()
+  string(APPEND without "|/ros2/dds/[^/]*$")
+endif()
+reel_folder(WITHOUT "${without}" PUBLIC reel_shm reel_msg PRIVATE reel_formats ${libraries})

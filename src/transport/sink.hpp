@@ -5,6 +5,7 @@
 #include <stop_token>
 #include <string>
 
+#include "msg/schema/description.hpp"
 #include "os/clock.hpp"
 #include "reel/bytes.hpp"
 #include "reel/error.hpp"
@@ -33,8 +34,10 @@ class Sink {
  public:
   virtual ~Sink() = default;
 
-  /// `message_bytes` is what to expect; a larger message only costs time. Throws UnfitTopic.
-  [[nodiscard]] virtual std::unique_ptr<Port> open(shm::TopicName name, std::size_t message_bytes) = 0;
+  /// `message_bytes` is what to expect; a larger message only costs time. ROS 2 takes the type's hash and the QoS
+  /// from `description`. Throws UnfitTopic.
+  [[nodiscard]] virtual std::unique_ptr<Port> open(shm::TopicName name, std::size_t message_bytes,
+                                                   const msg::Description& description) = 0;
   /// Gives running subscribers the time that they need to hear the first message of the open ports. Returns a warning,
   /// if there is reason for one.
   [[nodiscard]] virtual std::string settle(const std::stop_token& /*stop*/) { return {}; }

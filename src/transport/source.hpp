@@ -8,8 +8,10 @@
 #include <variant>
 #include <vector>
 
+#include "msg/schema/description.hpp"
 #include "os/clock.hpp"
 #include "reel/bytes.hpp"
+#include "reel/envelope.hpp"
 
 namespace reel::transport {
 
@@ -26,6 +28,9 @@ struct Sample {
   os::Time time;  ///< When it reached this host, which a backlog does not change.
   std::optional<Origin> origin;
   bool latched = false;  ///< It holds until the next one replaces it.
+  /// What the transport says of its topic, such as the type's hash and the QoS. Null if nothing.
+  const msg::Description* description = nullptr;
+  std::optional<Envelope> envelope;
 };
 
 /// Messages that the source knows it missed.
@@ -35,7 +40,8 @@ struct Gap {
   std::string cause;
   std::uint64_t count = 0;  ///< 0 if unknown.
   std::optional<Origin> first;
-  std::optional<os::Time> time;  ///< When it happened, if the source could only tell later.
+  std::optional<os::Time> time;                         ///< When it happened, if the source could only tell later.
+  std::shared_ptr<const msg::Description> description;  ///< As in Sample.
 };
 
 /// Where a publisher stood when the source subscribed: the source gives none of its messages before `first`.
@@ -43,6 +49,15 @@ struct Start {
   std::string topic;
   std::string type;
   Origin first;
+};
+
+/// A topic that has publishers, on a transport that announces them.
+struct Offer {
+  std::string topic;
+  std::string type;
+  msg::Description description;
+  std::size_t publishers = 0;
+  std::size_t subscribers = 0;  ///< Without this source.
 };
 
 /// Something for the log.
@@ -80,6 +95,8 @@ class Source {
   [[nodiscard]] virtual bool numbers_strictly() const noexcept { return false; }
   /// The publishers that were there before it, as far as it can tell without a message.
   [[nodiscard]] virtual std::vector<Start> starts() const { return {}; }
+  /// The wanted topics that are announced now, whether or not a message has come.
+  [[nodiscard]] virtual std::vector<Offer> offers() const { return {}; }
   /// Ends the subscription. poll() goes on giving what had arrived; once it finds nothing, nothing more will come.
   virtual void close() = 0;
 };

@@ -16,6 +16,7 @@ namespace reel::transport {
 struct SinkOptions {
   const LcmOptions& lcm;
   const ZenohOptions& zenoh;
+  const Ros2Options& ros2;
 };
 
 /// All that the rest of reel knows of one transport. Its functions throw Error.
@@ -27,6 +28,7 @@ struct Entry {
   /// How long after a loss its source may first report that loss.
   os::Duration loss_delay{0};
   bool has_queue = false;  ///< Whether RecorderOptions::queue_bytes bounds a queue of its source.
+  bool is_ros2 = false;    ///< It carries only CDR, under ROS 2's names, and its robots follow ROS 2's conventions.
   /// Whether `options` set something that only this transport uses. Null if it has no settings of its own.
   bool (*has_settings)(const RecorderOptions& options) = nullptr;
   /// For people: where its source listens. An empty text says nothing.
@@ -34,7 +36,7 @@ struct Entry {
   /// For people: completes "playing FILE ...".
   std::string (*medium)();
   /// For people who hear nothing: completes "check that ...". `{connect}` stands for the setting that names a peer.
-  std::string_view check;
+  std::string (*check)();
 };
 
 /// Every transport, in the order of Transport.

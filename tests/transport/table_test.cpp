@@ -15,7 +15,7 @@ TEST(TransportTable, IsInTheOrderOfTheEnumerationAndComplete) {
   for (const Entry& entry : table()) {
     EXPECT_EQ(&entry_of(entry.id), &entry);
     EXPECT_TRUE(names.insert(entry.name).second);
-    EXPECT_TRUE(entry.open_source && entry.open_sink && entry.places && entry.medium && !entry.check.empty());
+    EXPECT_TRUE(entry.open_source && entry.open_sink && entry.places && entry.medium && !entry.check().empty());
     EXPECT_FALSE(entry.has_settings && entry.has_settings({})) << entry.name;
   }
   EXPECT_EQ(entry_of(Transport::zenoh).name, "zenoh");

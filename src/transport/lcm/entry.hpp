@@ -28,6 +28,6 @@ inline constexpr Entry lcm_entry{
                                                      : options.lcm.url};
         },
     .medium = [] { return std::string("on LCM"); },
-    .check = "the senders use the same LCM URL"};
+    .check = [] { return std::string("the senders use the same LCM URL"); }};
 
 }  // namespace reel::transport

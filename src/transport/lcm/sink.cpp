@@ -21,7 +21,8 @@ class LcmSink final : public Sink {
  public:
   explicit LcmSink(const LcmOptions& options) : sender_(options.url) {}
 
-  [[nodiscard]] std::unique_ptr<Port> open(shm::TopicName name, std::size_t /*message_bytes*/) override {
+  [[nodiscard]] std::unique_ptr<Port> open(shm::TopicName name, std::size_t /*message_bytes*/,
+                                           const msg::Description& /*description*/) override {
     std::string channel = channel_of(name);
     try {
       std::ignore = lcm::frame(0, channel, {});

@@ -23,6 +23,6 @@ inline constexpr Entry shm_entry{
     .has_queue = true,
     .places = [](const RecorderOptions& /*options*/) { return std::vector{describe_domain()}; },
     .medium = [] { return "in " + describe_domain(); },
-    .check = "the publishers run as this user, with the same REEL_DOMAIN and /dev/shm"};
+    .check = [] { return std::string("the publishers run as this user, with the same REEL_DOMAIN and /dev/shm"); }};
 
 }  // namespace reel::transport

@@ -33,7 +33,8 @@ class ShmPort final : public Port {
 
 class ShmSink final : public Sink {
  public:
-  [[nodiscard]] std::unique_ptr<Port> open(shm::TopicName name, std::size_t message_bytes) override {
+  [[nodiscard]] std::unique_ptr<Port> open(shm::TopicName name, std::size_t message_bytes,
+                                           const msg::Description& /*description*/) override {
     // Changing a topic's publisher with each change of type would make a new queue each time, and so escape both
     // wait_for_room() and the subscribers' bounds.
     const bool is_first = types_.try_emplace(std::string(name.topic), name.type).first->second == name.type;

@@ -1,6 +1,7 @@
 // Takes the place of session.cpp, source.cpp and sink.cpp in a build without zenoh-c.
 
 #include "reel/error.hpp"
+#include "transport/ros2/entry.hpp"
 #include "transport/zenoh/entry.hpp"
 
 namespace reel::transport {
@@ -21,5 +22,11 @@ std::unique_ptr<Source> make_zenoh_source(const ZenohOptions& /*options*/, shm::
 }
 
 std::unique_ptr<Sink> make_zenoh_sink(const ZenohOptions& /*options*/) { refuse(); }
+
+std::unique_ptr<Source> make_rmw_zenoh_source(const RecorderOptions& /*options*/, const shm::Interest& /*wanted*/) {
+  refuse();
+}
+
+std::unique_ptr<Sink> make_rmw_zenoh_sink(const SinkOptions& /*options*/) { refuse(); }
 
 }  // namespace reel::transport

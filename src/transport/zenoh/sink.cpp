@@ -116,7 +116,8 @@ class ZenohSink final : public Sink {
  public:
   explicit ZenohSink(const ZenohOptions& options) : session_(options) {}
 
-  [[nodiscard]] std::unique_ptr<Port> open(shm::TopicName name, std::size_t /*message_bytes*/) override {
+  [[nodiscard]] std::unique_ptr<Port> open(shm::TopicName name, std::size_t /*message_bytes*/,
+                                           const msg::Description& /*description*/) override {
     refuse_inherited_zenoh();
     const std::string key = key_of_topic(name);
     z_view_keyexpr_t expression;

@@ -262,7 +262,7 @@ TEST_F(ZenohSource, FindsThePeersOfItsScoutingAddressOnLoopback) {
 TEST_F(ZenohSource, AForkedChildIsRefusedAndLeavesItsParentsSessionsAlone) {
   open(listening);
   auto sink = transport::make_zenoh_sink({.config = quiet_config(), .connect = {zenoh_endpoint}});
-  const auto port = sink->open({"/a", ""}, 0);
+  const auto port = sink->open({"/a", ""}, 0, {});
   ASSERT_TRUE(eventually([&] { return sink->settle({}).empty(); }));
   Process child([&] {
     const auto refused = FailsWith(Errc::invalid_argument, "fork");

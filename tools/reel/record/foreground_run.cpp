@@ -57,7 +57,7 @@ std::string silence_advice(const RecorderOptions& options, const Voice& voice) {
   std::vector<std::string> checks;
   for (const transport::Entry& source : transport::table()) {
     if (!transport::listens_to(options, source.id)) continue;
-    checks.push_back(fmt::format(fmt::runtime(source.check), fmt::arg("connect", voice.zenoh_connect)));
+    checks.push_back(fmt::format(fmt::runtime(source.check()), fmt::arg("connect", voice.zenoh_connect)));
   }
   if (!options.include.empty() || !options.exclude.empty()) checks.emplace_back("the patterns match the topics");
   const auto others = other_sources(options);

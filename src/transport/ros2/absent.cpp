@@ -1,0 +1,21 @@
+// Takes the place of dds/ in a build without Cyclone DDS.
+
+#include "reel/error.hpp"
+#include "transport/ros2/entry.hpp"
+
+namespace reel::transport {
+namespace {
+
+[[noreturn]] void refuse() {
+  throw Error(Errc::not_found, "this build of reel has no DDS; install cyclonedds-dev 0.10, and build again");
+}
+
+}  // namespace
+
+std::unique_ptr<Source> make_dds_source(const RecorderOptions& /*options*/, const shm::Interest& /*wanted*/) {
+  refuse();
+}
+
+std::unique_ptr<Sink> make_dds_sink(const SinkOptions& /*options*/) { refuse(); }
+
+}  // namespace reel::transport

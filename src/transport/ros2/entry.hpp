@@ -1,0 +1,18 @@
+#pragma once
+
+#include "transport/table.hpp"
+
+namespace reel::transport {
+
+/// A participant in ROS 2's DDS domain, which subscribes to each wanted topic as its publishers appear. Up to
+/// `options.queue_bytes` of messages wait for poll(). Throws Error, also in a build without Cyclone DDS.
+[[nodiscard]] std::unique_ptr<Source> make_dds_source(const RecorderOptions& options, const shm::Interest& wanted);
+/// Throws Error, also in a build without Cyclone DDS.
+[[nodiscard]] std::unique_ptr<Sink> make_dds_sink(const SinkOptions& options);
+
+/// The same among rmw_zenoh's nodes. Both throw Error, also in a build without Zenoh.
+[[nodiscard]] std::unique_ptr<Source> make_rmw_zenoh_source(const RecorderOptions& options,
+                                                            const shm::Interest& wanted);
+[[nodiscard]] std::unique_ptr<Sink> make_rmw_zenoh_sink(const SinkOptions& options);
+
+}  // namespace reel::transport
