@@ -6,7 +6,7 @@ if(TARGET reel::zenohc)
   # So that they are tested and linted in this build too.
   reel_library(zenoh_absent SOURCES zenoh/absent.cpp PUBLIC reel_os)
 else()
-  set(without "/transport/zenoh/(session|sink|source).cpp$|/ros2/rmw_zenoh/(sink|source).cpp$")
+  set(without "/transport/zenoh/(present|session|sink|source).cpp$|/ros2/rmw_zenoh/(sink|source).cpp$")
 endif()
 if(TARGET reel::ddsc)
   string(APPEND without "|/ros2/absent.cpp$")

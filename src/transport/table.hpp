@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reel/recorder_options.hpp"
+#include "reel/topics.hpp"
 #include "transport/sink.hpp"
 #include "transport/source.hpp"
 
@@ -37,7 +38,15 @@ struct Entry {
   std::string (*medium)();
   /// For people who hear nothing: completes "check that ...". `{connect}` stands for the setting that names a peer.
   std::string (*check)();
+  /// For people: that this build lacks its library, and where to get one; empty if it has it. Null if it needs none.
+  std::string_view (*absence)() = nullptr;
+  /// Lists its topics without subscribing. Null where one has to listen to know them.
+  decltype(&list_topics) list = nullptr;
 };
+
+/// Entry::absence, for each optional library. Its present.cpp or its absent.cpp is linked.
+[[nodiscard]] std::string_view zenoh_absence();
+[[nodiscard]] std::string_view dds_absence();
 
 /// Every transport, in the order of Transport.
 [[nodiscard]] std::span<const Entry> table() noexcept;

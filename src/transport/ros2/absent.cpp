@@ -6,11 +6,11 @@
 namespace reel::transport {
 namespace {
 
-[[noreturn]] void refuse() {
-  throw Error(Errc::not_found, "this build of reel has no DDS; install cyclonedds-dev 0.10, and build again");
-}
+[[noreturn]] void refuse() { throw Error(Errc::not_found, std::string(dds_absence())); }
 
 }  // namespace
+
+std::string_view dds_absence() { return "this build of reel has no DDS; install cyclonedds-dev 0.10, and build again"; }
 
 std::unique_ptr<Source> make_dds_source(const RecorderOptions& /*options*/, const shm::Interest& /*wanted*/) {
   refuse();

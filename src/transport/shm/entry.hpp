@@ -23,6 +23,7 @@ inline constexpr Entry shm_entry{
     .has_queue = true,
     .places = [](const RecorderOptions& /*options*/) { return std::vector{describe_domain()}; },
     .medium = [] { return "in " + describe_domain(); },
-    .check = [] { return std::string("the publishers run as this user, with the same REEL_DOMAIN and /dev/shm"); }};
+    .check = [] { return std::string("the publishers run as this user, with the same REEL_DOMAIN and /dev/shm"); },
+    .list = list_topics};
 
 }  // namespace reel::transport

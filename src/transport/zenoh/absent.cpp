@@ -7,13 +7,14 @@
 namespace reel::transport {
 namespace {
 
-[[noreturn]] void refuse() {
-  throw Error(Errc::not_found,
-              "this build of reel has no Zenoh; put micromamba, mamba or conda on the PATH, run tools/setup, which "
-              "installs libzenohc, and build again, or point CMake at your own zenoh-c with -Dzenohc_ROOT=PREFIX");
-}
+[[noreturn]] void refuse() { throw Error(Errc::not_found, std::string(zenoh_absence())); }
 
 }  // namespace
+
+std::string_view zenoh_absence() {
+  return "this build of reel has no Zenoh; put micromamba, mamba or conda on the PATH, run tools/setup, which "
+         "installs libzenohc, and build again, or point CMake at your own zenoh-c with -Dzenohc_ROOT=PREFIX";
+}
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps it.
 std::unique_ptr<Source> make_zenoh_source(const ZenohOptions& /*options*/, shm::Interest /*wanted*/,

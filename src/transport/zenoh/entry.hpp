@@ -41,6 +41,7 @@ inline constexpr Entry zenoh_entry{
     .has_settings = has_zenoh_settings,
     .places = zenoh_places,
     .medium = [] { return std::string("on Zenoh"); },
-    .check = [] { return std::string("{connect} names a Zenoh peer or router, if they are on another computer"); }};
+    .check = [] { return std::string("{connect} names a Zenoh peer or router, if they are on another computer"); },
+    .absence = zenoh_absence};
 
 }  // namespace reel::transport
