@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,9 @@ struct SinkOptions {
   const LcmOptions& lcm;
   const ZenohOptions& zenoh;
   const Ros2Options& ros2;
+  /// Where the subscribers' pace shows only in sending, Port::send() waits for them instead of dropping.
+  bool lossless = false;
+  std::stop_token stop = {};  ///< A request cuts short the waits of Port::send() and Sink::finish() on ROS 2.
 };
 
 /// All that the rest of reel knows of one transport. Its functions throw Error.
