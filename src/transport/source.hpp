@@ -31,6 +31,7 @@ struct Sample {
   /// What the transport says of its topic, such as the type's hash and the QoS. Null if nothing.
   const msg::Description* description = nullptr;
   std::optional<Envelope> envelope;
+  os::Duration age{0};  ///< How long before `time` this host's publisher sent it, if it was latched.
 };
 
 /// Messages that the source knows it missed.

@@ -28,9 +28,13 @@ class ShmSource final : public Source {
     if (const auto* message = std::get_if<Message>(&current_)) {
       // A latched message reaches us when we subscribe, however old it is.
       const os::Time time = std::max(message->publish_time(), consumer_.since());
-      return Sample{
-          message->topic(),  message->type(), message->data(), time, Origin{message->publisher(), message->sequence()},
-          message->latched()};
+      return Sample{.topic = message->topic(),
+                    .type = message->type(),
+                    .payload = message->data(),
+                    .time = time,
+                    .origin = Origin{message->publisher(), message->sequence()},
+                    .latched = message->latched(),
+                    .age = time - message->publish_time()};
     }
     if (const auto* loss = std::get_if<Loss>(&current_)) return gap_of(*loss, std::nullopt);
     if (const auto* yielded = std::get_if<shm::Yielded>(&current_)) {
