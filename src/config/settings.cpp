@@ -126,6 +126,24 @@ void add_note(Record& settings, Text text) {
   settings.recorder.meta[std::string(text.substr(0, equals))] = text.substr(equals + 1);
 }
 
+void add_qos_override(Record& settings, Text text) {
+  const std::size_t equals = text.rfind('=');
+  if (equals == 0 || equals == Text::npos) {
+    reject(fmt::format("'{}' is not PATTERN=QOS, such as '/camera/*=best-effort'", text));
+  }
+  QosOverride added{.pattern = std::string(text.substr(0, equals))};
+  for (Text rest = text.substr(equals); !rest.empty();) {
+    const Text word = rest.substr(1, rest.find(',', 1) - 1);
+    rest.remove_prefix(word.size() + 1);
+    const std::size_t choice = parse_word(word, {"best-effort", "reliable", "volatile", "transient-local"});
+    std::optional<bool>& policy = choice < 2 ? added.reliable : added.transient_local;
+    if (policy)
+      reject(fmt::format("'{}' sets the {} twice; keep one", text, choice < 2 ? "reliability" : "durability"));
+    policy = choice % 2 == 1;
+  }
+  settings.recorder.ros2.qos.push_back(std::move(added));
+}
+
 std::vector<Setting<Record>> top_level() {
   const RecorderOptions usual;
   const auto help = [](Text text, const std::string& value) { return fmt::format("{} (default {})", text, value); };
@@ -157,7 +175,8 @@ std::vector<Setting<Record>> top_level() {
        "SIZE", help("Memory for messages that wait to be written", os::format_size(usual.memory_bytes))},
       {"queue_size", Kind::number, [](Record& s, Text t) { s.recorder.queue_bytes = parse_positive_size(t); },
        "--queue-size", "SIZE",
-       help("Size of each shared-memory publisher's queue, and of Zenoh's", os::format_size(usual.queue_bytes))},
+       help("Size of each shared-memory publisher's queue, and of Zenoh's and ROS 2's",
+            os::format_size(usual.queue_bytes))},
       {"queue_messages", Kind::number, [](Record& s, Text t) { s.recorder.queue_messages = parse_positive_count(t); },
        "--queue-messages", "N",
        help("Messages that each shared-memory publisher's queue holds", std::to_string(usual.queue_messages))},
@@ -207,9 +226,13 @@ std::vector<Setting<Record>> tables() {
       {"zenoh.connect_timeout", Kind::number,
        [](Record& s, Text t) { s.recorder.zenoh.connect_timeout = parse_positive_duration(t); }},
       {"zenoh.scout_addr", Kind::text, [](Record& s, Text t) { s.recorder.zenoh.scout_addr = parse_text(t); }},
+      {"ros2.qos", Kind::text, add_qos_override, "--ros2-qos", "PATTERN=QOS",
+       "Override ROS 2 topics' QoS: best-effort or reliable, volatile or transient-local, or one of each with a comma; "
+       "repeatable",
+       [](Record& s) { s.recorder.ros2.qos.clear(); }},
       {"tf.world_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.world_frame = parse_text(t); },
        "--tf-world-frame", "FRAME",
-       "The frame of poses; auto takes world, map or odom (default: world; for a ROS 2 bag, auto)"},
+       "The frame of poses; auto takes world, map or odom (default: world; for ROS 2, auto)"},
       {"tf.default_frame", Kind::text, [](Record& s, Text t) { s.recorder.tf.default_frame = parse_text(t); }},
       {"tf.tolerance", Kind::number, [](Record& s, Text t) { s.recorder.tf.tolerance = os::parse_duration(t); }}};
 }

@@ -16,7 +16,7 @@ enum class Reach { off, localhost, subnet, system_default };
 /// By ROS_LOCALHOST_ONLY and ROS_AUTOMATIC_DISCOVERY_RANGE, weighed as rcl does. Throws Error for an unknown word.
 [[nodiscard]] Reach reach();
 
-/// The hosts of ROS_STATIC_PEERS.
+/// The hosts of ROS_STATIC_PEERS. None under ROS_LOCALHOST_ONLY, or if discovery is off.
 [[nodiscard]] std::vector<std::string> static_peers();
 
 }  // namespace reel::transport::ros2

@@ -12,8 +12,9 @@
 #include "os/error.hpp"
 #include "os/hash.hpp"
 #include "os/wait/mutex.hpp"
+#include "transport/inbox.hpp"
 #include "transport/zenoh/entry.hpp"
-#include "transport/zenoh/queue.hpp"
+#include "transport/zenoh/keys.hpp"
 #include "transport/zenoh/session.hpp"
 
 namespace reel::transport {
@@ -72,7 +73,7 @@ std::optional<Origin> numbering_of([[maybe_unused]] const z_loaned_sample_t* sam
 class Receiver {
  public:
   Receiver(shm::Interest wanted, std::size_t queue_bytes)
-      : expressions(expressions_for(wanted)), queue(queue_bytes), wanted_(std::move(wanted)) {}
+      : expressions(expressions_for(wanted)), queue(queue_bytes, Numbers::wrapping), wanted_(std::move(wanted)) {}
 
   /// Called with a sample once for each of the `expressions` that it matches.
   void receive(const z_owned_keyexpr_t& via, const z_loaned_sample_t* sample) noexcept {
@@ -80,7 +81,7 @@ class Receiver {
     if (z_sample_kind(sample) != Z_SAMPLE_KIND_PUT) return;
     try {
       const std::shared_ptr<const Route> route = route_of(z_sample_keyexpr(sample));
-      if (route->via == &via) queue.push(route->name, copy_payload(sample), numbering_of(sample));
+      if (route->via == &via) queue.push(route->name, {copy_payload(sample), numbering_of(sample)});
     } catch (const std::bad_alloc&) {
       out_of_memory_at.store(os::Clock::now(), std::memory_order_relaxed);
       out_of_memory.fetch_add(1, std::memory_order_release);  // Pairs with the exchange in poll(), for that time.
@@ -88,14 +89,14 @@ class Receiver {
   }
 
   const KeyExpressions expressions;
-  ZenohQueue queue;
+  Inbox queue;
   std::atomic<std::uint64_t> calls = 0;
   std::atomic<std::uint64_t> out_of_memory = 0;
   std::atomic<os::Time> out_of_memory_at;
 
  private:
   struct Route {
-    ZenohTopic name;
+    Channel name;
     /// The one expression whose subscriber takes the key, so that an overlap stores nothing twice. Null if unwanted.
     const z_owned_keyexpr_t* via = nullptr;
   };
@@ -107,13 +108,14 @@ class Receiver {
     const os::Lock lock(mutex_);
     if (const auto known = routes_.find(text); known != routes_.end()) return known->second;
 
-    Route route{.name = topic_of_key(text)};
+    const ZenohTopic named = topic_of_key(text);
+    Route route{.name = {named.topic, named.type}};
     if (wanted_.match({route.name.topic, route.name.type}) != nullptr) {
       const auto first = std::ranges::find_if(
           expressions, [key](const auto& e) { return z_keyexpr_intersects(z_loan(e.value), key); });
       if (first != expressions.end()) route.via = &first->value;
     }
-    if (routes_.size() == ZenohQueue::topics_max) routes_.clear();
+    if (routes_.size() == Inbox::topics_max) routes_.clear();
     return routes_.emplace(text, std::make_shared<const Route>(std::move(route))).first->second;
   }
 
