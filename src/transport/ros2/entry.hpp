@@ -4,6 +4,9 @@
 
 namespace reel::transport {
 
+/// What DDS asks for each socket. Linux grants no more than net.core.rmem_max.
+inline constexpr std::size_t dds_receive_buffer_bytes = std::size_t{16} << 20;
+
 /// A participant in ROS 2's DDS domain, which subscribes to each wanted topic as its publishers appear. Up to
 /// `options.queue_bytes` of messages wait for poll(). Throws Error, also in a build without Cyclone DDS.
 [[nodiscard]] std::unique_ptr<Source> make_dds_source(const RecorderOptions& options, const shm::Interest& wanted);
