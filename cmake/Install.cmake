@@ -61,9 +61,15 @@ function(reel_install_libraries)
     set(zenoh_libs -lzenohc [[-Wl,-rpath,${privatedir}]])
     reel_install_zenoh(library)
   endif()
+  set(dds_modules "")
+  if(TARGET reel::ddsc)
+    set(dds_modules CycloneDDS>=0.10 CycloneDDS<0.11)
+  endif()
+  list(TRANSFORM dds_modules REPLACE "[<>=]+" " \\0 " OUTPUT_VARIABLE dds_requires) # A .pc file wants the spaces.
   if(NOT REEL_TRANSPORT_ONLY)
     reel_install_library(reel reel
-      FOLDERS ${recorder_folders} REQUIRES reel-transport sqlite3 ${reel_codecs_modules} ${reel_png_modules}
+      FOLDERS ${recorder_folders}
+      REQUIRES reel-transport sqlite3 ${reel_codecs_modules} ${reel_png_modules} ${dds_requires}
       LIBS ${zenoh_libs})
   endif()
   configure_file(cmake/reel-config.cmake.in reel-config.cmake @ONLY)
@@ -81,7 +87,7 @@ elseif(REEL_BUILD_PROGRAM)
   # Only a static program, which depends on no other package, suits every distribution.
   set(CPACK_GENERATOR TGZ DEB)
   set(CPACK_PACKAGE_CONTACT "The reel project")
-  set(CPACK_PACKAGE_DESCRIPTION "Records shared-memory and LCM topics into SQLite, and says exactly what it lost.")
+  set(CPACK_PACKAGE_DESCRIPTION "Records ROS 2, LCM and shared-memory topics into SQLite, and says what it lost.")
   set(CPACK_SYSTEM_NAME linux-${CMAKE_SYSTEM_PROCESSOR})
   set(CPACK_STRIP_FILES ON)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -6,7 +6,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(REEL_STATIC)
   # Pages of up to 64 KiB can map it. Unused sections include SQLite's and Asio's calls that would load libraries.
-  add_link_options(-static LINKER:-z,max-page-size=65536,--gc-sections)
+  set(reel_package_link_options LINKER:-z,max-page-size=65536,--gc-sections)
+  add_link_options(-static ${reel_package_link_options})
 endif()
 
 if(REEL_SANITIZE)

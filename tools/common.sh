@@ -26,9 +26,10 @@ lint_packages=(clang-format-19 "clang-tidy-$llvm" shellcheck relacy-dev liblcm-d
 sanitizer_packages=("clang-$llvm" "lld-$llvm" "libclang-rt-$llvm-dev" "llvm-$llvm")
 
 # configure PRESET: prepares build/PRESET. REEL_WERROR=ON in the environment makes warnings errors, and
-# REEL_ZENOH=ON or OFF insists on Zenoh or leaves it out.
+# REEL_ZENOH or REEL_ROS2, as ON or OFF, insists on Zenoh or DDS or leaves it out.
 configure() {
   local options=(--log-level=WARNING "-DREEL_WERROR=${REEL_WERROR:-OFF}" "-DREEL_ZENOH=${REEL_ZENOH:-AUTO}")
+  options+=("-DREEL_ROS2=${REEL_ROS2:-AUTO}")
   # The distribution's own, for which tools/setup installs what the package and its tests need.
   options+=("-DPython_EXECUTABLE=${REEL_PYTHON:-/usr/bin/python3}")
   unset CCACHE_SLOPPINESS CCACHE_DEPEND
@@ -80,7 +81,8 @@ setup_for() {
     cross=("g++-${1/_/-}-linux-gnu" qemu-user
       lib{uring,sqlite3,turbojpeg0,lz4,zstd,xxhash,deflate,md,yaml,png,gtest,gmock,rapidcheck}"-dev:$name")
   fi
-  REEL_ZENOH=OFF tools/setup "${cross[@]}"
+  REEL_ZENOH=OFF tools/setup jq "${cross[@]}"
+  tools/static_libraries "$1"
 }
 
 # conda_prefix PACKAGE...: prints a folder in the cache that has these packages of conda-forge, and makes it if need be.

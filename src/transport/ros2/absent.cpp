@@ -10,7 +10,10 @@ namespace {
 
 }  // namespace
 
-std::string_view dds_absence() { return "this build of reel has no DDS; install cyclonedds-dev 0.10, and build again"; }
+std::string_view dds_absence() {
+  return "this build of reel has no DDS; the static program that tools/package makes, reel-ARCH, its tarballs and the "
+         "Docker image have it. To build with it, install cyclonedds-dev 0.10";
+}
 
 std::unique_ptr<Source> make_dds_source(const RecorderOptions& /*options*/, const shm::Interest& /*wanted*/) {
   refuse();

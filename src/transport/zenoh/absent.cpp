@@ -12,8 +12,10 @@ namespace {
 }  // namespace
 
 std::string_view zenoh_absence() {
-  return "this build of reel has no Zenoh; put micromamba, mamba or conda on the PATH, run tools/setup, which "
-         "installs libzenohc, and build again, or point CMake at your own zenoh-c with -Dzenohc_ROOT=PREFIX";
+  return "this build of reel has no Zenoh; the full tarball that tools/package makes, "
+         "reel-VERSION-linux-ARCH-full.tar.gz, "
+         "and the Docker image have it. To build with it, put micromamba, mamba or conda on the PATH and run "
+         "tools/setup";
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps it.
