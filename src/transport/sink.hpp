@@ -26,7 +26,10 @@ class Port {
 
   /// Blocks until the subscribers can take another message, where the transport can tell. False on timeout.
   [[nodiscard]] virtual bool wait_for_room(os::Duration /*timeout*/) { return true; }
+  /// Throws UnfitTopic for a message that the transport cannot carry, which is no reason to give up the next.
   virtual void send(ByteView message) = 0;
+  /// How many are matched now. 0 also where the transport does not tell.
+  [[nodiscard]] virtual std::size_t subscribers() const { return 0; }
 };
 
 /// Somewhere that messages go to. Use it and its ports from one thread. Failures throw Error.
