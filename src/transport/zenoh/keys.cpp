@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <utility>
 
 #include "os/text.hpp"
 
@@ -51,18 +52,39 @@ std::vector<std::string> names_matching(std::string_view glob) {
   return names;
 }
 
+/// Covers the topics that a pattern matches, without their leading slash.
+std::vector<std::string> topics_matching(std::string_view pattern) {
+  auto [glob, type] = shm::split_channel(os::without_slash(pattern));
+  // The `#` might be one of a set of characters, and no separator.
+  if (glob.find('[') != none && type.find(']') != none) glob = glob.substr(0, glob.find('[') + 1);
+  std::vector<std::string> names = names_matching(glob);
+  // No key has an empty chunk, so such a name matches nothing.
+  std::erase_if(names, [](const std::string& name) {
+    return name.empty() || name.starts_with('/') || name.ends_with('/') || name.find("//") != none;
+  });
+  return names;
+}
+
+/// The patterns that admit topics. A key expression cannot say "all but".
+std::vector<std::string_view> admitting(const shm::Interest& wanted) {
+  std::vector<std::string_view> patterns;
+  std::vector<std::string_view> seen;
+  for (const shm::Rule& rule : wanted.rules) {
+    if (rule.only_sizes) continue;
+    // Only the first rule with a pattern can decide.
+    if (rule.queue_messages > 0 && std::ranges::count(seen, rule.pattern) == 0) patterns.emplace_back(rule.pattern);
+    seen.emplace_back(rule.pattern);
+  }
+  return patterns;
+}
+
 void add_expressions(std::string_view pattern, std::vector<std::string>& expressions) {
   const bool plain_start = !pattern.starts_with('/') && pattern.find_first_of(not_literal) != 0;
   const bool outside = plain_start && !pattern.starts_with(dimos_prefix);
-  pattern = os::without_slash(pattern);
-  auto [glob, type] = shm::split_channel(pattern);
-  // The `#` might be one of a set of characters, and no separator.
-  if (glob.find('[') != none && type.find(']') != none) glob = glob.substr(0, glob.find('[') + 1);
+  const std::string_view type = shm::split_channel(pattern).type;
   const bool one_type = is_type_name(type);
 
-  for (const std::string& name : names_matching(glob)) {
-    // No key has an empty chunk, so such a name matches nothing.
-    if (name.empty() || name.starts_with('/') || name.ends_with('/') || name.find("//") != none) continue;
+  for (const std::string& name : topics_matching(pattern)) {
     const auto add = [&](std::string_view suffix) {
       expressions.push_back(std::string(dimos_prefix).append(name).append(suffix));
       if (outside) expressions.push_back(std::string(name).append(suffix));
@@ -96,13 +118,14 @@ std::string key_of_topic(shm::TopicName name) {
 
 std::vector<std::string> key_expressions(const shm::Interest& wanted) {
   std::vector<std::string> expressions;
-  std::vector<std::string_view> seen;
-  for (const shm::Rule& rule : wanted.rules) {
-    if (rule.only_sizes) continue;
-    // Only the first rule with a pattern can decide. A key expression cannot say "all but".
-    if (rule.queue_messages > 0 && std::ranges::count(seen, rule.pattern) == 0)
-      add_expressions(rule.pattern, expressions);
-    seen.emplace_back(rule.pattern);
+  for (const std::string_view pattern : admitting(wanted)) add_expressions(pattern, expressions);
+  return expressions;
+}
+
+std::vector<std::string> topic_expressions(const shm::Interest& wanted) {
+  std::vector<std::string> expressions;
+  for (const std::string_view pattern : admitting(wanted)) {
+    for (std::string& name : topics_matching(pattern)) expressions.push_back(std::move(name));
   }
   return expressions;
 }

@@ -27,5 +27,7 @@ struct ZenohTopic {
 /// Key expressions that cover every key under `dimos/` that `wanted` matches, and few others. They may overlap, and may
 /// not be canonical. A pattern that starts with a plain word, not a slash or a wildcard, also reaches outside `dimos/`.
 [[nodiscard]] std::vector<std::string> key_expressions(const shm::Interest& wanted);
+/// The same for only the part of a key that is a topic without its leading slash.
+[[nodiscard]] std::vector<std::string> topic_expressions(const shm::Interest& wanted);
 
 }  // namespace reel::transport

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <boost/algorithm/string/erase.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -39,7 +40,7 @@ void check_endpoint(std::string_view endpoint) {
 void set(Config& config, const char* key, const std::string& json) {
   if (zc_config_insert_json5(z_loan_mut(config.value), key, json.c_str()) == Z_OK) return;
   throw Error(Errc::invalid_argument, fmt::format("Zenoh refuses {} as its {}: {}; correct that setting",
-                                                  os::printable(json), key, zenoh_reason()));
+                                                  os::printable(json), os::printable(key), zenoh_reason()));
 }
 
 void set_endpoints(Config& config, const char* key, const std::vector<std::string>& endpoints) {
@@ -76,9 +77,40 @@ void listen_on_loopback(Config& config) {
   set(config, endpoints, R"({"peer": ["tcp/127.0.0.1:0"]})");
 }
 
-void configure(Config& config, const ZenohOptions& options) {
+void apply_overrides(Config& config, std::string_view text) {
+  while (!text.empty()) {
+    const std::string_view setting = text.substr(0, text.find(';'));
+    text.remove_prefix(std::min(text.size(), setting.size() + 1));
+    const std::string key = boost::trim_copy(std::string(setting.substr(0, setting.find('='))));
+    if (key.empty()) continue;
+    if (setting.find('=') == std::string_view::npos) {
+      throw Error(Errc::invalid_argument,
+                  fmt::format("'{}' has no value; write it like mode=\"client\"", os::printable(setting)));
+    }
+    set(config, key.c_str(), std::string(setting.substr(setting.find('=') + 1)));
+  }
+}
+
+void start_from(Config& config, const ZenohBase& base) {
+  const auto from_variable = [&config](const char* name, auto use) {
+    if (name == nullptr || os::environment(name).empty()) return false;
+    try {
+      use(config, os::environment(name));
+    } catch (const Error& error) {
+      throw Error(error.code(), fmt::format("{}: {}", name, error.what()));
+    }
+    return true;
+  };
+  if (!from_variable(base.file_variable, load) && zc_config_from_str(&config.value, base.defaults) != Z_OK) {
+    throw Error(Errc::system,
+                fmt::format("Zenoh refuses reel's defaults: {}; give it a config file instead", zenoh_reason()));
+  }
+  from_variable(base.override_variable, apply_overrides);
+}
+
+void configure(Config& config, const ZenohOptions& options, const ZenohBase& base) {
   if (options.config.empty()) {
-    z_config_default(&config.value);
+    start_from(config, base);
   } else {
     load(config, options.config);
   }
@@ -95,7 +127,7 @@ void configure(Config& config, const ZenohOptions& options) {
   // dimos scouts on loopback only. So we meet it there, and do not record every robot on the network.
   constexpr const char* interface = "scouting/multicast/interface";
   if (!options.interface.empty()) set(config, interface, fmt::format("\"{}\"", options.interface));
-  if (value_of(config, interface) == "null") set(config, interface, "\"lo\"");
+  if (base.scouts_on_loopback && value_of(config, interface) == "null") set(config, interface, "\"lo\"");
   listen_on_loopback(config);
   // Zenoh takes back a shared-memory buffer that its receiver is late for, and tells nobody.
   set(config, "transport/shared_memory/enabled", "false");
@@ -132,10 +164,10 @@ std::string zenoh_reason() {
   return os::printable(reason);
 }
 
-ZenohSession::ZenohSession(const ZenohOptions& options) {
+ZenohSession::ZenohSession(const ZenohOptions& options, const ZenohBase& base) {
   refuse_inherited_zenoh();
   Config config;
-  configure(config, options);
+  configure(config, options, base);
   const std::string patience = value_of(config, "transport/link/tx/queue/congestion_control/block/wait_before_close");
   const std::int64_t microseconds = os::parse_integer<std::int64_t>(patience).value_or(0);
   if (microseconds > 0) block_patience_ = std::chrono::microseconds(microseconds);

@@ -34,14 +34,28 @@ struct ZenohOwned {
   return {z_string_data(text), z_string_len(text)};
 }
 
+[[nodiscard]] inline std::string_view key_of_sample(const z_loaned_sample_t* sample) {
+  z_view_string_t view;
+  z_keyexpr_as_view_string(z_sample_keyexpr(sample), &view);
+  return view_of(z_loan(view));
+}
+
 /// Why this thread's last call to Zenoh failed, for a message.
 [[nodiscard]] std::string zenoh_reason();
+
+/// The settings that ZenohOptions override. ZenohOptions::config replaces the defaults and both variables.
+struct ZenohBase {
+  const char* defaults = "{}";              ///< In JSON5, where they are not Zenoh's own.
+  const char* file_variable = nullptr;      ///< It may name a config file, which replaces the defaults.
+  const char* override_variable = nullptr;  ///< It may hold `key=JSON5;key=JSON5`, which is set over either.
+  bool scouts_on_loopback = true;           ///< Unless a setting names an interface.
+};
 
 /// An open session. Zenoh runs it on threads of its own, which do not survive a fork.
 class ZenohSession {
  public:
   /// Throws Error.
-  explicit ZenohSession(const ZenohOptions& options);
+  explicit ZenohSession(const ZenohOptions& options, const ZenohBase& base = {});
   /// Gives peers that do not answer little time, because a supervisor may allow 2 s for the whole exit.
   ~ZenohSession();
 
