@@ -1,0 +1,1 @@
+add_test(NAME setup.Decisions COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/decisions)
