@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdlib>
+#include <string>
 
 #include <gtest/gtest.h>
+#include <sched.h>
+#include <unistd.h>
 
 #include "transport/lcm/network.hpp"
 
@@ -15,6 +18,21 @@ using transport::lcm::MulticastRoute;
 [[nodiscard]] inline bool enter_private_network(MulticastRoute multicast = MulticastRoute::loopback) {
   ::unsetenv("LCM_DEFAULT_URL");
   return transport::lcm::enter_private_network(multicast);
+}
+
+inline constexpr int cannot_forbid = 77;
+
+/// For a child process: makes it one that may not enter a private network, or exits with `cannot_forbid`.
+inline void forbid_private_networks() {
+  // The limit belongs to the new user namespace, so the host keeps its own.
+  const auto to_itself = [](unsigned id) { return std::to_string(id) + ' ' + std::to_string(id) + " 1"; };
+  const std::string users = to_itself(::geteuid());
+  const std::string groups = to_itself(::getegid());
+  const auto write = transport::lcm::detail::write_text;
+  if (::unshare(CLONE_NEWUSER) != 0 || !write("/proc/self/uid_map", users) || !write("/proc/self/setgroups", "deny") ||
+      !write("/proc/self/gid_map", groups) || !write("/proc/sys/user/max_net_namespaces", "0")) {
+    ::_exit(cannot_forbid);
+  }
 }
 
 }  // namespace reel::test

@@ -53,7 +53,7 @@ void expect_bench_apart(const std::function<void()>& prepare, const std::string&
   ::setenv("LCM_DEFAULT_URL", "udpm://239.255.76.67:7667?ttl=1", 1);
   RecordProcess robot({"--from", "lcm", "-o", scratch() / "robot.db"});
   Process bench(reel_after(prepare, {"bench", "--from", "lcm", "--scale", "0.2", "--duration", "500ms", "--json"}));
-  if (bench.wait() == 77) GTEST_SKIP() << "needs user namespaces, and a writable /proc/sys";
+  if (bench.wait() == cannot_forbid) GTEST_SKIP() << "needs user namespaces, and a writable /proc/sys";
   robot.interrupt();
   EXPECT_EQ(field(robot.out(), "streams"), "[]");
   EXPECT_THAT(bench.err(), HasSubstr(isolation));
@@ -70,19 +70,7 @@ TEST_F(OverLcm, BenchRunsInANetworkOfItsOwn) {
 }
 
 TEST_F(OverLcm, BenchTakesAGroupOfItsOwnWhereNamespacesAreForbidden) {
-  const auto forbid = [] {
-    // The limit belongs to the new user namespace, so the host keeps its own.
-    const uid_t user = ::geteuid();
-    const gid_t group = ::getegid();
-    if (::unshare(CLONE_NEWUSER) != 0) ::_exit(77);
-    const auto write = transport::lcm::detail::write_text;
-    if (!write("/proc/self/uid_map", fmt::format("{0} {0} 1", user)) || !write("/proc/self/setgroups", "deny") ||
-        !write("/proc/self/gid_map", fmt::format("{0} {0} 1", group)) ||
-        !write("/proc/sys/user/max_net_namespaces", "0")) {
-      ::_exit(77);
-    }
-  };
-  expect_bench_apart(forbid, "?ttl=0");
+  expect_bench_apart(forbid_private_networks, "?ttl=0");
 }
 
 }  // namespace
