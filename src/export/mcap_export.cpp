@@ -14,9 +14,8 @@
 #include "formats/mcap/writer.hpp"
 #include "formats/rosbag2/qos.hpp"
 #include "input/carried_ledger.hpp"
-#include "msg/cdr/ros2.hpp"
+#include "msg/cdr/translator.hpp"
 #include "msg/lcm/wire.hpp"
-#include "msg/tf/tf_tree.hpp"
 #include "os/causes.hpp"
 #include "os/error.hpp"
 #include "store/format/event_kinds.hpp"
@@ -26,23 +25,12 @@ namespace reel::exports {
 namespace {
 
 using input::Track;
+using msg::ros_topic;
+using Form = msg::Ros2Translator::Form;
 
 /// MCAP has no time before 1970.
 std::int64_t to_nanoseconds(std::chrono::microseconds time) {
   return std::clamp<std::int64_t>(time.count(), 0, INT64_MAX / 1000) * 1000;
-}
-
-/// Names of letters, digits and underscores, none empty or led by a digit, each after a slash.
-std::string ros_topic(std::string_view topic) {
-  std::string name = "/";
-  for (const char c : topic) {
-    const bool is_digit = c >= '0' && c <= '9';
-    const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-    if (name.back() == '/' && c == '/') continue;
-    if (name.back() == '/' && is_digit) name += '_';
-    name += is_digit || is_letter || c == '/' ? c : '_';
-  }
-  return name.back() == '/' ? name + '_' : name;
 }
 
 /// Whether its messages need no translation, and have none.
@@ -81,29 +69,18 @@ class RosMcapWriter final : public MessageWriter {
     Outlet& outlet = outlet_of(track, cue.track);
     if (!cue.repeat) events_.pass(std::chrono::duration<double>(cue.time).count(), report.messages);
     ++report.messages;
-    const auto write = [&](std::uint16_t channel, const std::function<void(Bytes&)>& append) {
-      writer_.add_message(channel, envelope_of(cue, outlet.type, message, channel), append);
-    };
-    const auto copy = [&](Bytes& out) { out.insert(out.end(), message.begin(), message.end()); };
-    const bool passes = passes_through(track) || (cue.envelope && track.unknown_codec.empty());
-    const bool translates = !passes && outlet.ros && outlet.ros->fits(message);
-    const bool may_be_jpeg = outlet.type.is_image() && (passes ? outlet.is_lossy : translates);
-    if (const auto image = may_be_jpeg ? outlet.type.picture(message) : std::nullopt;
-        image && image->encoding == msg::jpeg_encoding) {
-      if (outlet.jpeg == 0) outlet.jpeg = add_jpeg_channel(track, outlet, report);
-      return write(outlet.jpeg, [&](Bytes& out) { msg::append_compressed_image(outlet.type, *image, out); });
+    const msg::Ros2Translator& ros = outlet.ros;
+    const Form form = ros.form_of(message, passes_through(track) || (cue.envelope && track.unknown_codec.empty()));
+    std::uint16_t& channel = form != Form::none
+                                 ? outlet.channels[form]
+                                 : outlet.raw[ros.has_counterpart() ? nullptr : ros.source().schema_of(message)];
+    if (channel == 0) {
+      channel = form == Form::none   ? add_raw_channel(track, outlet, message, report)
+                : form == Form::same ? add_same_channel(track, outlet, cue.envelope.has_value(), report)
+                                     : add_translated_channel(track, outlet, form, report);
     }
-    if (passes) {
-      if (outlet.same == 0) outlet.same = add_same_channel(track, outlet, cue.envelope.has_value(), report);
-      return write(outlet.same, copy);
-    }
-    if (translates) {
-      if (outlet.translated == 0) outlet.translated = add_translated_channel(track, outlet, report);
-      return write(outlet.translated, [&](Bytes& out) { outlet.ros->append_cdr(message, out); });
-    }
-    std::uint16_t& raw = outlet.raw[outlet.ros ? nullptr : outlet.type.schema_of(message)];
-    if (raw == 0) raw = add_raw_channel(track, outlet, message, report);
-    write(raw, copy);
+    writer_.add_message(channel, envelope_of(cue, ros.source(), message, channel),
+                        [&](Bytes& out) { ros.append(form, message, out); });
   }
 
   void finish(ExportReport& report) override {
@@ -112,7 +89,7 @@ class RosMcapWriter final : public MessageWriter {
       const Track& track = playlist_.tracks()[index];
       if (!track.selected || !passes_through(track) || outlets_.contains(index)) continue;
       Outlet& outlet = outlet_of(track, index);
-      outlet.same = add_same_channel(track, outlet, input_.is_ros(), report);
+      outlet.channels[Form::same] = add_same_channel(track, outlet, input_.is_ros(), report);
     }
     const store::SelectionFilter filter(options_.select);
     const store::Extent& extent = playlist_.extent();
@@ -134,12 +111,8 @@ class RosMcapWriter final : public MessageWriter {
  private:
   /// A track's channels. Each is made for the first message that needs it, and is 0 until then.
   struct Outlet {
-    msg::MessageType type;
-    std::unique_ptr<msg::Ros2Type> ros;
-    bool is_lossy = false;  ///< Its codec has made JPEGs of the images.
-    std::uint16_t same = 0;
-    std::uint16_t translated = 0;
-    std::uint16_t jpeg = 0;
+    msg::Ros2Translator ros;
+    std::map<Form, std::uint16_t> channels;
     std::map<const msg::Type*, std::uint16_t> raw;      ///< By the version of its type.
     std::pair<std::string, std::string> first_channel;  ///< Its topic and type, under which the losses go.
   };
@@ -147,9 +120,7 @@ class RosMcapWriter final : public MessageWriter {
   Outlet& outlet_of(const Track& track, std::size_t index) {
     const auto [entry, is_new] = outlets_.try_emplace(index);
     if (is_new && track.unknown_codec.empty()) {
-      entry->second = {.type = track.type,
-                       .ros = msg::Ros2Type::of(track.type.name()),
-                       .is_lossy = codec::is_lossy(input_.streams()[index].about.codec)};
+      entry->second.ros = {track.type, codec::is_lossy(input_.streams()[index].about.codec)};
     }
     return entry->second;
   }
@@ -192,23 +163,14 @@ class RosMcapWriter final : public MessageWriter {
     return (is_own || !reserved_.contains(topic)) && topics_.try_emplace(topic, false).second;
   }
 
-  /// ROS 2 gives a topic one type, so a further channel gets a name below it.
   std::string free_topic(const Track& track, const std::string& base, std::string_view suffix) {
-    std::string topic = base;
-    for (int copy = 1; !claim(track, topic); ++copy) {
-      topic = fmt::format("{}/{}{}", base, suffix, copy > 1 ? std::to_string(copy) : "");
-    }
-    return topic;
+    return msg::free_ros_topic(base, suffix, [&](const std::string& topic) { return claim(track, topic); });
   }
 
-  /// `type` is the one that goes out.
-  std::string ros_topic_for(const Track& track, const std::string& type, std::string_view suffix,
-                            ExportReport& report) {
-    std::string topic = free_topic(track, ros_topic(track.topic), suffix);
+  std::string ros_topic_for(const Track& track, const Outlet& outlet, Form form, ExportReport& report) {
+    std::string topic = free_topic(track, ros_topic(track.topic), outlet.ros.suffix(form));
     if (topic != track.topic && topic != '/' + track.topic) {
-      report.notices.push_back(
-          fmt::format("{} goes out as {} on {}, because ROS 2 takes only plain names, and one type for each",
-                      os::printable(track.name), os::printable(type), topic));
+      report.notices.push_back(msg::moved_notice(track.name, outlet.ros.name(form), topic));
     }
     return topic;
   }
@@ -232,9 +194,7 @@ class RosMcapWriter final : public MessageWriter {
     if (description.schema_language.empty()) description.schema_language = "ros2msg";
     description.qos = formats::qos_in_numbers(track.description.qos);
     description.bare_channel = false;
-    const bool is_static = track.type.is_tf() && msg::hold_of(track.topic, false) == msg::Hold::for_ever;
-    const bool is_unsaid = description.qos.find("durability") == std::string::npos;
-    if ((track.latched || is_static) && is_unsaid) description.qos = formats::latched_qos();
+    if (track.is_latched_unsaid()) description.qos = formats::latched_qos();
     // rosbag2 looks for it, and takes it empty for its defaults.
     description.metadata.try_emplace(formats::mcap::qos_key);
     return add_channel(outlet, topic, type, description);
@@ -244,11 +204,9 @@ class RosMcapWriter final : public MessageWriter {
   std::uint16_t add_same_channel(const Track& track, Outlet& outlet, bool is_from_bag, ExportReport& report) {
     const msg::MessageType& type = track.type;
     msg::Description description = type.describe(track.description);
-    const std::string& name = !is_from_bag && type.schema() != nullptr ? type.schema()->name : type.name();
+    const std::string& name = is_from_bag ? type.name() : outlet.ros.name(Form::same);
     const bool keeps_topic = is_from_bag && topics_.try_emplace(track.topic, true).first->second;
-    const std::string topic =
-        keeps_topic ? track.topic
-                    : ros_topic_for(track, name, ros_topic(name.substr(name.rfind('/') + 1)).substr(1), report);
+    const std::string topic = keeps_topic ? track.topic : ros_topic_for(track, outlet, Form::same, report);
     if (!type.is_ros()) {
       if (description.encoding.empty()) description.encoding = "raw";
       if (!description.schema.empty() && description.schema_language.empty())
@@ -265,17 +223,11 @@ class RosMcapWriter final : public MessageWriter {
     return add_ros_channel(track, outlet, topic, name, std::move(description));
   }
 
-  std::uint16_t add_translated_channel(const Track& track, Outlet& outlet, ExportReport& report) {
-    const std::string& own = track.type.name();
-    const std::string topic = ros_topic_for(track, outlet.ros->name(), own.substr(own.find('.') + 1), report);
-    return add_ros_channel(track, outlet, topic, outlet.ros->name(), outlet.ros->description());
-  }
-
-  std::uint16_t add_jpeg_channel(const Track& track, Outlet& outlet, ExportReport& report) {
-    const msg::Ros2Type& type = msg::Ros2Type::compressed_image();
+  std::uint16_t add_translated_channel(const Track& track, Outlet& outlet, Form form, ExportReport& report) {
+    const msg::Ros2Type& type = outlet.ros.target(form);
     // ROS's nodes expect raw images on the topic that they came on, and image_transport has JPEGs below it.
     const std::string topic = track.type.is_ros() ? free_topic(track, ros_topic(track.topic) + "/compressed", "jpeg")
-                                                  : ros_topic_for(track, type.name(), "compressed", report);
+                                                  : ros_topic_for(track, outlet, form, report);
     if (track.type.is_ros()) {
       report.notices.push_back(fmt::format("{} goes out as {} on {}, because it is stored as JPEG",
                                            os::printable(track.name), type.name(), topic));
@@ -284,28 +236,28 @@ class RosMcapWriter final : public MessageWriter {
   }
 
   std::uint16_t add_raw_channel(const Track& track, Outlet& outlet, ByteView first, ExportReport& report) {
+    const bool is_misfit = outlet.ros.has_counterpart();
     // Only LCM's own tools can use these messages, and their subscribers know the channel by its exact name.
-    const bool is_bare = track.description.bare_channel && !outlet.ros && os::printable(track.topic) == track.topic &&
+    const bool is_bare = track.description.bare_channel && !is_misfit && os::printable(track.topic) == track.topic &&
                          claim(track, track.topic);
     const std::string topic =
-        is_bare ? track.topic : free_topic(track, ros_topic(track.topic) + (outlet.ros ? "/raw" : ""), "raw");
+        is_bare ? track.topic : free_topic(track, ros_topic(track.topic) + (is_misfit ? "/raw" : ""), "raw");
     const std::string type = os::printable(track.type.name());
     std::string encoding(!type.empty() ? track.type.encoding() : codec::is_pickle(first) ? "pickle" : "raw");
-    std::string why = type.empty() ? "it has no type" : fmt::format("ROS 2 has no type {}", type);
-    if (outlet.ros) why = fmt::format("they do not fit the standard {}", type);
+    std::string why = outlet.ros.why_not();
     if (!track.unknown_codec.empty()) {
       encoding = os::printable(track.unknown_codec);
       why = "reel lacks its codec";
     }
     const std::string name = os::printable(track.name);
     report.notices.push_back(
-        outlet.ros
+        is_misfit
             ? fmt::format("messages of {} go out raw on {}, because {}; check their publisher", name, topic, why)
             : fmt::format("{0} goes out raw on {1}, with the encoding `{2}`, because {3}; for a reader that takes "
                           "only ROS 2, add --exclude {0}",
                           name, topic, encoding, why));
     msg::Description description{.encoding = encoding, .bare_channel = is_bare};
-    if (const msg::Type* version = outlet.ros ? nullptr : outlet.type.schema_of(first)) {
+    if (const msg::Type* version = is_misfit ? nullptr : outlet.ros.source().schema_of(first)) {
       description.schema = msg::MessageType(track.type.name(), version).definition();
       description.schema_language = encoding;
     }

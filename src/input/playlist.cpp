@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "msg/tf/tf_tree.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 
@@ -19,6 +20,12 @@ std::string pickle_number(std::string_view text, bool is_float) {
 }
 
 }  // namespace
+
+bool Track::is_static_tf() const { return type.is_tf() && msg::hold_of(topic, false) == msg::Hold::for_ever; }
+
+bool Track::is_latched_unsaid() const {
+  return (latched || is_static_tf()) && description.qos.find("durability") == std::string::npos;
+}
 
 Playlist::Playlist(Input& input, PlaylistOptions options)
     : input_(input), options_(std::move(options)), filter_(options_.select), decoder_(options_.codecs, options_.jpeg) {

@@ -20,6 +20,10 @@ struct Track {
   bool latched = false;
 
   [[nodiscard]] store::StreamLabel label() const { return {name, topic, type.name()}; }
+  /// Whether it holds a robot's fixed transforms.
+  [[nodiscard]] bool is_static_tf() const;
+  /// Whether ROS 2 needs it transient-local, although no recorded QoS says so.
+  [[nodiscard]] bool is_latched_unsaid() const;
   /// What it was sent on.
   [[nodiscard]] os::TopicName channel() const {
     return {topic, description.bare_channel ? std::string_view() : type.name()};
@@ -54,6 +58,7 @@ class Playlist {
 
   /// One for each of the input's streams.
   [[nodiscard]] const std::deque<Track>& tracks() const { return tracks_; }
+  [[nodiscard]] const PlaylistOptions& options() const { return options_; }
   /// The next selected message in arrival order, or nothing at the end.
   [[nodiscard]] std::optional<Cue> next();
   /// The message of the last cue. It is valid until the next.

@@ -284,6 +284,39 @@ TEST_P(PlayEither, CommandsAreHeldBackUnlessNamed) {
   EXPECT_THAT([&] { return play(file, {.allow = {"cmd*"}}); }, FailsWith(Errc::invalid_argument, "letter for letter"));
 }
 
+TEST_P(PlayEither, RemapsSwapAndMergeButNeverMixTypes) {
+  const auto file = file_of({{"/a#p.T", bytes("1")}, {"/b#p.U", bytes("2")}, {"/c#p.T", bytes("3")}});
+  std::string notices;
+  const auto remapped = [&](std::map<std::string, std::string> remap, const Selection& select = {}) {
+    const auto note = [&](LogLevel, std::string_view text) { notices += text; };
+    std::ignore = play(file, {.speed = 0, .select = select, .on_log = note, .remap = std::move(remap)});
+    return drain(subscriber_);
+  };
+  EXPECT_THAT(remapped({{"/a", "/b"}, {"b", "a"}}), ElementsAre("/b p.T 1", "/a p.U 2", "/c p.T 3"));
+  EXPECT_THAT(notices, IsEmpty());
+  EXPECT_THAT(remapped({{"/c", "/a"}, {"/b", "/x"}}, {.exclude = {"b"}}), ElementsAre("/a p.T 1", "/a p.T 3"));
+  EXPECT_THAT(notices, testing::AllOf(HasSubstr("both a and c on /a"), HasSubstr("--remap /b has no effect")));
+  EXPECT_THAT([&] { return remapped({{"/a", "/b"}}); }, FailsWith(Errc::invalid_argument, "types differ"));
+  EXPECT_THAT([&] { return remapped({{"/a", "/x"}, {"a", "/y"}}); }, FailsWith(Errc::invalid_argument, "keep one"));
+  EXPECT_THAT([&] { return remapped({{"/d", "/x"}}); }, FailsWith(Errc::not_found, "/d"));
+  EXPECT_THAT([&] { return remapped({{"*", "/x"}}); }, FailsWith(Errc::invalid_argument, "letter for letter"));
+  EXPECT_THAT([&] { return play(file, {.clock = true}); }, FailsWith(Errc::invalid_argument, "--to ros2"));
+  EXPECT_THAT(drain(subscriber_), IsEmpty());
+}
+
+TEST_P(PlayEither, CommandsAreJudgedBeforeAndAfterARemap) {
+  const auto file = file_of({{"/cmd_vel", bytes("1")},
+                             {"/odom#geometry_msgs.TwistStamped", bytes("2")},
+                             {"/jog#control_msgs/msg/JointJog", bytes("3")},
+                             {"/fmu/in/arm", bytes("4")}});
+  PlayOptions options{.speed = 0, .remap = {{"/cmd_vel", "/harmless"}, {"/odom", "/drive"}}};
+  EXPECT_THAT(play(file, options).held_back, testing::UnorderedElementsAre("cmd_vel", "odom", "jog", "fmu_in_arm"));
+  EXPECT_THAT(drain(subscriber_), IsEmpty());
+  options.allow = {"cmd_vel", "/drive"};
+  EXPECT_EQ(play(file, options).published, 2);
+  EXPECT_THAT(drain(subscriber_), ElementsAre("/harmless  1", "/drive geometry_msgs.TwistStamped 2"));
+}
+
 TEST_P(PlayEither, LoopsOverItsWindow) {
   const auto file = file_of({{"/a", counted(0), at(0ms)},
                              {"/a", counted(1), at(1ms)},

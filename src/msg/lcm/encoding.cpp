@@ -14,7 +14,7 @@
 namespace reel::msg {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, Role>, 13> roles{{
+constexpr std::array<std::pair<std::string_view, Role>, 23> roles{{
     {tf_type, Role::tf},
     {image_type, Role::image},
     {"sensor_msgs.CameraInfo", Role::camera_info},
@@ -25,6 +25,16 @@ constexpr std::array<std::pair<std::string_view, Role>, 13> roles{{
     {"nav_msgs.Odometry", Role::odometry},
     {"geometry_msgs.Twist", Role::command},
     {"sensor_msgs.Joy", Role::command},
+    {"actuator_msgs.Actuators", Role::command},
+    {"autoware_control_msgs.Control", Role::command},
+    {"control_msgs.JointJog", Role::command},
+    {"mavros_msgs.ActuatorControl", Role::command},
+    {"mavros_msgs.AttitudeTarget", Role::command},
+    {"mavros_msgs.GlobalPositionTarget", Role::command},
+    {"mavros_msgs.ManualControl", Role::command},
+    {"mavros_msgs.OverrideRCIn", Role::command},
+    {"mavros_msgs.PositionTarget", Role::command},
+    {"mavros_msgs.Thrust", Role::command},
     {"geometry_msgs.TwistStamped", Role::command_or_measurement},
     {"vision_msgs.Detection2D", Role::frameless},
     {"vision_msgs.Detection2DArray", Role::frameless},

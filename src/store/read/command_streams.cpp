@@ -42,7 +42,9 @@ bool speaks_of_commands(std::string_view text) {
 }  // namespace
 
 bool is_surely_command(const StreamLabel& stream) {
-  return msg::MessageType(stream.type).is_command() || speaks_of_commands(stream.name) ||
+  // PX4 obeys what comes under that name.
+  const bool feeds_autopilot = stream.topic.find("fmu/in/") != std::string_view::npos;
+  return msg::MessageType(stream.type).is_command() || feeds_autopilot || speaks_of_commands(stream.name) ||
          speaks_of_commands(stream.topic) || speaks_of_commands(stream.type);
 }
 

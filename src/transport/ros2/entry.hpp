@@ -21,7 +21,7 @@ inline constexpr Entry ros2_entry{
     .id = Transport::ros2,
     .name = "ros2",
     .open_source = make_dds_source,
-    .open_sink = nullptr,
+    .open_sink = make_dds_sink,
     .has_queue = true,
     .is_ros2 = true,
     .places = [](const RecorderOptions& /*options*/) { return std::vector{describe_dds_domain()}; },

@@ -1,5 +1,6 @@
 #include "reel/play.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <optional>
 #include <ranges>
@@ -14,6 +15,7 @@
 #include "cli/console.hpp"
 #include "cli/json.hpp"
 #include "cli/stop_signal.hpp"
+#include "config/settings.hpp"
 #include "files/file_work.hpp"
 #include "os/units.hpp"
 #include "transport/table.hpp"
@@ -149,6 +151,24 @@ Exit play_file(const Arguments& arguments) {
   return report.skipped.empty() && !report.input_damaged ? Exit::complete : Exit::lossy;
 }
 
+/// `A=B`, or `A:=B` as ROS has it.
+void add_remap(PlayOptions& options, std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) reject(fmt::format("'{}' is not OLD=NEW, such as /scan=/scan_old", text));
+  std::string_view from = text.substr(0, equals);
+  if (from.ends_with(':')) from.remove_suffix(1);
+  const std::string_view to = text.substr(equals + 1);
+  if (options.remap.emplace(from, to).first->second != to) reject(fmt::format("{} is remapped twice; keep one", from));
+}
+
+/// As `record` reads it.
+void add_qos_override(PlayOptions& options, std::string_view text) {
+  config::RecordSettings settings;
+  std::ranges::find(config::record_settings(), "ros2.qos", &config::Setting<config::RecordSettings>::key)
+      ->set(settings, text);
+  options.ros2.qos.push_back(settings.recorder.ros2.qos.back());
+}
+
 std::vector<Option> transport_options(PlayOptions& options) {
   ZenohOptions& zenoh = options.zenoh;
   return {
@@ -159,7 +179,12 @@ std::vector<Option> transport_options(PlayOptions& options) {
       {"--zenoh-connect", "ENDPOINT", "A Zenoh peer or router; repeatable", add_to(zenoh.connect), Occurs::any_number},
       {"--zenoh-listen", "ENDPOINT", "Where Zenoh listens (default: loopback only); repeatable", add_to(zenoh.listen),
        Occurs::any_number},
-      {"--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML", store(zenoh.config)}};
+      {"--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML", store(zenoh.config)},
+      {"--ros2-qos", "PATTERN=QOS",
+       "Offer ROS 2 topics with another QoS: best-effort or reliable, volatile or transient-local, or one of each with "
+       "a "
+       "comma; repeatable",
+       [&options](std::string_view text) { add_qos_override(options, text); }, Occurs::any_number}};
 }
 
 }  // namespace
@@ -176,7 +201,8 @@ Command play_command() {
       .examples =
           "  reel play run.db                           start the subscribers first\n"
           "  reel play run.db --speed 0                 as fast as the subscribers can read, losing nothing\n"
-          "  reel play run.db --to lcm --start 1min --duration 10s --loop\n\n"
+          "  reel play run.db --to lcm --start 1min --duration 10s --loop\n"
+          "  reel play run.db --to ros2 --clock --remap /scan=/scan_old\n\n"
           "Keys: space pauses and resumes, s steps one message, q quits.",
       .options =
           join({{{"FILE", "", "A recording, a folder of its parts, a bag or an LCM log", store(arguments->file),
@@ -187,7 +213,11 @@ Command play_command() {
                  {"--speed", "X", "2 plays twice as fast; 0 plays as fast as the queued subscribers read (default 1)",
                   store(options.speed, parse_number)},
                  {"--loop", "", "Start over at the end, until stopped", enable(options.loop)},
-                 {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)}},
+                 {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)},
+                 {"--clock", "", "Publish the recording's time on /clock, for ROS 2 nodes that use simulated time",
+                  enable(options.clock)},
+                 {"--remap", "OLD=NEW", "Play a topic under another name; repeatable",
+                  [&options](std::string_view text) { add_remap(options, text); }, Occurs::any_number}},
                 arguments->selection.window_options(),
                 arguments->selection.stream_options(),
                 {{"--allow", "STREAM",
