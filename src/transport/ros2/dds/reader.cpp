@@ -10,6 +10,7 @@
 #include <arpa/inet.h>
 #include <dds/ddsc/dds_rhc.h>
 
+#include "transport/ros2/dds/catch_up.hpp"
 #include "transport/ros2/dds/participant.hpp"
 
 namespace reel::transport::dds {
@@ -59,8 +60,10 @@ void subscribe(dds_entity_t participant, const Subscription& what, const std::st
   auto outlet = std::make_unique<Outlet>();
   outlet->common.ops = &operations;
   outlet->deliver = std::move(deliver);
-  checked(dds_create_reader_rhc(participant, topic.entity, qos.get(), nullptr, outlet.get()), "subscribe");
+  const dds_entity_t reader =
+      checked(dds_create_reader_rhc(participant, topic.entity, qos.get(), nullptr, outlet.get()), "subscribe");
   std::ignore = outlet.release();  // It is the reader's now.
+  if (what.reliable) catch_up_with_new_writers(topic, reader);
 }
 
 }  // namespace reel::transport::dds

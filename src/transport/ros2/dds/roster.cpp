@@ -57,13 +57,13 @@ void Roster::add_writer(const Endpoint& found) {
     if (!std::exchange(overfull_, true)) inbox_.tell(Alarm{"dds overfull", unheard(channel.topic, too_many())});
     return;
   }
-  writer->heard_by_its_reader = false;
   writer->reader = nullptr;
   if (problem.empty()) {
     writer->reader =
         reader_for({found.topic, found.type, found.keyed, asked.reliable, asked.transient_local}, found.type_hash);
     if (writer->reader == nullptr) problem = too_many();
   }
+  writer->awaits_reader = std::ranges::count(requests_, writer->reader, &Request::what) > 0;
   set_problem(*writer, problem);
 }
 
@@ -149,9 +149,9 @@ void Roster::receive(const Subscription* reader, const Guid& from, Received samp
   if (found == writers_.end() || found->second.reader == nullptr) return;
   Writer& writer = found->second;
   if (reader == writer.reader) {
-    writer.heard_by_its_reader = true;
-  } else if (writer.heard_by_its_reader || writer.reader->transient_local || sample.sequence == 0) {
-    // A reader that asks for less hears it too. That one only stands in while the right one is being matched, and not
+    writer.awaits_reader = false;
+  } else if (!writer.awaits_reader || writer.reader->transient_local || sample.sequence == 0) {
+    // A reader that asks for less hears it too. That one only stands in while the right one is being made, and not
     // if it would overtake the history, or if a repeat could not be told.
     return;
   }

@@ -71,7 +71,7 @@ class Roster {
     const Subscription* reader = nullptr;  ///< Null if none could match it.
     std::string alarm;                     ///< Its text, while one is raised.
     std::optional<std::list<Guid>::iterator> gone;
-    bool heard_by_its_reader = false;
+    bool awaits_reader = false;      ///< Its reader was yet to be made when it came, and has not heard it since.
     std::uint64_t last = 0;          ///< The highest number so far.
     std::uint64_t not_messages = 0;  ///< How many of its numbers only ended an instance.
     std::optional<os::Time> first_heard;

@@ -74,6 +74,12 @@ TEST_F(DdsRoster, AWeakerReaderOnlyStandsInAndNeverOvertakesHistory) {
   send(latched, 3, {8, 9});
   send(weak, 7, {1});
   EXPECT_THAT(test::drain(inbox), ElementsAre("/a#T 8", "/a#T 9"));
+
+  // This one's reader is there already, and has what the other missed sent again.
+  roster.add_writer(writer(4));
+  send(weak, 4, {2});
+  send(strong, 4, {1, 2});
+  EXPECT_THAT(test::drain(inbox), ElementsAre("/a#T 1", "/a#T 2"));
 }
 
 TEST_F(DdsRoster, AWriterThatComesBackKeepsItsNumbering) {

@@ -72,6 +72,17 @@ TEST_P(DdsSourceWith, GivesEachMessageWholeWithItsWritersNumber) {
   EXPECT_TRUE(eventually([&] { return source->offers().empty(); }));
 }
 
+// And this holds catch_up.cpp. Without it, about one burst in four lacks its beginning.
+TEST_P(DdsSourceWith, GetsAllThatANewNodeSendsAsSoonAsItSeesTheReader) {
+  const std::string& program = GetParam() ? test::fastdds : test::cyclone;
+  REEL_NEEDS_NODE(program);
+  const auto source = open();
+  for (int round = 0; round < test::sampled(8); ++round) {
+    const test::Node node(program, {"pub /a keep-all", "await /a", "send /a 20"});
+    for (std::uint64_t number = 1; number <= 20; ++number) ASSERT_EQ(next<Sample>(*source).origin->sequence, number);
+  }
+}
+
 TEST(DdsSource, SharesItsProcessAndHandsOverWhatHadArrivedAtTheClose) {
   test::clear_ros_environment();
   REEL_NEEDS_PRIVATE_NETWORK();
