@@ -7,13 +7,14 @@
 
 #include "transport/lcm/entry.hpp"
 #include "transport/ros2/entry.hpp"
+#include "transport/ros2/rmw_zenoh/entry.hpp"
 #include "transport/shm/entry.hpp"
 #include "transport/zenoh/entry.hpp"
 
 namespace reel::transport {
 
 std::span<const Entry> table() noexcept {
-  static constexpr std::array entries{shm_entry, lcm_entry, zenoh_entry, ros2_entry};
+  static constexpr std::array entries{shm_entry, lcm_entry, zenoh_entry, ros2_entry, rmw_zenoh_entry};
   return entries;
 }
 

@@ -1,6 +1,6 @@
 reel_test(transport SOURCES shm/source_test.cpp table_test.cpp LIBRARIES reel_transport)
 
-target_sources(transport_test PRIVATE inbox_test.cpp ros2/conventions_test.cpp zenoh/keys_test.cpp)
+target_sources(transport_test PRIVATE inbox_test.cpp ros2/conventions_test.cpp ros2/rmw_zenoh_test.cpp zenoh/keys_test.cpp)
 if(TARGET reel::zenohc)
   # A program of its own, because Zenoh's threads stay for good, and other tests fork or change their namespace.
   reel_test(transport_zenoh SOURCES zenoh/source_test.cpp LIBRARIES reel_transport reel::zenohc)
