@@ -4,6 +4,8 @@ target_sources(transport_test PRIVATE inbox_test.cpp ros2/conventions_test.cpp r
 if(TARGET reel::zenohc)
   # A program of its own, because Zenoh's threads stay for good, and other tests fork or change their namespace.
   reel_test(transport_zenoh SOURCES zenoh/source_test.cpp LIBRARIES reel_transport reel::zenohc)
+  reel_test(rmw_zenoh SOURCES ros2/rmw_zenoh_nodes_test.cpp
+    LIBRARIES reel_test_program reel_transport reel::zenohc PkgConfig::reel_codecs)
   reel_test(transport_without_zenoh SOURCES zenoh/absent_test.cpp LIBRARIES reel_zenoh_absent)
 else()
   target_sources(transport_test PRIVATE zenoh/absent_test.cpp)

@@ -1,4 +1,4 @@
-// The parts of rmw_zenoh's source that need no Zenoh. tests/tools/record/rmw_zenoh_test.cpp has real peers.
+// The parts of rmw_zenoh's source that need no Zenoh. rmw_zenoh_nodes_test.cpp has real peers.
 
 #include <random>
 #include <string>

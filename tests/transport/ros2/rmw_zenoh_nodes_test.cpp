@@ -12,7 +12,7 @@
 
 #include "tools/files/round_trip.hpp"
 #include "tools/program.hpp"
-#include "transport/zenoh/rmw_peer.hpp"
+#include "transport/ros2/rmw_peer.hpp"
 
 namespace reel::test {
 namespace {
