@@ -12,6 +12,7 @@
 #include "config/values.hpp"
 #include "os/text.hpp"
 #include "os/units.hpp"
+#include "record/settings.hpp"
 #include "transport/table.hpp"
 
 namespace reel::config {
@@ -245,6 +246,11 @@ RecorderOptions RecordSettings::options() const {
     StreamOptions& added = result.streams[name] = stream.options;
     if (is_jpeg(stream) && stream.quality) added.codec = codec::jpeg_at(added.codec->id(), *stream.quality);
     if (auto* latest = std::get_if<pose::Latest>(&added.pose)) latest->max_age = stream.pose_max_age;
+  }
+  // Without its slash, the frame that the user has named would pass for the default.
+  std::string& frame = result.tf.world_frame;
+  if (given.contains("tf.world_frame") && frame == TfOptions().world_frame && record::hears_ros2(result)) {
+    frame = '/' + frame;
   }
   return result;
 }

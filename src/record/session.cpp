@@ -10,6 +10,7 @@
 #include "record/admit/ingest.hpp"
 #include "record/admit/resume.hpp"
 #include "record/control/remote.hpp"
+#include "record/settings.hpp"
 #include "record/write/writer_strand.hpp"
 
 namespace reel::record {
@@ -208,7 +209,9 @@ Session::Coroutine::Coroutine(Session& session, Wiring& wiring)
       strand_(writing_.executor(), session.options_, wiring.store, session.handover_, session.log_) {}
 
 void Session::Coroutine::take_sources(std::vector<std::unique_ptr<transport::Source>> sources) {
-  ingest_.emplace(ingesting_.executor(), record::resume(std::move(sources), output().earlier().publishers),
+  // A latched topic that the file has already may bring nothing else, and its pattern has matched all the same.
+  const auto on_known = [this](os::TopicName name) { session_.monitor_.patterns().note_recorded(name, ""); };
+  ingest_.emplace(ingesting_.executor(), record::resume(std::move(sources), output().earlier().publishers, on_known),
                   session_.admission_, session_.handover_, session_.log_, [this] {
                     if (remote_) remote_->catch_up();
                   });
@@ -231,7 +234,7 @@ void Session::Coroutine::start() {
 }
 
 Session::Session(RecorderOptions options, Wiring wiring)
-    : options_(std::move(options)),
+    : options_(with_world_frame(std::move(options))),
       log_(options_.on_log),
       handover_(options_.memory_bytes, options_.snapshot ? Storage::shared : options_.storage),
       coroutine_(std::make_unique<Coroutine>(*this, wiring)),

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "msg/tf/transform.hpp"
+#include "msg/tf/world_frame.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 #include "os/units.hpp"
@@ -160,6 +161,7 @@ void check(const RecorderOptions& options) {
     shm::check_name("tf frame", frame);
   }
   for (const auto& [key, stream] : options.streams) check_stream(key, stream);
+  for (const QosOverride& each : options.ros2.qos) shm::check_name("pattern of a QoS override", each.pattern);
   check_chosen_names(options);
   check_parts(options);
   check_meta(options.meta);
@@ -176,6 +178,21 @@ Wiring Wiring::of(const RecorderOptions& options) {
   interest.on_unwanted = [patterns = wiring.patterns](shm::TopicName name) { patterns->note_unwanted(name); };
   wiring.sources = transport::open_sources(options, interest);
   return wiring;
+}
+
+bool hears_ros2(const RecorderOptions& options) noexcept {
+  return std::ranges::any_of(options.from, &transport::Entry::is_ros2, transport::entry_of);
+}
+
+TfOptions usual_tf(const RecorderOptions& options) {
+  return hears_ros2(options) ? TfOptions{.world_frame = std::string(msg::auto_world_frame)} : TfOptions();
+}
+
+RecorderOptions with_world_frame(RecorderOptions options) {
+  std::string& frame = options.tf.world_frame;
+  if (frame == TfOptions().world_frame) frame = usual_tf(options).world_frame;
+  if (hears_ros2(options) && frame.size() > 1 && frame.starts_with('/')) frame.erase(0, 1);
+  return options;
 }
 
 bool starts_in_parts(const RecorderOptions& options) noexcept {

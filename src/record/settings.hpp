@@ -15,6 +15,15 @@ inline constexpr std::size_t text_bytes_max = 4096;
 /// Throws Error for options that can never work. It touches no file.
 void check(const RecorderOptions& options);
 
+/// Whether it listens to a ROS 2 transport.
+[[nodiscard]] bool hears_ros2(const RecorderOptions& options) noexcept;
+
+/// The tf settings that a run of `options` has if none is set.
+[[nodiscard]] TfOptions usual_tf(const RecorderOptions& options);
+/// `options`, with their world frame as it is meant. For ROS 2 the default stands for `auto`, and a leading slash is
+/// dropped as tf2 drops it, so `/world` names that very frame.
+[[nodiscard]] RecorderOptions with_world_frame(RecorderOptions options);
+
 /// Whether even the run's first file is a numbered part.
 [[nodiscard]] bool starts_in_parts(const RecorderOptions& options) noexcept;
 

@@ -31,6 +31,7 @@ Entry describe(const Stream* stream, const transport::Sample& sample) {
   return {.stream = stream,
           .reception_ts = wall_time_of(sample.time, now),
           .origin = to_store(sample.origin),
+          .envelope = sample.envelope,
           .published = std::min(sample.time, now),
           .latched = sample.latched};
 }
@@ -39,7 +40,13 @@ bool is_static_tf(const Stream& stream) {
   return stream.type.is_tf() && msg::hold_of(stream.stored.topic, false) == msg::Hold::for_ever;
 }
 
-std::string_view advice(std::string_view cause) {
+std::string_view advice(std::string_view cause, const Stream* stream) {
+  static const std::map<std::string_view, std::string_view> for_ros2{
+      {cause::no_memory, "; this host is out of memory, so free some"},
+      {cause::sequence_gap,
+       "; they were dropped on the way, or left the publisher's history before it could send them again, so check the "
+       "network and `reel doctor`, or give the publisher a reliable QoS with more depth"}};
+  if (stream != nullptr && stream->announced && for_ros2.contains(cause)) return for_ros2.at(cause);
   static const std::map<std::string_view, std::string_view> by_cause{
       {cause::queue_overflow, "; the recorder fell behind, so give it more memory, larger queues or a faster disk"},
       {cause::no_memory, "; enlarge /dev/shm"},
@@ -71,7 +78,7 @@ AdmissionControl::AdmissionControl(const RecorderOptions& options, Catalog& cata
 }
 
 const Stream* AdmissionControl::stream_of(const transport::Sample& sample) {
-  const auto [stream, replaced] = catalog_.find({sample.topic, sample.type}, sample.payload);
+  const auto [stream, replaced] = catalog_.find({sample.topic, sample.type}, sample.payload, sample.description);
   if (replaced != nullptr) handover_.queue.release_held(*replaced, *stream);
   return stream;
 }
@@ -95,7 +102,8 @@ bool AdmissionControl::receive(const transport::Sample& sample) {
 
 bool AdmissionControl::receive(const transport::Gap& gap, os::Time time) {
   time = gap.time.value_or(time);
-  const Stream* stream = gap.topic.empty() ? nullptr : catalog_.find({gap.topic, gap.type}, std::nullopt).stream;
+  const Stream* stream =
+      gap.topic.empty() ? nullptr : catalog_.find({gap.topic, gap.type}, std::nullopt, gap.description.get()).stream;
   const Pulse::Reading pulse = stream != nullptr ? stream->pulse->read() : Pulse::Reading{};
   const bool follows_last = pulse.count > 0 && gap.first && gap.first->publisher == pulse.publisher;
   const os::Time now = os::Clock::now();
@@ -198,7 +206,7 @@ bool AdmissionControl::lose(Entry loss) {
   if (log_.due(loss.loss_cause + " " + name)) {
     const std::string how_many = loss.loss_count > 0 ? fmt::format("lost {}", loss.loss_count) : "may have lost some";
     log_(loss.is_clue() ? LogLevel::warning : LogLevel::error,
-         fmt::format("{}: {} messages ({}){}", name, how_many, loss.loss_cause, advice(loss.loss_cause)));
+         fmt::format("{}: {} messages ({}){}", name, how_many, loss.loss_cause, advice(loss.loss_cause, loss.stream)));
   }
   if (loss.is_clue()) return true;  // The file was never to have them.
   // Stopping for what an earlier run missed would undo every restart.

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "msg/schema/type_version.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/settings.hpp"
@@ -13,6 +14,20 @@ namespace reel::record {
 namespace {
 
 bool is_only_declared(const Stream& stream) { return stream.declared && stream.pulse->read().count == 0; }
+
+bool is_of(const Stream& stream, shm::TopicName name) {
+  const std::string& topic = stream.stored.topic;
+  // A declared stream has its topic as the settings spell it, which may differ by the leading slash.
+  return topic_of(stream).type == name.type && (topic == name.topic || (stream.declared && names_topic(topic, name)));
+}
+
+/// Whether the messages of `wanted` may go into `stream`, which has their channel. As in a file, versions are never
+/// joined, but a stream without one joins any.
+bool takes(const Stream& stream, const store::Stream& wanted) {
+  const std::string own = msg::type_version(stream.stored.type, stream.latest().description);
+  const std::string other = msg::type_version(wanted.type, wanted.description);
+  return !stream.provisional && (own.empty() || other.empty() || own == other);
+}
 
 }  // namespace
 
@@ -23,25 +38,46 @@ Catalog::Catalog(const RecorderOptions& options, msg::TypeBook types, store::Exi
       earlier_(std::move(earlier.continued)),
       maker_(options, std::move(earlier.names), earlier_) {}
 
-Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payload) {
+Catalog::Found Catalog::find(shm::TopicName name, std::optional<ByteView> payload, const msg::Description* said) {
+  const std::string_view hash = said != nullptr ? std::string_view(said->type_hash) : std::string_view();
   os::Lock lock(mutex_);
   while (true) {
-    const Stream* before = known(name);
-    if (before != nullptr && (!before->provisional || !payload)) return {before};
+    const Stream* before = known(name, hash);
+    if (before != nullptr && (!before->provisional || !payload)) {
+      if (said != nullptr) before->revisions->hear(before->stored, *said);
+      return {before};
+    }
     if (before == nullptr && by_topic_.size() == streams_max) return {};
     lock.unlock();
-    TypeChoice choice = type_of(before != nullptr ? topic_of(*before) : name, payload, {});
+    TypeChoice choice = type_of(before != nullptr ? topic_of(*before) : name, payload,
+                                {.description = said != nullptr ? *said : msg::Description()});
     lock.lock();
     // Another thread may have been faster.
-    if (known(name) != before || (before == nullptr && by_topic_.size() == streams_max)) continue;
-    auto [made, notes] = maker_.make(std::move(choice), {.first = payload, .before = before}, streams_);
+    if (known(name, hash) != before || (before == nullptr && by_topic_.size() == streams_max)) continue;
+    const std::set<const Stream*> others = variants(name);
+    const auto same = std::ranges::find_if(others, [&](const Stream* other) { return takes(*other, choice.stream); });
+    if (before == nullptr && same != others.end()) {
+      enter(**same, hash);
+      continue;
+    }
+    auto [made, notes] = maker_.make(std::move(choice),
+                                     {.first = payload,
+                                      .before = before,
+                                      .announced = said != nullptr,
+                                      .variant = before != nullptr ? before->variant : others.size()},
+                                     streams_);
     const Stream& stream = streams_.emplace_back(std::move(made));
-    by_topic_[{stream.stored.topic, topic_of(stream).type}] = &stream;
+    std::erase_if(by_topic_, [before](const auto& entry) { return entry.second == before; });
+    enter(stream, hash);
     lock.unlock();
     if (stream.provisional) return {&stream};
     announce(stream, notes);
     return {&stream, before};
   }
+}
+
+void Catalog::enter(const Stream& stream, std::string_view hash) {
+  by_topic_.try_emplace({stream.stored.topic, topic_of(stream).type, *hashes_.emplace(hash).first}, &stream);
 }
 
 const Stream* Catalog::add(shm::TopicName name, std::optional<ByteView> payload, const Given& given) {
@@ -52,7 +88,7 @@ const Stream* Catalog::add(shm::TopicName name, std::optional<ByteView> payload,
       maker_.make(std::move(choice), {.first = payload, .name = given.name, .store = given.store}, streams_);
   Stream& stream = streams_.emplace_back(std::move(made));
   stream.provisional = false;  // No message of it is still to come.
-  by_topic_.try_emplace({stream.stored.topic, topic_of(stream).type}, &stream);
+  enter(stream, "");
   lock.unlock();
   announce(stream, notes);
   return &stream;
@@ -79,13 +115,21 @@ void Catalog::announce(const Stream& stream, const std::vector<std::string>& not
   }
 }
 
-const Stream* Catalog::known(shm::TopicName name) const {
-  if (const auto found = by_topic_.find({name.topic, name.type}); found != by_topic_.end()) return found->second;
-  // A declared stream has its topic as the settings spell it, which may differ by the leading slash.
+const Stream* Catalog::known(shm::TopicName name, std::string_view hash) const {
+  if (const auto found = by_topic_.find({name.topic, name.type, hash}); found != by_topic_.end()) return found->second;
   for (const auto& [key, stream] : by_topic_) {
-    if (stream->declared && key.second == name.type && names_topic(key.first, name)) return stream;
+    const std::string_view its_hash = std::get<2>(key);
+    if ((its_hash == hash || (its_hash.empty() && stream->provisional)) && is_of(*stream, name)) return stream;
   }
   return nullptr;
+}
+
+std::set<const Stream*> Catalog::variants(shm::TopicName name) const {
+  std::set<const Stream*> found;
+  for (const auto& [key, stream] : by_topic_) {
+    if (is_of(*stream, name)) found.insert(stream);
+  }
+  return found;
 }
 
 std::vector<const store::Stream*> Catalog::declare(Moment moment) {
@@ -147,7 +191,7 @@ std::vector<Unmet> Catalog::unmet() {
                                advice_on_name(latest->stream, "check the name, and that the stream is recorded"))});
   }
   const TfOptions& tf = options_.tf;
-  const TfOptions usual;
+  const TfOptions usual = usual_tf(options_);
   if ((tf.world_frame != usual.world_frame || tf.default_frame != usual.default_frame ||
        tf.tolerance != usual.tolerance) &&
       std::ranges::none_of(streams_,
@@ -159,10 +203,11 @@ std::vector<Unmet> Catalog::unmet() {
 
 void Catalog::review(os::Duration listened) {
   std::vector<std::string> notes;
+  std::set<const Stream*> seen;
   os::Lock lock(mutex_);
   for (const auto& [topic, stream] : by_topic_) {
     const store::Stream& stored = stream->stored;
-    if (!stored.expected_rate_hz) continue;
+    if (!stored.expected_rate_hz || !seen.insert(stream).second) continue;
     const auto messages = static_cast<double>(stream->pulse->read().count);
     const double seconds = os::to_seconds(listened);
     // One more, since a run may end just before a message is due.

@@ -3,9 +3,10 @@
 #include <cstddef>
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "msg/schema/type_book.hpp"
@@ -35,8 +36,10 @@ class Catalog {
     const Stream* stream = nullptr;    ///< Null once there are `streams_max`.
     const Stream* replaced = nullptr;  ///< The provisional stream whose place it has taken in this call.
   };
-  /// The stream, made on first sight with a codec that suits `payload`. A loss has none.
-  [[nodiscard]] Found find(shm::TopicName name, std::optional<ByteView> payload);
+  /// The stream, made on first sight with a codec that suits `payload`. A loss has none. If the transport has `said`
+  /// something of the topic, the stream keeps that, and each version of the type has a stream of its own.
+  [[nodiscard]] Found find(shm::TopicName name, std::optional<ByteView> payload,
+                           const msg::Description* said = nullptr);
   /// What a file that is imported says of one of its streams.
   struct Given {
     std::string name;  ///< Unique in that file, where one topic and type may have several definitions.
@@ -59,7 +62,13 @@ class Catalog {
   void review(os::Duration listened);
 
  private:
-  [[nodiscard]] const Stream* known(shm::TopicName name) const REEL_REQUIRES(mutex_);
+  /// The topic, the type, and the hash that came with them.
+  using Key = std::tuple<std::string_view, std::string_view, std::string_view>;
+
+  [[nodiscard]] const Stream* known(shm::TopicName name, std::string_view hash) const REEL_REQUIRES(mutex_);
+  /// The streams of a channel, one for each version of its type.
+  [[nodiscard]] std::set<const Stream*> variants(shm::TopicName name) const REEL_REQUIRES(mutex_);
+  void enter(const Stream& stream, std::string_view hash) REEL_REQUIRES(mutex_);
   /// May read files of definitions, so the callers do not hold `mutex_`, which every message needs.
   [[nodiscard]] TypeChoice type_of(shm::TopicName name, std::optional<ByteView> payload, const Given& given);
   void announce(const Stream& stream, const std::vector<std::string>& notes);
@@ -73,8 +82,9 @@ class Catalog {
   os::Mutex mutex_;
   StreamMaker maker_ REEL_GUARDED_BY(mutex_);
   std::deque<Stream> streams_ REEL_GUARDED_BY(mutex_);
-  std::map<std::pair<std::string_view, std::string_view>, const Stream*> by_topic_
-      REEL_GUARDED_BY(mutex_);  ///< Views into `streams_`.
+  std::set<std::string> hashes_ REEL_GUARDED_BY(mutex_);
+  /// Views into `streams_` and `hashes_`. A stream is here twice if only some of its publishers tell the hash.
+  std::map<Key, const Stream*> by_topic_ REEL_GUARDED_BY(mutex_);
 };
 
 }  // namespace reel::record

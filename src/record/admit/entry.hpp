@@ -96,6 +96,8 @@ inline constexpr std::size_t entry_overhead_bytes = 512;
 
 /// What a row takes of the file besides its payload: its columns, tags and index entries.
 inline constexpr std::uint64_t row_bytes = 120;
+/// The same of a message's envelope.
+inline constexpr std::uint64_t envelope_bytes = 56;
 
 /// Fills `entry.ts` and `entry.clues` from its message.
 void inspect(Entry& entry, ByteView message, Arena& arena);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "codec/registry.hpp"
+#include "record/admit/revisions.hpp"
 #include "record/health/pulse.hpp"
 #include "reel/recorder_options.hpp"
 #include "store/format/stream_names.hpp"
@@ -38,7 +39,7 @@ class CompressionPause {
   std::atomic<bool> missed_{false};
 };
 
-/// How one topic is recorded. It does not change.
+/// How one topic is recorded. Only what its pointers lead to changes.
 struct Stream {
   store::Stream stored;
   msg::MessageType type;
@@ -57,6 +58,13 @@ struct Stream {
   /// Made for a loss, when only a message could tell the codec or type. Its first message makes another of that name.
   bool provisional = false;
   std::unique_ptr<Pulse> pulse = std::make_unique<Pulse>();
+
+  bool announced = false;   ///< Its transport describes it, as ROS 2's do.
+  std::size_t variant = 0;  ///< How many streams of other type versions its channel had before it.
+  std::unique_ptr<Revisions> revisions = std::make_unique<Revisions>();
+
+  /// `stored`, with all that its transport has said since.
+  [[nodiscard]] const store::Stream& latest() const noexcept { return revisions->latest(stored); }
 };
 
 }  // namespace reel::record

@@ -11,6 +11,8 @@
 #include "os/error.hpp"
 #include "record/settings.hpp"
 #include "store/read/command_streams.hpp"
+#include "transport/ros2/names.hpp"
+#include "transport/ros2/qos.hpp"
 
 namespace reel::record {
 namespace {
@@ -29,6 +31,12 @@ void prepare_codec(Stream& stream) {
   stream.codec.reset();
 }
 
+/// Whether it tells of events or of a state, where a sensor tells of a time and a place.
+bool is_event_driven(const Stream& stream) {
+  return stream.announced && (transport::ros2::is_event_topic(stream.stored.topic) ||
+                              transport::ros2::to_offer(stream.stored.description.qos).transient_local);
+}
+
 }  // namespace
 
 StreamMaker::StreamMaker(const RecorderOptions& options, store::StreamNames names, const EarlierStreams& earlier)
@@ -44,14 +52,28 @@ StreamMaker::StreamMaker(const RecorderOptions& options, store::StreamNames name
 
 StreamMaker::Made StreamMaker::make(TypeChoice choice, const Request& request, const std::deque<Stream>& others) {
   const ByteView first = request.first.value_or(ByteView());
-  Stream stream{.stored = std::move(choice.stream), .type = std::move(choice.type), .store = request.store};
+  Stream stream{.stored = std::move(choice.stream),
+                .type = std::move(choice.type),
+                .store = request.store,
+                .announced = request.announced,
+                .variant = request.variant};
   stream.stored.name = choose_name(stream.stored, request, others);
+  if (request.variant > 0) {
+    notes_.push_back(
+        fmt::format("{}: this is a further stream, because the publishers of {} have different versions of {}; if that "
+                    "is not meant, build them with the same one",
+                    stream.stored.name, os::printable(stream.stored.topic), os::printable(stream.stored.type)));
+  }
   if (!choice.notice.empty()) notes_.push_back(fmt::format("{}: {}", stream.stored.name, choice.notice));
   if (!choice.overruled.empty()) overrule(fmt::format("{}: {}", stream.stored.name, choice.overruled));
   const StreamOptions settings = gather_settings(stream);
   // Commands come only while somebody gives them.
   stream.sporadic =
       settings.sporadic || store::is_surely_command({stream.stored.name, stream.stored.topic, stream.stored.type});
+  if (is_event_driven(stream)) {
+    stream.sporadic = true;
+    stream.pose_optional = stream.pose_optional || stream.pose == &by_tf;
+  }
 
   const bool may_be_jpeg = options_.jpeg_color && stream.type.is_image();
   stream.codec = settings.codec;
@@ -102,7 +124,8 @@ std::string StreamMaker::choose_name(const store::Stream& stream, const Request&
   for (const auto& [key, settings] : options_.streams) {
     if (settings.topic.empty() || !names_topic(settings.topic, name)) continue;
     const auto refused = refused_names_.find(key);
-    std::string given = names_.assign(source, stream.type, refused == refused_names_.end() ? key : "", version);
+    std::string given =
+        names_.assign(source, stream.type, refused == refused_names_.end() ? key : "", version, request.variant);
     if (given == key) return given;
     overrule(fmt::format(
         "{}: {}", given,
@@ -111,7 +134,9 @@ std::string StreamMaker::choose_name(const store::Stream& stream, const Request&
             : fmt::format("it cannot be called '{}', because a stream of another type has that name", key)));
     return given;
   }
-  std::string given = names_.assign(source, stream.type, has_twin ? name_in(earlier_, stream) : "", version);
+  std::string given =
+      names_.assign(source, stream.type, has_twin ? name_in(earlier_, stream) : "", version, request.variant);
+  if (request.variant > 0) return given;
   if (const std::string plain = store::plain_stream_name(source); given != plain && !earlier_.contains(given)) {
     const auto other = earlier_.find(plain);
     const bool is_other_version = other != earlier_.end() && other->second.topic == stream.topic &&

@@ -28,6 +28,8 @@ class StreamMaker {
     const Stream* before = nullptr;  ///< The provisional stream whose place it takes.
     std::string_view name;           ///< What its name is made of, unless the settings give one. Empty: its topic.
     bool store = true;
+    bool announced = false;  ///< This and the next are as in Stream.
+    std::size_t variant = 0;
   };
   struct Made {
     Stream stream;

@@ -10,7 +10,9 @@
 
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "record/settings.hpp"
 #include "store/format/stream_names.hpp"
+#include "transport/ros2/qos.hpp"
 #include "transport/table.hpp"
 
 namespace reel::record {
@@ -77,9 +79,13 @@ std::vector<Unmet> idle_settings(const RecorderOptions& options) {
                                transport::entry_of(needed).name)});
   };
   for (const transport::Entry& entry : transport::table()) {
-    needs(entry.has_settings != nullptr && entry.has_settings(options), fmt::format("the {} settings have", entry.name),
-          entry.id);
+    // Transports may share their settings, which then go by the name of the first.
+    const auto shares = [&](const transport::Entry& other) { return other.has_settings == entry.has_settings; };
+    if (entry.has_settings == nullptr || std::ranges::find_if(transport::table(), shares)->id != entry.id) continue;
+    needs(entry.has_settings(options) && std::ranges::none_of(options.from, shares, transport::entry_of),
+          fmt::format("the {} settings have", entry.name), entry.id);
   }
+  needs(!options.ros2.qos.empty() && !hears_ros2(options), "--ros2-qos has", Transport::ros2);
   needs(options.queue_messages != usual.queue_messages, "--queue-messages has", Transport::shm);
   const bool has_queue = std::ranges::any_of(options.from, &transport::Entry::has_queue, transport::entry_of);
   needs(options.queue_bytes != usual.queue_bytes && !has_queue, "--queue-size has", Transport::shm);
@@ -98,7 +104,7 @@ std::string_view advice_on_name(std::string_view name, std::string_view otherwis
   return "it looks like a glob or a regex, but these settings take one exact name or topic";
 }
 
-Patterns::Patterns(const RecorderOptions& options) {
+Patterns::Patterns(const RecorderOptions& options) : ros2_(hears_ros2(options) ? options.ros2 : Ros2Options()) {
   for (const bool excludes : {false, true}) {
     for (const std::string& text : excludes ? options.exclude : options.include) {
       // The catalog names a stream whose own topic stays silent.
@@ -115,6 +121,7 @@ void Patterns::note_unwanted(shm::TopicName name) { note(name, store::plain_stre
 
 void Patterns::note(shm::TopicName name, std::string_view stream, bool wanted) {
   const os::Lock lock(mutex_);
+  if (wanted) applied_.insert(transport::ros2::override_for(ros2_, name.topic));
   std::erase_if(idle_, [&](const Pattern& one) { return one.excludes != wanted && matches(one.text, name); });
   for (Pattern& pattern : idle_) {
     if (matches(pattern.text, name)) {
@@ -146,6 +153,13 @@ std::vector<Unmet> Patterns::unmet() const {
     const std::string subject =
         fmt::format("the {} '{}'", pattern.excludes ? "exclusion" : "pattern", os::printable(pattern.text));
     all.push_back({subject, fmt::format("{} has matched nothing; {}", subject, advice_on(pattern))});
+  }
+  for (const QosOverride& each : ros2_.qos) {
+    if (applied_.contains(&each)) continue;
+    all.push_back({fmt::format("the QoS override for '{}' has applied to no topic; {}", os::printable(each.pattern),
+                               looks_like_regex(each.pattern)
+                                   ? advice_on({.text = each.pattern})
+                                   : "check its spelling, its publisher, and the overrides before it")});
   }
   return all;
 }

@@ -2,6 +2,7 @@
 
 // What the options ask for in vain. No clock or I/O.
 
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,7 +27,7 @@ struct Unmet {
 /// What to do about a stream's name or topic that matched nothing: `otherwise`, unless it looks like a pattern.
 [[nodiscard]] std::string_view advice_on_name(std::string_view name, std::string_view otherwise);
 
-/// Follows which patterns and exclusions have matched a topic. Thread-safe.
+/// Follows which patterns, exclusions and QoS overrides have matched a topic. Thread-safe.
 class Patterns {
  public:
   explicit Patterns(const RecorderOptions& options);
@@ -47,7 +48,9 @@ class Patterns {
   void note(shm::TopicName name, std::string_view stream, bool wanted);
   [[nodiscard]] static std::string advice_on(const Pattern& pattern);
 
+  const Ros2Options ros2_;
   mutable os::Mutex mutex_;
+  std::set<const QosOverride*> applied_ REEL_GUARDED_BY(mutex_);
   std::vector<Pattern> idle_ REEL_GUARDED_BY(mutex_);
 };
 

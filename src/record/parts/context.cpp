@@ -14,17 +14,18 @@
 namespace reel::record {
 namespace {
 
-/// The id of the first row that is still some writer's last. It reads no payload.
-std::int64_t first_latched_row(const store::FileView& view, const store::StoredStream& stream) {
+/// The id of the first row from `from` on that is still some writer's last. It reads no payload.
+std::int64_t first_latched_row(const store::FileView& view, const store::StoredStream& stream, std::int64_t from) {
   msg::ContextBook<int, std::int64_t> ids;
-  for (store::Cursor cursor(view, stream); cursor.next();) ids.keep(0, {}, cursor.writer(), false, cursor.id());
+  for (store::Cursor cursor(view, stream, {.first_id = from}); cursor.next();)
+    ids.keep(0, {}, cursor.writer(), false, cursor.id());
   const std::vector<std::int64_t> held = ids.messages();
   return held.empty() ? stream.last_id : held.front();
 }
 
 }  // namespace
 
-void Context::read(const std::filesystem::path& part) {
+void Context::read(const std::filesystem::path& part, Extent extent) {
   const store::FileView view(part);
   const std::set<std::int64_t> latched = store::read_latched(view.database());
   codec::Decoder decoder({}, codec::Decoder::Jpeg::keep);
@@ -33,11 +34,12 @@ void Context::read(const std::filesystem::path& part) {
     const msg::MessageType type(about.type, about.encoding);
     const bool has_keys = type.is_context() && decoder.knows(about.codec);
     const bool is_latched = stream.id && latched.contains(*stream.id);
-    if (!stream.id || !(has_keys || is_latched)) continue;
+    if (!stream.id || !(is_latched || (has_keys && extent == Extent::all))) continue;
     const store::Stream& stored = earlier_streams_.emplace_back(
         store::Stream{about.name, about.topic, about.type, about.codec, stream.python_class, view.description(stream),
                       about.expected_rate_hz});
-    const std::int64_t first_id = has_keys ? INT64_MIN : first_latched_row(view, stream);
+    const std::int64_t from = extent == Extent::all ? INT64_MIN : first_of_last_latched(stream.last_id);
+    const std::int64_t first_id = has_keys ? from : first_latched_row(view, stream, from);
     for (store::Cursor cursor(view, stream, {.first_id = first_id}); cursor.next();) {
       if (!cursor.checksum() || !cursor.load_payload()) continue;
       const Row& row = cursor.row();
@@ -75,7 +77,7 @@ void Context::note(const Entry& entry, const std::optional<Pose>& pose) {
     } else if (stream.type.is_context()) {
       keys.push_back(msg::context_key_of(os::text_of(entry.clues.frame.bytes), ""));
     }
-    keep({.stream = &stream.stored,
+    keep({.stream = &stream.latest(),
           .ts = rows[i].ts,
           .reception_ts = entry.reception_ts,
           .payload = payload,

@@ -1,22 +1,16 @@
 #include "record/parts/earlier_poses.hpp"
 
-#include <algorithm>
 #include <cstdint>
 #include <set>
 #include <utility>
 
 #include "codec/decoder.hpp"
+#include "record/parts/context.hpp"
 #include "store/format/repeats.hpp"
 #include "store/format/world_frame.hpp"
 #include "store/read/cursor.hpp"
 
 namespace reel::record {
-namespace {
-
-/// Of a latched tf topic, which may also carry hours of moving transforms. The run's start waits for them.
-constexpr std::int64_t latched_rows_max = 65'536;
-
-}  // namespace
 
 void take_up_poses(const std::filesystem::path& file, bool replacing, PoseResolver& resolver) {
   const store::FileView view(file);
@@ -31,8 +25,7 @@ void take_up_poses(const std::filesystem::path& file, bool replacing, PoseResolv
     if (hold == msg::Hold::briefly || !decoder.knows(about.codec)) continue;
     const msg::MessageType type(about.type, about.encoding);
     if (!type.is_tf()) continue;
-    const std::int64_t first_id =
-        hold == msg::Hold::latched ? std::max(stream.last_id, latched_rows_max) - latched_rows_max : INT64_MIN;
+    const std::int64_t first_id = hold == msg::Hold::latched ? first_of_last_latched(stream.last_id) : INT64_MIN;
     for (store::Cursor cursor(view, stream, {.first_id = first_id}); cursor.next();) {
       if (!cursor.load_payload()) continue;
       cursor.compare_checksum();

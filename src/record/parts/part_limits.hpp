@@ -35,7 +35,7 @@ class PartLimits {
 
   void add(const Entry& message) noexcept {
     if (!first_) first_ = message.published;
-    bytes_ += message.raw.bytes.size();
+    bytes_ += message.raw.bytes.size() + (message.envelope ? envelope_bytes : 0);
     for (const EncodedRow& row : message.encoding->rows) bytes_ += row.payload.bytes.size() + row_bytes;
   }
   /// `bytes` is what the part holds already.

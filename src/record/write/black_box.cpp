@@ -37,6 +37,7 @@ std::uint64_t bytes_in_file(const Entry& entry) {
   if (entry.is_loss()) return bytes_in_file(0);
   if (entry.is_clue()) return 0;
   std::uint64_t bytes = entry.is_miss() ? bytes_in_file(entry.raw.bytes.size()) : 0;
+  if (entry.envelope) bytes += 2 * envelope_bytes;
   for (const EncodedRow& row : entry.encoding->rows) bytes += bytes_in_file(row.payload.bytes.size());
   return bytes;
 }

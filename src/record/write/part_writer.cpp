@@ -38,12 +38,12 @@ void PartWriter::add(const Entry& entry, const PoseResolver::Placement& placemen
   if (entry.is_clue()) return;
   assert(entry.ready());
   if (entry.is_loss()) {
-    const store::Stream* stream = entry.stream != nullptr ? &entry.stream->stored : nullptr;
+    const store::Stream* stream = entry.stream != nullptr ? &entry.stream->latest() : nullptr;
     return losses_.push_back({stream, entry.loss_cause, entry.loss_count, entry.reception_ts, entry.origin});
   }
   const Encoding& encoding = *entry.encoding;
   const auto add_row = [&](double ts, ByteView payload, std::uint64_t checksum) {
-    rows_.push_back({.stream = &entry.stream->stored,
+    rows_.push_back({.stream = &entry.stream->latest(),
                      .arrival = offset_ + entry.arrival,
                      .ts = ts,
                      .reception_ts = entry.reception_ts,

@@ -8,6 +8,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/settings.hpp"
+#include "sqlite/sidecars.hpp"
 #include "store/files/file_system.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/ledger.hpp"
@@ -39,16 +40,20 @@ WriteLoop::WriteLoop(const RecorderOptions& options, const store::WriterOptions&
 }
 
 PartWriter WriteLoop::open_first() {
-  // Before the writer may lock it. Not for a run in one file, whose tf may take long to read, and is seldom needed.
+  // Before the writer may lock it. Not all for a run in one file, whose tf may take long to read, and is seldom needed.
   const std::optional<std::filesystem::path> part = files_.taken_up();
   Positions::Streams streams;
+  const bool in_parts = part && (starts_in_parts(options_) || *part != files_.name());
   try {
-    if (part && (starts_in_parts(options_) || *part != files_.name())) {
-      context_.read(*part);
+    if (in_parts) {
+      context_.read(*part, Context::Extent::all);
       streams = store::read_streams(store::FileView(*part), false).continued;
+    } else if (options_.on_existing == OnExisting::append && sqlite::is_present(files_.name())) {
+      context_.read(files_.name(), Context::Extent::latched);
     }
   } catch (const Error&) {
-    if (!files_.carried()) throw;  // Damage in a part that gets no rows must not keep the run from starting.
+    // Damage in a part that gets no rows must not keep the run from starting. Of a lone file, the writer speaks.
+    if (in_parts && !files_.carried()) throw;
   }
   std::unique_ptr<store::Writer> writer = files_.open_next();
   positions_.take_up(std::move(streams), writer->publishers());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include <fmt/format.h>
 #include <xxhash.h>
@@ -103,8 +104,8 @@ void StreamNames::reserve(std::string_view name) {
 }
 
 std::string StreamNames::assign(std::string_view topic, std::string_view type, std::string_view wanted,
-                                std::string_view version) {
-  std::pair<std::string, std::string> key(topic, type);
+                                std::string_view version, std::size_t variant) {
+  std::tuple<std::string, std::string, std::size_t> key(topic, type, variant);
   if (const auto known = assigned_.find(key); known != assigned_.end()) return known->second;
   if (!wanted.empty()) reserve(wanted);
   std::string name = choose(topic, type, std::string(wanted), version);

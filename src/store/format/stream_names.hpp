@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "msg/schema/description.hpp"
@@ -53,9 +53,10 @@ class StreamNames {
   ///   with the topic's plain name and a class for this type;
   /// - without `wanted`, the plain name if it is free;
   /// - `wanted` or the plain name, with a hash of `topic` and `type`.
-  /// A stream in the file whose type has another `version`, as in StreamReport, counts as one of another type.
+  /// A stream in the file whose type has another `version`, as in StreamReport, counts as one of another type. A run
+  /// that has several versions of one channel gives each another `variant`.
   [[nodiscard]] std::string assign(std::string_view topic, std::string_view type, std::string_view wanted = {},
-                                   std::string_view version = {});
+                                   std::string_view version = {}, std::size_t variant = 0);
 
  private:
   [[nodiscard]] std::string choose(std::string_view topic, std::string_view type, const std::string& wanted,
@@ -65,7 +66,7 @@ class StreamNames {
 
   std::vector<Stream> streams_;
   bool replacing_ = false;
-  std::map<std::pair<std::string, std::string>, std::string> assigned_;
+  std::map<std::tuple<std::string, std::string, std::size_t>, std::string> assigned_;
   std::set<std::string> given_;  ///< The values of `assigned_`.
   std::set<std::string> reserved_;
   std::vector<std::string> taken_;  ///< In lower case, as SQLite compares names.

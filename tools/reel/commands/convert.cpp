@@ -17,7 +17,7 @@ struct ConvertFlags : ExportFlags {
     const config::RecordSettings settings = recording.given();
     const RecorderOptions recorder = settings.options();
     wanted.streams = recorder.streams;
-    wanted.tf = recorder.tf;
+    wanted.tf = settings.recorder.tf;  // As it was given, whatever the file listens to.
     if (!settings.given.contains("tf.world_frame")) wanted.tf.world_frame.clear();
     if (wanted.types.empty()) wanted.types = recorder.types;
     wanted.repose = repose;

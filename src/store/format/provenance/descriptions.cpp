@@ -33,6 +33,29 @@ void add_earlier(Description& description, const std::string& schema) {
   description.earlier_schemas.push_back(schema);
 }
 
+/// The items of one of YAML's block lists, without their line ends.
+std::vector<std::string_view> items_of(std::string_view list) {
+  std::vector<std::string_view> items;
+  while (!list.empty()) {
+    const std::string_view item = list.substr(0, list.find("\n- "));
+    items.push_back(item.substr(0, item.find_last_not_of('\n') + 1));
+    list.remove_prefix(std::min(item.size() + 1, list.size()));
+  }
+  return items;
+}
+
+/// Each item as often as the list that has more of it, since each stands for a publisher.
+void add_items(std::string& whole, std::string_view later) {
+  std::map<std::string_view, std::size_t> unmatched;
+  for (const std::string_view item : items_of(whole)) ++unmatched[item];
+  std::string added;
+  for (const std::string_view item : items_of(later)) {
+    std::size_t& left = unmatched[item];
+    left > 0 ? void(--left) : void(added.append("\n").append(item));
+  }
+  if (!added.empty()) whole.append(added, whole.ends_with('\n') ? 1 : 0);
+}
+
 /// The newest first.
 std::vector<std::string> schemas_of(const sqlite::Database& database, std::int64_t stream) {
   std::vector<std::string> schemas;
@@ -120,8 +143,7 @@ void add_description(Description& whole, const Description& later) {
   // Two of YAML's block lists make one. A flow list, such as `[]`, takes no more.
   const bool are_lists = whole.qos.starts_with("- ") && later.qos.starts_with("- ");
   if (are_lists && later.qos.find(whole.qos) == std::string::npos) {
-    if (whole.qos.find(later.qos) == std::string::npos)
-      whole.qos += (whole.qos.ends_with('\n') ? "" : "\n") + later.qos;
+    add_items(whole.qos, later.qos);
   } else if (later.qos.starts_with("- ") || (!later.qos.empty() && !whole.qos.starts_with("- "))) {
     whole.qos = later.qos;
   }
