@@ -57,5 +57,6 @@ reel_test(tools_readme SOURCES readme_test.cpp LIBRARIES reel_test_program reel_
 set_source_files_properties(operate/host_files_test.cpp readme_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_subdirectory(live)
 add_subdirectory(ros2)
 add_subdirectory(trust)

@@ -1,14 +1,19 @@
 // `reel doctor` on hosts that are made to be as bad as real ones.
 
+#include <cstring>
 #include <fstream>
+#include <map>
 
 #include <sched.h>
 #include <sys/mount.h>
+#include <unistd.h>
 
 #include "store/fixtures.hpp"
 #include "support/netns.hpp"
 #include "support/seccomp.hpp"
 #include "tools/program.hpp"
+#include "transport/lcm/socket.hpp"
+#include "transport/ros2/entry.hpp"
 
 namespace reel::test {
 namespace {
@@ -39,6 +44,15 @@ Examination examine(const std::function<void()>& prepare, const fs::path& folder
   return {status, doctor.out()};
 }
 
+/// With no folder to measure, which saves the second that a disk takes.
+Examination examine_with(const std::map<std::string, std::string>& variables) {
+  return examine(
+      [&] {
+        for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
+      },
+      "/proc");
+}
+
 void require(bool success) {
   if (!success) throw os::system_error("cannot prepare the host");
 }
@@ -50,7 +64,16 @@ void cover(const fs::path& folder, const char* options = "mode=755") {
 
 class Doctor : public testing::Test {
  protected:
-  void SetUp() override { REEL_NEEDS_PRIVATE_NETWORK(); }
+  void SetUp() override {
+    REEL_NEEDS_PRIVATE_NETWORK();
+    std::vector<std::string> names;
+    for (char** entry = environ; *entry != nullptr; ++entry) names.emplace_back(*entry, std::strcspn(*entry, "="));
+    for (const std::string& name : names) {
+      for (const char* prefix : {"ROS", "RMW_", "AMENT_", "CYCLONEDDS_", "FASTDDS_", "FASTRTPS_"}) {
+        if (name.starts_with(prefix)) ::unsetenv(name.c_str());
+      }
+    }
+  }
 };
 
 class DoctorAsRoot : public Doctor {
@@ -74,6 +97,16 @@ TEST_F(Doctor, MeasuresTheDiskAndChangesNothing) {
   EXPECT_THAT(found["sqlite"], HasSubstr(sqlite3_libversion()));
   EXPECT_THAT(found["multicast_route"], StartsWith("ok"));
   EXPECT_THAT(found["clock"], HasSubstr("UTC"));
+  EXPECT_EQ(found["ros_variables"], "ok: domain 0, on the subnet; ");
+  EXPECT_THAT(found["dds_server"], StartsWith("ok"));
+  EXPECT_THAT(found["dds_buffer"], testing::AnyOf(StartsWith("ok"), StartsWith("note")));
+  EXPECT_THAT(found["dds_multicast"], AllOf(StartsWith("note"), HasSubstr("only the nodes on this computer")));
+  const std::string transports = found["transports"];
+  for (const transport::Entry& entry : transport::table()) {
+    const std::string absence(entry.absence != nullptr ? entry.absence() : "");
+    EXPECT_THAT(transports, AllOf(HasSubstr(std::string(entry.name)), HasSubstr(absence)));
+    EXPECT_TRUE(absence.empty() || transports.starts_with("note: this build has shm, lcm"));
+  }
   EXPECT_EQ(fs::last_write_time(folder), changed);
   EXPECT_FALSE(fs::exists(shm_directory()));
   EXPECT_THAT(expect_success({"doctor", folder}), HasSubstr("disk_speed"));
@@ -87,6 +120,58 @@ TEST_F(Doctor, SaysWhyThereIsNoIoUringAndHowToRouteMulticast) {
   });
   EXPECT_THAT(found["io_uring"], AllOf(StartsWith("note"), HasSubstr("Operation not permitted"), HasSubstr("seccomp")));
   EXPECT_THAT(found["multicast_route"], AllOf(StartsWith("warning"), HasSubstr("ip route add")));
+}
+
+TEST_F(Doctor, NamesWhatHidesARos2Robot) {
+  Examination found = examine_with({{"ROS_DOMAIN_ID", "7"},
+                                    {"ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST"},
+                                    {"ROS_STATIC_PEERS", "arm;base"},
+                                    {"ROS_DISCOVERY_SERVER", "127.0.0.1:11811"}});
+  EXPECT_EQ(found["ros_variables"], "ok: domain 7, on this computer only, and the static peers arm, base; ");
+  EXPECT_THAT(found["dds_multicast"], StartsWith("ok"));
+  EXPECT_THAT(found["dds_server"], StartsWith("warning: ROS_DISCOVERY_SERVER is 127.0.0.1:11811"));
+  std::size_t limit = 0;
+  constexpr std::size_t wanted = transport::dds_receive_buffer_bytes;
+  if (std::ifstream("/proc/sys/net/core/rmem_max") >> limit && limit < wanted) {
+    EXPECT_THAT(found["dds_buffer"], AllOf(StartsWith("warning"), HasSubstr("sysctl -w net.core.rmem_max=67108864")));
+  }
+
+  const std::string profiles = scratch() / "profiles.xml";
+  const std::string client = "<discoveryProtocol>\n SUPER_CLIENT</discoveryProtocol>";
+  write_file(profiles, bytes("<dds>" + client));
+  found = examine_with({{"ROS_DOMAIN_ID", "seven"}, {"FASTRTPS_DEFAULT_PROFILES_FILE", profiles}});
+  EXPECT_THAT(found["ros_variables"], StartsWith("warning: ROS_DOMAIN_ID is 'seven'; set it"));
+  EXPECT_THAT(found["dds_server"], StartsWith("warning: " + profiles));
+  write_file(profiles, bytes("<!--" + client + "--><discoveryProtocol>SIMPLE</discoveryProtocol><!--"));
+  found = examine_with({{"RMW_IMPLEMENTATION", "rmw_zenoh_cpp"}, {"FASTDDS_DEFAULT_PROFILES_FILE", profiles}});
+  EXPECT_THAT(found["ros_variables"], AllOf(StartsWith("note"), HasSubstr("--from ros2-zenoh")));
+  EXPECT_THAT(found["dds_server"], StartsWith("ok"));
+
+  const transport::lcm::Socket server(transport::lcm::Url::parse("udpm://239.255.0.1:11811"));
+  server.bind();
+  found = examine_with({{"FASTDDS_BUILTIN_TRANSPORTS", "SHM"}});
+  EXPECT_THAT(found["ros_variables"], StartsWith("warning: FASTDDS_BUILTIN_TRANSPORTS is SHM"));
+  EXPECT_THAT(found["dds_server"], StartsWith("warning: a program listens on UDP port 11811"));
+  EXPECT_THAT(examine_with({{"ROS_AUTOMATIC_DISCOVERY_RANGE", "OFF"}})["ros_variables"], HasSubstr("hears no node"));
+  EXPECT_THAT(examine_with({{"ROS_SECURITY_ENABLE", "true"}})["ros_variables"], HasSubstr("DDS security"));
+}
+
+TEST_F(DoctorAsRoot, LooksForMulticastOnTheInterfaces) {
+  const auto ip = [](const std::string& words) { return Process(Arguments{"sh", "-c", "ip " + words}).wait() == 0; };
+  if (!ip("link add one type veth peer name two")) GTEST_SKIP() << "needs iproute2 and veth";
+  ASSERT_TRUE(ip("address add 192.0.2.1/24 dev one") && ip("link set one up multicast off") && ip("link set two up"));
+  // The kernel reports a carrier a moment later.
+  const auto comes_to_say = [](const std::string& part) {
+    return eventually([&] { return examine_with({})["dds_multicast"].find(part) != std::string::npos; });
+  };
+  ASSERT_TRUE(comes_to_say("DDS uses one"));
+  EXPECT_THAT(examine_with({})["dds_multicast"], AllOf(StartsWith("note"), HasSubstr("ip link set one multicast on")));
+  EXPECT_THAT(examine_with({{"ROS_DOMAIN_ID", "1"}})["dds_multicast"], StartsWith("warning"));
+  EXPECT_THAT(examine_with({{"ROS_STATIC_PEERS", "arm"}})["dds_multicast"], StartsWith("ok"));
+  ASSERT_TRUE(ip("link set one multicast on"));
+  EXPECT_THAT(examine_with({})["dds_multicast"], StartsWith("ok: DDS uses one, which has multicast"));
+  ASSERT_TRUE(ip("address add 198.51.100.1/24 dev two"));
+  EXPECT_TRUE(comes_to_say("export CYCLONEDDS_URI="));
 }
 
 TEST_F(DoctorAsRoot, FindsTooLittleMemoryAndSpace) {

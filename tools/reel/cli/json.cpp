@@ -20,6 +20,8 @@ Json::Json(double value) : Json(Value{value}) {}
 
 Json::Json(std::string_view text) : Json(Value{os::printable(text)}) {}
 
+Json Json::null() { return Json(Value{nullptr}); }
+
 Json Json::array(const std::vector<Json>& items) {
   Value result{nlohmann::ordered_json::array()};
   for (const Json& item : items) result.json.push_back(item.value_->json);

@@ -37,6 +37,7 @@ class Json {
   /// Only for a member of an object, which leaves it out if there is no value.
   template <typename Item>
   Json(const std::optional<Item>& value) : value_(value ? Json(*value).value_ : nullptr) {}
+  [[nodiscard]] static Json null();
   [[nodiscard]] static Json array(const std::vector<Json>& items);
   /// Of what `to_json` makes of each item.
   template <typename Items, typename ToJson>

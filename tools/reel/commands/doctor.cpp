@@ -34,6 +34,15 @@ Finding run_check(const std::function<Finding()>& check) {
   }
 }
 
+/// An error in a check for ROS 2 does not keep a run from working on another transport.
+std::function<Finding()> for_ros2(Finding (*check)()) {
+  return [check] {
+    Finding finding = run_check(check);
+    finding.level = std::min(finding.level, Level::warning);
+    return finding;
+  };
+}
+
 /// A disk that is not mounted must not pass for the one below it.
 Finding check_place(const std::filesystem::path& output, const std::filesystem::path& folder) {
   Finding finding = doctor::check_free_space(folder);
@@ -57,7 +66,12 @@ Exit examine(const Arguments& arguments) {
       {"file_system", [&] { return doctor::check_file_system(folder); }},
       {"disk_speed", [&] { return doctor::check_disk_speed(folder); }},
       {"sqlite", doctor::check_sqlite},
-      {"clock", doctor::check_clock}};
+      {"clock", doctor::check_clock},
+      {"transports", doctor::check_transports},
+      {"ros_variables", for_ros2(doctor::check_ros_variables)},
+      {"dds_buffer", for_ros2(doctor::check_dds_buffer)},
+      {"dds_multicast", for_ros2(doctor::check_dds_multicast)},
+      {"dds_server", for_ros2(doctor::check_dds_server)}};
   constexpr std::array words{"ok", "note", "warning", "problem"};
   Level worst = Level::ok;
   std::vector<Json> items;

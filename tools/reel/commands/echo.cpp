@@ -1,7 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <climits>
+#include <memory>
 #include <optional>
+#include <utility>
+#include <variant>
 
 #include <fmt/format.h>
 #include <poll.h>
@@ -9,30 +13,26 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
-#include "cli/json.hpp"
-#include "cli/payload.hpp"
 #include "cli/stop_signal.hpp"
+#include "live/listener.hpp"
+#include "live/message_lines.hpp"
+#include "live/source_flags.hpp"
+#include "live/sources_text.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
-#include "reel/subscriber.hpp"
-#include "transport/shm/entry.hpp"
 
 namespace reel::cli {
 namespace {
 
-constexpr std::size_t hex_bytes_max = 32;
+constexpr std::chrono::seconds silence_before_hint{5};
 
 struct Arguments {
+  SourceFlags sources;
   std::string topic;
   std::optional<std::uint64_t> count;
   os::Duration duration = os::Duration::max();
-  bool json = false;
+  LineStyle style;
 };
-
-std::vector<std::string> with_and_without_slash(const std::string& topic) {
-  if (topic == "/") return {topic};
-  return {topic, topic.starts_with('/') ? topic.substr(1) : '/' + topic};
-}
 
 /// Waits for room on stdout. False if its reader has gone, a stop is requested, or `deadline` passes first.
 bool output_wanted(os::Time deadline) {
@@ -53,57 +53,47 @@ void print_line(std::string_view line, os::Time deadline) {
     print_result(line.substr(done, PIPE_BUF));
 }
 
-std::string describe(const Message& message, bool json) {
-  const double published = os::wall_now() - os::to_seconds(os::Clock::now() - message.publish_time());
-  const std::uint64_t size = message.data().size();
-  const ShownPayload shown = show_payload(message.data(), hex_bytes_max);
-  if (json) {
-    return Json::line_of({{"ts", published},
-                          {"topic", message.topic()},
-                          {"type", message.type()},
-                          {"publisher", fmt::format("{:016x}", message.publisher())},
-                          {"sequence", message.sequence()},
-                          {"size", size},
-                          {shown.form, shown.content}});
+std::string explain_silence(const Listener& listener, const RecorderOptions& options) {
+  for (const Listener::Feed& feed : listener.feeds()) {
+    const std::vector<transport::Offer> offers = feed.source->offers();
+    if (offers.empty()) continue;
+    return fmt::format("{} has {} on {}, so wait longer, or check that the node has something to send",
+                       os::printable(offers.front().topic), os::format_count(offers.front().publishers, "publisher"),
+                       feed.entry->name);
   }
-  const bool cut = std::string_view(shown.form) == "hex" && size > hex_bytes_max;
-  return fmt::format("{}  {}  #{}  {}  {}: {}{}\n", time_of_day(published), os::printable(message.topic()),
-                     message.sequence(), os::format_size(size), shown.form, shown.content, cut ? "..." : "");
-}
-
-std::string describe(const Loss& loss) {
-  if (loss.count == 0) return fmt::format("messages may have been lost ({})", loss.cause);
-  return fmt::format("lost {} of {} from #{} on ({})", os::format_count(loss.count, "message"), loss.topic,
-                     loss.first_sequence, loss.cause);
+  return "`reel topics` with the same sources lists what is published; " + silence_advice(options);
 }
 
 Exit echo(const Arguments& arguments) {
-  catch_stop_signals();
-  Exit status = Exit::complete;
-  const auto missed = [&](std::string_view what) {
-    log(LogLevel::warning, what);
-    status = Exit::lossy;
-  };
-  Subscriber subscriber(with_and_without_slash(arguments.topic),
-                        {.delivery = Delivery::queued, .on_loss = [&](const Loss& loss) { missed(describe(loss)); }});
-  log(LogLevel::info, fmt::format("ready: listening to {} in {}", arguments.topic, transport::describe_domain()));
+  const RecorderOptions options = arguments.sources.options();
+  MessageLines lines(options.types, arguments.style);
+  Listener listener(options, arguments.topic);
+  log(LogLevel::info,
+      fmt::format("ready: listening to {} from {}", os::printable(arguments.topic), describe_sources(options)));
 
+  Exit status = Exit::complete;
   const os::Time deadline = os::deadline_after(arguments.duration);
+  const os::Time hint_at = os::deadline_after(silence_before_hint);
+  bool has_hinted = false;
   std::uint64_t printed = 0;
-  while (printed != arguments.count && output_wanted(deadline)) {
-    const os::Duration left = deadline - os::Clock::now();
-    if (left <= os::Duration::zero()) break;
-    std::optional<Message> message;
-    try {
-      message = subscriber.receive(std::min<os::Duration>(left, os::tick));
-    } catch (const Error& unheard) {
-      missed(unheard.what());
+  while (printed != arguments.count && output_wanted(deadline) && os::Clock::now() < deadline) {
+    // Only a tick at a time, to notice that the reader has gone.
+    const Heard heard = listener.next(std::min(deadline, os::deadline_after(os::tick)));
+    if (const auto* sample = std::get_if<transport::Sample>(&heard.event)) {
+      print_line(lines.line(*sample, options.from.size() > 1 ? heard.from->name : ""), deadline);
+      ++printed;
+    } else if (const auto* gap = std::get_if<transport::Gap>(&heard.event)) {
+      log(LogLevel::warning, describe(*gap));
+      status = Exit::lossy;
+    } else if (log_trouble(heard.event)) {
+      status = Exit::lossy;
     }
-    if (!message) continue;
-    print_line(describe(*message, arguments.json), deadline);
-    ++printed;
+    if (printed == 0 && os::Clock::now() >= hint_at && !std::exchange(has_hinted, true))
+      log(LogLevel::warning, "no message yet; " + explain_silence(listener, options));
   }
-  if (printed == 0) log(LogLevel::warning, "no message came; `reel topics` lists what is published");
+  listener.log_idle_overrides();
+  if (printed == 0)
+    log(LogLevel::warning, has_hinted ? "no message came" : "no message came; " + explain_silence(listener, options));
   return status;
 }
 
@@ -113,16 +103,19 @@ Command echo_command() {
   const auto arguments = std::make_shared<Arguments>();
   return {
       .name = "echo",
-      .summary = "Print a line for each message of a topic in shared memory",
+      .summary = "Print a line for each message of a topic, with its fields",
       .examples =
           "  reel echo /hello\n"
           "  reel echo 'camera/*' --count 10\n"
-          "  reel echo imu --duration 5s --json | jq .ts",
-      .options = {{"TOPIC", "", "The topic to print; * is a wildcard, and the leading slash is optional",
-                   store(arguments->topic), Occurs::once},
-                  {"--count", "N", "Stop after this many messages", store(arguments->count, parse_positive_count)},
-                  {"--duration", "TIME", "Stop after this long", store(arguments->duration, parse_positive_duration)},
-                  {"--json", "", "Print each message as a line of JSON", enable(arguments->json)}},
+          "  reel echo /odom --from ros2\n"
+          "  reel echo imu --from lcm --duration 5s --json | jq .message.angular_velocity",
+      .options = arguments->sources.after(
+          {{"TOPIC", "", "The topic to print; * is a wildcard, and the leading slash is optional",
+            store(arguments->topic), Occurs::once},
+           {"--count", "N", "Stop after this many messages", store(arguments->count, parse_positive_count)},
+           {"--duration", "TIME", "Stop after this long", store(arguments->duration, parse_positive_duration)},
+           {"--full", "", "Shorten no array and no payload", enable(arguments->style.full)},
+           {"--json", "", "Print each message as a line of JSON", enable(arguments->style.json)}}),
       .run = [arguments] { return echo(*arguments); },
   };
 }

@@ -26,8 +26,19 @@ struct Finding {
 [[nodiscard]] Finding check_clock();
 
 [[nodiscard]] Finding check_socket_buffer();
+/// One limit for all transports, so that following one piece of advice does not undo another.
+[[nodiscard]] std::string socket_buffer_fix();
 /// It sends nothing.
 [[nodiscard]] Finding check_multicast_route(const std::string& lcm_url);
+
+/// Names those that this build has, and those that it lacks.
+[[nodiscard]] Finding check_transports();
+
+/// For ROS 2. None sends anything, or finds a problem: other transports may still work.
+[[nodiscard]] Finding check_ros_variables();
+[[nodiscard]] Finding check_dds_buffer();
+[[nodiscard]] Finding check_dds_multicast();
+[[nodiscard]] Finding check_dds_server();
 
 /// `folder` exists.
 [[nodiscard]] Finding check_free_space(const std::filesystem::path& folder);

@@ -4,8 +4,11 @@
 #include <fstream>
 #include <map>
 #include <optional>
+#include <set>
+#include <vector>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/socket.h>
 #include <sys/statvfs.h>
 #include <sys/timex.h>
@@ -20,6 +23,8 @@
 #include "reel/recorder_options.hpp"
 #include "shm/files/folder.hpp"
 #include "transport/lcm/socket.hpp"
+#include "transport/ros2/entry.hpp"
+#include "transport/table.hpp"
 
 namespace reel::cli::doctor {
 namespace {
@@ -64,6 +69,21 @@ std::string user_name() {
 }
 
 }  // namespace
+
+Finding check_transports() {
+  std::vector<std::string_view> present;
+  std::vector<std::string_view> absent;
+  std::set<std::string_view> remedies;
+  for (const transport::Entry& entry : transport::table()) {
+    const std::string_view absence = entry.absence != nullptr ? entry.absence() : "";
+    (absence.empty() ? present : absent).push_back(entry.name);
+    if (!absence.empty()) remedies.insert(absence);
+  }
+  const std::string text = fmt::format("this build has {}", fmt::join(present, ", "));
+  if (absent.empty()) return {.text = text};
+  return {Level::note, fmt::format("{}, but not {}", text, fmt::join(absent, " or ")),
+          fmt::to_string(fmt::join(remedies, "; and "))};
+}
 
 Finding check_shared_memory() {
   // Four cameras' default queues, and as much again for the publishers and other subscribers.
@@ -123,7 +143,12 @@ Finding check_socket_buffer() {
   return {Level::warning,
           fmt::format("LCM's socket gets {} of the {} it asks for, so with --from lcm a short stall loses messages",
                       os::format_size(granted), os::format_size(wanted)),
-          fmt::format("sudo sysctl -w net.core.rmem_max={}, and put that setting into /etc/sysctl.d/", wanted)};
+          socket_buffer_fix()};
+}
+
+std::string socket_buffer_fix() {
+  return fmt::format("sudo sysctl -w net.core.rmem_max={}, and put that setting into /etc/sysctl.d/",
+                     std::max(LcmOptions().receive_buffer_bytes, transport::dds_receive_buffer_bytes));
 }
 
 Finding check_multicast_route(const std::string& lcm_url) {

@@ -10,11 +10,11 @@
 #include "cli/console.hpp"
 #include "cli/stop_signal.hpp"
 #include "files/summary.hpp"
+#include "live/sources_text.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "os/wait/sleep.hpp"
 #include "record/run_recorder.hpp"
-#include "transport/table.hpp"
 
 namespace reel::cli {
 namespace {
@@ -23,19 +23,10 @@ using namespace std::chrono_literals;
 
 constexpr auto silence_before_hint = 5s;
 
-std::string describe_source(const RecorderOptions& options, const transport::Entry& source) {
-  std::vector<std::string> places = source.places(options);
-  std::erase(places, "");
-  return places.empty() ? std::string(source.name) : fmt::format("{} ({})", source.name, fmt::join(places, ", "));
-}
-
 std::string subject(const RecorderOptions& options) {
   std::string topics = options.include.empty() ? "every topic" : fmt::to_string(fmt::join(options.include, " "));
   if (!options.exclude.empty()) topics += fmt::format(" but {}", fmt::join(options.exclude, " "));
-  std::vector<std::string> sources;
-  sources.reserve(options.from.size());
-  for (const Transport id : options.from) sources.push_back(describe_source(options, transport::entry_of(id)));
-  return os::printable(fmt::format("{} from {}", topics, fmt::join(sources, " and ")));
+  return fmt::format("{} from {}", os::printable(topics), describe_sources(options));
 }
 
 std::string destination(const RecorderOptions& options) {
@@ -43,28 +34,6 @@ std::string destination(const RecorderOptions& options) {
     return (options.split_bytes || options.split_time ? "parts of " : "") + options.output.string();
   return fmt::format("memory, until `reel ctl snapshot` writes the last {} as a part of {}",
                      os::format_duration(*options.snapshot), options.output.string());
-}
-
-std::vector<std::string_view> other_sources(const RecorderOptions& options) {
-  std::vector<std::string_view> others;
-  for (const transport::Entry& source : transport::table()) {
-    if (!transport::listens_to(options, source.id)) others.push_back(source.name);
-  }
-  return others;
-}
-
-std::string silence_advice(const RecorderOptions& options, const Voice& voice) {
-  std::vector<std::string> checks;
-  for (const transport::Entry& source : transport::table()) {
-    if (!transport::listens_to(options, source.id)) continue;
-    checks.push_back(fmt::format(fmt::runtime(source.check()), fmt::arg("connect", voice.zenoh_connect)));
-  }
-  if (!options.include.empty() || !options.exclude.empty()) checks.emplace_back("the patterns match the topics");
-  const auto others = other_sources(options);
-  return fmt::format("check that {}{}", fmt::join(checks, ", and that "),
-                     others.empty() ? ""
-                                    : fmt::format("; if the robot publishes elsewhere, use {}{}", voice.source_prefix,
-                                                  fmt::join(others, fmt::format(" or {}", voice.source_prefix))));
 }
 
 std::string status_line(const RecorderStatus& status, os::Duration elapsed, bool stopping) {
@@ -126,8 +95,9 @@ RunOutcome record_with_progress(const RecorderOptions& options, const Voice& voi
           fmt::format("the terminal has gone, and recording goes on; `kill {}` stops the recorder", ::getpid()));
     }
     if (!heard_anything(status) && elapsed >= silence_before_hint && !std::exchange(hinted, true)) {
-      log(LogLevel::warning, fmt::format("nothing heard for {} on {}; {}", os::format_duration(silence_before_hint),
-                                         subject(options), silence_advice(options, voice)));
+      log(LogLevel::warning,
+          fmt::format("nothing heard for {} on {}; {}", os::format_duration(silence_before_hint), subject(options),
+                      silence_advice(options, voice.source_prefix, voice.zenoh_connect)));
     }
   };
   return run_recorder(options, {stop_descriptor(), on_ready, on_stop, on_tick});
@@ -151,7 +121,7 @@ Exit record(const config::RecordSettings& settings, const Voice& voice, ServiceN
   } else if (!heard_anything(outcome.status)) {
     status = Exit::failed;
     report.error = fmt::format("nothing {}was heard on {}; {}", options.on_existing == OnExisting::append ? "new " : "",
-                               subject(options), silence_advice(options, voice));
+                               subject(options), silence_advice(options, voice.source_prefix, voice.zenoh_connect));
     log(LogLevel::error, report.error);
   }
   if (report.parts == 0 && report.error.empty())

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <memory>
 #include <ranges>
 #include <string_view>
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -18,6 +15,7 @@
 #include "os/file/fd.hpp"
 #include "os/text.hpp"
 #include "transport/ros2/entry.hpp"
+#include "transport/ros2/interfaces.hpp"
 
 namespace reel::transport::dds {
 namespace {
@@ -29,22 +27,9 @@ constexpr std::size_t config_file_bytes_max = std::size_t{1} << 20;
 /// every 3 s, by when it has forgotten all that we did not keep.
 constexpr int reordered_max = 8192;
 
-/// Ranked as Cyclone does, except that one without a carrier, such as an idle docker0, comes last.
 std::string best_interface() {
-  ifaddrs* first = nullptr;
-  if (::getifaddrs(&first) != 0) throw os::system_error("cannot list the network interfaces for DDS");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, ::freeifaddrs);
-  std::string best;
-  int best_rank = -1;
-  for (const ifaddrs* one = first; one != nullptr; one = one->ifa_next) {
-    const auto is = [one](unsigned flag) { return (one->ifa_flags & flag) != 0; };
-    if (one->ifa_addr == nullptr || one->ifa_addr->sa_family != AF_INET || !is(IFF_UP) || is(IFF_LOOPBACK)) continue;
-    const int rank = (is(IFF_RUNNING) ? 4 : 0) + (is(IFF_MULTICAST) ? 2 : 0) + (is(IFF_POINTOPOINT) ? 0 : 1);
-    if (rank <= best_rank) continue;
-    best = one->ifa_name;
-    best_rank = rank;
-  }
-  return best;
+  const std::vector<ros2::Interface> ranked = ros2::ranked_interfaces();
+  return ranked.empty() ? "" : ranked.front().name;
 }
 
 bool can_multicast() {

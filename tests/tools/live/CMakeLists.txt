@@ -1,0 +1,5 @@
+reel_test(tools_live SOURCES transports_test.cpp LIBRARIES reel_test_program reel_msg reel_transport)
+if(TARGET reel::ddsc)
+  target_sources(tools_live_test PRIVATE dds_test.cpp)
+  target_link_libraries(tools_live_test PRIVATE reel_test_nodes)
+endif()

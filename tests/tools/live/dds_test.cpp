@@ -1,0 +1,60 @@
+// `topics` and `echo` beside a Fast DDS node.
+
+#include <csignal>
+#include <string>
+
+#include "tools/program.hpp"
+#include "tools/ros2/node.hpp"
+
+namespace reel::test {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(LiveBesideFastDds, ShowsSilentAndLatchedTopicsAndNoHiddenOne) {
+  REEL_NEEDS_NODE(fastdds);
+  Node node(fastdds, {"pub /idle@a", "pub /idle@b best-effort", "sub /idle@c best-effort",
+                      "pub /_secret transient-local", "pub /map transient-local", "send /map 1", "send /_secret 1"});
+  Process hidden(reel_command({"echo", "/_secret", "--from", "ros2", "--count", "1", "--json"}));
+  EXPECT_THAT(expect_success({"echo", "map", "--from", "ros2", "--count", "1"}),
+              AllOf(HasSubstr(" latched  "), HasSubstr(R"(std_msgs/msg/String: {"data":"/map 0 "})")));
+  ASSERT_EQ(hidden.wait(), 0) << hidden.err();
+  EXPECT_EQ(field(hidden.out(), "message.data"), "/_secret 0 ");
+
+  // The latched message is no rate. On a busy machine discovery may outlast the wait for it.
+  const auto listed = AllOf(ContainsRegex("\n/idle +std_msgs/msg/String +0.0 Hz +2 +1 +-\n"),
+                            ContainsRegex("\n/map +std_msgs/msg/String +0.0 Hz +1 +0 +-\n"));
+  Finished topics;
+  EXPECT_TRUE(eventually([&] {
+    topics = run_reel({"topics", "--from", "ros2", "--window", "50ms", "--ros2-qos", "/typo=best-effort", "--ros2-qos",
+                       "/map=reliable"});
+    return testing::Value(topics.out, listed);
+  })) << topics.out
+      << topics.err;
+  EXPECT_EQ(topics.status, 0);
+  EXPECT_THAT(topics.out, Not(HasSubstr("_secret")));
+  EXPECT_THAT(topics.err, AllOf(HasSubstr("'/typo' has applied to no"), Not(HasSubstr("'/map'"))));
+}
+
+TEST(LiveBesideFastDds, APublisherThatCannotBeHeardIsSaidAndHasNoRate) {
+  REEL_NEEDS_NODE(fastdds);
+  const Node node(fastdds, {"pub /scan best-effort"});
+  Process echo(reel_command({"echo", "/scan", "--from", "ros2", "--ros2-qos", "scan=reliable"}));
+  Finished topics;
+  ASSERT_TRUE(eventually([&] {
+    topics = run_reel({"topics", "--from", "ros2", "--window", "1ms", "--ros2-qos", "scan=reliable", "--json"});
+    return topics.out.find("/scan") != std::string::npos;
+  }));
+  EXPECT_EQ(topics.status, 1);
+  EXPECT_THAT(topics.out, HasSubstr(R"("rate_hz":null,"publishers":1)"));
+  ASSERT_TRUE(echo.prints("error")) << echo.err();
+  echo.signal(SIGINT);
+  EXPECT_EQ(echo.wait(), 3);
+  EXPECT_THAT(echo.err(), HasSubstr("/scan has 1 publisher on ros2"));
+}
+
+}  // namespace
+}  // namespace reel::test
