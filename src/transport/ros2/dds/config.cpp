@@ -67,14 +67,14 @@ std::string escaped(std::string_view text) {
   return safe;
 }
 
-/// Cyclone's own choice is one interface, which misses the nodes that are confined to localhost.
-std::string interfaces(const Surroundings& around, bool leaves_host) {
+/// Cyclone's own choice is one interface, which misses the nodes that are confined to loopback. The other comes first,
+/// because Cyclone calls its peers from the first.
+std::string interfaces(const Surroundings& around) {
+  const bool both = around.reach != Reach::off && !around.loopback_only && !around.interface.empty();
   // Linux does not flag loopback for multicast, although it works.
-  std::string list = R"(<NetworkInterface address="127.0.0.1" multicast="true"/>)";
-  if (leaves_host && !around.interface.empty()) {
-    list += fmt::format(R"(<NetworkInterface name="{}"/>)", escaped(around.interface));
-  }
-  return fmt::format("<Interfaces>{}</Interfaces>", list);
+  return fmt::format(
+      R"(<Interfaces>{}<NetworkInterface address="127.0.0.1" multicast="true"/></Interfaces>)",
+      both ? fmt::format(R"(<NetworkInterface name="{}" priority="3"/>)", escaped(around.interface)) : "");
 }
 
 std::string discovery(const Surroundings& around, bool asks_localhost) {
@@ -93,14 +93,12 @@ std::string discovery(const Surroundings& around, bool asks_localhost) {
 
 std::string network(const Surroundings& around) {
   const bool subnet = around.reach == Reach::subnet;
-  const bool leaves_host = subnet || (around.reach == Reach::localhost && !around.peers.empty());
   // Cyclone adds lists up, and refuses an interface that is named twice.
   const bool ours = !around.uri_chooses_network;
   // Never for data, or subscribing could make a publisher flood the network with what had stayed on its computer.
-  const bool multicast = around.multicast && (subnet || (around.reach == Reach::localhost && ours && !leaves_host));
+  const bool multicast = around.multicast && (subnet || (around.loopback_only && ours));
   return fmt::format("<General>{}<AllowMulticast>{}</AllowMulticast></General><Discovery>{}</Discovery>",
-                     ours ? interfaces(around, leaves_host) : "", multicast ? "spdp" : "false",
-                     discovery(around, ours || !subnet));
+                     ours ? interfaces(around) : "", multicast ? "spdp" : "false", discovery(around, ours || !subnet));
 }
 
 }  // namespace
@@ -108,6 +106,7 @@ std::string network(const Surroundings& around) {
 Surroundings surroundings() {
   Surroundings around{.domain = ros2::domain_id(),
                       .reach = ros2::reach(),
+                      .loopback_only = os::environment("ROS_LOCALHOST_ONLY") == "1",
                       .peers = ros2::static_peers(),
                       .uri = std::string(os::environment("CYCLONEDDS_URI")),
                       .interface = best_interface(),
@@ -122,12 +121,15 @@ Surroundings surroundings() {
 }
 
 std::string config_for(const Surroundings& around) {
+  // Play awaits acknowledgements itself, and for all its topics at once, so no writer lingers.
+  const std::string limits = fmt::format(
+      R"(<SocketReceiveBufferSize max="{0} B"/><MaxSampleSize>{1} B</MaxSampleSize>)"
+      "<PrimaryReorderMaxSamples>{2}</PrimaryReorderMaxSamples>"
+      "<SecondaryReorderMaxSamples>{2}</SecondaryReorderMaxSamples><WriterLingerDuration>0 s</WriterLingerDuration>",
+      dds_receive_buffer_bytes, message_bytes_max, reordered_max);
   // What comes later wins.
-  return fmt::format(R"(<CycloneDDS><Domain>{}<Internal><SocketReceiveBufferSize max="{} B"/>)"
-                     "<MaxSampleSize>{} B</MaxSampleSize><PrimaryReorderMaxSamples>{}</PrimaryReorderMaxSamples>"
-                     "</Internal></Domain></CycloneDDS>,{}",
-                     around.reach == Reach::system_default ? "" : network(around), dds_receive_buffer_bytes,
-                     message_bytes_max, reordered_max, around.uri);
+  return fmt::format("<CycloneDDS><Domain>{}<Internal>{}</Internal></Domain></CycloneDDS>,{}",
+                     around.reach == Reach::system_default ? "" : network(around), limits, around.uri);
 }
 
 }  // namespace reel::transport::dds

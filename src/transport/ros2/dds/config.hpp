@@ -18,6 +18,8 @@ inline constexpr std::uint32_t message_bytes_max = std::uint32_t{256} << 20;
 struct Surroundings {
   std::uint32_t domain = 0;
   ros2::Reach reach = ros2::Reach::subnet;
+  /// By Humble's variable. Later releases keep to localhost by calling nobody else, but give their network address.
+  bool loopback_only = false;
   std::vector<std::string> peers;
   std::string uri;                   ///< CYCLONEDDS_URI.
   bool uri_chooses_network = false;  ///< It names interfaces or a transport.

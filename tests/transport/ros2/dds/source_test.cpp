@@ -160,7 +160,8 @@ TEST(DdsConfig, LeavesTheComputerOnlyAsFarAsTheEnvironmentLets) {
   const auto unicast = HasSubstr("<AllowMulticast>false");
   EXPECT_THAT(config(ros2::Reach::subnet), AllOf(HasSubstr("eth7"), Not(unicast)));
   EXPECT_THAT(config(ros2::Reach::subnet, {}, false), unicast);
-  EXPECT_THAT(config(ros2::Reach::localhost), Not(HasSubstr("eth7")));
+  EXPECT_THAT(config_for({.reach = ros2::Reach::localhost, .loopback_only = true, .interface = "eth7"}),
+              Not(HasSubstr("eth7")));
   EXPECT_THAT(config(ros2::Reach::localhost, {"a\"<"}), AllOf(HasSubstr("eth7"), unicast, HasSubstr("a&quot;&lt;")));
   EXPECT_THAT(config(ros2::Reach::off), AllOf(Not(HasSubstr("eth7")), unicast, Not(HasSubstr("Peer"))));
   EXPECT_THAT(config(ros2::Reach::system_default), Not(HasSubstr("General")));
