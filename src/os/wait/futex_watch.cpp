@@ -6,7 +6,6 @@
 
 #include <fmt/format.h>
 #include <liburing.h>
-#include <linux/futex.h>
 
 #include "os/error.hpp"
 #include "os/file/lock_file.hpp"
@@ -21,10 +20,12 @@ namespace {
 // From Linux 6.7, which is newer than the headers of the distributions we build on.
 constexpr int op_futex_wait = 51;
 constexpr int futex2_size_u32 = 0x02;
+// <linux/futex.h> has this one, but clashes with a liburing built against older kernel headers, as conda-forge's is.
+constexpr std::uint32_t futex_bitset_match_any = 0xffff'ffff;
 
 void prepare_futex_wait(io_uring_sqe* sqe, const FutexWord& word, std::uint32_t expected) {
   io_uring_prep_rw(op_futex_wait, sqe, futex2_size_u32, &word, 0, expected);
-  sqe->addr3 = FUTEX_BITSET_MATCH_ANY;
+  sqe->addr3 = futex_bitset_match_any;
 }
 
 class UringWatch final : public FutexWatch {
