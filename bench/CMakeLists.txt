@@ -20,6 +20,12 @@ target_link_libraries(reel_bench_lcm PRIVATE reel_bench reel_msg reel_transport 
 target_compile_definitions(reel_bench_lcm PRIVATE REEL_PROGRAM="$<TARGET_FILE:reel_program>")
 add_dependencies(reel_bench_lcm reel_program)
 
+if(TARGET reel::ddsc)
+  add_executable(reel_bench_ros2 ros2.cpp)
+  reel_configure(reel_bench_ros2)
+  target_link_libraries(reel_bench_ros2 PRIVATE reel_bench reel_transport reel::ddsc benchmark::benchmark)
+endif()
+
 add_executable(reel_bench_soak soak.cpp soak/endurance.cpp soak/robot.cpp soak/stopping.cpp soak/watched_recorder.cpp)
 reel_configure(reel_bench_soak)
 target_include_directories(reel_bench_soak PRIVATE . ${PROJECT_SOURCE_DIR}/tests)

@@ -8,6 +8,10 @@ reel_test(tools
           record/types_test.cpp
   LIBRARIES reel_test_program reel_bench reel_msg reel_store reel_transport)
 
+if(TARGET reel::ddsc)
+  target_sources(tools_test PRIVATE bench/ros2_test.cpp)
+endif()
+
 set_source_files_properties(record/config_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_EXAMPLES="${PROJECT_SOURCE_DIR}/docs/examples")
 

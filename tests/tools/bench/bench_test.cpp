@@ -68,6 +68,19 @@ TEST(Profile, MessagesAreDistinctAndWellFormed) {
   EXPECT_EQ(hashes.size(), samples.size());
 }
 
+TEST(Profile, IsTheSameInRos2) {
+  const Generator generator;
+  for (const ProfileStream& stream : profile) {
+    const Bytes lcm = generator.make({stream.sensor, 3, epoch + 250ms});
+    const Bytes cdr = as_sent(lcm, stream.sensor, Transport::ros2);
+    const msg::MessageType type(ros2_type(stream.sensor).name());
+    EXPECT_TRUE(type.is_ros() && type.fields(cdr).bytes()) << type.name();
+    EXPECT_EQ(type.stamp(cdr).ts, 1'800'000'000.25) << type.name();
+    EXPECT_NEAR(static_cast<double>(cdr.size()), static_cast<double>(lcm.size()), 32) << type.name();
+    EXPECT_EQ(cdr.size() % 4, 0) << type.name();
+  }
+}
+
 TEST(Source, IsValidOnlyIfItKeptItsSchedule) {
   std::vector<Published> manifest(200, {.lateness = 1ms});
   manifest[7].lateness = manifest[8].lateness = 400ms;

@@ -11,9 +11,11 @@
 #include <fmt/format.h>
 
 #include "bench/child.hpp"
+#include "codec/registry.hpp"
 #include "msg/message_type.hpp"
 #include "reel/codec.hpp"
 #include "reel/recording.hpp"
+#include "transport/table.hpp"
 
 namespace reel::bench {
 namespace {
@@ -31,7 +33,8 @@ bool look_alike(ByteView original, ByteView decoded) {
 }
 
 /// Whether `row` holds `message`, as `codec` stores it.
-bool is_intact(const Row& row, const Published& message, const Codec& codec, const Generator& generator) {
+bool is_intact(const Row& row, const Published& message, const Codec& codec, const Generator& generator,
+               Transport from) {
   if (row.codec != codec.id()) return false;
   Bytes decoded;
   try {
@@ -39,9 +42,9 @@ bool is_intact(const Row& row, const Published& message, const Codec& codec, con
   } catch (const std::exception&) {
     return false;
   }
-  if (row.codec != "jpeg") return payload_hash(decoded) == message.hash;
+  if (!codec::is_lossy(row.codec)) return payload_hash(decoded) == message.hash;
   // A lossy row cannot give back the hash. Encoding again shows a single wrong bit, and the picture a wrong encoder.
-  const Bytes original = generator.make(message.sample);
+  const Bytes original = as_sent(generator.make(message.sample), message.sample.sensor, from);
   return payload_hash(original) == message.hash && std::ranges::equal(codec.encode(original, {}), row.payload) &&
          look_alike(original, decoded);
 }
@@ -126,7 +129,7 @@ void compare_streams(Manifest manifest, const std::vector<std::size_t>& sighting
 
 }  // namespace
 
-Comparison compare(Manifest manifest, const std::filesystem::path& file) {
+Comparison compare(Manifest manifest, const std::filesystem::path& file, Transport from) {
   std::map<std::pair<std::string, std::int64_t>, std::size_t> position_of;
   for (std::size_t position = 0; position < manifest.size(); ++position) {
     const Sample& sample = manifest[position].sample;
@@ -136,7 +139,8 @@ Comparison compare(Manifest manifest, const std::filesystem::path& file) {
   Comparison result;
   const Generator generator;
   std::array<std::shared_ptr<const Codec>, profile.size()> codecs;
-  std::ranges::transform(profile, codecs.begin(), [](const ProfileStream& stream) { return make_codec(stream.codec); });
+  std::ranges::transform(profile, codecs.begin(),
+                         [from](const ProfileStream& stream) { return profile_codec(stream.sensor, from); });
   std::vector<bool> seen(manifest.size());
   std::vector<std::size_t> first_sightings;
   const Recording recording(file);
@@ -149,7 +153,7 @@ Comparison compare(Manifest manifest, const std::filesystem::path& file) {
       return;
     }
     const Published& message = manifest[found->second];
-    if (!is_intact(row, message, *codecs[index_of(message.sample.sensor)], generator)) ++result.corrupt;
+    if (!is_intact(row, message, *codecs[index_of(message.sample.sensor)], generator, from)) ++result.corrupt;
     if (seen[found->second]) {
       ++result.duplicate;
     } else {
@@ -157,7 +161,6 @@ Comparison compare(Manifest manifest, const std::filesystem::path& file) {
       first_sightings.push_back(found->second);
     }
   });
-  result.reordered = out_of_order(first_sightings);
 
   Verification verification = recording.verify([](double /*done*/) { throw_if_stopped(); });
   result.problems = std::move(verification.problems);
@@ -167,6 +170,8 @@ Comparison compare(Manifest manifest, const std::filesystem::path& file) {
                                           report.error.empty() ? "" : ": ", report.error));
   }
   compare_streams(manifest, first_sightings, seen, result);
+  result.reordered =
+      transport::entry_of(from).is_ros2 ? result.reordered_within_streams : out_of_order(first_sightings);
   return result;
 }
 

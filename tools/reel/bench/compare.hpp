@@ -17,7 +17,9 @@ struct Comparison {
   std::uint64_t missing = 0;       ///< Messages that are owed, and have no row.
   std::uint64_t duplicate = 0;     ///< Rows beyond a message's first.
   std::uint64_t corrupt = 0;       ///< Rows that do not hold their message, or that belong to none.
-  std::uint64_t reordered = 0;     ///< The fewest rows to move for all streams together to be in publishing order.
+  /// The fewest rows to move for all streams together to be in publishing order. ROS 2 keeps no order between topics,
+  /// so there it is the next figure.
+  std::uint64_t reordered = 0;
   /// The same for each stream by itself, which is all the order that separate processes have.
   std::uint64_t reordered_within_streams = 0;
   /// The missing that their stream's ledger does not admit, and the losses that it admits but that did not happen.
@@ -27,7 +29,8 @@ struct Comparison {
   Report report;
 };
 
-/// Reads `file` through the public reader. Throws Error if it cannot, and Error(stopped) on a stop signal.
-[[nodiscard]] Comparison compare(Manifest manifest, const std::filesystem::path& file);
+/// Reads `file`, which was recorded from `from`, through the public reader. Throws Error if it cannot, and
+/// Error(stopped) on a stop signal.
+[[nodiscard]] Comparison compare(Manifest manifest, const std::filesystem::path& file, Transport from = Transport::shm);
 
 }  // namespace reel::bench

@@ -12,6 +12,7 @@
 #include "files/summary.hpp"
 #include "os/units.hpp"
 #include "record/run_recorder.hpp"
+#include "transport/table.hpp"
 
 namespace reel::bench {
 namespace {
@@ -27,7 +28,7 @@ std::vector<Published> run_processes(const Experiment& experiment, const Recorde
   Child source("source", [&](const Parent& parent) {
     domain.enter();
     const auto on_ready = [&] { parent.send(Ready{}); };
-    parent.send_all(Manifest(publish_profile(experiment.scale, experiment.duration, experiment.lcm_url, on_ready)));
+    parent.send_all(Manifest(publish_profile(experiment.scale, experiment.duration, experiment.route, on_ready)));
   });
   source.receive<Ready>();
   if (experiment.fault == Fault::sqlite_lock) {
@@ -51,18 +52,22 @@ std::vector<Published> run_processes(const Experiment& experiment, const Recorde
 
 }  // namespace
 
+std::string_view Experiment::from() const { return transport::entry_of(route.transport).name; }
+
 std::string_view to_string(Storage storage) { return storage == Storage::exclusive ? "exclusive" : "shared"; }
 
 RecorderOptions recorder_options(const Experiment& experiment) {
-  RecorderOptions options{.output = experiment.file, .lcm = {.url = experiment.lcm_url}, .storage = experiment.storage};
-  if (!experiment.lcm_url.empty()) options.from = {Transport::lcm};
+  RecorderOptions options{
+      .output = experiment.file, .lcm = {.url = experiment.route.lcm_url}, .storage = experiment.storage};
+  options.from = {experiment.route.transport};
   // A small scale slows tf down as well.
   const std::chrono::duration<double> tf_period(1 / (profile[index_of(Sensor::tf)].rate_hz * experiment.scale));
   const std::chrono::duration<double> tolerance =
       std::min<std::chrono::duration<double>>(2 * tf_period, experiment.duration);
   options.tf.tolerance = std::max(options.tf.tolerance, std::chrono::duration_cast<os::Duration>(tolerance));
   for (const ProfileStream& stream : profile) {
-    if (!experiment.default_codecs) options.streams[std::string(stream.name)].codec = make_codec(stream.codec);
+    if (experiment.default_codecs) break;
+    options.streams[std::string(stream.name)].codec = profile_codec(stream.sensor, experiment.route.transport);
   }
   options.on_log = [](LogLevel level, std::string_view message) {
     if (level != LogLevel::info) cli::log(level, fmt::format("recorder: {}", message));
@@ -140,7 +145,7 @@ Result run(const Experiment& experiment, const RecorderMain& recorder_main) {
   }
   result.source = punctuality(manifest);
   result.file_bytes = std::filesystem::file_size(experiment.file);
-  result.file = compare(manifest, experiment.file);
+  result.file = compare(manifest, experiment.file, experiment.route.transport);
   return result;
 }
 

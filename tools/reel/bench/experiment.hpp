@@ -22,11 +22,12 @@ struct Experiment {
   os::Duration duration = std::chrono::seconds(30);
   Fault fault = Fault::none;  ///< It strikes a third of the way in.
   os::Duration fault_duration = std::chrono::seconds(1);
-  std::string lcm_url;                ///< The bus to send it on. Empty: shared memory.
+  Route route;
   Storage storage = Storage::shared;  ///< Fault::sqlite_lock needs it shared.
   bool default_codecs = false;        ///< Instead of the profile's, which name all its streams.
 
-  [[nodiscard]] std::string_view from() const { return lcm_url.empty() ? "shm" : "lcm"; }
+  /// As the command line spells it.
+  [[nodiscard]] std::string_view from() const;
 };
 
 /// As the command line spells it.

@@ -6,9 +6,12 @@
 #include <random>
 #include <utility>
 
+#include "codec/registry.hpp"
 #include "msg/lcm/wire.hpp"
+#include "msg/message_type.hpp"
 #include "msg/schema/schema.hpp"
 #include "os/copy.hpp"
+#include "transport/table.hpp"
 
 namespace reel::bench {
 namespace {
@@ -209,6 +212,30 @@ Bytes Generator::make(const Sample& sample) const {
   Bytes message(size(sample.sensor));
   fill(sample, message);
   return message;
+}
+
+const msg::Ros2Type& ros2_type(Sensor sensor) {
+  static const auto types = [] {
+    std::array<std::unique_ptr<msg::Ros2Type>, profile.size()> all;
+    for (const ProfileStream& stream : profile) all[index_of(stream.sensor)] = msg::Ros2Type::of(stream.type);
+    return all;
+  }();
+  return *types[index_of(sensor)];
+}
+
+Bytes as_sent(Bytes message, Sensor sensor, Transport from) {
+  if (!transport::entry_of(from).is_ros2) return message;
+  Bytes cdr;
+  cdr.reserve(message.size());
+  ros2_type(sensor).append_cdr(message, cdr);
+  cdr.resize((cdr.size() + 3) / 4 * 4);  // DDS would pad it, and so change its hash.
+  return cdr;
+}
+
+std::shared_ptr<const Codec> profile_codec(Sensor sensor, Transport from) {
+  std::shared_ptr<const Codec> codec = make_codec(profile[index_of(sensor)].codec);
+  if (!transport::entry_of(from).is_ros2) return codec;
+  return codec::suited(std::move(codec), msg::MessageType(ros2_type(sensor).name()));
 }
 
 }  // namespace reel::bench

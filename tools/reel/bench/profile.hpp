@@ -4,13 +4,17 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "msg/cdr/ros2.hpp"
 #include "os/clock.hpp"
 #include "reel/bytes.hpp"
+#include "reel/codec.hpp"
+#include "reel/recorder_options.hpp"
 
 // The production profile: 750 messages and 64.85 MiB a second from a legged robot's sensors.
 
@@ -88,5 +92,12 @@ class Generator {
   std::vector<float> points_;
   std::array<std::size_t, profile.size()> sizes_{};
 };
+
+/// The type of `sensor` in ROS 2.
+[[nodiscard]] const msg::Ros2Type& ros2_type(Sensor sensor);
+/// A Generator's message of `sensor`, as it travels on `from`.
+[[nodiscard]] Bytes as_sent(Bytes message, Sensor sensor, Transport from);
+/// The profile's codec for those bytes: on ROS 2, `lz4+cdr` stands for `lz4+lcm`.
+[[nodiscard]] std::shared_ptr<const Codec> profile_codec(Sensor sensor, Transport from);
 
 }  // namespace reel::bench

@@ -62,7 +62,7 @@ std::string results_json(const std::vector<Result>& results, std::string_view wa
                       {"storage", to_string(result.experiment.storage)},
                       {"scale", result.experiment.scale},
                       {"duration_s", os::to_seconds(result.experiment.duration)},
-                      {"wait_path", result.experiment.lcm_url.empty() ? wait_path : "epoll"}};
+                      {"wait_path", result.experiment.route.medium.empty() ? wait_path : "epoll"}};
     for (const Figure& figure : figures(result)) run.emplace_back(figure.key, figure.json);
     const std::vector<std::string> complaints = result.complaints();
     run.emplace_back("clean", complaints.empty());
@@ -86,7 +86,8 @@ std::string results_text(const std::vector<Result>& results, std::string_view wa
     }
   }
   const Experiment& experiment = results.front().experiment;
-  const std::string path = experiment.lcm_url.empty() ? fmt::format("waiting through {}", wait_path) : "over LCM";
+  const std::string path = experiment.route.medium.empty() ? fmt::format("waiting through {}", wait_path)
+                                                           : fmt::format("over {}", experiment.route.medium);
   return fmt::format("The production profile at scale {} for {}, with {} storage, {}\n\n{}\n{}", experiment.scale,
                      os::format_duration(experiment.duration), to_string(experiment.storage), path,
                      cli::format_table(std::move(rows), 1),

@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "bench/profile.hpp"
+#include "bench/workspace.hpp"
 #include "os/clock.hpp"
 #include "reel/publisher.hpp"
 
@@ -39,10 +39,9 @@ struct Punctuality {
 [[nodiscard]] Punctuality punctuality(Manifest manifest);
 
 /// Publishes the profile from one thread, so that all its messages have one order. It never waits for a subscriber's
-/// room, just as a sensor would not. It sends on LCM if given a URL, and otherwise through shared memory, where it
-/// calls `on_ready` only once every topic has a subscriber. Returns the manifest, which a stop signal cuts short.
-/// Throws Error.
-[[nodiscard]] std::vector<Published> publish_profile(double scale, os::Duration duration, std::string_view lcm_url,
+/// room, just as a sensor would not. It calls `on_ready` once every topic has a subscriber, or at once on LCM, which
+/// cannot tell. Returns the manifest, which a stop signal cuts short. Throws Error.
+[[nodiscard]] std::vector<Published> publish_profile(double scale, os::Duration duration, const Route& route,
                                                      const std::function<void()>& on_ready);
 
 }  // namespace reel::bench

@@ -13,6 +13,7 @@
 #include "os/random.hpp"
 #include "os/units.hpp"
 #include "transport/lcm/network.hpp"
+#include "transport/table.hpp"
 
 namespace reel::bench {
 namespace {
@@ -64,6 +65,24 @@ PrivateBus isolate_lcm() {
   // LCM's default group, and most that people choose, are in 239.255.0.0/16.
   return {fmt::format("udpm://239.193.{}.{}:{}?ttl=0", random >> 8U & 0xffU, random >> 16U & 0xffU, unused_port()),
           own_network};
+}
+
+Route isolate_dds() {
+  if (const std::string_view absence = transport::dds_absence(); !absence.empty()) {
+    throw Error(Errc::not_found, std::string(absence));
+  }
+  // Unlike LCM, DDS has no address that nobody could be using, and the profile has a /tf that would mislead a robot.
+  if (!transport::lcm::enter_private_network()) {
+    throw Error(Errc::system,
+                "the profile goes over DDS only in a network namespace, where no robot hears it, and those are "
+                "forbidden here; run this as root, or in a container that has CAP_SYS_ADMIN and CAP_NET_ADMIN");
+  }
+  // They speak of interfaces and peers that this network lacks.
+  for (const char* name : {"CYCLONEDDS_URI", "ROS_AUTOMATIC_DISCOVERY_RANGE", "ROS_DISCOVERY_SERVER", "ROS_DOMAIN_ID",
+                           "ROS_LOCALHOST_ONLY", "ROS_STATIC_PEERS", "RMW_IMPLEMENTATION"}) {
+    ::unsetenv(name);
+  }
+  return {.transport = Transport::ros2, .medium = "DDS"};
 }
 
 std::filesystem::path folder_on_disk() {

@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include "os/clock.hpp"
+#include "reel/recorder_options.hpp"
 
 // The disk, the shared memory and the network that a benchmark borrows.
 
@@ -36,6 +38,13 @@ class PrivateDomain {
   TemporaryFolder folder_;
 };
 
+/// How the profile travels from its source to the recorder.
+struct Route {
+  Transport transport = Transport::shm;
+  std::string_view medium;  ///< For people, such as `LCM`. Empty for shared memory.
+  std::string lcm_url;      ///< The bus, on LCM.
+};
+
 /// An LCM bus that reaches neither a wire nor a robot.
 struct PrivateBus {
   std::string url;
@@ -45,6 +54,10 @@ struct PrivateBus {
 /// Moves this process into a network of its own if it may, and picks a group and a port that nobody uses, with a TTL of
 /// 0. Call it while the process has no other thread. Throws Error.
 [[nodiscard]] PrivateBus isolate_lcm();
+
+/// Moves this process into a network of its own, and drops the robot's DDS settings from its environment. Call it while
+/// the process has no other thread. Throws Error if it may not, or the build has no DDS.
+[[nodiscard]] Route isolate_dds();
 
 /// The first of $TMPDIR, /var/tmp, /tmp and the current folder that is writable and not in memory, where the disk
 /// would go unmeasured. Throws Error if there is none.

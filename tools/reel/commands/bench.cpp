@@ -18,14 +18,32 @@ namespace {
 
 using bench::Fault;
 
+/// Prepares a way for the profile on which no robot hears it.
+using Isolate = bench::Route (*)();
+
+bench::Route private_memory() { return {}; }  // Each run makes its own domain.
+
+bench::Route private_lcm() {
+  const bench::PrivateBus bus = bench::isolate_lcm();
+  log(LogLevel::info, bus.own_network ? "sending on LCM in a network namespace of its own"
+                                      : fmt::format("network namespaces are forbidden here; sending on {}", bus.url));
+  return {.transport = Transport::lcm, .medium = "LCM", .lcm_url = bus.url};
+}
+
+bench::Route private_dds() {
+  bench::Route route = bench::isolate_dds();
+  log(LogLevel::info, "sending on DDS in a network namespace of its own");
+  return route;
+}
+
 struct Arguments {
+  Isolate isolate = private_memory;
   bench::Experiment experiment;
   std::vector<Fault> faults{Fault::none};
   std::filesystem::path output;
   std::optional<double> scale;
   std::optional<os::Duration> duration;
   bool capacity = false;
-  bool over_lcm = false;
   bool json = false;
 };
 
@@ -57,13 +75,6 @@ bench::Result run_one(const Arguments& arguments, Fault fault) {
   return bench::run(experiment);
 }
 
-std::string private_lcm_url() {
-  const bench::PrivateBus bus = bench::isolate_lcm();
-  log(LogLevel::info, bus.own_network ? "sending on LCM in a network namespace of its own"
-                                      : fmt::format("network namespaces are forbidden here; sending on {}", bus.url));
-  return bus.url;
-}
-
 void leave_out_lock(std::vector<Fault>& faults) {
   if (std::erase(faults, Fault::sqlite_lock) == 0) return;
   const std::string why =
@@ -92,7 +103,7 @@ Exit run_all(Arguments arguments) {
   catch_stop_signals();
   arguments.experiment.scale = arguments.scale.value_or(1);
   arguments.experiment.duration = arguments.duration.value_or(std::chrono::seconds(arguments.capacity ? 10 : 30));
-  if (arguments.over_lcm) arguments.experiment.lcm_url = private_lcm_url();
+  arguments.experiment.route = arguments.isolate();
   if (arguments.capacity) return find_capacity(arguments);
   if (arguments.experiment.storage == Storage::exclusive) leave_out_lock(arguments.faults);
   const std::string_view wait_path = to_string(os::wait_path());
@@ -122,6 +133,7 @@ Command bench_command() {
           "  reel bench --storage exclusive --scale 3\n"
           "  reel bench --capacity -o /mnt/ssd                   how many such robots could record to that disk\n"
           "  reel bench --from lcm                               over UDP, on a bus that no robot hears\n"
+          "  reel bench --from ros2                              as ROS 2 messages over DDS, which no robot hears\n"
           "  reel bench --fault sqlite-lock --fault-duration 8s\n"
           "  reel bench --scale 2 -o /mnt/ssd/bench.db           twice the load, on that disk",
       .options = {{"--scale", "X", "Multiply every stream's rate (default 1)", store(arguments->scale, parse_scale)},
@@ -130,8 +142,9 @@ Command bench_command() {
                   {"--capacity", "",
                    "Find the highest scale that this machine records, on the disk of the folder that -o names",
                    enable(arguments->capacity)},
-                  {"--from", "SOURCE", "How the messages travel: shm (default), or lcm on a private bus",
-                   store(arguments->over_lcm, one_of<bool>({{"shm", false}, {"lcm", true}}))},
+                  {"--from", "SOURCE", "How the messages travel: shm (default), or lcm or ros2 in a private network",
+                   store(arguments->isolate,
+                         one_of<Isolate>({{"shm", private_memory}, {"lcm", private_lcm}, {"ros2", private_dds}}))},
                   {"--storage", "MODE",
                    "As for `reel record`: shared (default) or exclusive, which rules out the fault sqlite-lock",
                    store(experiment.storage,
