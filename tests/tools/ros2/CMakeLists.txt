@@ -28,3 +28,9 @@ if(NOT REEL_STATIC)
 endif()
 target_compile_definitions(reel_test_nodes INTERFACE
   REEL_FASTDDS_NODE="${fastdds_node}" REEL_CYCLONE_NODE="${cyclone_node}")
+
+if(NOT REEL_STATIC)
+  reel_test(tools_ros2
+    SOURCES loss_test.cpp network_test.cpp record_test.cpp
+    LIBRARIES reel_test_nodes reel_test_program reel_formats reel_store)
+endif()
