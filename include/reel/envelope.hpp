@@ -4,7 +4,7 @@
 
 namespace reel {
 
-/// What a ROS 2 bag keeps beside each message. Times are Unix nanoseconds. A plain value.
+/// What ROS 2 and its bags keep beside each message. Times are Unix nanoseconds. A plain value.
 struct Envelope {
   std::int64_t reception_ns = 0;  ///< MCAP's log time.
   std::int64_t publish_ns = 0;    ///< By the publisher's clock; `reception_ns` if that is not known.

@@ -127,7 +127,8 @@ struct Ros2Options {
 };
 
 struct TfOptions {
-  /// `auto` takes world, map or odom from the tf tree. With a ROS 2 transport, that is what `world` means too.
+  /// `auto` takes world, map or odom from the tf tree. With a ROS 2 transport, that is what `world` means too,
+  /// and `/world` names that very frame.
   std::string world_frame = "world";
   /// Stands in for a message that names no frame.
   std::string default_frame = "base_link";

@@ -38,7 +38,7 @@ struct Row {
   /// A copy of an earlier message, such as the last tf, carried in as context. It has the next ordinary row's `ts`.
   bool repeat = false;
   bool damaged = false;              ///< Its time and payload, or its pose and tags, do not match their checksum.
-  std::optional<Envelope> envelope;  ///< Set for a message that came from a bag.
+  std::optional<Envelope> envelope;  ///< Set for a message that came from ROS 2 or a bag.
 };
 
 enum class Order {

@@ -58,6 +58,9 @@ reel_test(tools_files
 reel_test(tools_power SOURCES record/power_cut_test.cpp LIBRARIES reel_test_program)
 
 reel_test(tools_readme SOURCES readme_test.cpp LIBRARIES reel_test_program reel_transport)
+if(TARGET reel::ddsc)
+  target_compile_definitions(tools_readme_test PRIVATE REEL_HAS_DDS)
+endif()
 set_source_files_properties(operate/host_files_test.cpp readme_test.cpp PROPERTIES
   COMPILE_DEFINITIONS REEL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -39,6 +39,30 @@ std::vector<std::string> commands(const std::string& prefix) {
   return found;
 }
 
+/// Runs the README's `reel` commands that do, or do not, need ROS 2, in their order.
+void run_commands(bool ros2) {
+  fs::create_symlink(reel_command({}).front(), scratch() / "reel");
+  std::string script = "cd \"$0\"; PATH=$PWD:$PATH; trap 'kill $(jobs -p)' ERR\n";
+  for (const std::string& command : commands("reel ")) {
+    if ((command.find(" ros2") != std::string::npos) != ros2) continue;
+    // The publisher has ended by then, so a late look finds the alarm of its silence. A loss would fail the recorder.
+    script += command + (command == "reel status" ? " || (($? == 3))\n" : "\n");
+  }
+  Process shell({"bash", "-exc", script + "wait $!", scratch()});
+  ASSERT_EQ(shell.wait(), 0) << shell.out() << shell.err();
+}
+
+/// The command of a robot that publishes `/robot` on `transport`.
+Arguments robot_on(const std::string& transport, const Arguments& more) {
+  RecordProcess source(Arguments{});
+  Arguments pub{"pub", "/robot", "--count", "20", "--rate", "100"};
+  pub.insert(pub.end(), more.begin(), more.end());
+  expect_success(pub);
+  EXPECT_EQ(source.interrupt(), 0);
+  fs::rename(output_file(), scratch() / "source.db");
+  return reel_command({"play", scratch() / "source.db", "--to", transport, "--loop"});
+}
+
 TEST(Readme, HasOnlyCommandsThatAreRun) {
   const std::string ci = source_file(".ci/run");
   ASSERT_GE(commands("tools/").size(), 2);
@@ -48,27 +72,27 @@ TEST(Readme, HasOnlyCommandsThatAreRun) {
 
 TEST(Readme, ItsReelCommandsWorkInTheirOrder) {
   REEL_NEEDS_PRIVATE_NETWORK();
-  // The robot that the README records over LCM.
-  RecordProcess source(Arguments{});
-  expect_success({"pub", "/robot", "--count", "20", "--rate", "100"});
-  ASSERT_EQ(source.interrupt(), 0);
-  fs::rename(output_file(), scratch() / "source.db");
-  const Process robot(reel_command({"play", scratch() / "source.db", "--to", "lcm", "--loop"}));
-
-  fs::create_symlink(reel_command({}).front(), scratch() / "reel");
-  std::string script = "cd \"$0\"; PATH=$PWD:$PATH; trap 'kill $(jobs -p)' ERR\n";
-  for (const std::string& command : commands("reel ")) {
-    // The publisher has ended by then, so a late look finds the alarm of its silence. A loss would fail the recorder.
-    script += command + (command == "reel status" ? " || (($? == 3))\n" : "\n");
-  }
-  Process shell({"bash", "-exc", script + "wait $!", scratch()});
-  ASSERT_EQ(shell.wait(), 0) << shell.out() << shell.err();
+  const Process robot(robot_on("lcm", {}));
+  ASSERT_NO_FATAL_FAILURE(run_commands(false));
 
   EXPECT_EQ(Recording(scratch() / "run.db").report().streams.at(0).count, 1000);
   EXPECT_EQ(Recording(scratch() / "imported.db").report().streams.at(0).count, 1000);
   EXPECT_EQ(Recording(scratch() / "robot.db").report().streams.at(0).topic, "/robot");
   EXPECT_TRUE(fs::exists(scratch() / "run.html") && fs::exists(scratch() / "run.mcap"));
 }
+
+#ifdef REEL_HAS_DDS
+TEST(Readme, ItsRos2CommandsWorkInTheirOrder) {
+  REEL_NEEDS_PRIVATE_NETWORK();
+  std::ofstream(scratch() / "hi.cdr") << std::string_view("\0\1\0\0\4\0\0\0hi!\0", 12);
+  const Process robot(robot_on("ros2", {"--type", "std_msgs/msg/String", "--file", scratch() / "hi.cdr"}));
+  ASSERT_NO_FATAL_FAILURE(run_commands(true));
+
+  const StreamReport stream = Recording(scratch() / "ros.db").report().streams.at(0);
+  EXPECT_EQ(stream.topic, "/robot");
+  EXPECT_EQ(stream.type, "std_msgs/msg/String");
+}
+#endif
 
 }  // namespace
 }  // namespace reel::test

@@ -25,6 +25,7 @@ constexpr const char* overview = R"(Examples:
 Sizes and times take units (512MiB, 250ms). Without a unit, a size is bytes and a time is seconds.
 Exit status: 0 complete, 1 failed, 2 wrong usage, 3 finished but with messages lost or set aside (kept unencoded).
 Environment: Programs see each other's shared-memory topics if they have the same REEL_DOMAIN.
+On ROS 2, reel follows ROS_DOMAIN_ID and the other variables that a node does.
 REEL_IO=uring or REEL_IO=threads chooses how reel waits for messages.)";
 
 /// CLI11 reads "[a,b]" as a list, which would take apart a glob such as "[lr]*[01]". A trailing NUL, which no real
