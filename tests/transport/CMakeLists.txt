@@ -15,6 +15,12 @@ else()
   endif()
 endif()
 
+if(TARGET reel::ddsc)
+  reel_test(transport_without_dds SOURCES ros2/absent_test.cpp LIBRARIES reel_dds_absent)
+else()
+  target_sources(transport_test PRIVATE ros2/absent_test.cpp)
+endif()
+
 reel_test(lcm SOURCES lcm/receiver_test.cpp lcm/shared_port_test.cpp lcm/source_test.cpp LIBRARIES reel_transport)
 # Not through pkg-config: Debian's lcm.pc requires GLib's development files, which the package does not install.
 find_library(liblcm_LIBRARY lcm)
