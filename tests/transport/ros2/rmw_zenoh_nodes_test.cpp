@@ -184,7 +184,9 @@ TEST_F(OverRmwZenoh, FollowsANodesEnvironmentAndAwaitsItsRouter) {
 
   // A flag wins, so this client finds its router.
   ::setenv("ZENOH_CONFIG_OVERRIDE", R"(mode="client";connect/endpoints=["tcp/127.0.0.1:1"])", 1);
-  EXPECT_EQ(RecordProcess(from + Arguments{"--zenoh-connect", endpoint, "-o", scratch() / "2.db"}).interrupt(), 0);
+  const std::string echoed =
+      expect_success(Arguments{"echo", "/ns/_hidden", "--count", "1", "--zenoh-connect", endpoint} + from);
+  EXPECT_THAT(echoed, testing::AllOf(HasSubstr("latched"), HasSubstr(R"({"data":"1"})")));
   const auto refusal = [](const char* variable, const char* value) {
     ::setenv(variable, value, 1);
     const Finished run = run_reel(record_arguments(from + Arguments{"-o", scratch() / "3.db"}));
