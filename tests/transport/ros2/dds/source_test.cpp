@@ -14,6 +14,7 @@
 #include "transport/ros2/dds/participant.hpp"
 #include "transport/ros2/dds/raw_type.hpp"
 #include "transport/ros2/entry.hpp"
+#include "transport/ros2/qos.hpp"
 #include "transport/zenoh/events.hpp"
 
 namespace reel::transport::dds {
@@ -59,10 +60,11 @@ TEST_P(DdsSourceWith, GivesEachMessageWholeWithItsWritersNumber) {
     EXPECT_LT(sample.envelope->publish_ns, sample.envelope->reception_ns);
     EXPECT_EQ(sample.description->type_hash, "RIHS01_0f");
   }
-  const ros2::Qos offered{.transient_local = true, .depth = GetParam() ? 0U : 2U};
-  EXPECT_THAT(source->offers().at(0).description.qos,
-              testing::AnyOf(ros2::to_yaml(std::vector{offered}),
-                             ros2::to_yaml(std::vector<ros2::Qos>{{.transient_local = true, .depth = 2}})));
+  // Fast DDS need not announce its depth.
+  const auto offered = [](std::uint32_t depth) {
+    return ros2::to_yaml(std::vector<ros2::Qos>{{.transient_local = true, .depth = depth}});
+  };
+  EXPECT_THAT(source->offers().at(0).description.qos, testing::AnyOf(offered(2), offered(GetParam() ? 0 : 2)));
 
   node.run({"sub /a", "pub /b partition=apart"});
   EXPECT_THAT(next<Alarm>(*source).text, AllOf(HasSubstr("'/b'"), HasSubstr("partition")));
