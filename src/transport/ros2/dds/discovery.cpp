@@ -115,7 +115,7 @@ void on_news(dds_entity_t reader, void* context) noexcept {
   const Watcher& watcher = *static_cast<const Watcher*>(context);
   dds_instance_handle_t self = 0;
   dds_get_instance_handle(dds_get_participant(reader), &self);
-  dds_sample_info_t info{};
+  dds_sample_info_t info;
   for (void* loan = nullptr; dds_take(reader, &loan, &info, 1, 1) == 1; loan = nullptr) {
     const auto& found = *static_cast<const dds_builtintopic_endpoint_t*>(loan);
     try {
