@@ -66,7 +66,7 @@ TEST_P(DdsSourceWith, GivesEachMessageWholeWithItsWritersNumber) {
   };
   EXPECT_THAT(source->offers().at(0).description.qos, testing::AnyOf(offered(2), offered(GetParam() ? 0 : 2)));
 
-  node.run({"sub /a", "pub /b partition=apart"});
+  node.run({"sub /a@own", "pub /b partition=apart"});
   EXPECT_THAT(next<Alarm>(*source).text, AllOf(HasSubstr("'/b'"), HasSubstr("partition")));
   EXPECT_TRUE(eventually([&] { return source->offers().at(0).subscribers == 1; }));
   EXPECT_EQ(node.quit(), 0);
