@@ -11,7 +11,7 @@ FROM ${BASE} AS build
 COPY --from=micromamba /bin/micromamba /usr/local/bin/
 WORKDIR /src
 # Apart from the sources, so that a change to those installs nothing again.
-COPY tools/common.sh tools/setup tools/static_libraries tools/
+COPY tools/build_cyclone tools/common.sh tools/setup tools/static_libraries tools/
 COPY cmake/DebianToolchain.cmake cmake/
 RUN REEL_ZENOH=OFF tools/setup ca-certificates jq && tools/static_libraries "$(uname -m)"
 COPY . .

@@ -11,8 +11,8 @@ namespace {
 }  // namespace
 
 std::string_view dds_absence() {
-  return "this build of reel has no DDS; the static program that tools/package makes, reel-ARCH, its tarballs and the "
-         "Docker image have it. To build with it, install cyclonedds-dev 0.10";
+  return "this build of reel has no DDS; the static program reel-ARCH has it, as does all that tools/package makes. "
+         "To build with it, run tools/setup, or install cyclonedds-dev 0.10";
 }
 
 std::unique_ptr<Source> make_dds_source(const RecorderOptions& /*options*/, const shm::Interest& /*wanted*/) {

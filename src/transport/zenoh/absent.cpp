@@ -12,9 +12,8 @@ namespace {
 }  // namespace
 
 std::string_view zenoh_absence() {
-  return "this build of reel has no Zenoh; the full tarball that tools/package makes, "
-         "reel-VERSION-linux-ARCH-full.tar.gz, "
-         "and the Docker image have it. To build with it, put micromamba, mamba or conda on the PATH and run "
+  return "this build of reel has no Zenoh; the Docker image and reel-VERSION-linux-ARCH-full.tar.gz, which "
+         "tools/package makes, have it. To build with it, put micromamba, mamba or conda on the PATH and run "
          "tools/setup";
 }
 
