@@ -141,10 +141,12 @@ TEST_F(Live, EchoSaysWhatLcmLost) {
   transport::lcm::Sender sender(url);
   for (std::uint64_t i = 0; i < 2000; ++i) sender.send("/flood", counted(i));
   echo.signal(SIGCONT);
-  ASSERT_TRUE(echo.prints("of unknown topics (socket_overflow)")) << echo.err();
+  ASSERT_TRUE(echo.prints("socket_overflow")) << echo.err();
   echo.signal(SIGINT);
   EXPECT_EQ(echo.wait(), 3);
-  EXPECT_THAT(echo.err(), HasSubstr("lost " + os::format_count(2000 - std::ranges::count(echo.out(), '\n'))));
+  EXPECT_THAT(echo.err(),
+              HasSubstr(fmt::format("lost {} of unknown topics",
+                                    os::format_count(2000 - std::ranges::count(echo.out(), '\n'), "message"))));
   EXPECT_THAT(echo.out(), HasSubstr(R"("publisher":null,"sequence":null,"size":8,"hex":"0000000000000000"})"));
 }
 
@@ -166,7 +168,7 @@ TEST(EchoFields, ShortensAnImageUnlessAskedAndKeepsALatchedMessagesTime) {
   const Finished cut = run_reel({"echo", "camera", "--count", "1"});
   EXPECT_EQ(cut.status, 0);
   EXPECT_THAT(cut.out, HasSubstr("40 B  hex: 0001"));
-  EXPECT_THAT(cut.err, HasSubstr("does not fit the type sensor_msgs/msg/Image"));
+  EXPECT_THAT(cut.err, HasSubstr("/camera: a message does not fit"));
 }
 
 }  // namespace

@@ -64,6 +64,24 @@ std::string explain_silence(const Listener& listener, const RecorderOptions& opt
   return "`reel topics` with the same sources lists what is published; " + silence_advice(options);
 }
 
+/// Logs any event but a sample. True if it means that messages were missed.
+bool log_loss(const transport::Event& event) {
+  const auto* gap = std::get_if<transport::Gap>(&event);
+  if (gap == nullptr) return log_trouble(event);
+  log(LogLevel::warning, describe(*gap));
+  return true;
+}
+
+/// Some losses are counted only when a source closes. Those behind a message that is not printed do not matter.
+bool log_last_losses(Listener& listener) {
+  listener.close();
+  for (bool any = false;;) {
+    const Heard heard = listener.next(os::Time());
+    if (heard.from == nullptr || std::holds_alternative<transport::Sample>(heard.event)) return any;
+    any = log_loss(heard.event) || any;
+  }
+}
+
 Exit echo(const Arguments& arguments) {
   const RecorderOptions options = arguments.sources.options();
   MessageLines lines(options.types, arguments.style);
@@ -82,10 +100,7 @@ Exit echo(const Arguments& arguments) {
     if (const auto* sample = std::get_if<transport::Sample>(&heard.event)) {
       print_line(lines.line(*sample, options.from.size() > 1 ? heard.from->name : ""), deadline);
       ++printed;
-    } else if (const auto* gap = std::get_if<transport::Gap>(&heard.event)) {
-      log(LogLevel::warning, describe(*gap));
-      status = Exit::lossy;
-    } else if (log_trouble(heard.event)) {
+    } else if (log_loss(heard.event)) {
       status = Exit::lossy;
     }
     if (printed == 0 && os::Clock::now() >= hint_at && !std::exchange(has_hinted, true))
@@ -94,6 +109,7 @@ Exit echo(const Arguments& arguments) {
   listener.log_idle_overrides();
   if (printed == 0)
     log(LogLevel::warning, has_hinted ? "no message came" : "no message came; " + explain_silence(listener, options));
+  if (printed != arguments.count && log_last_losses(listener)) status = Exit::lossy;
   return status;
 }
 

@@ -52,10 +52,11 @@ std::string as_text(const std::vector<TopicFigures>& topics, bool names_source) 
 
 /// Listening proves less than a transport's own list does.
 std::string explain_emptiness(const RecorderOptions& options) {
-  const bool is_listed =
-      std::ranges::all_of(options.from, [](Transport id) { return transport::entry_of(id).list != nullptr; });
+  const auto all = [&](auto holds) { return std::ranges::all_of(options.from, holds, transport::entry_of); };
+  const bool is_listed = all([](const transport::Entry& entry) { return entry.list != nullptr; });
+  const bool shows_silent = all([](const transport::Entry& entry) { return entry.list != nullptr || entry.is_ros2; });
   return fmt::format("Nothing {} on {}; {}{}", is_listed ? "is published" : "was heard", describe_sources(options),
-                     is_listed ? "" : "give a longer --window for slow topics, or ", silence_advice(options));
+                     shows_silent ? "" : "give a longer --window for slow topics, or ", silence_advice(options));
 }
 
 Exit topics(const Arguments& arguments) {
