@@ -21,7 +21,8 @@ namespace {
 using namespace std::chrono_literals;
 
 // No transport says when discovery is over. We take it to be once no new topic or publisher has appeared for a while.
-constexpr os::Duration first_topic_patience = 1s;
+constexpr os::Duration discovery_min = 1s;
+constexpr os::Duration ros2_discovery_min = 2s;  // A Fast DDS node can take a second to announce its publishers.
 constexpr os::Duration next_topic_patience = 500ms;
 constexpr os::Duration discovery_max = 5s;
 
@@ -32,7 +33,8 @@ class Counter {
 
   void discover() {
     const os::Time begin = os::Clock::now();
-    os::Time until = begin + first_topic_patience;
+    const bool has_ros2 = std::ranges::any_of(listener_.feeds(), [](const auto& feed) { return feed.entry->is_ros2; });
+    os::Time until = begin + (has_ros2 ? ros2_discovery_min : discovery_min);
     for (std::size_t known = 0; os::Clock::now() < until && !stop_requested();) {
       listen_until(os::deadline_after(os::tick));
       const std::size_t publishers = note_offers();
