@@ -38,6 +38,7 @@ constexpr auto discovery_quiet = 500ms;
 constexpr auto acknowledgement_max = 5s;
 /// A subscriber that vanishes after holding a writer up for this long has stalled rather than quit.
 constexpr auto stall_min = 1s;
+constexpr auto glance = 20ms;
 constexpr std::size_t cdr_header_bytes = 4;
 constexpr std::size_t topics_named_max = 5;
 
@@ -76,7 +77,11 @@ class Writer {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   /// Whether a subscriber vanished while it was being waited for.
-  [[nodiscard]] bool has_cut_off() const { return has_cut_off_; }
+  [[nodiscard]] bool has_cut_off() const {
+    // Cyclone lets the writer go on before it counts the reader as gone.
+    return has_cut_off_ ||
+           (is_stalled() && os::sleep_until(os::Clock::now() + glance, stop_) && departures() > stall_.departed);
+  }
 
   [[nodiscard]] dds_publication_matched_status_t matches() const {
     dds_publication_matched_status_t status{};
@@ -106,6 +111,12 @@ class Writer {
   }
 
  private:
+  struct Stall {
+    os::Time first;
+    os::Time last;
+    std::uint32_t departed = 0;  ///< Before it.
+  };
+
   [[nodiscard]] ddsi_serdata* sample_of(ByteView message) const {
     try {
       return dds::make_sample(topic_, message);
@@ -119,18 +130,22 @@ class Writer {
     return status.total_count - status.current_count;
   }
 
+  [[nodiscard]] bool is_stalled() const {
+    return stall_.last - stall_.first >= stall_min && os::Clock::now() - stall_.last <= stall_min;
+  }
+
   /// Repeats a `call` that times out. False at the deadline or on a stop.
   template <typename Call>
   bool persist(os::Time deadline, std::string_view what, const Call& call) {
-    dds_return_t result = call();
-    if (result == DDS_RETCODE_TIMEOUT) {
-      const os::Time since = os::Clock::now();
-      const std::uint32_t departed = departures();
-      while ((result = call()) == DDS_RETCODE_TIMEOUT) {
-        if (stop_.stop_requested() || os::Clock::now() >= deadline) return false;
-      }
-      has_cut_off_ = has_cut_off_ || (os::Clock::now() - since >= stall_min && departures() > departed);
+    dds_return_t result = DDS_RETCODE_OK;
+    while ((result = call()) == DDS_RETCODE_TIMEOUT) {
+      const os::Time now = os::Clock::now();
+      // Cyclone's buffer grows as a stall goes on, which lets a message through now and then.
+      if (now - stall_.last > stall_min) stall_ = {now, now, departures()};
+      stall_.last = now;
+      if (stop_.stop_requested() || now >= deadline) return false;
     }
+    if (is_stalled() && departures() > stall_.departed) has_cut_off_ = true;
     dds::checked(result, what);
     return true;
   }
@@ -139,6 +154,7 @@ class Writer {
   dds::RawTopic topic_;
   dds_entity_t entity_;
   std::stop_token stop_;
+  Stall stall_;
   bool has_cut_off_ = false;
 };
 
@@ -193,7 +209,7 @@ class DdsSink final : public Sink {
     os::Time until = deadline;
     std::uint64_t found = 0;
     while (!writers_.empty() && os::Clock::now() < until) {
-      if (!os::sleep_until(os::Clock::now() + 20ms, stop)) return {};
+      if (!os::sleep_until(os::Clock::now() + glance, stop)) return {};
       std::uint64_t now_found = 0;
       for (const Writer& writer : writers_) now_found += writer.matches().total_count + writer.refusals();
       // Nodes that keep coming must not put the play off for ever.
