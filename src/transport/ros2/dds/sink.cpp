@@ -30,6 +30,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Fast DDS often tells its subscribers only with a heartbeat, a second after Cyclone's nodes have told theirs.
+constexpr auto discovery_min = 2s;
 /// Running nodes answer a newcomer well within this.
 constexpr auto discovery_max = 3s;
 /// A subscriber learns of a match later than its publisher may, and other nodes may be a little slower.
@@ -205,10 +207,11 @@ class DdsSink final : public Sink {
 
   [[nodiscard]] std::string settle(const std::stop_token& stop) override {
     dds::refuse_inherited();
+    const os::Time earliest = os::Clock::now() + discovery_min;
     const os::Time deadline = os::Clock::now() + discovery_max;
     os::Time until = deadline;
     std::uint64_t found = 0;
-    while (!writers_.empty() && os::Clock::now() < until) {
+    while (!writers_.empty() && os::Clock::now() < std::max(earliest, until)) {
       if (!os::sleep_until(os::Clock::now() + glance, stop)) return {};
       std::uint64_t now_found = 0;
       for (const Writer& writer : writers_) now_found += writer.matches().total_count + writer.refusals();
