@@ -134,8 +134,6 @@ class DdsSource final : public Source {
            "or after the last.";
   }
 
-  [[nodiscard]] bool numbers_strictly() const noexcept override { return true; }
-
   [[nodiscard]] std::vector<Offer> offers() const override {
     refuse_inherited();
     return listener_->roster.offers();
