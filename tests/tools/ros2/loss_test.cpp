@@ -40,12 +40,13 @@ TEST_P(Ros2Loss, WritersThatGoOnAfterAStallAreAccountedFor) {
   EXPECT_EQ(run_reel({"verify", output_file()}).status, 3);
 }
 
-// Each side gives the other up, and discovers it anew.
+// The node gives the recorder up, and discovers it anew. So does the recorder with Cyclone's node, but not with Fast
+// DDS's, which may then never announce its publishers again: docs/ros2.md has that among the limits.
 TEST_P(Ros2Loss, AStallThatOutlastsTheLeasesKeepsTheNumbering) {
   ::setenv("CYCLONEDDS_URI", "<Discovery><LeaseDuration>2s</LeaseDuration></Discovery>", 1);
   RecordProcess recorder(from_ros2());
   Node robot(program(), {"pub /reliable", "pub /lossy best-effort", "pub /latched transient-local"},
-             {"NODE_LEASE_MS=1500"});
+             {program() == cyclone ? "NODE_LEASE_MS=1500" : "NODE_LEASE_MS=600000"});
   settle(robot);
   robot.run({"send /reliable 1", "send /lossy 1", "send /latched 1"});
   ASSERT_TRUE(rows_reach(3));

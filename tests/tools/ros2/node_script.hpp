@@ -8,6 +8,7 @@
 //   sub NAME [OPTION...]   Makes a reader, which prints `heard NAME BYTES HEX`: a message's size and its first 4 KiB.
 //       best-effort  transient-local  keep-all  keyed  depth=N  type=p/msg/T  hash=RIHS01_...  partition=P  from=N
 //   await NAME [N]         Waits until it has at least N matches, by default 1. With 0, until it has none.
+//   await-all              Waits until each endpoint has a match, except those made with the option `aside`.
 //   send NAME COUNT [size=BYTES] [hz=RATE]   Publishes text_of() the writer's next counters, which begin at `from`.
 //   raw NAME HEX           Publishes these bytes, header included. Only Fast DDS.
 //   flush NAME             Waits until the reliable readers have acknowledged everything.
@@ -147,6 +148,7 @@ class Endpoint {
   virtual void flush() { require(false, "it is no writer"); }
 
   std::uint64_t counter = 0;
+  bool aside = false;
 };
 
 class Participant {
@@ -177,6 +179,9 @@ inline void obey(Participant& participant, Endpoints& endpoints, const Command& 
   if (verb == "pub" || verb == "sub") {
     endpoints[command.name] = verb == "pub" ? participant.writer(command) : participant.reader(command);
     endpoints[command.name]->counter = std::stoull(command.value("from", "0"));
+    endpoints[command.name]->aside = command.has("aside");
+  } else if (verb == "await-all") {
+    for (const auto& named : endpoints) wait_until([&] { return named.second->aside || named.second->matches() > 0; });
   } else if (verb == "await") {
     const int wanted = command.words.empty() ? 1 : std::stoi(command.words[0]);
     Endpoint& endpoint = *endpoints.at(command.name);

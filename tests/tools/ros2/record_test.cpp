@@ -162,8 +162,8 @@ TEST_P(Ros2Record, AnExportHasTheHashTheDefinitionAndEveryWritersQos) {
 }
 
 TEST_P(Ros2Record, AnOverrideReplacesTheWritersQosOrSaysWhyItCannot) {
-  Node robot(program(),
-             {"pub /history transient-local", "send /history 3", "pub /lossy best-effort", "pub /relaxed keep-all"});
+  Node robot(program(), {"pub /history transient-local", "send /history 3", "pub /lossy best-effort aside",
+                         "pub /relaxed keep-all"});
   RecordProcess recorder(from_ros2({"--ros2-qos", "/history=reliable,volatile", "--ros2-qos", "/lossy=reliable",
                                     "--ros2-qos", "/rel*=best-effort", "--ros2-qos", "/typo=reliable"}));
   settle(robot);
@@ -183,10 +183,12 @@ TEST_P(Ros2Record, AnOverrideReplacesTheWritersQosOrSaysWhyItCannot) {
 
 TEST_F(OverDds, AnAppendAfterACrashNeitherRepeatsTheLatchedNorHidesWhatWasSentMeanwhile) {
   Node robot(cyclone, {"pub /map transient-local", "send /map 1", "pub /a"});
+  // So that the dead recorder's reader is sure to count among the matches.
+  ::setenv("CYCLONEDDS_URI", "<Discovery><LeaseDuration>10 min</LeaseDuration></Discovery>", 1);
   for (const std::uint64_t rows : {3, 5}) {
     RecordProcess recorder(from_ros2({"--on-existing", "append"}));
     settle(robot);
-    robot.run({"send /a 2"});
+    robot.run({rows == 3 ? "await /a 1" : "await /a 2", "send /a 2"});
     EXPECT_TRUE(rows_reach(rows));
     recorder.signal(rows == 3 ? SIGKILL : SIGINT);
     recorder.wait();
@@ -199,7 +201,7 @@ TEST_F(OverDds, AnAppendAfterACrashNeitherRepeatsTheLatchedNorHidesWhatWasSentMe
 TEST_F(OverDds, HiddenTopicsNeedAPatternAndWhatIsNoTopicIsNeverTaken) {
   Node robot(cyclone);
   for (const char* name : {"/_secret", "/arm/_action/status", "rq/addRequest", "ros_discovery_info", "/left_out", "/a"})
-    robot.run({fmt::format("pub {} transient-local", name), fmt::format("send {} 1", name)});
+    robot.run({fmt::format("pub {} transient-local aside", name), fmt::format("send {} 1", name)});
   const std::vector<std::pair<Arguments, std::set<std::string>>> cases{
       {{"--exclude", "/left_out"}, {"/a"}},
       {{"*"}, {"/a", "/left_out"}},
@@ -214,7 +216,7 @@ TEST_F(OverDds, HiddenTopicsNeedAPatternAndWhatIsNoTopicIsNeverTaken) {
 }
 
 TEST_F(OverDds, OneTopicWithTwoTypesIsTwoStreamsAndAPartitionIsNotPassedOverInSilence) {
-  Node robot(cyclone, {"pub /a@plain", "pub /a@keyed keyed", "pub /apart partition=lab"});
+  Node robot(cyclone, {"pub /a@plain", "pub /a@keyed keyed", "pub /apart partition=lab aside"});
   RecordProcess recorder(from_ros2());
   settle(robot);
   robot.run({"send /a@plain 2", "send /a@keyed 2", "send /apart 1"});

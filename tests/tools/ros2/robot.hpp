@@ -43,10 +43,12 @@ inline Arguments from_ros2(Arguments more = {}) {
   return more;
 }
 
-/// Returns when the recorder and `node` know all of each other's endpoints, which `await` cannot tell of a topic that
-/// has several. Discovery keeps its order, but the recorder may handle what came together in any: hence two rounds.
+/// Returns when the recorder and `node` know all of each other's endpoints. A match does not prove that, where a topic
+/// has several. But once discovery has caught up it keeps its order, except among what comes together: hence two
+/// rounds.
 inline void settle(Node& node) {
   static int rounds = 0;
+  node.run({"await-all"});
   for (int i = 0; i < 2; ++i) {
     const std::string topic = fmt::format("/settle{}", rounds++);
     node.run({"pub " + topic, "await " + topic});
