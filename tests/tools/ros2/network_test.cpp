@@ -108,6 +108,26 @@ TEST_P(TwoHosts, OverALossyWireReliableIsWholeAndBestEffortIsAccountedFor) {
   EXPECT_EQ(stored()["/lossy"].size() + stream_of("/lossy").lost, sent["/lossy"]);
 }
 
+TEST_P(TwoHosts, NetworksThatTheOtherHostCannotReachDoNotHideIt) {
+  const auto add_network = [](int index, const char* address) {
+    ASSERT_TRUE(
+        shell(fmt::format("ip link add in{0} index {0} type veth peer name far{0} && ip link set far{0} up && "
+                          "ip address add {1}/24 dev in{0} && ip link set in{0} up",
+                          index, address)));
+  };
+  on_robot([&] {
+    add_network(100, "172.17.0.1");
+    add_network(200, "192.168.55.1");
+    add_network(300, "192.168.123.161");
+  });
+  RecordProcess recorder(from_ros2());
+  std::unique_ptr<Node> robot;
+  on_robot([&] { robot = announcing("/remote"); });
+  EXPECT_TRUE(rows_reach(1));
+  robot->run({"flush /remote"});
+  EXPECT_EQ(recorder.interrupt(), 0) << recorder.err();
+}
+
 TEST_P(TwoHosts, TheLocalhostSettingsOfEitherSideAreHonoured) {
   const std::string humble = "ROS_LOCALHOST_ONLY=1";
   const std::string jazzy = "ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST";

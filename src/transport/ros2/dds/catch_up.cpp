@@ -3,25 +3,9 @@
 #include <bit>
 
 #include <arpa/inet.h>
-#include <dds/version.h>
 
-// q_sockwaitset.h is not valid C++, and ddsi_domaingv.h needs only this of it.
-#define Q_SOCKWAITSET_H
-using os_sockWaitset = void*;
-
-#include <dds/ddsi/ddsi_domaingv.h>
-#include <dds/ddsi/ddsi_entity.h>
-#include <dds/ddsi/ddsi_entity_index.h>
-#include <dds/ddsi/ddsi_sertype.h>
-#include <dds/ddsi/q_hbcontrol.h>
-#include <dds/ddsi/q_thread.h>
-// It needs those above.
-#include <dds/ddsi/ddsi_endpoint.h>
-
+#include "transport/ros2/dds/internals.hpp"
 #include "transport/ros2/dds/participant.hpp"
-
-static_assert(DDS_VERSION_MAJOR == 0 && DDS_VERSION_MINOR == 10,
-              "these headers are internal to Cyclone DDS: check this file against the new version");
 
 namespace reel::transport::dds {
 

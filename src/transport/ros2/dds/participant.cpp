@@ -15,6 +15,7 @@
 #include "os/error.hpp"
 #include "os/file/lock_file.hpp"
 #include "os/wait/mutex.hpp"
+#include "transport/ros2/dds/addresses.hpp"
 #include "transport/ros2/dds/config.hpp"
 
 namespace reel::transport::dds {
@@ -55,6 +56,11 @@ void on_log(void* /*context*/, const dds_log_data_t* data) noexcept {
   try {
     std::string_view text(data->message, data->size);
     if (text.ends_with('\n')) text.remove_suffix(1);
+    // It says this of every port that it calls, which would use up `warnings_max` whenever the Wi-Fi drops out.
+    if (text.starts_with("ddsi_udp_conn_write to ")) {
+      text =
+          "cannot send to some nodes; if topics go missing, check the network, and restart reel if its address changed";
+    }
     const std::string line = os::printable(text);
     // Cyclone aborts next, so nobody would get to print it.
     if ((data->priority & DDS_LC_FATAL) != 0) fmt::print(stderr, "Cyclone DDS: {}\n", line);
@@ -101,7 +107,10 @@ class Participant::Membership {
   dds_entity_t join(const Surroundings& around, std::function<void(std::string)> warn) {
     const os::Lock domains(all_.domains_mutex);
     dds_entity_t result = dds_create_domain(id_, config_for(around).c_str());
-    if (result > 0) all_.domains[id_].entity = result;
+    if (result > 0) {
+      prefer_reachable_addresses();
+      all_.domains[id_].entity = result;
+    }
     const bool exists = result > 0 || result == DDS_RETCODE_PRECONDITION_NOT_MET;
     if (exists) result = dds_create_participant(id_, nullptr, nullptr);
 
