@@ -121,7 +121,7 @@ struct Command {
     return (name.starts_with('/') ? "rt" : "") + name.substr(0, name.find('@'));
   }
   [[nodiscard]] std::string wire_type() const {
-    const std::string type = value("type", has("keyed") ? "test_msgs/msg/Keyed" : "std_msgs/msg/String");
+    std::string type = value("type", has("keyed") ? "test_msgs/msg/Keyed" : "std_msgs/msg/String");
     const std::size_t first = type.find('/');
     const std::size_t last = type.rfind('/');
     if (first == last) return type;
