@@ -20,6 +20,7 @@
 #include "bench/workspace.hpp"
 #include "comparison.hpp"
 #include "os/units.hpp"
+#include "record/run_recorder.hpp"
 #include "reel/error.hpp"
 #include "transport/ros2/dds/participant.hpp"
 #include "transport/ros2/names.hpp"
@@ -47,6 +48,7 @@ void count_messages(dds_entity_t reader, void* count) {
 
 /// Sends Ready, and how many messages it took once it is asked to stop.
 void subscribe_barely(const Parent& parent) {
+  cli::keep_freed_memory();  // Page faults that the recorder is spared would flatter it.
   std::atomic<std::uint64_t> count = 0;
   {
     // Only for the recorder's configuration of the network, with its socket buffers.

@@ -28,11 +28,13 @@ struct Run {
 
 }  // namespace
 
-RunOutcome run_recorder(RecorderOptions options, const RunHooks& hooks) {
-  // Each commit frees megabytes of frames at once. By default malloc would return them to the kernel, and fault them in
-  // again for the next.
+void keep_freed_memory() {
   ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 32 << 20);
+}
+
+RunOutcome run_recorder(RecorderOptions options, const RunHooks& hooks) {
+  keep_freed_memory();
   auto run = std::make_unique<Run>(std::move(options), hooks.stop_descriptor);
   if (hooks.on_ready) hooks.on_ready();
 

@@ -24,6 +24,10 @@ struct RunOutcome {
   bool abandoned = false;
 };
 
+/// Each commit frees megabytes of frames at once. By default malloc would return them to the kernel, and fault them in
+/// again for the next. run_recorder() calls this.
+void keep_freed_memory();
+
 /// Runs a Recorder until it ends, so that no other file needs Asio. Throws Error if it cannot start.
 [[nodiscard]] RunOutcome run_recorder(RecorderOptions options, const RunHooks& hooks);
 
