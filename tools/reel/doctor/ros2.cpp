@@ -16,6 +16,7 @@
 #include "os/file/fd.hpp"
 #include "os/text.hpp"
 #include "os/units.hpp"
+#include "transport/ros2/dds/config.hpp"
 #include "transport/ros2/entry.hpp"
 #include "transport/ros2/environment.hpp"
 #include "transport/ros2/interfaces.hpp"
@@ -98,12 +99,20 @@ Finding check_ros_variables() {
     return {Level::note, text + "; the nodes use rmw_zenoh, which --from ros2 does not hear",
             "record with --from ros2-zenoh, while the router rmw_zenohd runs"};
   }
+  if (ros2::domain_id() > transport::dds::domain_max) {
+    return {Level::warning,
+            fmt::format("ROS_DOMAIN_ID is {}, but DDS has ports only for domains up to {}", ros2::domain_id(),
+                        transport::dds::domain_max),
+            "set it to the robot's number"};
+  }
   if (ros2::reach() == ros2::Reach::off) {
     return {Level::warning, text + ", so --from ros2 hears no node",
             "set ROS_AUTOMATIC_DISCOVERY_RANGE to SUBNET or LOCALHOST, for the nodes and for reel"};
   }
   const std::string_view transports = os::environment("FASTDDS_BUILTIN_TRANSPORTS");
-  if (transports == "SHM" || transports.starts_with("LARGE_DATA") || transports.ends_with("v6")) {
+  // Options may follow, as in LARGE_DATA?max_msg_size=1MB.
+  constexpr std::array without_udp{"SHM", "LARGE_DATA", "DEFAULTv6", "UDPv6", "P2P"};
+  if (std::ranges::any_of(without_udp, [&](const char* kind) { return transports.starts_with(kind); })) {
     return {Level::warning,
             fmt::format("FASTDDS_BUILTIN_TRANSPORTS is {}, so the nodes send no messages over UDP on IPv4, where "
                         "--from ros2 listens",
