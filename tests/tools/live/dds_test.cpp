@@ -39,6 +39,20 @@ TEST(LiveBesideFastDds, ShowsSilentAndLatchedTopicsAndNoHiddenOne) {
   EXPECT_THAT(topics.err, AllOf(HasSubstr("'/typo' has applied to no"), Not(HasSubstr("'/map'"))));
 }
 
+TEST(LiveBesideFastDds, HistoryThatComesWithinTheWindowIsNoRate) {
+  REEL_NEEDS_NODE(fastdds);
+  Node node(fastdds, {"pub /map transient-local", "send /map 3"});
+  node.freeze();
+  Process topics(reel_command({"topics", "--from", "ros2", "--window", "1h", "--json"}));
+  expect_success({"topics", "--from", "ros2", "--window", "1ms"});  // By its end, the other's window has begun.
+  node.signal(SIGCONT);
+  node.run({"await /map", "flush /map"});
+  topics.signal(SIGINT);
+  EXPECT_EQ(topics.wait(), 0) << topics.err();
+  // Null if a busy machine has kept the window from beginning.
+  EXPECT_THAT(topics.out(), ContainsRegex(R"("/map".*"rate_hz":(0\.0|null),)"));
+}
+
 TEST(LiveBesideFastDds, APublisherThatCannotBeHeardIsSaidAndHasNoRate) {
   REEL_NEEDS_NODE(fastdds);
   const Node node(fastdds, {"pub /scan best-effort"});

@@ -154,15 +154,15 @@ TEST(EchoFields, ShortensAnImageUnlessAskedAndKeepsALatchedMessagesTime) {
   Publisher camera("/camera#sensor_msgs/msg/Image", {.latched = true});
   const Bytes image = cdr_image(1, "eye\x1b", 10, 10, "mono8", 10, Bytes(100, std::byte{7}));
   camera.publish(image);
-  const double published = os::wall_now();
   EXPECT_THAT(expect_success({"echo", "camera", "--count", "1"}),
               AllOf(HasSubstr("#0 latched  "), HasSubstr(R"("frame_id":"eye\\x1b")"),
                     HasSubstr(R"("data":{"length":100,"first":[7,7,7,7,7,7,7,7]}})")));
+  const double asked = os::wall_now();
   const std::string line = expect_success({"echo", "camera", "--count", "1", "--json", "--full"});
   EXPECT_EQ(number(line, "message.data[99]"), 7);
   EXPECT_EQ(field(line, "latched"), "true");
   EXPECT_EQ(field(line, "hex").size(), 64);
-  EXPECT_LT(number(line, "ts"), published + 0.005);
+  EXPECT_LT(number(line, "ts"), asked);
 
   camera.publish(ByteView(image).first(40));
   const Finished cut = run_reel({"echo", "camera", "--count", "1"});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 #include <variant>
@@ -47,6 +48,7 @@ class Counter {
   void measure(os::Duration window) {
     const bool is_stopped = stop_requested();
     start_ = os::Clock::now();
+    wall_start_ = os::wall_now();
     end_ = os::deadline_after(window, start_);
     listen_until(end_);
     end_ = std::min(end_, os::Clock::now());
@@ -81,7 +83,7 @@ class Counter {
       Tally* tally = tally_of(*heard.from, sample->topic, sample->type);
       if (tally == nullptr) return;
       if (tally->figures.type.empty()) tally->figures.type = book_.recognise(sample->payload);
-      if (is_inside(sample->time)) ++tally->messages;
+      if (!is_history(*sample) && is_inside(sample->time)) ++tally->messages;
     } else if (const auto* gap = std::get_if<transport::Gap>(&heard.event)) {
       if (!is_inside(gap->time.value_or(std::min(os::Clock::now(), end_)))) return;
       if (gap->topic.empty() || gap->count == 0) {
@@ -93,6 +95,15 @@ class Counter {
       is_deaf_ = true;
       census_.complete = false;
     }
+  }
+
+  /// What a latched publisher holds can arrive seconds after its discovery, and so within the window. Only its clock
+  /// tells that from news, and that may be behind ours, so it is not asked once the publisher was heard beforehand.
+  bool is_history(const transport::Sample& sample) {
+    if (!sample.latched || !sample.origin || !sample.envelope) return false;
+    if (sample.time < start_) caught_up_.insert(sample.origin->publisher);
+    return !caught_up_.contains(sample.origin->publisher) &&
+           os::to_seconds(os::Duration(sample.envelope->publish_ns)) < wall_start_;
   }
 
   /// Replaces the figures that announcements give. Returns the number of publishers.
@@ -139,6 +150,8 @@ class Counter {
   std::map<std::tuple<Transport, std::string, std::string>, Tally, std::less<>> tallies_;
   os::Time start_ = os::Time::max();  // Of the window.
   os::Time end_ = os::Time::max();
+  double wall_start_ = 0;
+  std::set<std::uint64_t> caught_up_;       // The latched publishers that were heard before the window.
   std::optional<transport::Gap> unplaced_;  // The first loss that no rate includes.
   bool is_deaf_ = false;
   bool is_full_ = false;
