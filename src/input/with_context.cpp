@@ -38,7 +38,8 @@ store::ReaderOptions Input::with_context(const Selection& selection, store::Read
           type.context_keys(decoder.knows(row.codec) ? decoder.decode(row.stream, row.codec, row.payload) : ByteView());
     }
     const std::string_view topic = item->row->topic.empty() ? item->row->stream : item->row->topic;
-    book.keep(place, keys, latched[place] ? std::optional(item->writer) : std::nullopt,
+    book.keep(place, keys,
+              latched[place] ? msg::latched_writer(item->writer, item->row->envelope.has_value()) : std::nullopt,
               msg::hold_of(topic, latched[place]) != msg::Hold::briefly, item->key);
   }
   for (const store::RowKey& row : book.messages()) options.context.insert(row);

@@ -17,6 +17,12 @@ namespace reel::msg {
 /// Of one topic. Each restart of a publisher makes another, and its message may be a whole map.
 inline constexpr std::size_t latched_writers_max = 64;
 
+/// The writer of a stored row of a latched stream, unless that row is not latched itself: a ROS 2 topic may have
+/// volatile publishers too, whose rows have an envelope but no `writer`.
+[[nodiscard]] inline std::optional<std::uint64_t> latched_writer(std::uint64_t writer, bool has_envelope) {
+  return writer == 0 && has_envelope ? std::nullopt : std::optional(writer);
+}
+
 /// Keeps the messages that still hold: the last with each of a stream's context keys, and the last of each latched
 /// writer. A message is copied for each, so it should be a handle. Use from one thread at a time.
 template <typename Stream, typename Message>

@@ -1,5 +1,6 @@
 #include "record/parts/context.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <set>
 #include <utility>
@@ -14,13 +15,17 @@
 namespace reel::record {
 namespace {
 
-/// The id of the first row from `from` on that is still some writer's last. It reads no payload.
-std::int64_t first_latched_row(const store::FileView& view, const store::StoredStream& stream, std::int64_t from) {
+std::optional<std::uint64_t> latched_writer(const store::Cursor& cursor) {
+  return msg::latched_writer(cursor.writer(), cursor.row().envelope.has_value());
+}
+
+/// The rising ids of the rows from `from` on that are still some writer's last. It reads no payload.
+std::vector<std::int64_t> last_of_writers(const store::FileView& view, const store::StoredStream& stream,
+                                          std::int64_t from) {
   msg::ContextBook<int, std::int64_t> ids;
   for (store::Cursor cursor(view, stream, {.first_id = from}); cursor.next();)
-    ids.keep(0, {}, cursor.writer(), false, cursor.id());
-  const std::vector<std::int64_t> held = ids.messages();
-  return held.empty() ? stream.last_id : held.front();
+    ids.keep(0, {}, latched_writer(cursor), false, cursor.id());
+  return ids.messages();
 }
 
 }  // namespace
@@ -39,8 +44,9 @@ void Context::read(const std::filesystem::path& part, Extent extent) {
         store::Stream{about.name, about.topic, about.type, about.codec, stream.python_class, view.description(stream),
                       about.expected_rate_hz});
     const std::int64_t from = extent == Extent::all ? INT64_MIN : first_of_last_latched(stream.last_id);
-    const std::int64_t first_id = has_keys ? from : first_latched_row(view, stream, from);
-    for (store::Cursor cursor(view, stream, {.first_id = first_id}); cursor.next();) {
+    const std::vector<std::int64_t> last = has_keys ? std::vector<std::int64_t>() : last_of_writers(view, stream, from);
+    for (store::Cursor cursor(view, stream, {.first_id = last.empty() ? from : last.front()}); cursor.next();) {
+      if (!has_keys && !std::ranges::binary_search(last, cursor.id())) continue;  // Each may be a whole map.
       if (!cursor.checksum() || !cursor.load_payload()) continue;
       const Row& row = cursor.row();
       store::Original original = cursor.original();
@@ -53,7 +59,7 @@ void Context::read(const std::filesystem::path& part, Extent extent) {
             .checksum = original.checksum,
             .pose = row.pose,
             .envelope = row.envelope,
-            .latched = is_latched,
+            .latched = is_latched && latched_writer(cursor).has_value(),
             .writer = cursor.writer()},
            {},
            has_keys ? type.context_keys(decoder.decode(row.stream, row.codec, row.payload))
