@@ -3,7 +3,6 @@
 #include "export/report/survey.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <deque>
 
@@ -26,13 +25,6 @@ constexpr std::size_t gaps_max = 200;
 std::string name_of(const std::filesystem::path& input) {
   const std::filesystem::path path = store::resolve(input);
   return (path.has_filename() && path.filename() != "metadata.yaml" ? path : path.parent_path()).filename();
-}
-
-/// ROS 2's nodes and its recorder use these only when something happens, and most of all as they start.
-bool is_ros_housekeeping(std::string_view topic) {
-  constexpr std::array<std::string_view, 6> endings{"/rosout",         "/parameter_events", "/transition_event",
-                                                    "/_service_event", "/_action/status",   "/_action/feedback"};
-  return topic.starts_with("/events/") || std::ranges::any_of(endings, [&](auto end) { return topic.ends_with(end); });
 }
 
 /// The times between a stream's messages, in classes a fifth apart.
@@ -152,7 +144,7 @@ class Surveyor {
     if (type.is_tf() && result.messages > 0) first_tf_ = std::min(first_tf_.value_or(INFINITY), result.heard.begin);
     const bool is_static = type.is_tf() && hold_of(input_, place) == msg::Hold::for_ever;
     const bool drives = type.is_command() || (type.may_be_command() && store::is_surely_command(stream.label()));
-    const bool keeps_house = type.is_ros() && is_ros_housekeeping(stream.about.topic);
+    const bool keeps_house = type.is_ros() && msg::is_ros_housekeeping(stream.about.topic);
     result.is_occasional = is_static || keeps_house || (type.is_ros() && drives);
     // A bag lists every topic that a node offered, and most offer some that they never use.
     result.may_be_empty =

@@ -7,12 +7,12 @@
 #include <fmt/format.h>
 
 #include "codec/registry.hpp"
+#include "formats/rosbag2/qos.hpp"
 #include "msg/schema/type_version.hpp"
+#include "msg/sensors/sensor_types.hpp"
 #include "os/error.hpp"
 #include "record/settings.hpp"
 #include "store/read/command_streams.hpp"
-#include "transport/ros2/names.hpp"
-#include "transport/ros2/qos.hpp"
 
 namespace reel::record {
 namespace {
@@ -29,12 +29,6 @@ void prepare_codec(Stream& stream) {
   if (form != codec::Form::verbatim || std::holds_alternative<pose::Function>(*stream.pose)) return;
   stream.built_in = nullptr;
   stream.codec.reset();
-}
-
-/// Whether it tells of events or of a state, where a sensor tells of a time and a place.
-bool is_event_driven(const Stream& stream) {
-  return stream.announced && (transport::ros2::is_event_topic(stream.stored.topic) ||
-                              transport::ros2::to_offer(stream.stored.description.qos).transient_local);
 }
 
 }  // namespace
@@ -67,11 +61,12 @@ StreamMaker::Made StreamMaker::make(TypeChoice choice, const Request& request, c
   if (!choice.notice.empty()) notes_.push_back(fmt::format("{}: {}", stream.stored.name, choice.notice));
   if (!choice.overruled.empty()) overrule(fmt::format("{}: {}", stream.stored.name, choice.overruled));
   const StreamOptions settings = gather_settings(stream);
+  const bool keeps_house = stream.announced && msg::is_ros_housekeeping(stream.stored.topic);
   // Commands come only while somebody gives them.
-  stream.sporadic =
-      settings.sporadic || store::is_surely_command({stream.stored.name, stream.stored.topic, stream.stored.type});
-  if (is_event_driven(stream)) {
-    stream.sporadic = true;
+  stream.sporadic = settings.sporadic || keeps_house ||
+                    store::is_surely_command({stream.stored.name, stream.stored.topic, stream.stored.type});
+  // These tell of events or of a state, where a sensor tells of a time and a place.
+  if (keeps_house || (stream.announced && formats::is_transient_local(stream.stored.description.qos))) {
     stream.pose_optional = stream.pose_optional || stream.pose == &by_tf;
   }
 

@@ -1,7 +1,6 @@
 #include "transport/ros2/names.hpp"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include <fmt/format.h>
@@ -72,13 +71,6 @@ void check_names(shm::TopicName name) {
   if (!wire_type(name.type)) {
     refuse(fmt::format("'{}' is no ROS 2 type, such as pkg/msg/Type; play it on another transport", name.type));
   }
-}
-
-bool is_event_topic(std::string_view topic) {
-  constexpr std::array<std::string_view, 4> endings{"/rosout", "/parameter_events", "/transition_event",
-                                                    "/_service_event"};
-  return topic.find("/_action/") != std::string_view::npos ||
-         std::ranges::any_of(endings, [topic](std::string_view ending) { return topic.ends_with(ending); });
 }
 
 bool is_wanted(const shm::Interest& wanted, shm::TopicName name) {

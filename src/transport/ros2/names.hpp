@@ -17,9 +17,6 @@ namespace reel::transport::ros2 {
 /// Throws UnfitTopic, with advice, unless ROS 2 accepts both names. The topic has its leading slash.
 void check_names(shm::TopicName name);
 
-/// Whether ROS 2 itself publishes on it, and only when something happens: logs, parameters, lifecycles and actions.
-[[nodiscard]] bool is_event_topic(std::string_view topic);
-
 /// Whether `wanted` takes a topic. A hidden one, of which a part begins with `_`, needs a pattern that names that part.
 [[nodiscard]] bool is_wanted(const shm::Interest& wanted, shm::TopicName name);
 
