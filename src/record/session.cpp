@@ -209,8 +209,10 @@ Session::Coroutine::Coroutine(Session& session, Wiring& wiring)
       strand_(writing_.executor(), session.options_, wiring.store, session.handover_, session.log_) {}
 
 void Session::Coroutine::take_sources(std::vector<std::unique_ptr<transport::Source>> sources) {
-  // A latched topic that the file has already may bring nothing else, and its pattern has matched all the same.
-  const auto on_known = [this](os::TopicName name) { session_.monitor_.patterns().note_recorded(name, ""); };
+  // A latched topic that the file has already may bring nothing else, and its pattern and settings have met it anyway.
+  const auto on_known = [this](const transport::Sample& sample) {
+    std::ignore = session_.admission_.stream_of(sample);
+  };
   ingest_.emplace(ingesting_.executor(), record::resume(std::move(sources), output().earlier().publishers, on_known),
                   session_.admission_, session_.handover_, session_.log_, [this] {
                     if (remote_) remote_->catch_up();

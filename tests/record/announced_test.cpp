@@ -1,6 +1,7 @@
 // Sources that describe their topics, as ROS 2's do. tests/tools/ros2 has the same through real peers.
 
 #include "formats/rosbag2/qos.hpp"
+#include "input/input.hpp"
 #include "msg/schema/type_book.hpp"
 #include "record/running.hpp"
 #include "store/files/part_names.hpp"
@@ -123,15 +124,30 @@ TEST_F(Announced, AnAppendSkipsTheHistoryThatItHasAndStillCarriesItIntoTheNextPa
   run(history());
   Script again = history();
   again.emplace_front(sample({"/imu", imu}, {3, 20}));
-  run(again, {.include = {"/map", "/imu"}}, [](Session& session) {
+  run(again, {.include = {"/map", "/imu"}, .streams = {{"map", {.pose_optional = true}}}}, [](Session& session) {
     std::ignore = session.split();
     ASSERT_TRUE(eventually([] { return std::filesystem::exists(store::part_file(output(), 2)); }));
   });
-  EXPECT_FALSE(log.has("matched nothing")) << log.text();
+  EXPECT_FALSE(log.has("matched nothing") || log.has("no effect")) << log.text();
   EXPECT_THAT(sequences_in(store::part_file(output(), 1)), ElementsAre(1, 2, 9, 20));
   EXPECT_THAT(sequences_in(store::part_file(output(), 2)), ElementsAre(2, 9));
   EXPECT_THAT(formats::qos_profiles(described("map", store::part_file(output(), 2)).qos),
               ElementsAre(latching, latching));
+}
+
+TEST_F(Announced, AVolatilePublisherOfALatchedTopicIsNotRepeated) {
+  Script script{sample({"/mixed", imu}, {1, 1}, {latching}), sample({"/mixed", imu}, {2, 2}, {latching, Qos()}),
+                sample({"/imu", imu}, {3, 3})};
+  for (std::size_t i = 0; i < 2; ++i) std::get<transport::Sample>(script[i]).time -= 20s;
+  run(script);
+  const auto input = input::open(output());
+  EXPECT_THAT(input->with_context({.start = 10s}, {}).context, ElementsAre(testing::Field(&store::RowKey::id, 1)));
+
+  run({sample({"/imu", imu}, {3, 4})}, {}, [](Session& session) {
+    std::ignore = session.split();
+    ASSERT_TRUE(eventually([] { return std::filesystem::exists(store::part_file(output(), 2)); }));
+  });
+  EXPECT_THAT(sequences_in(store::part_file(output(), 2)), ElementsAre(1));
 }
 
 TEST_F(Announced, EventsAndStatesRaiseNoAlarmAndNeedNoPose) {
@@ -145,13 +161,17 @@ TEST_F(Announced, EventsAndStatesRaiseNoAlarmAndNeedNoPose) {
     const os::Duration age = 10s - i * 100ms;
     add_in_past(sample({"/parameter_events", imu}, {1, i}), age);
     add_in_past(sample({"/map", imu}, {2, i}, {latching}), age);
+    // One latched message, as `ros2 topic pub` sends, does not excuse a sensor.
+    add_in_past(i == 1 ? sample({"/scan", imu}, {4, i}, {latching}) : sample({"/scan", imu}, {5, i}, {latching, weak}),
+                age);
     add_in_past(sample({"/imu", imu}, {3, i}), age);
   }
-  const Report report = run(
-      script, {}, [this](Session& /*session*/) { EXPECT_TRUE(eventually([this] { return log.has("alarm: imu"); })); });
-  EXPECT_EQ(log.count("alarm:"), 1) << log.text();
+  const Report report = run(script, {}, [this](Session& /*session*/) {
+    EXPECT_TRUE(eventually([this] { return log.has("alarm: imu") && log.has("alarm: scan"); }));
+  });
+  EXPECT_EQ(log.count("alarm:"), 2) << log.text();
   EXPECT_EQ(log.count("has no pose"), 1) << log.text();
-  EXPECT_EQ(std::ranges::count(report.events, event_kind::pose_optional, &RunEvent::kind), 2);
+  EXPECT_EQ(std::ranges::count(report.events, event_kind::pose_optional, &RunEvent::kind), 3);
 }
 
 TEST_F(Announced, TheWorldFrameIsChosenUnlessNamedAndIdleOverridesAreSaid) {

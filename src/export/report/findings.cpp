@@ -157,7 +157,7 @@ std::vector<std::string> find_notes(const Survey& survey) {
     notes.push_back(
         fmt::format("More may be missing than the file can tell: {}, LCM and Zenoh do not reveal every loss, and "
                     "neither does a crash.",
-                    survey.is_ros ? "bags" : "dimos"));
+                    survey.is_ros ? "ROS 2, its bags" : "dimos"));
   }
   return notes;
 }

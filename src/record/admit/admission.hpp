@@ -26,6 +26,8 @@ class AdmissionControl {
     return payload_bytes + entry_overhead_bytes;
   }
 
+  /// Made on first sight. Null once there are `streams_max`.
+  [[nodiscard]] const Stream* stream_of(const transport::Sample& sample);
   /// For the embedder, who keeps a message that is refused. Throws Error if it would be one stream too many.
   [[nodiscard]] Admission append(const transport::Sample& sample);
   /// For a source, whose message is either accepted or entered as lost. False if there is no room for that yet.
@@ -41,7 +43,6 @@ class AdmissionControl {
   void stop_encoders() noexcept { encoders_stop_.request_stop(); }
 
  private:
-  [[nodiscard]] const Stream* stream_of(const transport::Sample& sample);
   [[nodiscard]] Admission hear(const Stream& stream, const transport::Sample& sample, Producer producer);
   [[nodiscard]] Admission admit(const Stream& stream, const transport::Sample& sample, Producer producer);
   [[nodiscard]] bool lose(Entry loss);

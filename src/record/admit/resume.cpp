@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "os/causes.hpp"
+#include "os/text.hpp"
 
 namespace reel::record {
 namespace {
@@ -17,7 +18,7 @@ using transport::Sample;
 class ResumedSource final : public transport::Source {
  public:
   ResumedSource(std::unique_ptr<Source> source, store::KnownPublishers known,
-                std::function<void(os::TopicName)> on_known)
+                std::function<void(const Sample&)> on_known)
       : source_(std::move(source)),
         known_(std::move(known)),
         on_known_(std::move(on_known)),
@@ -49,9 +50,9 @@ class ResumedSource final : public transport::Source {
   /// Cuts what the file accounts for out of `event`, and says whether anything is left.
   bool is_news(Event& event) {
     if (const auto* sample = std::get_if<Sample>(&event); sample != nullptr && sample->origin) {
-      const os::TopicName name{sample->topic, sample->type};
-      if (follow(name, sample->description, *sample->origin, 1, sample->latched) == 0) return true;
-      if (on_known_) on_known_(name);
+      if (follow({sample->topic, sample->type}, sample->description, *sample->origin, 1, sample->latched) == 0)
+        return true;
+      if (on_known_) on_known_(*sample);
       return false;
     }
     auto* gap = std::get_if<Gap>(&event);
@@ -97,7 +98,7 @@ class ResumedSource final : public transport::Source {
 
   std::unique_ptr<Source> source_;
   store::KnownPublishers known_;
-  std::function<void(os::TopicName)> on_known_;
+  std::function<void(const Sample&)> on_known_;
   bool strict_;
   std::deque<Event> waiting_;
 };
@@ -105,7 +106,7 @@ class ResumedSource final : public transport::Source {
 }  // namespace
 
 Sources resume(Sources sources, const store::KnownPublishers& known,
-               const std::function<void(os::TopicName)>& on_known) {
+               const std::function<void(const Sample&)>& on_known) {
   if (known.empty()) return sources;
   for (auto& source : sources) source = std::make_unique<ResumedSource>(std::move(source), known, on_known);
   return sources;

@@ -6,7 +6,6 @@
 #include <memory>
 #include <vector>
 
-#include "os/text.hpp"
 #include "store/write/existing_file.hpp"
 #include "transport/source.hpp"
 
@@ -15,9 +14,9 @@ namespace reel::record {
 using Sources = std::vector<std::unique_ptr<transport::Source>>;
 
 /// Makes `sources` leave out what the file already accounts for, and report as a gap what it is owed. Without `known`
-/// publishers they are returned as they are, so that a new file pays nothing. `on_known` is shown the channel of each
-/// message that is left out.
+/// publishers they are returned as they are, so that a new file pays nothing. `on_known` is shown each message that is
+/// left out.
 [[nodiscard]] Sources resume(Sources sources, const store::KnownPublishers& known,
-                             const std::function<void(os::TopicName)>& on_known = {});
+                             const std::function<void(const transport::Sample&)>& on_known = {});
 
 }  // namespace reel::record

@@ -32,7 +32,6 @@ class Monitor {
   void finish();
   /// Adds the streams, the alarms and the speed.
   void complete(RecorderStatus& status);
-  [[nodiscard]] Patterns& patterns() const noexcept { return *patterns_; }
 
  private:
   struct Track {
