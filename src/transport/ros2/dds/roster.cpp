@@ -79,13 +79,16 @@ Roster::Writer* Roster::enter(const Guid& guid, const Channel& channel, const ro
   const std::uint64_t id = os::name_hash(os::text_of(std::as_bytes(std::span(guid))));
   const auto [place, is_new] = writers_.try_emplace(guid, Writer{.topic = &topic, .id = id});
   Writer& writer = place->second;
-  if (writer.gone) gone_.erase(*std::exchange(writer.gone, std::nullopt));
+  if (writer.gone) {
+    gone_.erase(*std::exchange(writer.gone, std::nullopt));
+    writer.came_back = true;
+  }
   if (!is_new && writer.topic == &topic && writer.qos == qos) return &writer;
 
   // A microcontroller can restart with the same GUID, and give it to another topic.
   if (writer.topic != &topic) {
     set_problem(writer, {});
-    inbox_.forget(id);
+    inbox_.forget(writer.id);
     writer = {.topic = &topic, .id = id};
   }
   writer.qos = qos;
@@ -155,7 +158,14 @@ void Roster::receive(const Subscription* reader, const Guid& from, Received samp
     // if it would overtake the history, or if a repeat could not be told.
     return;
   }
-  if (sample.sequence != 0 && sample.sequence <= writer.last) return;
+  if (sample.sequence != 0 && sample.sequence <= writer.last) {
+    if (!writer.came_back || sample.source_ns <= writer.latest_ns) return;
+    // An old number with a new time is no repeat: the writer has restarted with its old GUID.
+    inbox_.forget(writer.id);
+    writer = {.topic = writer.topic, .id = writer.id + 1, .qos = writer.qos, .reader = writer.reader};
+  }
+  writer.came_back = false;
+  writer.latest_ns = std::max(writer.latest_ns, sample.source_ns);
   writer.last = std::max(writer.last, sample.sequence);
   if (sample.is_message) return pass_on(writer, std::move(sample));
   if (sample.sequence == 0) return inbox_.excuse(writer.id);

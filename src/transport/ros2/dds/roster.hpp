@@ -72,6 +72,8 @@ class Roster {
     std::string alarm;                     ///< Its text, while one is raised.
     std::optional<std::list<Guid>::iterator> gone;
     bool awaits_reader = false;      ///< Its reader was yet to be made when it came, and has not heard it since.
+    bool came_back = false;          ///< And has sent nothing new since.
+    std::int64_t latest_ns = 0;      ///< The highest time so far, by its own clock.
     std::uint64_t last = 0;          ///< The highest number so far.
     std::uint64_t not_messages = 0;  ///< How many of its numbers only ended an instance.
     std::optional<os::Time> first_heard;

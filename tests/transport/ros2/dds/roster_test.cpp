@@ -98,6 +98,21 @@ TEST_F(DdsRoster, AWriterThatComesBackKeepsItsNumbering) {
   EXPECT_EQ(roster.offers().at(0).description.qos, qos);
 }
 
+TEST_F(DdsRoster, AWriterThatRestartsWithItsOldGuidIsHeardAgain) {
+  const Subscription* reader = add(writer(1));
+  const auto send_at = [&](std::uint64_t number, std::int64_t time) {
+    roster.receive(reader, guid(1), {.payload = test::counted(number), .sequence = number, .source_ns = time});
+  };
+  send_at(50, 100);
+  roster.remove_writer(guid(1));
+  roster.add_writer(writer(1));
+  send_at(50, 100);
+  send_at(1, 200);
+  send_at(1, 200);
+  send_at(3, 201);
+  EXPECT_THAT(test::drain(inbox), ElementsAre("/a#T 50", "/a#T 1", "/a#T lost 1 sequence_gap from 2", "/a#T 3"));
+}
+
 TEST_F(DdsRoster, TheEndOfAnInstanceAndHolesInKeyedHistoryAreNoLoss) {
   Endpoint found = writer(1);
   found.keyed = true;
