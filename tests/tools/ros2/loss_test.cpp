@@ -40,13 +40,12 @@ TEST_P(Ros2Loss, WritersThatGoOnAfterAStallAreAccountedFor) {
   EXPECT_EQ(run_reel({"verify", output_file()}).status, 3);
 }
 
-// The node gives the recorder up, and discovers it anew. So does the recorder with Cyclone's node, but not with Fast
-// DDS's, which may then never announce its publishers again: docs/ros2.md has that among the limits.
+// The node gives the recorder up, and discovers it anew.
 TEST_P(Ros2Loss, AStallThatOutlastsTheLeasesKeepsTheNumbering) {
   ::setenv("CYCLONEDDS_URI", "<Discovery><LeaseDuration>2s</LeaseDuration></Discovery>", 1);
   RecordProcess recorder(from_ros2());
   Node robot(program(), {"pub /reliable", "pub /lossy best-effort", "pub /latched transient-local"},
-             {program() == cyclone ? "NODE_LEASE_MS=1500" : "NODE_LEASE_MS=600000"});
+             {"NODE_LEASE_MS=1500"});
   settle(robot);
   robot.run({"send /reliable 1", "send /lossy 1", "send /latched 1"});
   ASSERT_TRUE(rows_reach(3));
@@ -61,6 +60,22 @@ TEST_P(Ros2Loss, AStallThatOutlastsTheLeasesKeepsTheNumbering) {
     EXPECT_EQ(stored()[topic].size() + stream_of(topic).lost, count) << topic;
   }
   EXPECT_EQ(stream_of("/latched").lost, 0);
+}
+
+// It still knows the recorder, so Fast DDS sees no reason to announce its writer again.
+TEST_P(Ros2Loss, ANodeThatWasSilentBeyondItsLeaseIsHeardAgain) {
+  RecordProcess recorder(from_ros2());
+  Node robot(program(), {"pub /a"}, {"NODE_LEASE_MS=1500"});
+  settle(robot);
+  robot.run({"send /a 1", "flush /a"});
+  Node witness(cyclone, {"sub /a", "await /a"});
+  robot.signal(SIGSTOP);
+  witness.run({"await /a 0"});
+  ASSERT_EQ(witness.quit(), 0);
+  robot.signal(SIGCONT);
+  robot.run({"send /a 1"});
+  std::map<std::string, std::uint64_t> sent{{"/a", 2}};
+  EXPECT_TRUE(accounts_settle(robot, sent)) << recorder.err();
 }
 
 TEST_P(Ros2Loss, AFullBudgetHoldsUpNotEvenAKeepAllWriter) {

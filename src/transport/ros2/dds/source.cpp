@@ -30,7 +30,8 @@ class Listener {
  public:
   Listener(const RecorderOptions& options, const shm::Interest& wanted)
       : inbox(options.queue_bytes), roster(wanted, options.ros2, inbox) {
-    participant_.emplace([this](std::string warning) { inbox.tell(Notice{std::move(warning)}); });
+    participant_.emplace([this](std::string warning) { inbox.tell(Notice{std::move(warning)}); },
+                         Participant::Role::listener);
     watch_writers(participant_->get(), writers_);
     watch_readers(participant_->get(), readers_);
     // Discovery's own thread holds a lock that making a reader needs, and the source's may be waiting for the disk.
