@@ -122,10 +122,12 @@ Surroundings surroundings() {
 
 std::string config_for(const Surroundings& around) {
   // Play awaits acknowledgements itself, and for all its topics at once, so no writer lingers.
+  // A Fast DDS node that is starting can miss an instant answer, and Cyclone repeats that only after a second.
   const std::string limits = fmt::format(
       R"(<SocketReceiveBufferSize max="{0} B"/><MaxSampleSize>{1} B</MaxSampleSize>)"
       "<PrimaryReorderMaxSamples>{2}</PrimaryReorderMaxSamples>"
-      "<SecondaryReorderMaxSamples>{2}</SecondaryReorderMaxSamples><WriterLingerDuration>0 s</WriterLingerDuration>",
+      "<SecondaryReorderMaxSamples>{2}</SecondaryReorderMaxSamples><WriterLingerDuration>0 s</WriterLingerDuration>"
+      "<SPDPResponseMaxDelay>50 ms</SPDPResponseMaxDelay>",
       dds_receive_buffer_bytes, message_bytes_max, reordered_max);
   // What comes later wins.
   return fmt::format("<CycloneDDS><Domain>{}<Internal>{}</Internal></Domain></CycloneDDS>,{}",
