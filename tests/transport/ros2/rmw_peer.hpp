@@ -96,12 +96,13 @@ class RmwPeer {
 
   static constexpr std::int64_t epoch_ns = 1'700'000'000'000'000'000;
 
-  /// A node, or with `router` rmw_zenohd.
+  /// A node, or with `router` rmw_zenohd, which forwards nothing between peers.
   explicit RmwPeer(bool router = false, const std::string& endpoint = zenoh_endpoint) {
     const std::string json = fmt::format(
         "{{mode: '{}', connect: {{endpoints: [{}]}}, listen: {{endpoints: ['{}']}}, timestamping: {{enabled: true}},"
-        "scouting: {{multicast: {{enabled: false}}, gossip: {{target: {{router: ['router', 'peer'], peer: "
-        "['router']}}}}}}}}",
+        "routing: {{router: {{peers_failover_brokering: false}}}}, scouting: {{multicast: {{enabled: false}},"
+        "gossip: {{target: {{router: ['router', 'peer'], peer: ['router']}},"
+        "autoconnect_strategy: {{peer: {{to_router: 'always', to_peer: 'greater-zid'}}}}}}}}}}",
         router ? "router" : "peer", router ? "" : "'" + endpoint + "'", router ? endpoint : "tcp/127.0.0.1:0");
     Owned<z_owned_config_t> config;
     check(zc_config_from_str(&config.value, json.c_str()));

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "tools/files/round_trip.hpp"
@@ -135,11 +136,28 @@ TEST_F(OverRmwZenoh, RecordsHistoryOnceAndCountsEachPublishersGaps) {
   const Report report = Recording(output_file()).report();
   EXPECT_THAT(report.causes, ElementsAre(Pair("sequence_gap", 6)));
   EXPECT_FALSE(report.loss_exact);
+  EXPECT_THAT(recorder.err(), HasSubstr("the publisher of /old is older than rmw_zenoh 0.6.0"));
 
   const std::string mcap = scratch() / "out.mcap";
   run_reel({"convert", output_file(), mcap});
   EXPECT_THAT(text(read_file(mcap)), testing::AllOf(HasSubstr(string_hash), HasSubstr("depth: 7"),
                                                     HasSubstr("durability: 1"), Not(HasSubstr(humble))));
+}
+
+TEST_F(OverRmwZenoh, AClientHearsThroughTheRouterAndKeepsCountWhenThatRestarts) {
+  std::optional<RmwPeer> router(true);
+  RmwPeer node;
+  RmwPeer::Publisher& map = node.publish({"/map", string_type, string_hash, latched}, 3);
+  send(map, 2);
+  RecordProcess recorder(from + Arguments{"--zenoh-mode", "client", "--zenoh-connect", zenoh_endpoint});
+  ASSERT_TRUE(rows_reach(2)) << recorder.err();
+  router.reset();
+  send(map, 5);  // Its cache keeps the last three.
+  router.emplace(true);
+  ASSERT_TRUE(rows_reach(5)) << recorder.err();
+  recorder.interrupt();
+  EXPECT_THAT(stored(), ElementsAre(Pair("/map", "1 2 5 6 7 ")));
+  EXPECT_THAT(Recording(output_file()).report().causes, ElementsAre(Pair("sequence_gap", 2)));
 }
 
 TEST_F(OverRmwZenoh, WhatAStalledRecorderMissesIsCounted) {

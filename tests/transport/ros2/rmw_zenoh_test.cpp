@@ -131,6 +131,8 @@ TEST_F(RmwZenohReceiver, OffersAndWishesFollowTheTokens) {
             "/arm/a p/msg/T RIHS01_ab 3 1");
   const std::vector<ros2::Qos> all{{.depth = 42}, {.transient_local = true, .depth = 5}, {.depth = 42}};
   EXPECT_EQ(offer.description.qos, ros2::to_yaml(all));
+  receiver.see(token(4, plain_qos, "MS"), false);
+  EXPECT_EQ(receiver.offers().at(0).subscribers, 0);
   const std::vector<Wish> wishes = receiver.take_wishes();
   ASSERT_EQ(wishes.size(), 2);
   EXPECT_TRUE(wishes[0].subscriber && !wishes[0].history && wishes[1].history);

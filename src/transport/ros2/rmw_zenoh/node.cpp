@@ -15,7 +15,8 @@ constexpr std::uint64_t graph_patience_ms = 1000;
 /// Of replies that wait for tokens() to take them.
 constexpr std::size_t replies_max = 65536;
 
-/// rmw_zenoh's, except that it dials again sooner: what is sent before the link is up is missing.
+/// As rmw_zenoh's, with two exceptions. It dials again sooner, since what is sent before the link is up is missing. And
+/// it keeps Zenoh's own timeouts, which are shorter, so that nodes soon cut off a reel that hangs.
 constexpr const char* node_defaults = R"({
   connect: {
     endpoints: {peer: ["tcp/localhost:7447"], client: ["tcp/localhost:7447"]},

@@ -48,19 +48,19 @@ void Receiver::see(std::string_view token, bool alive) {
   const Gid gid = gid_of(token);
   const std::string key = key_of(domain_, endpoint->name);
   const os::Lock lock(mutex_);
+  Topic* topic = topic_of(key, false);
+  if (topic == nullptr) return;
   if (!alive) {
-    subscribers_.erase(gid);
-    if (const auto known = topics_.find(key); known != topics_.end())
-      publishers_ -= known->second.publishers.erase(gid);
-  } else if (publishers_ + subscribers_.size() >= endpoints_max) {
+    endpoints_ -= topic->publishers.erase(gid) + topic->subscribers.erase(gid);
+  } else if (endpoints_ >= endpoints_max) {
     if (std::exchange(told_full_, true)) return;
     inbox_.tell(
-        Notice{fmt::format("the domain has over {} publishers and subscribers, so further ones are recorded "
+        Notice{fmt::format("these topics have over {} publishers and subscribers, so further ones are recorded "
                            "without their QoS and history; name fewer topics",
                            endpoints_max)});
   } else if (endpoint->role == Role::subscriber) {
-    subscribers_.emplace(gid, key);
-  } else if (Topic* topic = topic_of(key, false)) {
+    if (topic->subscribers.insert(gid).second) ++endpoints_;
+  } else {
     add_publisher(*topic, gid, *endpoint);
   }
 }
@@ -68,7 +68,7 @@ void Receiver::see(std::string_view token, bool alive) {
 void Receiver::add_publisher(Topic& topic, const Gid& gid, const Endpoint& endpoint) {
   const ros2::Qos& offered = endpoint.qos;
   if (!topic.publishers.emplace(gid, offered).second) return;
-  ++publishers_;
+  ++endpoints_;
   topic.latches = topic.latches || offered.transient_local;
   if (topic.profiles.size() < profiles_max && std::ranges::count_if(topic.publishers, [&](const auto& each) {
                                                 return each.second == offered;
@@ -101,11 +101,18 @@ void Receiver::receive(std::string_view key, const std::function<Bytes()>& paylo
   Arrival arrival{.payload = payload(), .envelope = Envelope{.publish_ns = sender ? sender->publish_ns : 0}};
   lock.lock();
 
-  // Programs other than rmw_zenoh make their ids up, and may use one for all their topics.
+  // Such a node also has another kind of cache, which an advanced subscriber does not ask.
+  if (sender && sender->labelled && !std::exchange(told_old_, true)) {
+    inbox_.tell(Notice{fmt::format(
+        "the publisher of {} is older than rmw_zenoh 0.6.0 (Jazzy 0.2.4, Humble 0.1.2), so what such nodes latched "
+        "earlier, such as /tf_static, may be missing; update them, or start reel first",
+        os::printable(topic->channel.topic))});
+  }
   const auto publisher = sender ? topic->publishers.find(sender->gid) : topic->publishers.end();
   arrival.latched = publisher != topic->publishers.end() ? publisher->second.transient_local : topic->latches;
   arrival.description = topic->description;
   if (!numbered) return inbox_.push(topic->channel, std::move(arrival));
+  // Programs other than rmw_zenoh make their ids up, and may use one for all their topics.
   arrival.numbering = Origin{os::name_hash(key) ^ os::name_hash(os::text_of(sender->gid)),
                              static_cast<std::uint64_t>(sender->sequence)};
   arrival.envelope->sequence = static_cast<std::uint32_t>(sender->sequence);
@@ -148,13 +155,11 @@ void Receiver::seal() {
 
 std::vector<Offer> Receiver::offers() const {
   const os::Lock lock(mutex_);
-  std::map<std::string_view, std::size_t> subscribers;
-  for (const auto& [gid, key] : subscribers_) ++subscribers[key];
   std::vector<Offer> found;
   for (const auto& [key, topic] : topics_) {
     if (topic.publishers.empty()) continue;
-    found.push_back(
-        {topic.channel.topic, topic.channel.type, *topic.description, topic.publishers.size(), subscribers[key]});
+    found.push_back({topic.channel.topic, topic.channel.type, *topic.description, topic.publishers.size(),
+                     topic.subscribers.size()});
   }
   return found;
 }

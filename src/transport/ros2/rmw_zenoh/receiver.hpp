@@ -23,14 +23,15 @@ namespace reel::transport::rmw_zenoh {
 
 /// What the source has to declare, now that a publisher has appeared.
 struct Wish {
-  std::optional<Endpoint> subscriber;  ///< To announce, since some publishers send only to one that they know of.
-  std::optional<Name> history;         ///< To subscribe to with history.
+  std::optional<Endpoint>
+      subscriber;               ///< To announce, since some publishers use the topic's key only for one they know.
+  std::optional<Name> history;  ///< To subscribe to with history.
 };
 
 /// Turns the tokens and messages of rmw_zenoh's nodes into an inbox's events. Needs no Zenoh. Any thread may call it.
 class Receiver {
  public:
-  /// Of the domain's publishers and subscribers. The messages of further ones come without QoS and history.
+  /// Of the wanted topics' publishers and subscribers. The messages of further ones come without QoS and history.
   static constexpr std::size_t endpoints_max = 65536;
   /// Of one topic's QoS profiles.
   static constexpr std::size_t profiles_max = 256;
@@ -60,6 +61,7 @@ class Receiver {
     /// Each QoS as often as publishers have had it at one time, so that a node that restarts adds none.
     std::vector<ros2::Qos> profiles;
     std::map<Gid, ros2::Qos> publishers;    ///< Those that are there now.
+    std::set<Gid> subscribers;              ///< The same, but for ours.
     std::set<std::pair<bool, bool>> asked;  ///< The reliability and durability of our subscribers' tokens.
     bool latches = false;                   ///< It has had a transient-local publisher.
     bool has_history = false;
@@ -78,12 +80,12 @@ class Receiver {
   std::condition_variable changed_;
   std::map<std::string, Topic, std::less<>> topics_ REEL_GUARDED_BY(mutex_);  ///< By key.
   std::set<std::string, std::less<>> unwanted_ REEL_GUARDED_BY(mutex_);       ///< A cache.
-  std::map<Gid, std::string> subscribers_ REEL_GUARDED_BY(mutex_);            ///< The keys of the others' subscribers.
-  std::size_t publishers_ REEL_GUARDED_BY(mutex_) = 0;
+  std::size_t endpoints_ REEL_GUARDED_BY(mutex_) = 0;
   Merger merger_ REEL_GUARDED_BY(mutex_){inbox_};
   std::vector<Wish> wishes_ REEL_GUARDED_BY(mutex_);
   os::Time next_wake_ REEL_GUARDED_BY(mutex_) = os::Time::max();
   bool told_full_ REEL_GUARDED_BY(mutex_) = false;
+  bool told_old_ REEL_GUARDED_BY(mutex_) = false;
   bool stopped_ REEL_GUARDED_BY(mutex_) = false;
 };
 

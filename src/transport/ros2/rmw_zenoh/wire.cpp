@@ -173,7 +173,8 @@ std::optional<Attachment> parse_attachment(ByteView bytes) {
     bytes = bytes.subspan(label.size() + sizes[i]);
   }
   if (fields[2][0] != std::byte{sizeof(Gid)}) return std::nullopt;
-  Attachment attachment{.sequence = little_endian(fields[0]), .publish_ns = little_endian(fields[1])};
+  Attachment attachment{
+      .sequence = little_endian(fields[0]), .publish_ns = little_endian(fields[1]), .labelled = labelled};
   os::copy(fields[2].subspan(1), attachment.gid.data());
   return attachment;
 }

@@ -68,11 +68,12 @@ struct Attachment {
   std::int64_t sequence = 0;  ///< From 1.
   std::int64_t publish_ns = 0;
   Gid gid{};
+  bool labelled = false;  ///< It came in the layout before rmw_zenoh 0.6, which had a label before each field.
 };
 
 using AttachmentBytes = std::array<std::byte, 33>;
 [[nodiscard]] AttachmentBytes encode(const Attachment& attachment);
-/// Also reads the layout before rmw_zenoh 0.6, which had a label before each field. Nothing for any other.
+/// Nothing unless it has one of the two layouts.
 [[nodiscard]] std::optional<Attachment> parse_attachment(ByteView bytes);
 
 }  // namespace reel::transport::rmw_zenoh
