@@ -109,6 +109,16 @@ void ZenohListener::subscribe(const std::vector<std::string>& expressions, const
   }
 }
 
+void ZenohListener::watch_tokens(const z_loaned_keyexpr_t* expression, Handler handler) {
+  z_liveliness_subscriber_options_t options;
+  z_liveliness_subscriber_options_default(&options);
+  options.history = true;
+  z_owned_subscriber_t& subscriber = subscribers_.emplace_back().value;
+  z_owned_closure_sample_t each = closure(std::move(handler));
+  if (z_liveliness_declare_subscriber(session_.get(), &subscriber, expression, z_move(each), &options) == Z_OK) return;
+  throw Error(Errc::system, fmt::format("cannot watch Zenoh's nodes: {}; check its config file", zenoh_reason()));
+}
+
 Event ZenohListener::poll() {
   // Pairs with Callback::call().
   const std::uint64_t lost = counts_->out_of_memory.exchange(0, std::memory_order_acquire);

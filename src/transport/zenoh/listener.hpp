@@ -14,7 +14,7 @@ namespace reel::transport {
 
 [[nodiscard]] Bytes copy_of(const z_loaned_bytes_t* bytes);
 
-/// A source's subscriptions, and what its callbacks have in common. Destroy it before its session.
+/// A session's subscriptions, and what their callbacks have in common. Destroy it before its session.
 class ZenohListener {
  public:
   /// Zenoh's threads call it, possibly at once, and even after close(): it must own all that it touches.
@@ -25,6 +25,8 @@ class ZenohListener {
 
   /// Gives `handler` each put on a key of the `expressions`, once even if they overlap. Throws Error.
   void subscribe(const std::vector<std::string>& expressions, const Handler& handler);
+  /// Gives `handler` a put for each liveliness token of `expression` that exists or appears, and a delete when it goes.
+  void watch_tokens(const z_loaned_keyexpr_t* expression, Handler handler);
   /// For a subscriber that the caller declares, and drops before close().
   [[nodiscard]] z_owned_closure_sample_t closure(Handler handler) const;
 

@@ -221,6 +221,8 @@ TEST_F(OverRmwZenoh, APlayLooksLikeANodeToJazzyAndToHumble) {
   for (const std::string& hash : {string_hash, humble}) {
     const RmwPeer router(true);
     RmwPeer node;
+    // The play must read a large graph to its end.
+    for (int i = 0; i < 100; ++i) node.publish({fmt::format("/other_{}", i), string_type, hash});
     RmwPeer::Subscriber& chatter = node.subscribe({"/chatter", string_type, hash});
     if (hash != humble) node.subscribe({"/map", string_type, "RIHS01_0123"});
     Process player(reel_command({"play", bag, "--to", "ros2-zenoh", "--ros2-qos", "/map=reliable,transient-local"}));

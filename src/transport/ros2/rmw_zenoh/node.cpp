@@ -1,19 +1,14 @@
 #include "transport/ros2/rmw_zenoh/node.hpp"
 
-#include <chrono>
+#include <utility>
 
 #include <fmt/format.h>
 
-#include "os/clock.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 
 namespace reel::transport::rmw_zenoh {
 namespace {
-
-constexpr std::uint64_t graph_patience_ms = 1000;
-/// Of replies that wait for tokens() to take them.
-constexpr std::size_t replies_max = 65536;
 
 /// As rmw_zenoh's, with two exceptions. It dials again sooner, since what is sent before the link is up is missing. And
 /// it keeps Zenoh's own timeouts, which are shorter, so that nodes soon cut off a reel that hangs.
@@ -71,26 +66,15 @@ void Node::declare(const std::string& token) {
                                         os::printable(token), zenoh_reason()));
 }
 
-std::vector<std::string> Node::tokens() const {
+void Node::watch(ZenohListener& listener, std::function<void(std::string_view, bool)> see) const {
   const std::string all = all_tokens(owner_.domain);
   const z_view_keyexpr_t key = view_key(all);
-  z_owned_closure_reply_t closure;
-  ZenohOwned<z_owned_ring_handler_reply_t> replies;
-  // A ring, since Zenoh may give the replies from within the call, where a full queue would block for good.
-  z_ring_channel_reply_new(&closure, &replies.value, replies_max);
-  z_liveliness_get_options_t options;
-  z_liveliness_get_options_default(&options);
-  options.timeout_ms = graph_patience_ms;
-  if (z_liveliness_get(session_.get(), z_loan(key), z_move(closure), &options) != Z_OK) {
-    throw Error(Errc::system,
-                fmt::format("cannot ask Zenoh for ROS 2's nodes: {}; check the session's settings", zenoh_reason()));
-  }
-  std::vector<std::string> found;
-  for (const os::Time deadline = os::Clock::now() + std::chrono::milliseconds(2 * graph_patience_ms);;) {
-    ZenohOwned<z_owned_reply_t> reply;
-    if (os::Clock::now() > deadline || z_recv(z_loan(replies.value), &reply.value) != Z_OK) return found;
-    if (const z_loaned_sample_t* token = z_reply_ok(z_loan(reply.value))) found.emplace_back(key_of_sample(token));
-  }
+  listener.watch_tokens(z_loan(key), [owner = owner_, tell = std::move(see)](const z_loaned_sample_t* sample) {
+    const std::string_view token = key_of_sample(sample);
+    if (!is_token_of(owner, token)) tell(token, z_sample_kind(sample) == Z_SAMPLE_KIND_PUT);
+  });
+  // A query would say when it is done, but in a peer it often ends before its replies have come.
+  listener.await_pause();
 }
 
 std::string Node::loneliness() const {

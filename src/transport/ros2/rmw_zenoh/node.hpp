@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <list>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "transport/ros2/rmw_zenoh/wire.hpp"
+#include "transport/zenoh/listener.hpp"
 #include "transport/zenoh/session.hpp"
 
 namespace reel::transport::rmw_zenoh {
@@ -28,8 +29,8 @@ class Node {
   [[nodiscard]] const Owner& owner() const noexcept { return owner_; }
   /// Returns the endpoint's id.
   Gid announce(const Endpoint& endpoint);
-  /// The domain's tokens, as far as they are given within a second.
-  [[nodiscard]] std::vector<std::string> tokens() const;
+  /// Has `listener` call `see` for the others' tokens as they come and go, and waits until those there are have come.
+  void watch(ZenohListener& listener, std::function<void(std::string_view token, bool alive)> see) const;
   /// A warning if it has nobody to talk to yet.
   [[nodiscard]] std::string loneliness() const;
 

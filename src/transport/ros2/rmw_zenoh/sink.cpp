@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <list>
+#include <memory>
 #include <set>
 #include <utility>
 
@@ -9,6 +10,7 @@
 
 #include "os/error.hpp"
 #include "os/text.hpp"
+#include "os/wait/mutex.hpp"
 #include "transport/ros2/entry.hpp"
 #include "transport/ros2/environment.hpp"
 #include "transport/ros2/names.hpp"
@@ -24,7 +26,36 @@ namespace {
 /// How soon a subscriber learns that it lacks the last message of a transient-local topic.
 constexpr std::uint64_t heartbeat_ms = 500;
 
+/// How often to wait 0.1 s for a first node. A session may open before its links to the router's other peers are up.
+constexpr int first_node_pauses = 10;
+
 using Graph = std::vector<Endpoint>;
+
+/// The other nodes' tokens. Zenoh's threads share its ownership.
+class Tokens {
+ public:
+  void see(std::string_view token, bool alive) {
+    const os::Lock lock(mutex_);
+    if (alive) {
+      tokens_.emplace(token);
+    } else {
+      tokens_.erase(std::string(token));
+    }
+  }
+
+  [[nodiscard]] Graph graph() {
+    const os::Lock lock(mutex_);
+    Graph endpoints;
+    for (const std::string& token : tokens_) {
+      if (std::optional<Endpoint> endpoint = parse_token(token)) endpoints.push_back(std::move(*endpoint));
+    }
+    return endpoints;
+  }
+
+ private:
+  os::Mutex mutex_;
+  std::set<std::string> tokens_ REEL_GUARDED_BY(mutex_);
+};
 
 bool subscribes_to(const Endpoint& endpoint, const Name& name) {
   return endpoint.role == Role::subscriber && endpoint.name.topic == name.topic && endpoint.name.type == name.type;
@@ -85,7 +116,15 @@ class NodeSink final : public Sink {
         stop_(options.stop),
         session_(options.zenoh, node_settings()),
         node_(session_, domain, "reel_player"),
-        first_graph_(graph()) {}
+        listener_(session_) {
+    node_.watch(listener_, [tokens = tokens_](std::string_view token, bool alive) { tokens->see(token, alive); });
+    for (int pause = 0; pause < first_node_pauses && !stop_.stop_requested(); ++pause) {
+      const bool begun = !tokens_->graph().empty();
+      listener_.await_pause();
+      if (begun) break;
+    }
+    first_graph_ = tokens_->graph();
+  }
 
   [[nodiscard]] std::unique_ptr<Port> open(shm::TopicName name, std::size_t /*message_bytes*/,
                                            const msg::Description& description) override {
@@ -149,17 +188,9 @@ class NodeSink final : public Sink {
                                           os::printable(text), zenoh_reason()));
   }
 
-  [[nodiscard]] Graph graph() const {
-    Graph endpoints;
-    for (const std::string& token : node_.tokens()) {
-      if (std::optional<Endpoint> endpoint = parse_token(token)) endpoints.push_back(std::move(*endpoint));
-    }
-    return endpoints;
-  }
-
   /// Names each topic once that has a subscriber with another key.
   [[nodiscard]] std::string mismatches() {
-    const Graph now = graph();
+    const Graph now = tokens_->graph();
     std::vector<std::string_view> topics;
     for (Publisher& publisher : publishers_) {
       const auto deaf = [&name = publisher.name](const Endpoint& other) {
@@ -179,7 +210,9 @@ class NodeSink final : public Sink {
   const std::stop_token stop_;
   WatchedSession session_;
   Node node_;
-  const Graph first_graph_;
+  const std::shared_ptr<Tokens> tokens_ = std::make_shared<Tokens>();
+  ZenohListener listener_;
+  Graph first_graph_;
   std::list<Publisher> publishers_;
 };
 

@@ -52,7 +52,7 @@ class NodeSource final : public Source {
         node_(session_, domain, "reel_recorder"),
         listener_(session_) {
     // Before any message, so that the first one has its QoS, and waits for its history.
-    watch_graph();
+    node_.watch(listener_, [receiver = receiver_](std::string_view token, bool alive) { receiver->see(token, alive); });
     // By wildcards, and not topic by topic as a node does, which would miss a new publisher's first messages.
     std::vector<std::string> expressions = topic_expressions(wanted);
     for (std::string& topic : expressions) topic = fmt::format("{}/{}/*/*", domain, topic);
@@ -101,32 +101,11 @@ class NodeSource final : public Source {
     listener_.await_pause();
     stop_declaring();
     histories_.clear();
-    z_drop(z_move(graph_.value));
     listener_.close();
     receiver_->seal();
   }
 
  private:
-  void watch_graph() {
-    const auto see = [receiver = receiver_, owner = node_.owner()](std::string_view token, bool alive) {
-      if (!is_token_of(owner, token)) receiver->see(token, alive);
-    };
-    // The subscriber gives these too, but does not say when it has given all.
-    for (const std::string& token : node_.tokens()) see(token, true);
-    const std::string all = all_tokens(node_.owner().domain);
-    const z_view_keyexpr_t key = view_key(all);
-    z_liveliness_subscriber_options_t options;
-    z_liveliness_subscriber_options_default(&options);
-    options.history = true;
-    z_owned_closure_sample_t closure = listener_.closure([see](const z_loaned_sample_t* sample) {
-      see(key_of_sample(sample), z_sample_kind(sample) == Z_SAMPLE_KIND_PUT);
-    });
-    if (z_liveliness_declare_subscriber(session_.get(), &graph_.value, z_loan(key), z_move(closure), &options) == Z_OK)
-      return;
-    throw Error(Errc::system,
-                fmt::format("cannot watch ROS 2's nodes on Zenoh: {}; check the session's settings", zenoh_reason()));
-  }
-
   void serve() {
     try {
       while (receiver_->await_wishes()) grant_wishes();
@@ -177,7 +156,6 @@ class NodeSource final : public Source {
   ZenohSession session_;
   Node node_;
   ZenohListener listener_;
-  ZenohOwned<z_owned_subscriber_t> graph_;
   std::list<ZenohOwned<ze_owned_advanced_subscriber_t>> histories_;
   std::unique_ptr<std::jthread> declarer_;  ///< While it runs, it alone uses `node_` and `histories_`.
 };
