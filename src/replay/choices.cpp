@@ -25,11 +25,6 @@ store::StreamLabel label_on(const Track& track, const std::string& topic) {
   return {os::without_slash(topic), topic, track.type.name()};
 }
 
-bool is_command(const Track& track, const std::string& topic) {
-  return store::looks_like_command(track.label()) ||
-         (topic != track.topic && store::looks_like_command(label_on(track, topic)));
-}
-
 bool allows(const std::string& name, const Track& track, const std::string& topic) {
   return store::names_stream(name, track.label()) || store::names_stream(name, label_on(track, topic));
 }
@@ -113,19 +108,26 @@ std::string topic_of(const Track& track, const PlayOptions& options) {
   return topic.value_or(track.topic);
 }
 
+bool is_command(const Track& track, const std::string& topic) {
+  // Making a name fit for ROS 2 is a remap too: it drops a doubled slash.
+  return store::looks_like_command(track.label()) || store::is_surely_command(label_on(track, msg::ros_topic(topic))) ||
+         (topic != track.topic && store::looks_like_command(label_on(track, topic)));
+}
+
 std::string why_held_back(const Track& track, const PlayOptions& options) {
   const std::string topic = topic_of(track, options);
   const auto is_allowed = [&](const std::string& name) { return allows(name, track, topic); };
   const auto is_selected = [&](const std::string& name) { return store::names_stream(name, track.label()); };
+  // Who selects a harmless name has not asked for commands, whatever a remap makes of it.
+  const bool is_by_name = store::looks_like_command(track.label());
   if (!is_command(track, topic) || std::ranges::any_of(options.allow, is_allowed) ||
-      std::ranges::any_of(options.select.streams, is_selected)) {
+      (is_by_name && std::ranges::any_of(options.select.streams, is_selected))) {
     return {};
   }
   return fmt::format(
       "{0} is held back, because {1}it looks like commands that could move a live robot; to play it, name it: "
       "--allow {0}",
-      os::printable(track.name),
-      store::looks_like_command(track.label()) ? "" : fmt::format("on {} ", os::printable(topic)));
+      os::printable(track.name), is_by_name ? "" : fmt::format("on {} ", os::printable(topic)));
 }
 
 }  // namespace reel::replay

@@ -18,6 +18,9 @@ void check_choices(input::Input& input, const input::Playlist& playlist, const P
 /// The track's topic, after any remap. Throws Error(invalid_argument) if two remaps disagree on it.
 [[nodiscard]] std::string topic_of(const input::Track& track, const PlayOptions& options);
 
+/// Whether the track looks like commands, as it was recorded or on `topic`.
+[[nodiscard]] bool is_command(const input::Track& track, const std::string& topic);
+
 /// For people: why the track is held back, and how to play it. Empty if it is not.
 [[nodiscard]] std::string why_held_back(const input::Track& track, const PlayOptions& options);
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <tuple>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -62,6 +63,7 @@ std::optional<Router::Outgoing> Router::route(const input::Cue& cue) {
   Route& route = routes_[cue.track];
   if (!route.is_open) open_route(cue.track);
   if (!route.ports.empty()) {
+    if (is_stale_command(cue)) return std::nullopt;
     ByteView message = playlist_.read();
     const Form form = route.translator ? route.translator->form_of(message, false) : Form::same;
     if (form == Form::none) {
@@ -83,6 +85,19 @@ std::optional<Router::Outgoing> Router::route(const input::Cue& cue) {
 void Router::skip_message(const input::Cue& cue, const std::string& reason) {
   skip(cue.track, "has messages that are", reason);
   ++report_.skipped[*routes_[cue.track].skipped].messages;
+}
+
+/// A latched message is carried into later windows and parts, however old it is and even if its publisher has gone.
+bool Router::is_stale_command(const input::Cue& cue) {
+  const Track& track = playlist_.tracks()[cue.track];
+  if (!cue.repeat || !track.latched || !is_command(track, topic_of(track, options_))) return false;
+  if (!std::exchange(routes_[cue.track].told_stale, true)) {
+    log(options_, LogLevel::warning,
+        fmt::format("what {} had latched before the start is not played, because it may be a stale command; to send "
+                    "it, start earlier",
+                    os::printable(track.name)));
+  }
+  return true;
 }
 
 void Router::open_routes() {

@@ -45,6 +45,7 @@ class Router {
     /// Empty if the track is not played. A null port could not be opened.
     std::map<Form, std::unique_ptr<transport::Port>> ports;
     std::optional<msg::Ros2Translator> translator;
+    bool told_stale = false;
     std::optional<std::size_t> skipped;  ///< Its place in the report.
   };
 
@@ -54,6 +55,7 @@ class Router {
     std::string type;
   };
 
+  [[nodiscard]] bool is_stale_command(const input::Cue& cue);
   void open_routes();
   void open_route(std::size_t index);
   [[nodiscard]] std::string why_unplayable(const input::Track& track, const Route& route) const;

@@ -308,10 +308,16 @@ TEST_P(PlayEither, CommandsAreJudgedBeforeAndAfterARemap) {
   const auto file = file_of({{"/cmd_vel", bytes("1")},
                              {"/odom#geometry_msgs.TwistStamped", bytes("2")},
                              {"/jog#control_msgs/msg/JointJog", bytes("3")},
-                             {"/fmu/in/arm", bytes("4")}});
+                             {"/fmu/in/arm", bytes("4")},
+                             {"/fmu//in/go", bytes("5")}});
   PlayOptions options{.speed = 0, .remap = {{"/cmd_vel", "/harmless"}, {"/odom", "/drive"}}};
-  EXPECT_THAT(play(file, options).held_back, testing::UnorderedElementsAre("cmd_vel", "odom", "jog", "fmu_in_arm"));
+  EXPECT_THAT(play(file, options).held_back,
+              testing::UnorderedElementsAre("cmd_vel", "odom", "jog", "fmu_in_arm", "fmu__in_go"));
   EXPECT_THAT(drain(subscriber_), IsEmpty());
+  options.select.streams = {"odom"};
+  EXPECT_THAT(play(file, options).held_back, ElementsAre("odom"));
+  EXPECT_THAT(drain(subscriber_), IsEmpty());
+  options.select = {};
   options.allow = {"cmd_vel", "/drive"};
   EXPECT_EQ(play(file, options).published, 2);
   EXPECT_THAT(drain(subscriber_), ElementsAre("/harmless  1", "/drive geometry_msgs.TwistStamped 2"));

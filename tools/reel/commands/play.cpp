@@ -124,8 +124,10 @@ Exit play_file(const Arguments& arguments) {
   options.accept_damage = true;
   options.control = std::make_shared<PlayControl>();
   if (arguments.paused) options.control->pause();
-  log(LogLevel::info, fmt::format("playing {} {}{}", arguments.file.string(), transport::entry_of(options.to).medium(),
-                                  arguments.paused ? ", paused until a space or an s comes on stdin" : ""));
+  log(LogLevel::info,
+      fmt::format("playing {} {}{}{}", arguments.file.string(), transport::entry_of(options.to).medium(),
+                  options.to == PlayOptions().to ? " (ROS 2's nodes need --to ros2)" : "",
+                  arguments.paused ? ", paused until a space or an s comes on stdin" : ""));
   StopRelay relay;
   options.stop = relay.token();
   Keys ending = Keys::unused;
@@ -182,8 +184,7 @@ std::vector<Option> transport_options(PlayOptions& options) {
       {"--zenoh-config", "FILE", "Zenoh's own configuration, in JSON5 or YAML", store(zenoh.config)},
       {"--ros2-qos", "PATTERN=QOS",
        "Offer ROS 2 topics with another QoS: best-effort or reliable, volatile or transient-local, or one of each with "
-       "a "
-       "comma; repeatable",
+       "a comma; repeatable",
        [&options](std::string_view text) { add_qos_override(options, text); }, Occurs::any_number}};
 }
 
