@@ -1,13 +1,18 @@
 // `reel play --to ros2`, heard by nodes that use nothing of reel's.
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "msg/lcm/wire.hpp"
 #include "msg/samples.hpp"
+#include "os/error.hpp"
+#include "os/file/fd.hpp"
 #include "replay/scenes.hpp"
 #include "support/cdr.hpp"
 #include "support/db3.hpp"
@@ -53,6 +58,39 @@ Arguments play(const std::string& file, Arguments more = {}) {
   return more;
 }
 
+/// A play that stands before its first message, with its clock running, so that no test races discovery.
+class HeldPlay : public Process {
+ public:
+  HeldPlay(const std::string& file, Arguments more) : HeldPlay(held(play(file, std::move(more))), make_pipe()) {}
+
+  [[nodiscard]] bool step() const { return ::write(keys_.get(), "s", 1) == 1; }
+  [[nodiscard]] bool resume() const { return ::write(keys_.get(), " ", 1) == 1; }
+
+ private:
+  using Pipe = std::pair<os::Fd, os::Fd>;
+
+  static Arguments held(Arguments arguments) {
+    arguments.insert(arguments.end(), {"--paused", "--clock"});
+    return arguments;
+  }
+
+  static Pipe make_pipe() {
+    std::array<int, 2> ends{};
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw os::system_error("pipe2");
+    return {os::Fd(ends[0]), os::Fd(ends[1])};
+  }
+
+  HeldPlay(const Arguments& arguments, Pipe ends)
+      : Process(reel_after([&] { ::dup2(ends.first.get(), STDIN_FILENO); }, arguments)),
+        keys_(std::move(ends.second)) {}
+
+  os::Fd keys_;
+};
+
+/// Endpoints are discovered in the order of their making, and the clock's publisher is a play's last. So a node whose
+/// last subscriber is `sub_clock` has all its matches, on both sides, when it hears the time.
+bool is_found(const Node& node) { return node.hears("/clock", 1); }
+
 /// The strings that a reader has heard, up to the first space.
 std::vector<std::string> words(const Node& node, const std::string& name) {
   std::vector<std::string> all;
@@ -90,15 +128,24 @@ std::vector<Said> counting(std::size_t count, std::size_t bytes) {
 
 TEST(PlayRos2, AtSpeedZeroBothVendorsHearEveryMessageThroughAShallowHistory) {
   REEL_NEEDS_NODE(fastdds);
-  const Node fast(fastdds, {"sub /a keep-all"});
-  const Node other(cyclone, {"sub /a keep-all"});
+  // Cyclone's node reads only strings, so a latched one shows in the clock's place that the play knows the node.
+  const std::vector<std::string> subscriptions{"sub /a keep-all", "sub /probe transient-local"};
+  Node fast(fastdds, subscriptions);
+  Node other(cyclone, subscriptions);
   std::vector<Said> messages = counting(300, 10);
   for (std::size_t i = 0; i < messages.size(); i += 30) messages[i].text.resize(300'000, 'x');
-  const Finished run = run_reel(play(bag_of({{"/a", "- {depth: 1, reliability: 1}"}}, messages), {"--speed", "0"}));
-  EXPECT_EQ(run.status, 0) << run.err;
-  EXPECT_EQ(field(run.out, "published"), "300");
+  messages.insert(messages.begin(), Said{2, -1s, "probe"});
+  HeldPlay player(bag_of({{"/a", "- {depth: 1, reliability: 1}"}, {"/probe", latched}}, messages), {"--speed", "0"});
+  ASSERT_TRUE(player.step());
+  for (Node* node : {&fast, &other}) {
+    node->run({"await /a"});
+    ASSERT_TRUE(node->hears("/probe", 1)) << player.err();
+  }
+  ASSERT_TRUE(player.resume());
+  EXPECT_EQ(player.wait(), 0) << player.err();
+  EXPECT_EQ(field(player.out(), "published"), "301");
   std::vector<std::string> expected;
-  for (std::size_t i = 0; i < messages.size(); ++i) expected.push_back(std::to_string(i));
+  for (std::size_t i = 0; i < 300; ++i) expected.push_back(std::to_string(i));
   for (const Node* node : {&fast, &other}) {
     ASSERT_TRUE(node->hears("/a", 300));
     EXPECT_EQ(words(*node, "/a"), expected);
@@ -107,7 +154,7 @@ TEST(PlayRos2, AtSpeedZeroBothVendorsHearEveryMessageThroughAShallowHistory) {
 
 TEST(PlayRos2, OffersTheRecordedQosAndHashAndKeepsEachLatchedWritersMessage) {
   REEL_NEEDS_NODE(fastdds);
-  Node fast(fastdds, {"sub /live", "sub /fast", "sub /raised"});
+  Node fast(fastdds, {"sub /live", "sub /fast", "sub /raised", sub_clock});
   Node watcher(cyclone);
   const std::string bag = bag_of(
       {{"/live", ""}, {"/one", latched}, {"/two", latched + latched}, {"/fast", best_effort}, {"/raised", best_effort}},
@@ -120,7 +167,8 @@ TEST(PlayRos2, OffersTheRecordedQosAndHashAndKeepsEachLatchedWritersMessage) {
        {5, 6ms, "heard"},
        {1, 7ms, "ready"},
        {1, 50min, "never"}});
-  Process player(reel_command(play(bag, {"--ros2-qos", "rai*=reliable", "--ros2-qos", "/typo=volatile"})));
+  HeldPlay player(bag, {"--ros2-qos", "rai*=reliable", "--ros2-qos", "/typo=volatile"});
+  ASSERT_TRUE(is_found(fast) && player.resume()) << player.err();
   ASSERT_TRUE(fast.hears("/live", 1) && fast.hears("/raised", 1)) << player.err();
   fast.run({"sub /one transient-local", "sub /two transient-local"});
   ASSERT_TRUE(fast.hears("/one", 1) && fast.hears("/two", 3));
@@ -139,7 +187,7 @@ TEST(PlayRos2, OffersTheRecordedQosAndHashAndKeepsEachLatchedWritersMessage) {
 
 TEST(PlayRos2, TranslatesLcmAndNamesWhatItCannot) {
   REEL_NEEDS_NODE(fastdds);
-  Node fast(fastdds, {"sub /a_b", "sub /cmd_vel", "sub /cam type=sensor_msgs/msg/CompressedImage"});
+  Node fast(fastdds, {"sub /a_b", "sub /cmd_vel", "sub /cam type=sensor_msgs/msg/CompressedImage", sub_clock});
   const std::string tf_static = "/tf_static#tf2_msgs.TFMessage";
   const std::string words_channel = "/a-b#std_msgs.String";
   const std::string log = log_file(lcm_log({{tf_static, tf_message({{"base", "lidar", 1, {}}}), at(0s)},
@@ -152,7 +200,8 @@ TEST(PlayRos2, TranslatesLcmAndNamesWhatItCannot) {
                                             {words_channel, bytes("broken"), at(2s)},
                                             {words_channel, string_message("hello"), at(2s)},
                                             {words_channel, string_message("never"), at(50min)}}));
-  Process player(reel_command(play(log, {"--start", "2s", "--remap", "quiet:=cmd_vel"})));
+  HeldPlay player(log, {"--start", "2s", "--remap", "quiet:=cmd_vel"});
+  ASSERT_TRUE(is_found(fast) && player.resume()) << player.err();
   ASSERT_TRUE(fast.hears("/a_b", 1) && fast.hears("/cam", 1)) << player.err();
   EXPECT_THAT(fast.heard("/a_b"), ElementsAre(padded(CdrWriter().string("hello").take())));
   EXPECT_THAT(text(fast.heard("/cam")[0]), AllOf(HasSubstr("jpeg"), HasSubstr("JFIF")));
@@ -173,7 +222,8 @@ TEST(PlayRos2, TheClockRunsThroughSilencesAndGoesBackOnlyWithTheLoop) {
   REEL_NEEDS_NODE(fastdds);
   const Node fast(fastdds, {sub_clock});
   const std::string bag = bag_of({{"/a", ""}}, {{1, 0s, "first"}, {1, 100s, "last"}});
-  Process player(reel_command(play(bag, {"--clock", "--loop", "--speed", "400"})));
+  HeldPlay player(bag, {"--loop", "--speed", "400"});
+  ASSERT_TRUE(is_found(fast) && player.resume()) << player.err();
   std::vector<std::chrono::nanoseconds> all;
   ASSERT_TRUE(eventually([&] {
     all = times(fast);
@@ -190,7 +240,6 @@ TEST(PlayRos2, TheClockRunsThroughSilencesAndGoesBackOnlyWithTheLoop) {
 
 TEST(PlayRos2, TheClockStandsInAPauseAndARecordedOneIsNotDoubled) {
   REEL_NEEDS_NODE(fastdds);
-  const Node fast(fastdds, {sub_clock});
   const std::filesystem::path path = scratch() / "sim.db3";
   {
     const Db3Writer bag(path);
@@ -200,20 +249,29 @@ TEST(PlayRos2, TheClockStandsInAPauseAndARecordedOneIsNotDoubled) {
     bag.message(2, start_ns + 5000, CdrWriter().string("x").take());
     bag.message(2, start_ns + 6000, bytes("x"));
   }
-  const Finished own = run_reel(play(path, {"--clock"}));
-  EXPECT_EQ(own.status, 3);
-  EXPECT_THAT(own.err, AllOf(HasSubstr("the recording's own /clock"), HasSubstr("too short to be CDR")));
-  ASSERT_TRUE(fast.hears("/clock", 1));
-  EXPECT_THAT(times(fast), ElementsAre(-7s));
+  const Node early(fastdds, {sub_clock});
+  Process own(reel_command(play(path, {"--clock", "--loop", "--speed", "0.001"})));
+  ASSERT_TRUE(early.hears("/clock", 10)) << own.err();
+  own.signal(SIGINT);
+  EXPECT_EQ(own.wait(), 3);
+  EXPECT_THAT(own.err(), AllOf(HasSubstr("the recording's own /clock"), HasSubstr("too short to be CDR")));
+  EXPECT_THAT(times(early), testing::Each(-7s));
 
-  const auto keep_stdin_open = [] {
-    std::array<int, 2> ends{};
-    if (::pipe(ends.data()) == 0) ::dup2(ends[0], STDIN_FILENO);
-  };
-  const Process paused(reel_after(keep_stdin_open, play(path, {"--clock", "--paused", "--exclude", "/clock"})));
-  ASSERT_TRUE(fast.hears("/clock", 10)) << paused.err();
-  const auto all = times(fast);
-  EXPECT_THAT(std::vector(all.begin() + 1, all.end()), testing::Each(5us));
+  const Node late(fastdds, {sub_clock});
+  const HeldPlay paused(path, {"--exclude", "/clock"});
+  ASSERT_TRUE(late.hears("/clock", 10)) << paused.err();
+  EXPECT_THAT(times(late), testing::Each(5us));
+}
+
+TEST(PlayRos2, NamesTheTopicWhoseSubscriberDoesNotAcknowledge) {
+  REEL_NEEDS_NODE(fastdds);
+  const Node frozen(fastdds, {"sub /a", sub_clock + " best-effort"}, {"NODE_LEASE_MS=600000"});
+  HeldPlay player(bag_of({{"/a", ""}, {"/b", ""}}, {{1, 0s, "x"}, {2, 0s, "y"}}), {});
+  ASSERT_TRUE(is_found(frozen)) << player.err();
+  frozen.freeze();
+  ASSERT_TRUE(player.resume());
+  EXPECT_EQ(player.wait(), 0);
+  EXPECT_THAT(player.err(), HasSubstr("a subscriber of /a stopped acknowledging"));
 }
 
 TEST(PlayRos2, ASignalEndsTheWaitForAFrozenSubscriber) {
@@ -225,6 +283,19 @@ TEST(PlayRos2, ASignalEndsTheWaitForAFrozenSubscriber) {
   player.signal(SIGINT);
   EXPECT_EQ(player.wait(), 0);
   EXPECT_EQ(field(player.out(), "stopped"), "true");
+}
+
+TEST(PlayRos2, ALatchedCommandFromBeforeTheStartIsNotPlayed) {
+  REEL_NEEDS_NODE(fastdds);
+  const Node node(fastdds, {"sub /cmd_mode", "sub /map", sub_clock});
+  const std::string bag =
+      bag_of({{"/cmd_mode", latched}, {"/map", latched}}, {{1, 0s, "stale"}, {2, 1s, "map"}, {1, 3s, "fresh"}});
+  HeldPlay player(bag, {"--start", "2s", "--speed", "0", "--allow", "cmd_mode"});
+  ASSERT_TRUE(is_found(node) && player.resume()) << player.err();
+  EXPECT_EQ(player.wait(), 0);
+  ASSERT_TRUE(node.hears("/map", 1) && node.hears("/cmd_mode", 1));
+  EXPECT_THAT(words(node, "/cmd_mode"), ElementsAre("fresh"));
+  EXPECT_THAT(player.err(), HasSubstr("what cmd_mode had latched before the start is not played"));
 }
 
 TEST(PlayRos2, RefusesWhatRos2CannotTake) {
