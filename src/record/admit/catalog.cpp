@@ -9,6 +9,7 @@
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/settings.hpp"
+#include "transport/table.hpp"
 
 namespace reel::record {
 namespace {
@@ -104,12 +105,14 @@ TypeChoice Catalog::type_of(shm::TopicName name, std::optional<ByteView> payload
 
 void Catalog::announce(const Stream& stream, const std::vector<std::string>& notes) {
   const store::Stream& stored = stream.stored;
+  const bool is_for_dimos =
+      options_.from.empty() || !std::ranges::all_of(options_.from, &transport::Entry::is_ros2, transport::entry_of);
   log_(LogLevel::info,
        fmt::format("new stream {}: topic {}, {}, codec {}{}", stored.name, os::printable(stored.topic),
                    stored.type.empty() ? "untyped" : os::printable(stored.type), os::printable(stored.codec),
-                   !stream.store                 ? " (only for poses, and not stored)"
-                   : stored.python_class.empty() ? " (dimos will not list it)"
-                                                 : ""));
+                   !stream.store                                 ? " (only for poses, and not stored)"
+                   : is_for_dimos && stored.python_class.empty() ? " (dimos will not list it)"
+                                                                 : ""));
   for (const std::string& note : notes) {
     if (log_.first(note)) log_(LogLevel::warning, note);
   }

@@ -1,4 +1,4 @@
-// `topics` and `echo` beside a Fast DDS node.
+// `topics`, `echo` and what `record` says, beside a Fast DDS node.
 
 #include <csignal>
 #include <string>
@@ -68,6 +68,48 @@ TEST(LiveBesideFastDds, APublisherThatCannotBeHeardIsSaidAndHasNoRate) {
   echo.signal(SIGINT);
   EXPECT_EQ(echo.wait(), 3);
   EXPECT_THAT(echo.err(), HasSubstr("/scan has 1 publisher on ros2"));
+}
+
+TEST(LiveBesideFastDds, AMisspeltTopicGetsTheNamesOfOthers) {
+  REEL_NEEDS_NODE(fastdds);
+  const Node node(fastdds, {"pub /chatter"});
+  std::string said;
+  ASSERT_TRUE(eventually([&] {
+    said = run_reel({"echo", "/chater", "--from", "ros2", "--duration", "500ms"}).err;
+    return said.find("such as /chatter;") != std::string::npos;
+  })) << said;
+  EXPECT_THAT(said, Not(HasSubstr("multicast")));
+}
+
+TEST(LiveBesideFastDds, APublisherThatCannotBeHeardFailsARecording) {
+  REEL_NEEDS_NODE(fastdds);
+  const Node node(fastdds, {"pub /scan best-effort"});
+  Process recorder(
+      reel_command({"record", "--from", "ros2", "-o", scratch() / "x.mcap", "--ros2-qos", "/scan=reliable"}));
+  ASSERT_TRUE(recorder.prints("'/scan' cannot be heard")) << recorder.err();
+  recorder.signal(SIGINT);
+  EXPECT_EQ(recorder.wait(), 3) << recorder.err();
+  EXPECT_THAT(recorder.out(), HasSubstr("scan: an unknown number by source_failed"));
+  EXPECT_THAT(recorder.err(),
+              AllOf(HasSubstr("`reel convert"), Not(HasSubstr("applied to no")), Not(HasSubstr("dimos"))));
+}
+
+TEST(LiveBesideFastDds, ABurstOfHistoryHasNoRateInTheSummary) {
+  REEL_NEEDS_NODE(fastdds);
+  const Node node(fastdds, {"pub /map transient-local", "send /map 3"});
+  // A busy machine may spread the burst.
+  Finished run;
+  EXPECT_TRUE(eventually([&] {
+    run = run_reel({"record", "--from", "ros2", "-o", output_file(), "--on-existing", "overwrite", "--duration", "1s"});
+    return testing::Value(run.out, ContainsRegex("\nmap +std_msgs/msg/String +cdr +3 +- "));
+  })) << run.out;
+}
+
+TEST(FlagsOfRos2Bag, GetAPointerToTheirTable) {
+  EXPECT_THAT(run_reel({"play", "x.db", "--to", "ros2", "--rate", "2"}).err,
+              HasSubstr("not expected: --rate 2; docs/ros2.md"));
+  EXPECT_THAT(run_reel({"record", "--from=ros2-zenoh", "--storage", "mcap"}).err, HasSubstr("docs/ros2.md"));
+  EXPECT_THAT(run_reel({"record", "-a"}).err, HasSubstr("not expected: -a (see"));
 }
 
 }  // namespace

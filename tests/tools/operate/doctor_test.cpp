@@ -153,6 +153,9 @@ TEST_F(Doctor, NamesWhatHidesARos2Robot) {
   EXPECT_THAT(found["ros_variables"], StartsWith("warning: FASTDDS_BUILTIN_TRANSPORTS is SHM"));
   EXPECT_THAT(found["dds_server"], StartsWith("warning: a program listens on UDP port 11811"));
   EXPECT_THAT(examine_with({{"ROS_AUTOMATIC_DISCOVERY_RANGE", "OFF"}})["ros_variables"], HasSubstr("hears no node"));
+  found = examine_with({{"ROS_AUTOMATIC_DISCOVERY_RANGE", "NEAR"}});
+  EXPECT_THAT(found["ros_variables"], StartsWith("warning: ROS_AUTOMATIC_DISCOVERY_RANGE is 'NEAR'"));
+  EXPECT_THAT(found["dds_multicast"], StartsWith("note: not checked"));
   EXPECT_THAT(examine_with({{"ROS_DOMAIN_ID", "233"}})["ros_variables"], HasSubstr("domains up to 232"));
   EXPECT_THAT(examine_with({{"FASTDDS_BUILTIN_TRANSPORTS", "UDPv6?non_blocking=true"}})["ros_variables"],
               StartsWith("warning"));

@@ -74,8 +74,8 @@ TEST(Completion, OffersCommandsAndTheirFlags) {
 }
 
 TEST(Completion, OffersFixedWords) {
-  EXPECT_THAT(offers({"record", "--from", ""}), UnorderedElementsAre("shm", "lcm", "zenoh"));
-  EXPECT_THAT(offers({"bench", "--from", ""}), UnorderedElementsAre("shm", "lcm"));
+  EXPECT_THAT(offers({"record", "--from", ""}), UnorderedElementsAre("shm", "lcm", "zenoh", "ros2", "ros2-zenoh"));
+  EXPECT_THAT(offers({"bench", "--from", ""}), UnorderedElementsAre("shm", "lcm", "ros2"));
   EXPECT_THAT(offers({"record", "--storage", "=", "e"}), ElementsAre("exclusive"));
   EXPECT_THAT(offers({"record", "--storage", "="}), UnorderedElementsAre("shared", "exclusive"));
   EXPECT_THAT(offers({"ctl", "--timeout", "5", "s"}), UnorderedElementsAre("split", "snapshot", "stop"));

@@ -5,10 +5,12 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
 #include "reel/error.hpp"
+#include "transport/table.hpp"
 
 namespace reel::cli {
 namespace {
@@ -76,6 +78,17 @@ Exit wrong_usage(const CLI::App& app, const std::string& problem) {
   return Exit::usage;
 }
 
+/// Whoever names a transport of ROS 2 and gets a flag wrong has probably typed one of `ros2 bag`'s.
+std::string ros2_hint(std::span<char*> arguments) {
+  for (const std::string_view argument : arguments) {
+    const std::string_view value = argument.substr(argument.find('=') + 1);
+    const auto is_named = [&](const transport::Entry& entry) { return entry.is_ros2 && entry.name == value; };
+    if (std::ranges::any_of(transport::table(), is_named))
+      return "; docs/ros2.md has a table of reel's flags for those of `ros2 bag` and `ros2 topic`";
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string_view program_version() { return REEL_VERSION; }
@@ -115,8 +128,12 @@ Exit dispatch(const std::vector<Command>& commands, std::span<char*> arguments) 
       names += (names.empty() ? "" : ", ") + command.name;
     }
     return wrong_usage(app, (unknown ? "'" + reversed.back() + "' is unknown; " : "") + "name a command: " + names);
+  } catch (const CLI::ExtrasError&) {
+    // Its own text has the words in reverse.
+    return wrong_usage(app,
+                       fmt::format("not expected: {}{}", fmt::join(app.remaining(true), " "), ros2_hint(arguments)));
   } catch (const CLI::ParseError& error) {
-    return wrong_usage(app, error.what());
+    return wrong_usage(app, error.what() + ros2_hint(arguments));
   } catch (const Error& error) {
     if (error.code() == Errc::invalid_argument) return wrong_usage(app, error.what());
     log(LogLevel::error, error.what());

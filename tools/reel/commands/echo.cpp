@@ -8,6 +8,7 @@
 #include <variant>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -60,6 +61,13 @@ std::string explain_silence(const Listener& listener, const RecorderOptions& opt
     return fmt::format("{} has {} on {}, so wait longer, or check that the node has something to send",
                        os::printable(offers.front().topic), os::format_count(offers.front().publishers, "publisher"),
                        feed.entry->name);
+  }
+  // Of several sources, one may still be out of reach.
+  if (const auto others = listener.other_topics(); !others.empty() && options.from.size() == 1) {
+    return fmt::format(
+        "check the spelling, since other topics are there, such as {}; `reel topics` with the same "
+        "source lists them all",
+        os::printable(fmt::to_string(fmt::join(others, ", "))));
   }
   return "`reel topics` with the same sources lists what is published; " + silence_advice(options);
 }

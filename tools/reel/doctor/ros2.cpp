@@ -145,8 +145,12 @@ Finding check_dds_buffer() {
 }
 
 Finding check_dds_multicast() {
-  if (ros2::reach() == ros2::Reach::localhost || ros2::reach() == ros2::Reach::off)
-    return {.text = "ROS's variables keep DDS's multicast off the network"};
+  try {
+    if (ros2::reach() == ros2::Reach::localhost || ros2::reach() == ros2::Reach::off)
+      return {.text = "ROS's variables keep DDS's multicast off the network"};
+  } catch (const Error&) {
+    return {Level::note, "not checked, because it depends on ROS's variables", "mend what ros_variables says"};
+  }
   const std::vector<ros2::Interface> ranked = ros2::ranked_interfaces();
   if (ranked.empty() || !ranked.front().has_carrier) {
     return {Level::note, "no network is connected, so --from ros2 hears only the nodes on this computer",

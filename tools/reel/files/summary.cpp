@@ -40,12 +40,19 @@ std::string codec_text(const StreamReport& stream) {
   return stream.codec == "raw" && !stream.encoding.empty() ? fmt::format("raw ({})", stream.encoding) : stream.codec;
 }
 
+/// A stream that came all at once, as a latched publisher's history does, has no rate worth showing.
+std::string rate_text(const StreamReport& stream) {
+  constexpr double burst_s = 0.05;
+  if (!stream.rate_hz || static_cast<double>(stream.messages) - 1 < *stream.rate_hz * burst_s) return "-";
+  return fmt::format("{:.1f}", *stream.rate_hz);
+}
+
 std::string streams_table(const Report& report, Holder holder) {
   std::vector<TableRow> rows{
       {"STREAM", "TYPE", "CODEC", "ROWS", "HZ", "SIZE", "SET ASIDE", "LOST", "NO POSE", "EXPECTED HZ"}};
   for (const StreamReport& stream : report.streams) {
     rows.push_back({stream.name, stream.type.empty() ? "-" : stream.type, codec_text(stream),
-                    os::format_count(stream.count), stream.rate_hz ? fmt::format("{:.1f}", *stream.rate_hz) : "-",
+                    os::format_count(stream.count), rate_text(stream),
                     is_unmeasured(stream, holder) ? "-" : os::format_size(stream.bytes),
                     os::format_count(stream.set_aside), os::format_count(stream.lost),
                     stream.poses_missing > 0 ? os::format_count(stream.poses_missing) : "-",

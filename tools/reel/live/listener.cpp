@@ -1,6 +1,7 @@
 #include "live/listener.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <ranges>
 #include <utility>
 #include <variant>
@@ -20,6 +21,12 @@ Listener::Listener(const RecorderOptions& options, const std::string& pattern)
   shm::check_name("topic pattern", pattern);
   shm::Interest wanted = shm::Interest::of({pattern}, {.delivery = Delivery::queued});
   wanted.ignore_leading_slash = true;
+  wanted.on_unwanted = [this](shm::TopicName name) {
+    constexpr std::size_t others_max = 8;
+    const os::Lock lock(mutex_);
+    others_.emplace(name.topic);
+    if (others_.size() > others_max) others_.erase(std::prev(others_.end()));
+  };
   // Backwards, because a network can take seconds to connect, during which nobody would empty shared memory's queues.
   for (const transport::Entry& entry : std::views::reverse(transport::table())) {
     if (transport::listens_to(options, entry.id)) feeds_.push_back({&entry, entry.open_source(options, wanted)});
@@ -55,6 +62,11 @@ void Listener::log_idle_overrides() {
     for (const transport::Offer& offer : feed.source->offers()) overrides_.note_recorded({offer.topic, offer.type}, {});
   }
   for (const record::Unmet& idle : overrides_.unmet()) log(LogLevel::warning, idle.text);
+}
+
+std::set<std::string> Listener::other_topics() const {
+  const os::Lock lock(mutex_);
+  return others_;
 }
 
 std::string describe(const transport::Gap& gap) {

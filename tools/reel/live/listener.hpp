@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "os/clock.hpp"
+#include "os/wait/mutex.hpp"
 #include "record/health/wishes.hpp"
 #include "reel/recorder_options.hpp"
 #include "transport/table.hpp"
@@ -36,12 +38,16 @@ class Listener {
   void close();
   /// Warns of each QoS override that has applied to no topic that was heard or is announced. Call it before close().
   void log_idle_overrides();
+  /// The first few by name of the topics that were seen and that the pattern does not match.
+  [[nodiscard]] std::set<std::string> other_topics() const;
 
   [[nodiscard]] const std::vector<Feed>& feeds() const noexcept { return feeds_; }
 
  private:
   record::Patterns overrides_;
   bool has_overrides_;
+  mutable os::Mutex mutex_;
+  std::set<std::string> others_ REEL_GUARDED_BY(mutex_);  // Before feeds_, whose threads fill it.
   std::vector<Feed> feeds_;
   std::size_t turn_ = 0;
   bool closed_ = false;

@@ -23,8 +23,8 @@ using namespace std::chrono_literals;
 
 constexpr auto silence_before_hint = 5s;
 
-std::string subject(const RecorderOptions& options) {
-  std::string topics = options.include.empty() ? "every topic" : fmt::to_string(fmt::join(options.include, " "));
+std::string subject(const RecorderOptions& options, const char* all = "every topic") {
+  std::string topics = options.include.empty() ? all : fmt::to_string(fmt::join(options.include, " "));
   if (!options.exclude.empty()) topics += fmt::format(" but {}", fmt::join(options.exclude, " "));
   return fmt::format("{} from {}", os::printable(topics), describe_sources(options));
 }
@@ -95,9 +95,9 @@ RunOutcome record_with_progress(const RecorderOptions& options, const Voice& voi
           fmt::format("the terminal has gone, and recording goes on; `kill {}` stops the recorder", ::getpid()));
     }
     if (!heard_anything(status) && elapsed >= silence_before_hint && !std::exchange(hinted, true)) {
-      log(LogLevel::warning,
-          fmt::format("nothing heard for {} on {}; {}", os::format_duration(silence_before_hint), subject(options),
-                      silence_advice(options, voice.source_prefix, voice.zenoh_connect)));
+      log(LogLevel::warning, fmt::format("nothing heard for {} on {}; {}", os::format_duration(silence_before_hint),
+                                         subject(options, "any topic"),
+                                         silence_advice(options, voice.source_prefix, voice.zenoh_connect)));
     }
   };
   return run_recorder(options, {stop_descriptor(), on_ready, on_stop, on_tick});
@@ -110,6 +110,12 @@ Exit record(const config::RecordSettings& settings, const Voice& voice, ServiceN
   catch_stop_signals();
   RecorderOptions options = settings.options();
   options.on_log = log;
+  if (options.output.extension() == ".mcap") {
+    log(LogLevel::warning,
+        fmt::format("{} will be an SQLite file despite its name; for MCAP, record to run.db, and then run `reel "
+                    "convert run.db run.mcap`",
+                    options.output.string()));
+  }
   RunOutcome outcome = record_with_progress(options, voice, service);
   service.stopping(options.drain_timeout);  // A short drain ends between two ticks.
   Report& report = outcome.status.report;
@@ -120,8 +126,9 @@ Exit record(const config::RecordSettings& settings, const Voice& voice, ServiceN
     log(LogLevel::error, outcome.error->what());
   } else if (!heard_anything(outcome.status)) {
     status = Exit::failed;
-    report.error = fmt::format("nothing {}was heard on {}; {}", options.on_existing == OnExisting::append ? "new " : "",
-                               subject(options), silence_advice(options, voice.source_prefix, voice.zenoh_connect));
+    report.error =
+        fmt::format("nothing {}was heard on {}; {}", options.on_existing == OnExisting::append ? "new " : "",
+                    subject(options, "any topic"), silence_advice(options, voice.source_prefix, voice.zenoh_connect));
     log(LogLevel::error, report.error);
   }
   if (report.parts == 0 && report.error.empty())

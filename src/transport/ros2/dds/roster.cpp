@@ -54,7 +54,9 @@ void Roster::add_writer(const Endpoint& found) {
   const os::Lock lock(mutex_);
   Writer* writer = enter(found.guid, channel, found.qos);
   if (writer == nullptr) {
-    if (!std::exchange(overfull_, true)) inbox_.tell(Alarm{"dds overfull", unheard(channel.topic, too_many())});
+    if (std::exchange(overfull_, true)) return;
+    inbox_.tell(Alarm{"dds overfull", unheard(channel.topic, too_many())});
+    inbox_.lose({}, nullptr, cause::source_failed, 0, std::nullopt);
     return;
   }
   writer->reader = nullptr;
@@ -121,7 +123,10 @@ void Roster::set_problem(Writer& writer, const std::string& problem) {
         key, fmt::format("the publisher of '{}' that could not be heard has gone or changed", os::printable(topic)),
         true});
   }
-  if (!text.empty()) inbox_.tell(Alarm{key, text});
+  if (!text.empty()) {
+    inbox_.tell(Alarm{key, text});
+    inbox_.lose(writer.topic->first, writer.topic->second.description, cause::source_failed, 0, std::nullopt);
+  }
   writer.alarm = text;
 }
 
@@ -202,6 +207,7 @@ std::optional<Roster::Request> Roster::next_request() {
 void Roster::failed(const Request& request, std::string_view reason) {
   inbox_.tell(
       Alarm{"dds topic " + os::printable(request.what->topic), unheard(*ros_topic(request.what->topic), reason)});
+  inbox_.lose({}, nullptr, cause::source_failed, 0, std::nullopt);
 }
 
 void Roster::close() {

@@ -46,8 +46,9 @@ class DdsRoster : public testing::Test {
   }
   std::vector<std::string> alarms() {
     std::vector<std::string> all;
-    for (Event event = inbox.poll(); std::holds_alternative<Alarm>(event); event = inbox.poll()) {
-      all.push_back(std::get<Alarm>(event).over ? "over" : std::get<Alarm>(event).text);
+    for (Event event = inbox.poll(); !std::holds_alternative<std::monostate>(event); event = inbox.poll()) {
+      const auto* alarm = std::get_if<Alarm>(&event);
+      all.push_back(alarm == nullptr ? test::describe(event) : alarm->over ? "over" : alarm->text);
     }
     return all;
   }
@@ -140,9 +141,9 @@ TEST_F(DdsRoster, AWriterThatCannotBeMatchedIsAnAlarmUntilItGoes) {
   roster.add_writer(apart);
   roster.remove_writer(guid(2));
   roster.remove_writer(guid(1));
-  EXPECT_THAT(alarms(),
-              ElementsAre(AllOf(HasSubstr("'/strict'"), HasSubstr("is best-effort"), HasSubstr("--ros2-qos")),
-                          HasSubstr("is volatile"), HasSubstr("'/\\x1b' cannot be heard: it is apart"), "over"));
+  EXPECT_THAT(alarms(), ElementsAre(AllOf(HasSubstr("'/strict'"), HasSubstr("is best-effort"), HasSubstr("--ros2-qos")),
+                                    HasSubstr("is volatile"), HasSubstr("'/\\x1b' cannot be heard: it is apart"),
+                                    "over", "/strict#T lost 0 source_failed", "/\x1b#T lost 0 source_failed"));
 }
 
 TEST_F(DdsRoster, OffersAreTheWantedTopicsByHashWithEveryWritersProfile) {
@@ -167,7 +168,7 @@ TEST_F(DdsRoster, OffersAreTheWantedTopicsByHashWithEveryWritersProfile) {
 TEST_F(DdsRoster, WritersThatHaveGoneMakeRoomAndTooManyAreSaidOnce) {
   const Subscription* reader = add(writer(0));
   for (std::uint32_t i = 1; i < Roster::endpoints_max + 2; ++i) roster.add_writer(writer(i));
-  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("at most")));
+  EXPECT_THAT(alarms(), ElementsAre(HasSubstr("at most"), " lost 0 source_failed"));
   roster.remove_writer(guid(0));
   roster.add_writer(writer(1 << 20));
   send(reader, 1 << 20, {1});
