@@ -20,7 +20,8 @@ void PartWriter::add_to(Report& whole, Report report) const {
   // Until the first commit, which has all the repeats, the report has no streams.
   for (StreamReport& stream : report.streams) {
     const auto sizes = repeated_.find(stream.name);
-    if (sizes == repeated_.end()) continue;
+    // No earlier part has the rows that a first snapshot repeats, so they count, as they do for a reader.
+    if (sizes == repeated_.end() || whole.parts == 0) continue;
     for (const std::uint64_t bytes : sizes->second) store::leave_out_repeat(stream, bytes);
   }
   store::add_part(whole, std::move(report), -offset_);

@@ -105,6 +105,17 @@ TEST(LiveBesideFastDds, ABurstOfHistoryHasNoRateInTheSummary) {
   })) << run.out;
 }
 
+TEST(LiveBesideFastDds, ALatchedRowThatSnapshotsRepeatCountsOnce) {
+  REEL_NEEDS_NODE(fastdds);
+  const Node node(fastdds, {"pub /map transient-local", "send /map 1"});
+  Process recorder(reel_command({"record", "--from", "ros2", "-o", output_file(), "--snapshot", "1ms", "--json"}));
+  ASSERT_TRUE(recorder.prints("new stream map")) << recorder.err();
+  for (int i = 0; i < 2; ++i) expect_success({"ctl", "snapshot"});
+  recorder.signal(SIGINT);
+  EXPECT_EQ(recorder.wait(), 0) << recorder.err();
+  EXPECT_EQ(field(recorder.out(), "streams[0].count"), "1");
+}
+
 TEST(FlagsOfRos2Bag, GetAPointerToTheirTable) {
   EXPECT_THAT(run_reel({"play", "x.db", "--to", "ros2", "--rate", "2"}).err,
               HasSubstr("not expected: --rate 2; docs/ros2.md"));
