@@ -40,7 +40,7 @@ TEST_P(Ros2Loss, WritersThatGoOnAfterAStallAreAccountedFor) {
   EXPECT_EQ(run_reel({"verify", output_file()}).status, 3);
 }
 
-// The node gives the recorder up, and discovers it anew.
+// Each gives the other up, in either order, and discovers it anew.
 TEST_P(Ros2Loss, AStallThatOutlastsTheLeasesKeepsTheNumbering) {
   ::setenv("CYCLONEDDS_URI", "<Discovery><LeaseDuration>2s</LeaseDuration></Discovery>", 1);
   RecordProcess recorder(from_ros2());
@@ -62,20 +62,35 @@ TEST_P(Ros2Loss, AStallThatOutlastsTheLeasesKeepsTheNumbering) {
   EXPECT_EQ(stream_of("/latched").lost, 0);
 }
 
-// It still knows the recorder, so Fast DDS sees no reason to announce its writer again.
+// The recorder gives the node up, which still knows the recorder, and so sees no reason to repeat anything.
 TEST_P(Ros2Loss, ANodeThatWasSilentBeyondItsLeaseIsHeardAgain) {
-  RecordProcess recorder(from_ros2());
-  Node robot(program(), {"pub /a"}, {"NODE_LEASE_MS=1500"});
+  ::setenv("CYCLONEDDS_URI", "<Discovery><LeaseDuration>10 min</LeaseDuration></Discovery>", 1);
+  RecordProcess recorder(from_ros2({"--ros2-qos", "/live=volatile"}));
+  Node robot(program(),
+             {"pub /reliable depth=1000", "pub /lossy best-effort", "pub /latched transient-local depth=1000",
+              "pub /live transient-local depth=1000", tell_tale},
+             {"NODE_LEASE_MS=1500", "CYCLONEDDS_URI="});
   settle(robot);
-  robot.run({"send /a 1", "flush /a"});
-  Node witness(cyclone, {"sub /a", "await /a"});
-  robot.signal(SIGSTOP);
-  witness.run({"await /a 0"});
-  ASSERT_EQ(witness.quit(), 0);
-  robot.signal(SIGCONT);
-  robot.run({"send /a 1"});
-  std::map<std::string, std::uint64_t> sent{{"/a", 2}};
-  EXPECT_TRUE(accounts_settle(robot, sent)) << recorder.err();
+  robot.run({"send /reliable 1", "send /lossy 1", "send /latched 1", "send /live 1"});
+  robot.run({"flush /reliable", "flush /latched", "flush /live"});
+  ASSERT_TRUE(rows_reach(4));
+  std::map<std::string, std::uint64_t> sent{{"/reliable", 1}, {"/lossy", 1}, {"/latched", 1}, {"/live", 1}};
+  // The first time, the recorder may not have acknowledged the node's announcements yet.
+  for (int round = 0; round < 2; ++round) {
+    ASSERT_TRUE(freeze_until_given_up(robot, recorder)) << recorder.err();
+    robot.signal(SIGCONT);
+    for (auto& [topic, count] : sent) {
+      robot.run({"send " + topic + " 30"});
+      count += 30;
+    }
+    ASSERT_TRUE(accounts_settle(robot, sent)) << recorder.err();
+  }
+  recorder.interrupt();
+  for (const auto& [topic, count] : sent) {
+    EXPECT_THAT(stored()[topic], Rises());
+    EXPECT_EQ(stored()[topic].size() + stream_of(topic).lost, count) << topic;
+  }
+  EXPECT_EQ(stream_of("/latched").lost, 0);
 }
 
 TEST_P(Ros2Loss, AFullBudgetHoldsUpNotEvenAKeepAllWriter) {

@@ -108,6 +108,27 @@ TEST_P(TwoHosts, OverALossyWireReliableIsWholeAndBestEffortIsAccountedFor) {
   EXPECT_EQ(stored()["/lossy"].size() + stream_of("/lossy").lost, sent["/lossy"]);
 }
 
+TEST_P(TwoHosts, ANodeThatComesBackButCannotHearTheRecorderRaisesAnAlarm) {
+  ::setenv("CYCLONEDDS_URI", "<Discovery><LeaseDuration>10 min</LeaseDuration></Discovery>", 1);
+  RecordProcess recorder(from_ros2());
+  std::optional<Node> robot;
+  on_robot([&] {
+    robot.emplace(program(), Arguments{"pub /a", tell_tale}, Arguments{"NODE_LEASE_MS=1500", "CYCLONEDDS_URI="});
+  });
+  settle(*robot);
+  robot->run({"send /a 1", "flush /a"});
+  ASSERT_TRUE(freeze_until_given_up(*robot, recorder)) << recorder.err();
+  // Nobody on the wire has this hardware address.
+  ASSERT_TRUE(shell("ip neighbour replace 10.7.0.2 dev wire lladdr 02:00:00:00:00:01"));
+  robot->signal(SIGCONT);
+  robot->run({"send /a 30"});
+  ASSERT_TRUE(eventually([&] { return times_said(recorder, "node is back after a silence") > 0; })) << recorder.err();
+  ASSERT_TRUE(shell("ip neighbour delete 10.7.0.2 dev wire"));
+  std::map<std::string, std::uint64_t> sent{{"/a", 31}};
+  EXPECT_TRUE(accounts_settle(*robot, sent)) << recorder.err();
+  EXPECT_TRUE(eventually([&] { return times_said(recorder, "is heard again") > 0; })) << recorder.err();
+}
+
 TEST_P(TwoHosts, NetworksThatTheOtherHostCannotReachDoNotHideIt) {
   const auto add_network = [](int index, const char* address) {
     ASSERT_TRUE(

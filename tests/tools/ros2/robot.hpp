@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <fmt/format.h>
@@ -118,6 +119,25 @@ inline std::uint64_t accounted(const std::string& topic) {
   auto failure = testing::AssertionFailure();
   for (const auto& [topic, count] : sent) failure << topic << ": " << accounted(topic) << " of " << count << ". ";
   return failure;
+}
+
+/// The command for a writer that cannot be matched. Its alarm ends when the recorder gives its node up.
+inline const std::string tell_tale = "pub /apart partition=lab aside";
+
+inline std::size_t times_said(const Process& recorder, std::string_view part) {
+  const std::string said = recorder.err();
+  std::size_t times = 0;
+  for (std::size_t at = 0; (at = said.find(part, at)) != std::string::npos; at += part.size()) ++times;
+  return times;
+}
+
+/// `node` has the `tell_tale` writer and a short lease. It stays frozen.
+[[nodiscard]] inline bool freeze_until_given_up(const Node& node, const Process& recorder) {
+  const auto ended = [&] { return times_said(recorder, "'/apart' that could not be heard has gone"); };
+  if (!eventually([&] { return times_said(recorder, "'/apart' cannot be heard") > ended(); })) return false;
+  const std::size_t before = ended();
+  node.freeze();
+  return eventually([&] { return ended() > before; });
 }
 
 /// Matches counters that only rise, so that none comes twice.

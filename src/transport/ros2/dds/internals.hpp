@@ -18,9 +18,8 @@ using os_sockWaitset = void*;
 // They need those above.
 #include <dds/ddsi/ddsi_builtin_topic_if.h>
 #include <dds/ddsi/ddsi_endpoint.h>
+#include <dds/ddsi/ddsi_entity_match.h>
 #include <dds/ddsi/ddsi_proxy_endpoint.h>
-#include <dds/ddsi/ddsi_proxy_participant.h>
-#include <dds/ddsi/q_lease.h>
 
 static_assert(DDS_VERSION_MAJOR == 0 && DDS_VERSION_MINOR == 10,
               "these headers are internal to Cyclone DDS: check the files that include this against the new version");

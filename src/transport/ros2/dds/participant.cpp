@@ -15,8 +15,8 @@
 #include "os/error.hpp"
 #include "os/file/lock_file.hpp"
 #include "os/wait/mutex.hpp"
+#include "transport/ros2/dds/addresses.hpp"
 #include "transport/ros2/dds/config.hpp"
-#include "transport/ros2/dds/fast_dds.hpp"
 
 namespace reel::transport::dds {
 namespace {
@@ -104,11 +104,11 @@ class Participant::Membership {
     if (all_.domains.empty()) dds_set_log_sink(nullptr, nullptr);
   }
 
-  dds_entity_t join(const Surroundings& around, Role role, std::function<void(std::string)> warn) {
+  dds_entity_t join(const Surroundings& around, std::function<void(std::string)> warn) {
     const os::Lock domains(all_.domains_mutex);
     dds_entity_t result = dds_create_domain(id_, config_for(around).c_str());
     if (result > 0) {
-      adapt_to_fast_dds(role == Role::listener);
+      prefer_reachable_addresses();
       all_.domains[id_].entity = result;
     }
     const bool exists = result > 0 || result == DDS_RETCODE_PRECONDITION_NOT_MET;
@@ -151,11 +151,11 @@ dds_return_t checked(dds_return_t result, std::string_view what) {
                                         dds_strretcode(result)));
 }
 
-Participant::Participant(std::function<void(std::string)> warn, Role role) {
+Participant::Participant(std::function<void(std::string)> warn) {
   refuse_inherited();
   const Surroundings around = surroundings();
   membership_ = std::make_unique<Membership>(around.domain);
-  participant_ = membership_->join(around, role, std::move(warn));
+  participant_ = membership_->join(around, std::move(warn));
 }
 
 Participant::~Participant() {

@@ -30,12 +30,9 @@ class Participant {
   /// Of Cyclone's warnings, a participant is told so many different ones.
   static constexpr std::size_t warnings_max = 32;
 
-  /// A listener waits long for a silent Fast DDS node. A sender must not, since it waits for that node's readers.
-  enum class Role { sender, listener };
-
   /// `warn` gets Cyclone's warnings, ready to print, on any thread but one at a time. It must not call Cyclone. Throws
   /// Error.
-  explicit Participant(std::function<void(std::string)> warn, Role role = Role::sender);
+  explicit Participant(std::function<void(std::string)> warn);
   Participant(const Participant&) = delete;
   Participant& operator=(const Participant&) = delete;
   ~Participant();

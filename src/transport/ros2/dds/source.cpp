@@ -15,6 +15,7 @@
 #include "transport/ros2/dds/discovery.hpp"
 #include "transport/ros2/dds/participant.hpp"
 #include "transport/ros2/dds/reader.hpp"
+#include "transport/ros2/dds/rediscovery.hpp"
 #include "transport/ros2/dds/roster.hpp"
 #include "transport/ros2/entry.hpp"
 
@@ -30,10 +31,10 @@ class Listener {
  public:
   Listener(const RecorderOptions& options, const shm::Interest& wanted)
       : inbox(options.queue_bytes), roster(wanted, options.ros2, inbox) {
-    participant_.emplace([this](std::string warning) { inbox.tell(Notice{std::move(warning)}); },
-                         Participant::Role::listener);
+    participant_.emplace([this](std::string warning) { inbox.tell(Notice{std::move(warning)}); });
     watch_writers(participant_->get(), writers_);
     watch_readers(participant_->get(), readers_);
+    rediscovery_.start(participant_->get());
     // Discovery's own thread holds a lock that making a reader needs, and the source's may be waiting for the disk.
     subscriber_ = os::start_thread("reel-dds", [this] { make_readers(); });
   }
@@ -56,6 +57,7 @@ class Listener {
     inbox.seal();
     roster.close();
     subscriber_ = {};
+    rediscovery_.stop();
     participant_.reset();
   }
 
@@ -102,6 +104,7 @@ class Listener {
   Watcher readers_{.came = [this](const Endpoint& found) { roster.add_subscriber(found); },
                    .went = [this](const Guid& guid) { roster.remove_subscriber(guid); },
                    .missed = [] {}};
+  Rediscovery rediscovery_{inbox, [this] { missed(); }};
   std::optional<Participant> participant_;
   std::jthread subscriber_;
 };

@@ -1,9 +1,8 @@
-#include "transport/ros2/dds/fast_dds.hpp"
+#include "transport/ros2/dds/addresses.hpp"
 
 #include <array>
 #include <atomic>
 #include <cstddef>
-#include <initializer_list>
 #include <span>
 #include <string_view>
 
@@ -16,8 +15,6 @@ namespace {
 
 /// Of one endpoint, so many doubtful addresses are dropped. Fast DDS announces four at most, unless told otherwise.
 constexpr std::size_t doubtful_max = 64;
-/// Not for ever, or a node that crashes and restarts in a loop would fill the memory.
-constexpr dds_duration_t patient_lease = DDS_SECS(600);
 
 /// On the network of one of our interfaces, or a peer that the configuration gives by its address.
 bool is_reachable(const ddsi_domaingv& domain, const ddsi_xlocator_t& one) {
@@ -49,41 +46,25 @@ void keep_reachable(const ddsi_domaingv& domain, addrset* set) {
   for (const ddsi_xlocator_t& one : std::span(doubtful).first(count)) remove_from_addrset(&domain, set, &one);
 }
 
-/// It acts only at the first call for a node, when the lease is not running yet.
-void lengthen_lease(const ddsi_proxy_participant& node) {
-  const bool is_fast_dds = node.vendor.id[0] == 0x01 && node.vendor.id[1] == 0x0f;
-  if (!is_fast_dds || !node.owns_lease || node.lease->tdur >= patient_lease) return;
-  for (lease* one : {node.lease, static_cast<lease*>(ddsrt_atomic_ldvoidp(&node.minl_auto))}) {
-    one->tdur = patient_lease;
-    lease_renew(one, ddsrt_time_elapsed());
-  }
-}
-
 using Announce = decltype(ddsi_builtin_topic_interface::builtintopic_write_endpoint);
-/// The same in every domain. Its store comes before that of on_entity(), and both are sequentially consistent.
+/// The same in every domain. Its store comes before that of on_endpoint(), and both are sequentially consistent.
 std::atomic<Announce> announce = nullptr;
 
-/// Cyclone calls it before it matches an endpoint, and before it starts a node's lease. The endpoints of discovery
-/// share their addresses with their node.
-template <bool Patient>
-void on_entity(const ddsi_entity_common* entity, ddsrt_wctime_t time, bool alive, void* context) noexcept {
+/// Cyclone calls it before it matches an endpoint. Those of discovery share their addresses with their node.
+void on_endpoint(const ddsi_entity_common* entity, ddsrt_wctime_t time, bool alive, void* context) noexcept {
   if (alive && (entity->kind == DDSI_EK_PROXY_WRITER || entity->kind == DDSI_EK_PROXY_READER)) {
     keep_reachable(*entity->gv, reinterpret_cast<const ddsi_generic_proxy_endpoint*>(entity)->c.as);
-  }
-  if (Patient && alive && entity->kind == DDSI_EK_PROXY_PARTICIPANT) {
-    lengthen_lease(*reinterpret_cast<const ddsi_proxy_participant*>(entity));
   }
   announce.load()(entity, time, alive, context);
 }
 
 }  // namespace
 
-void adapt_to_fast_dds(bool patient) noexcept {
+void prefer_reachable_addresses() noexcept {
   // Every other way to the domain needs a participant, which the nodes would answer before this is done.
   auto* domain = static_cast<ddsi_domaingv*>(ddsrt_atomic_ldvoidp(&lookup_thread_state()->gv));
   announce = domain->builtin_topic_interface->builtintopic_write_endpoint;
-  std::atomic_ref(domain->builtin_topic_interface->builtintopic_write_endpoint)
-      .store(patient ? on_entity<true> : on_entity<false>);
+  std::atomic_ref(domain->builtin_topic_interface->builtintopic_write_endpoint).store(on_endpoint);
 }
 
 }  // namespace reel::transport::dds
