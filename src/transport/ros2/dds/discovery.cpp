@@ -4,14 +4,13 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <exception>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
-#include "transport/ros2/dds/participant.hpp"
+#include "transport/ros2/dds/news.hpp"
 
 namespace reel::transport::dds {
 namespace {
@@ -110,39 +109,26 @@ Endpoint endpoint_of(const dds_builtintopic_endpoint_t& found) {
           .obstacle = obstacle_of(found.qos)};
 }
 
-/// Cyclone calls it once at a time, and for a new writer before it matches that with any reader.
+/// Cyclone calls it for a new writer before it matches that with any reader.
 void on_news(dds_entity_t reader, void* context) noexcept {
   const Watcher& watcher = *static_cast<const Watcher*>(context);
   dds_instance_handle_t self = 0;
   dds_get_instance_handle(dds_get_participant(reader), &self);
-  dds_sample_info_t info;
-  for (void* loan = nullptr; dds_take(reader, &loan, &info, 1, 1) == 1; loan = nullptr) {
-    const auto& found = *static_cast<const dds_builtintopic_endpoint_t*>(loan);
-    try {
-      if (info.valid_data && found.participant_instance_handle != self) watcher.came(endpoint_of(found));
-      if (info.instance_state != DDS_IST_ALIVE) watcher.went(guid_of(found.key));
-    } catch (const std::exception&) {
-      watcher.missed();
-    }
-    dds_return_loan(reader, &loan, 1);
-  }
-}
-
-void watch(dds_entity_t participant, dds_entity_t topic, Watcher& watcher) {
-  const std::unique_ptr<dds_listener_t, void (*)(dds_listener_t*)> listener(dds_create_listener(&watcher),
-                                                                            dds_delete_listener);
-  dds_lset_data_available(listener.get(), on_news);
-  checked(dds_create_reader(participant, topic, nullptr, listener.get()), "follow discovery");
+  const auto use = [&](const dds_builtintopic_endpoint_t& found, const dds_sample_info_t& info) {
+    if (info.valid_data && found.participant_instance_handle != self) watcher.came(endpoint_of(found));
+    if (info.instance_state != DDS_IST_ALIVE) watcher.went(guid_of(found.key));
+  };
+  if (!take_all<dds_builtintopic_endpoint_t>(reader, use)) watcher.missed();
 }
 
 }  // namespace
 
 void watch_writers(dds_entity_t participant, Watcher& watcher) {
-  watch(participant, DDS_BUILTIN_TOPIC_DCPSPUBLICATION, watcher);
+  follow(participant, DDS_BUILTIN_TOPIC_DCPSPUBLICATION, on_news, &watcher);
 }
 
 void watch_readers(dds_entity_t participant, Watcher& watcher) {
-  watch(participant, DDS_BUILTIN_TOPIC_DCPSSUBSCRIPTION, watcher);
+  follow(participant, DDS_BUILTIN_TOPIC_DCPSSUBSCRIPTION, on_news, &watcher);
 }
 
 }  // namespace reel::transport::dds

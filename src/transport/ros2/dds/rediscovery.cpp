@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstdint>
 #include <exception>
-#include <memory>
 #include <span>
 
 #include <fmt/format.h>
@@ -15,7 +14,7 @@
 #include "os/text.hpp"
 #include "os/wait/thread.hpp"
 #include "transport/ros2/dds/catch_up.hpp"
-#include "transport/ros2/dds/participant.hpp"
+#include "transport/ros2/dds/news.hpp"
 
 namespace reel::transport::dds {
 namespace {
@@ -30,34 +29,11 @@ Guid sibling(Guid guid, Builtin which) {
   return guid;
 }
 
-void listen(dds_entity_t participant, dds_entity_t topic, dds_on_data_available_fn on_news, void* context) {
-  const std::unique_ptr<dds_listener_t, void (*)(dds_listener_t*)> listener(dds_create_listener(context),
-                                                                            dds_delete_listener);
-  dds_lset_data_available(listener.get(), on_news);
-  checked(dds_create_reader(participant, topic, nullptr, listener.get()), "follow discovery");
-}
-
-/// False if `use` has thrown.
-template <class News, class Use>
-bool take_all(dds_entity_t reader, Use use) noexcept {
-  bool whole = true;
-  dds_sample_info_t info;
-  for (void* loan = nullptr; dds_take(reader, &loan, &info, 1, 1) == 1; loan = nullptr) {
-    try {
-      use(*static_cast<const News*>(loan), info.instance_state == DDS_IST_ALIVE);
-    } catch (const std::exception&) {
-      whole = false;
-    }
-    dds_return_loan(reader, &loan, 1);
-  }
-  return whole;
-}
-
 }  // namespace
 
 void Rediscovery::start(dds_entity_t participant) {
-  listen(participant, DDS_BUILTIN_TOPIC_DCPSPARTICIPANT, on_nodes, this);
-  listen(participant, DDS_BUILTIN_TOPIC_DCPSPUBLICATION, on_writers, this);
+  follow(participant, DDS_BUILTIN_TOPIC_DCPSPARTICIPANT, on_nodes, this);
+  follow(participant, DDS_BUILTIN_TOPIC_DCPSPUBLICATION, on_writers, this);
   thread_ = os::start_thread("reel-dds-nodes", [this, domain = last_domain()] {
     for (bool more = true; more;) {
       try {
@@ -82,9 +58,9 @@ void Rediscovery::stop() {
 
 void Rediscovery::on_nodes(dds_entity_t reader, void* context) noexcept {
   auto& self = *static_cast<Rediscovery*>(context);
-  const auto use = [&self](const dds_builtintopic_participant_t& found, bool alive) {
+  const auto use = [&self](const dds_builtintopic_participant_t& found, const dds_sample_info_t& info) {
     const auto node = std::bit_cast<Guid>(found.key);
-    if (!alive) return self.node_went(node);
+    if (info.instance_state != DDS_IST_ALIVE) return self.node_went(node);
     self.expect(sibling(node, Builtin::publications), "a DDS node");
     self.expect(sibling(node, Builtin::subscriptions), {});
   };
@@ -93,8 +69,8 @@ void Rediscovery::on_nodes(dds_entity_t reader, void* context) noexcept {
 
 void Rediscovery::on_writers(dds_entity_t reader, void* context) noexcept {
   auto& self = *static_cast<Rediscovery*>(context);
-  const auto use = [&self](const dds_builtintopic_endpoint_t& found, bool alive) {
-    if (!alive || !std::string_view(found.topic_name).starts_with("rt/")) return;
+  const auto use = [&self](const dds_builtintopic_endpoint_t& found, const dds_sample_info_t& info) {
+    if (info.instance_state != DDS_IST_ALIVE || !std::string_view(found.topic_name).starts_with("rt/")) return;
     self.expect(std::bit_cast<Guid>(found.key),
                 fmt::format("a publisher of '{}'", os::printable(std::string_view(found.topic_name).substr(2))));
   };
