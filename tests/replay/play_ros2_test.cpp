@@ -144,8 +144,8 @@ TEST(PlayRos2, AtSpeedZeroBothVendorsHearEveryMessageThroughAShallowHistory) {
   ASSERT_TRUE(player.resume());
   EXPECT_EQ(player.wait(), 0) << player.err();
   EXPECT_EQ(field(player.out(), "published"), "301");
-  std::vector<std::string> expected;
-  for (std::size_t i = 0; i < 300; ++i) expected.push_back(std::to_string(i));
+  std::vector<std::string> expected(300);
+  for (std::size_t i = 0; i < expected.size(); ++i) expected[i] = std::to_string(i);
   for (const Node* node : {&fast, &other}) {
     ASSERT_TRUE(node->hears("/a", 300));
     EXPECT_EQ(words(*node, "/a"), expected);

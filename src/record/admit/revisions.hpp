@@ -23,6 +23,7 @@ class Revisions {
     const store::Stream* revised = latest_.load(std::memory_order_acquire);  // Pairs with hear().
     return revised != nullptr ? *revised : first;
   }
+  const store::Stream& latest(store::Stream&& first) const = delete;
 
   void hear(const store::Stream& first, const msg::Description& said) {
     const store::Stream& known = latest(first);

@@ -68,6 +68,7 @@ INSTANTIATE_TEST_SUITE_P(Each, LiveOn, testing::ValuesIn(built()), [](const auto
 
 TEST_P(LiveOn, TopicsGivesTypesAndRatesAndEchoGivesFields) {
   std::vector<LogEvent> events;
+  events.reserve(1000);
   for (std::int64_t i = 0; i < 1000; ++i)
     events.push_back({"/imu#sensor_msgs/msg/Imu", cdr_imu(5, "hip", 0.25), i * 10'000});
   Process player(reel_command(on({"play", log_file(lcm_log(events)), "--loop"})));

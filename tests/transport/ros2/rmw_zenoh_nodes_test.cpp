@@ -73,10 +73,7 @@ std::vector<std::string> listening_addresses() {
 
 class OverRmwZenoh : public ZenohTest {
  protected:
-  OverRmwZenoh() { clear_environment(); }
-  ~OverRmwZenoh() override { clear_environment(); }
-
-  static void clear_environment() {
+  OverRmwZenoh() {
     for (const char* name : {"ROS_DOMAIN_ID", "ROS_DISTRO", "ZENOH_SESSION_CONFIG_URI", "ZENOH_CONFIG_OVERRIDE"})
       ::unsetenv(name);
   }
