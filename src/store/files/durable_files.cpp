@@ -50,7 +50,8 @@ void sync_renamed(const fs::path& file) {
 
 void prepare_output(const fs::path& file) {
   std::error_code ignored;
-  if (!file.has_filename() || (sqlite::is_present(file) && !fs::is_regular_file(file, ignored))) {
+  const fs::file_status status = fs::status(file, ignored);  // One look, since a rival recorder may be replacing it.
+  if (!file.has_filename() || (fs::exists(status) ? !fs::is_regular_file(status) : fs::is_symlink(file, ignored))) {
     throw Error(Errc::invalid_argument, fmt::format("{} is a folder or a special file; name a file, such as run.db",
                                                     os::printable(file.native())));
   }
