@@ -230,8 +230,19 @@ TEST(Db3, ATornFileGivesEveryWholePage) {
   const Bytes whole = read_file(db3());
   std::vector<std::size_t> places;
   const std::string all = text(whole);
-  // A page that was split keeps stale copies, so the last one counts.
-  for (const std::uint64_t n : range(0, 1500)) places.push_back(all.rfind(text(counted(n, 40))));
+  // A page that was split keeps stale copies. The live one is in a leaf, among the cells that its header points to.
+  const auto is_live = [&](std::size_t place) {
+    const auto header = [&](std::size_t at) {
+      return std::to_integer<std::size_t>(whole.at(place / page * page + at));
+    };
+    return header(0) == 0x0d && place % page >= header(5) * 256 + header(6);
+  };
+  for (const std::uint64_t n : range(0, 1500)) {
+    const std::string message = text(counted(n, 40));
+    std::size_t place = all.find(message);
+    while (!is_live(place)) place = all.find(message, place + 1);
+    places.push_back(place);
+  }
   for (std::size_t size = 8 * page; size < whole.size(); size += 7 * page + 131) {
     write_file(db3(), ByteView(whole).first(size));
     Counters wanted = range(0, 1500);

@@ -90,20 +90,25 @@ def test_a_signals_handler_keeps_raising(items):
             armed, interrupted_at = False, count
             raise InterruptedError
 
+    # A function of its own, since Python 3.13 lets what a handler raises at a loop's jump escape the blocks around it.
+    def take_the_rest():
+        nonlocal armed, count
+        armed = True
+        for taken[count] in iterator:
+            count += 1
+            if count == COUNT:
+                break
+        else:
+            pytest.fail(f"it ended after {count} items")
+        armed = False
+
     gc.collect()  # Or the handler might raise in a finaliser of an earlier test's garbage.
     usual = signal.signal(signal.SIGALRM, interrupt)
     signal.setitimer(signal.ITIMER_REAL, 2e-4, 2e-4)
     try:
         while count < COUNT:
             with contextlib.suppress(InterruptedError):
-                armed = True
-                for taken[count] in iterator:
-                    count += 1
-                    if count == COUNT:
-                        break
-                else:
-                    pytest.fail(f"it ended after {count} items")
-                armed = False
+                take_the_rest()
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, usual)
