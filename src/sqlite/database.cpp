@@ -41,7 +41,8 @@ Diagnosis diagnose_write(int result, int error) {
 }
 
 Diagnosis diagnose_read(int result) {
-  switch (result & 0xff) {
+  // From 3.45 on, SQLite reads long blobs past its cache, and so meets the end of a file that is cut short.
+  switch (result == SQLITE_IOERR_SHORT_READ ? SQLITE_CORRUPT : result & 0xff) {
     case SQLITE_NOTADB:
       return {Errc::damaged, "check the path"};
     case SQLITE_CORRUPT:
