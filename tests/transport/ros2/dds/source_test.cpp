@@ -68,6 +68,7 @@ TEST_P(DdsSourceWith, GivesEachMessageWholeWithItsWritersNumber) {
 
   node.run({"sub /a@own", "pub /b partition=apart"});
   EXPECT_THAT(next<Alarm>(*source).text, AllOf(HasSubstr("'/b'"), HasSubstr("partition")));
+  EXPECT_EQ(next<Gap>(*source).cause, "source_failed");
   EXPECT_TRUE(eventually([&] { return source->offers().at(0).subscribers == 1; }));
   EXPECT_EQ(node.quit(), 0);
   EXPECT_TRUE(next<Alarm>(*source).over);
