@@ -1,7 +1,6 @@
 // What the `ros2` entry tells people. It needs no Cyclone.
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <fmt/format.h>
@@ -27,7 +26,7 @@ std::string dds_check() {
   if (has_server) {
     checks.emplace_back("the nodes do without the discovery server in ROS_DISCOVERY_SERVER, which reel cannot use");
   }
-  if (os::environment("RMW_IMPLEMENTATION").find("zenoh") != std::string_view::npos) {
+  if (ros2::uses_rmw_zenoh()) {
     checks.emplace_back("you did not mean ros2-zenoh, since RMW_IMPLEMENTATION names rmw_zenoh");
   }
   checks.push_back(fmt::format("the nodes' ROS_DOMAIN_ID is {}", ros2::domain_id()));

@@ -34,6 +34,8 @@ std::uint32_t domain_id() {
       fmt::format("ROS_DOMAIN_ID is '{}'; set it to the robot's number, such as 7, or unset it", os::printable(text)));
 }
 
+bool uses_rmw_zenoh() { return os::environment("RMW_IMPLEMENTATION").find("zenoh") != std::string_view::npos; }
+
 Reach reach() {
   if (localhost_only()) return Reach::localhost;
   const std::string_view range = os::environment("ROS_AUTOMATIC_DISCOVERY_RANGE");

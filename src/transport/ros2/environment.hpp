@@ -10,6 +10,9 @@ namespace reel::transport::ros2 {
 /// ROS_DOMAIN_ID, or 0. Throws Error if it is no number.
 [[nodiscard]] std::uint32_t domain_id();
 
+/// Whether RMW_IMPLEMENTATION names rmw_zenoh.
+[[nodiscard]] bool uses_rmw_zenoh();
+
 /// How far a node looks for others.
 enum class Reach { off, localhost, subnet, system_default };
 

@@ -31,12 +31,10 @@ constexpr unsigned discovery_server_port = 11811;
 
 bool is_set(const char* variable) { return !os::environment(variable).empty(); }
 
-bool uses_rmw_zenoh() { return os::environment("RMW_IMPLEMENTATION").find("zenoh") != std::string_view::npos; }
-
 /// What harms DDS is only a note on a host that shows no sign of using it.
 Level concern() {
   constexpr std::array signs{"AMENT_PREFIX_PATH", "ROS_DOMAIN_ID", "RMW_IMPLEMENTATION", "CYCLONEDDS_URI"};
-  return std::ranges::any_of(signs, is_set) && !uses_rmw_zenoh() ? Level::warning : Level::note;
+  return std::ranges::any_of(signs, is_set) && !ros2::uses_rmw_zenoh() ? Level::warning : Level::note;
 }
 
 /// Whether a file of Fast DDS's profiles has a participant that discovers only through a server.
@@ -95,7 +93,7 @@ std::string describe_reach() {
 
 Finding check_ros_variables() {
   const std::string text = describe_reach();
-  if (uses_rmw_zenoh()) {
+  if (ros2::uses_rmw_zenoh()) {
     return {Level::note, text + "; the nodes use rmw_zenoh, which --from ros2 does not hear",
             "record with --from ros2-zenoh, while the router rmw_zenohd runs"};
   }
