@@ -285,6 +285,26 @@ TEST(PlayRos2, ASignalEndsTheWaitForAFrozenSubscriber) {
   EXPECT_EQ(field(player.out(), "stopped"), "true");
 }
 
+// The play gives the node up, which still knows the play, and so sees no reason to announce its subscribers again.
+TEST(PlayRos2, ASubscriberThatWasSilentBeyondItsLeaseHearsAgain) {
+  REEL_NEEDS_NODE(fastdds);
+  ::setenv("CYCLONEDDS_URI", "<Discovery><LeaseDuration>10 min</LeaseDuration></Discovery>", 1);
+  const Node node(fastdds, {"sub /bulk keep-all", "sub /lap keep-all"}, {"NODE_LEASE_MS=1500"});
+  const Node witness(fastdds, {"sub /lap keep-all"});
+  const std::string bag = bag_of({{"/bulk", ""}, {"/lap", ""}}, {{1, 0s, std::string(200'000, 'x')}, {2, 1s, "x"}});
+  const Process player(reel_command(play(bag, {"--speed", "0", "--loop"})));
+  // More than a publisher sends to a subscriber that does not acknowledge.
+  const auto goes_on = [](const Node& which) { return which.hears("/lap", which.heard("/lap").size() + 50); };
+  ASSERT_TRUE(goes_on(node) && goes_on(witness)) << player.err();
+  // The first time, the play may not have acknowledged the node's announcements yet.
+  for (int round = 0; round < 2; ++round) {
+    node.freeze();
+    ASSERT_TRUE(goes_on(witness)) << player.err();
+    node.signal(SIGCONT);
+    ASSERT_TRUE(goes_on(node)) << "round " << round << player.err();
+  }
+}
+
 TEST(PlayRos2, ALatchedCommandFromBeforeTheStartIsNotPlayed) {
   REEL_NEEDS_NODE(fastdds);
   const Node node(fastdds, {"sub /cmd_mode", "sub /map", sub_clock});

@@ -113,12 +113,12 @@ void Rediscovery::note(const Guid& writer, bool behind) {
   Debt& debt = debts_.at(writer);
   const bool changes = behind ? ++debt.asked == patience : !debt.fresh && debt.asked >= patience;
   if (changes && !debt.who.empty()) {
-    inbox_.tell(Alarm{fmt::format("dds back {:016x}", os::name_hash(os::text_of(std::as_bytes(std::span(writer))))),
-                      behind ? debt.who + " is back after a silence, but cannot be heard yet, and nothing counts what "
-                                          "it sends; check that the network carries both directions, or restart reel "
-                                          "with --on-existing append"
-                             : debt.who + " that could not be heard after a silence is heard again, or has gone",
-                      !behind});
+    raise_(Alarm{fmt::format("dds back {:016x}", os::name_hash(os::text_of(std::as_bytes(std::span(writer))))),
+                 behind ? debt.who + " is back after a silence, but cannot be heard yet, and nothing counts what "
+                                     "it sends; check that the network carries both directions, or restart reel "
+                                     "with --on-existing append"
+                        : debt.who + " that could not be heard after a silence is heard again, or has gone",
+                 !behind});
   }
   if (!behind && !debt.fresh) debts_.erase(writer);
 }

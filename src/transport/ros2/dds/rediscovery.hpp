@@ -14,15 +14,16 @@
 #include <dds/dds.h>
 
 #include "os/wait/mutex.hpp"
-#include "transport/inbox.hpp"
 #include "transport/ros2/dds/endpoint.hpp"
+#include "transport/source.hpp"
 
 namespace reel::transport::dds {
 
 /// Has a node that comes back, after its lease ran out here, send again what Cyclone forgot with it.
 ///
-/// That is the announcements of its publishers, and their history, behind which newer messages wait. If the node has
-/// not forgotten us meanwhile, it takes all that as acknowledged. One that does not answer raises an alarm.
+/// That is the announcements of its subscribers and publishers, and their history, behind which newer messages wait. If
+/// the node has not forgotten us meanwhile, it takes all that as acknowledged. One that does not answer raises an
+/// alarm.
 class Rediscovery {
  public:
   /// Of the nodes that have gone, the latest so many are known again.
@@ -32,7 +33,8 @@ class Rediscovery {
   static constexpr std::size_t patience = 20;
 
   /// `missed` is called when memory ran out, and must not throw.
-  Rediscovery(Inbox& inbox, std::function<void()> missed) : inbox_(inbox), missed_(std::move(missed)) {}
+  Rediscovery(std::function<void(Alarm)> raise, std::function<void()> missed)
+      : raise_(std::move(raise)), missed_(std::move(missed)) {}
   Rediscovery(const Rediscovery&) = delete;
   Rediscovery& operator=(const Rediscovery&) = delete;
   ~Rediscovery() { stop(); }
@@ -57,7 +59,7 @@ class Rediscovery {
   std::deque<Guid> next_round();
   void note(const Guid& writer, bool behind);
 
-  Inbox& inbox_;
+  const std::function<void(Alarm)> raise_;
   const std::function<void()> missed_;
   /// Taken under Cyclone's locks, so nothing of Cyclone's is called under it.
   os::Mutex mutex_;

@@ -8,6 +8,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,7 @@
 #include "os/wait/sleep.hpp"
 #include "transport/ros2/dds/participant.hpp"
 #include "transport/ros2/dds/raw_type.hpp"
+#include "transport/ros2/dds/rediscovery.hpp"
 #include "transport/ros2/entry.hpp"
 #include "transport/ros2/environment.hpp"
 #include "transport/ros2/names.hpp"
@@ -184,7 +186,18 @@ class DdsSink final : public Sink {
       : ros2_(options.ros2),
         lossless_(options.lossless),
         stop_(options.stop),
-        participant_([this](std::string line) { warn(std::move(line)); }) {}
+        participant_([this](std::string line) { warn(std::move(line)); }) {
+    rediscovery_->start(participant_.get());
+  }
+  DdsSink(const DdsSink&) = delete;
+  DdsSink& operator=(const DdsSink&) = delete;
+  ~DdsSink() override {
+    if (dds::inherited()) {
+      std::ignore = rediscovery_.release();  // Its thread is the parent's, and cannot be joined.
+    } else {
+      rediscovery_->stop();
+    }
+  }
 
   [[nodiscard]] std::unique_ptr<Port> open(shm::TopicName name, std::size_t /*message_bytes*/,
                                            const msg::Description& description) override {
@@ -280,6 +293,8 @@ class DdsSink final : public Sink {
   std::stop_token stop_;
   os::Mutex mutex_;
   std::vector<std::string> warnings_ REEL_GUARDED_BY(mutex_);
+  // Its alarms are about hearing a node, which a play does not.
+  std::unique_ptr<dds::Rediscovery> rediscovery_ = std::make_unique<dds::Rediscovery>([](const Alarm&) {}, [] {});
   dds::Participant participant_;  // After what its threads use.
   std::list<Writer> writers_;
   std::vector<std::string> best_effort_;

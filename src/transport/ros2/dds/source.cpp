@@ -104,7 +104,7 @@ class Listener {
   Watcher readers_{.came = [this](const Endpoint& found) { roster.add_subscriber(found); },
                    .went = [this](const Guid& guid) { roster.remove_subscriber(guid); },
                    .missed = [] {}};
-  Rediscovery rediscovery_{inbox, [this] { missed(); }};
+  Rediscovery rediscovery_{[this](Alarm alarm) { inbox.tell(std::move(alarm)); }, [this] { missed(); }};
   std::optional<Participant> participant_;
   std::jthread subscriber_;
 };
