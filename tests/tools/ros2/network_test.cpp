@@ -127,6 +127,8 @@ TEST_P(TwoHosts, ANodeThatComesBackButCannotHearTheRecorderRaisesAnAlarm) {
   std::map<std::string, std::uint64_t> sent{{"/a", 31}};
   EXPECT_TRUE(accounts_settle(*robot, sent)) << recorder.err();
   EXPECT_TRUE(eventually([&] { return times_said(recorder, "is heard again") > 0; })) << recorder.err();
+  EXPECT_EQ(recorder.interrupt(), 3);
+  EXPECT_THAT(recorder.out(), testing::HasSubstr("an unknown number by source_failed"));
 }
 
 TEST_P(TwoHosts, NetworksThatTheOtherHostCannotReachDoNotHideIt) {

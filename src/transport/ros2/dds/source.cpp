@@ -95,6 +95,12 @@ class Listener {
     }
   }
 
+  /// No later message shows what a publisher sent if it goes, or the run ends, before it is heard.
+  void unheard(Alarm alarm) {
+    if (!alarm.over) inbox.lose({}, nullptr, cause::source_failed, 0, std::nullopt);
+    inbox.tell(std::move(alarm));
+  }
+
   void missed() noexcept { out_of_memory.store(true, std::memory_order_relaxed); }
 
   std::atomic<std::uint64_t> samples_ = 0;
@@ -104,7 +110,7 @@ class Listener {
   Watcher readers_{.came = [this](const Endpoint& found) { roster.add_subscriber(found); },
                    .went = [this](const Guid& guid) { roster.remove_subscriber(guid); },
                    .missed = [] {}};
-  Rediscovery rediscovery_{[this](Alarm alarm) { inbox.tell(std::move(alarm)); }, [this] { missed(); }};
+  Rediscovery rediscovery_{[this](Alarm alarm) { unheard(std::move(alarm)); }, [this] { missed(); }};
   std::optional<Participant> participant_;
   std::jthread subscriber_;
 };
