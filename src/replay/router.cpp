@@ -94,7 +94,7 @@ bool Router::is_stale_command(const input::Cue& cue) {
   if (!std::exchange(routes_[cue.track].told_stale, true)) {
     log(options_, LogLevel::warning,
         fmt::format("what {} had latched before the start is not played, because it may be a stale command; to send "
-                    "it, start earlier",
+                    "it, play from where it was published",
                     os::printable(track.name)));
   }
   return true;
