@@ -274,6 +274,19 @@ TEST(PlayRos2, NamesTheTopicWhoseSubscriberDoesNotAcknowledge) {
   EXPECT_THAT(player.err(), HasSubstr("a subscriber of /a stopped acknowledging"));
 }
 
+TEST(PlayRos2, NamesTheTopicWhoseSubscriberWasDroppedAtSpeedZero) {
+  REEL_NEEDS_NODE(fastdds);
+  const Node frozen(fastdds, {"sub /a keep-all", sub_clock + " best-effort"}, {"NODE_LEASE_MS=6000"});
+  HeldPlay player(bag_of({{"/a", ""}}, counting(20, 100'000)), {"--speed", "0"});
+  ASSERT_TRUE(is_found(frozen)) << player.err();
+  // Its acknowledgement renews the lease, so that the play is held up for most of it.
+  ASSERT_TRUE(player.step() && frozen.hears("/a", 1)) << player.err();
+  frozen.freeze();
+  ASSERT_TRUE(player.resume());
+  EXPECT_EQ(player.wait(), 0);
+  EXPECT_THAT(player.err(), HasSubstr("a subscriber of /a stopped acknowledging"));
+}
+
 TEST(PlayRos2, ASignalEndsTheWaitForAFrozenSubscriber) {
   REEL_NEEDS_NODE(fastdds);
   const Node frozen(fastdds, {"sub /a keep-all"}, {"NODE_LEASE_MS=600000"});
