@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <sched.h>
 
+#include "store/fixtures.hpp"
 #include "tools/ros2/robot.hpp"
 
 namespace reel::test {
@@ -128,7 +129,9 @@ TEST_P(TwoHosts, ANodeThatComesBackButCannotHearTheRecorderRaisesAnAlarm) {
   EXPECT_TRUE(accounts_settle(*robot, sent)) << recorder.err();
   EXPECT_TRUE(eventually([&] { return times_said(recorder, "is heard again") > 0; })) << recorder.err();
   EXPECT_EQ(recorder.interrupt(), 3);
-  EXPECT_THAT(recorder.out(), testing::HasSubstr("an unknown number by source_failed"));
+  // The tell-tale's own loss has a stream.
+  EXPECT_EQ(Foreign(output_file()).query("SELECT DISTINCT cause, count FROM _reel_losses WHERE stream = 0"),
+            "source_failed|NULL");
 }
 
 TEST_P(TwoHosts, NetworksThatTheOtherHostCannotReachDoNotHideIt) {
