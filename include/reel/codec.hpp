@@ -25,8 +25,9 @@ class Codec {
   [[nodiscard]] virtual Bytes decode(ByteView stored) const = 0;
 };
 
-/// The built-in codec called `id`: `lcm`, `cdr`, `raw` or `pickle` (bytes as they came); `lz4+lcm`, `lz4+cdr` or
-/// `lz4+raw`; `jpeg` or `jpeg+cdr` at quality 50. Throws Error(invalid_argument) for any other name.
+/// The built-in codec called `id`: `lcm`, `cdr`, `raw` or `pickle` (bytes as they came); `lcm`, `cdr` or `raw` after
+/// `lz4+` or `zstd+`; `delta+lcm` or `delta+cdr`, for images and point clouds; `jpeg` or `jpeg+cdr` at quality 50.
+/// Throws Error(invalid_argument) for any other name.
 /// A stream of another encoding than the id's gets the counterpart: `jpeg` stores a ROS 2 stream as `jpeg+cdr`.
 [[nodiscard]] std::shared_ptr<const Codec> make_codec(std::string_view id);
 

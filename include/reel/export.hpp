@@ -7,8 +7,8 @@
 // and on the device. It throws Error, with the code `cancelled` after a stop request, and then leaves nothing.
 // Several may run at once.
 //
-// A call uses a second thread, which ends with it and calls no code of yours, if it writes an MCAP file or makes a
-// recording of a bag or a log. No other call starts one.
+// A call uses further threads, which end with it and call no code of yours, if it writes an MCAP file, makes a
+// recording of a bag or a log, or changes a stream's codec. No other call starts one.
 
 #include <cstdint>
 #include <filesystem>
@@ -46,6 +46,8 @@ struct ExportOptions {
   TfOptions tf{.world_frame = ""};
   /// Compute all poses anew, from the input's whole tf history and with interpolation.
   bool repose = false;
+  /// Images and point clouds get the codec `delta`, unless `streams` gives them one, or theirs is lossy.
+  bool compact = false;
 };
 
 struct ExportReport {

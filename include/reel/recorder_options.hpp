@@ -68,7 +68,7 @@ using Function = std::function<std::optional<Pose>(ByteView message, double ts)>
 using PoseRule = std::variant<pose::Tf, pose::Self, pose::Latest, pose::Identity, pose::None, pose::Function>;
 
 struct StreamOptions {
-  /// Unset: `lz4+lcm` for images, `lcm` for other typed messages, and untyped ones as they came.
+  /// Unset: `delta+cdr` for ROS 2's images and point clouds, `lz4+lcm` for LCM's images, and all else as it came.
   std::shared_ptr<const Codec> codec;
   /// If set, this topic is recorded, and its stream is called by these settings' key.
   std::string topic;
@@ -199,6 +199,10 @@ struct RecorderOptions {
   std::function<void(LogLevel, std::string_view)> on_log;
 
   Ros2Options ros2;
+
+  /// Images and point clouds without a codec of their own get `delta`, which is bit-exact, and which dimos cannot read.
+  /// Those of ROS 2 get it anyway.
+  bool compact = false;
 };
 
 }  // namespace reel

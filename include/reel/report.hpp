@@ -42,6 +42,8 @@ struct StreamReport {
   /// Tells definitions of its type apart: streams that differ in it are never joined. Only compare it, since its form
   /// may change. Empty if the definition is unknown, and for LCM, whose messages tell their own version.
   std::string type_version;
+  /// What the rows' payloads decode to. Divided by `bytes`, it is the compression ratio. 0 if that is not known.
+  std::uint64_t message_bytes = 0;
 };
 
 /// Something that happened during a run, and is no loss.

@@ -1,5 +1,6 @@
 #include "async/pool.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -19,12 +20,15 @@ struct Pool::Impl {
 };
 
 Pool::Pool(const char* name, unsigned threads) : impl_(std::make_unique<Impl>()) {
+  if (threads == 0) threads = std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
   for (unsigned i = 0; i < threads; ++i) {
     impl_->threads.push_back(os::start_thread(name, [&context = impl_->context] { context.run(); }));
   }
 }
 
 Pool::~Pool() = default;
+
+std::size_t Pool::threads() const noexcept { return impl_->threads.size(); }
 
 void Pool::post(std::function<void()> task) { boost::asio::post(impl_->context, std::move(task)); }
 

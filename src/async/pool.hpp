@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <memory>
 
@@ -8,11 +9,12 @@ namespace reel::async {
 /// Named threads that run an Asio context, for files that should not pay for compiling Asio. Thread-safe.
 class Pool {
  public:
-  /// `name` must be a literal.
+  /// `name` must be a literal. 0 threads are one for each core, from two to eight.
   Pool(const char* name, unsigned threads);
   /// Finishes every task that was posted.
   ~Pool();
 
+  [[nodiscard]] std::size_t threads() const noexcept;
   /// `task` must not throw.
   void post(std::function<void()> task);
 

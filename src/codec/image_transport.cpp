@@ -41,13 +41,7 @@ class Fields {
     if (size > rest_.size()) refuse_picture("its compressed data is cut short");
     return std::exchange(rest_, rest_.subspan(size)).first(size);
   }
-  std::uint32_t u32() {
-    std::uint32_t value = 0;
-    for (unsigned shift = 0; const std::byte byte : take(4)) {
-      value |= std::to_integer<std::uint32_t>(byte) << std::exchange(shift, shift + 8);
-    }
-    return value;
-  }
+  std::uint32_t u32() { return static_cast<std::uint32_t>(os::get_little_endian(take(4))); }
   int size() { return static_cast<int>(std::min<std::uint32_t>(u32(), INT_MAX)); }
 
  private:

@@ -32,10 +32,7 @@ constexpr std::size_t pixels_per_byte_max = 8 * 64;
 
 [[noreturn]] void reject(const std::string& problem) { throw Error(Errc::codec_failed, problem); }
 
-[[noreturn]] void fail_damaged(std::string_view problem) {
-  throw Error(Errc::damaged,
-              fmt::format("the stored payload is no JPEG image ({}); check the file with `reel verify`", problem));
-}
+[[noreturn]] void fail_damaged(std::string_view problem) { refuse_payload("JPEG image", problem); }
 
 using Handle = std::unique_ptr<void, int (*)(tjhandle)>;
 
@@ -100,7 +97,7 @@ class JpegCodec final : public BuiltIn {
   }
 
   /// Whatever its type is called, any stream may carry standard images.
-  [[nodiscard]] Bytes compress(const msg::MessageType& /*type*/, ByteView message) const override {
+  [[nodiscard]] Bytes compress(const msg::MessageType& /*type*/, ByteView message, Effort /*effort*/) const override {
     try {
       std::optional<Image> image = standard_.picture(message);
       if (!image) reject(fmt::format("jpeg takes only whole {} messages", standard_.name()));
@@ -124,6 +121,12 @@ class JpegCodec final : public BuiltIn {
     Bytes rgb;
     expand_jpeg(*image, rgb);
     return standard_.write_image(*image);
+  }
+
+  /// `rgb8` is as long a word as `jpeg`.
+  [[nodiscard]] std::size_t decoded_size(ByteView stored) const override {
+    std::optional<Image> image = standard_.picture(stored);
+    return image && measure_jpeg(*image) ? stored.size() - image->data.size() + image->pixels() * rgb_bytes : 0;
   }
 
  private:

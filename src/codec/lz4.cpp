@@ -1,5 +1,7 @@
 // `lz4+lcm`, `lz4+cdr` and `lz4+raw`: the message in one LZ4 frame.
 
+#include "codec/lz4.hpp"
+
 #include <algorithm>
 #include <new>
 #include <utility>
@@ -19,6 +21,7 @@ namespace {
 // From the "LZ4 Frame Format Description".
 constexpr std::uint32_t frame_magic = 0x184d2204;
 constexpr std::uint8_t frame_flags = 0x68;  // Version 1, independent blocks, and the content's size follows.
+constexpr std::byte has_size_flag{0x08};
 constexpr std::size_t header_bytes = 15;
 constexpr std::size_t block_bytes_max = std::size_t{4} << 20;
 constexpr std::uint32_t uncompressed_block = 0x8000'0000;
@@ -31,10 +34,7 @@ Decoder make_decoder() {
   return {made, LZ4F_freeDecompressionContext};
 }
 
-[[noreturn]] void fail_damaged(std::string_view problem) {
-  throw Error(Errc::damaged,
-              fmt::format("the stored payload is no whole LZ4 frame ({}); check the file with `reel verify`", problem));
-}
+[[noreturn]] void fail_damaged(std::string_view problem) { refuse_payload("whole LZ4 frame", problem); }
 
 class Lz4Codec final : public BuiltIn {
  public:
@@ -63,24 +63,15 @@ class Lz4Codec final : public BuiltIn {
     os::put_little_endian(next, 0, 4);
   }
 
-  [[nodiscard]] Bytes compress(const msg::MessageType& /*type*/, ByteView message) const override {
-    if (message.size() > decoded_bytes_max) throw Error(Errc::codec_failed, "the message exceeds 2 GiB; split it");
-    // LZ4 strides ever faster over noise, but slows down again with each block, so the largest blocks are cheapest.
-    LZ4F_preferences_t preferences{};
-    preferences.frameInfo.blockSizeID = LZ4F_max4MB;
-    preferences.frameInfo.blockMode = LZ4F_blockIndependent;
-    preferences.frameInfo.contentSize = message.size();
+  [[nodiscard]] Bytes compress(const msg::MessageType& /*type*/, ByteView message, Effort /*effort*/) const override {
+    return lz4_frame({}, message);
+  }
 
-    // This call keeps its context on the stack and allocates nothing.
-    const Scratch scratch(LZ4F_compressFrameBound(message.size(), &preferences));
-    const auto room = scratch.bytes();
-    const std::size_t size = LZ4F_compressFrame(room.data(), room.size(), message.data(), message.size(), &preferences);
-    if (LZ4F_isError(size) != 0) {
-      throw Error(Errc::codec_failed,
-                  fmt::format("LZ4 failed ({}); record this stream with the codec {}", LZ4F_getErrorName(size),
-                              traits().id.substr(traits().id.find('+') + 1)));
-    }
-    return {room.data(), room.data() + size};
+  [[nodiscard]] std::size_t decoded_size(ByteView stored) const override {
+    const bool tells = stored.size() >= header_bytes && os::get_little_endian(stored.first(4)) == frame_magic &&
+                       (stored[4] & has_size_flag) != std::byte{0};
+    const std::uint64_t size = tells ? os::get_little_endian(stored.subspan(6, 8)) : 0;
+    return size <= decoded_bytes_max ? size : 0;
   }
 
   [[nodiscard]] Bytes decode(ByteView stored) const override {
@@ -108,6 +99,26 @@ class Lz4Codec final : public BuiltIn {
 };
 
 }  // namespace
+
+Bytes lz4_frame(ByteView prefix, ByteView message) {
+  require_compressible(message);
+  // LZ4 strides ever faster over noise, but slows down again with each block, so the largest blocks are cheapest.
+  LZ4F_preferences_t preferences{};
+  preferences.frameInfo.blockSizeID = LZ4F_max4MB;
+  preferences.frameInfo.blockMode = LZ4F_blockIndependent;
+  preferences.frameInfo.contentSize = message.size();
+
+  // This call keeps its context on the stack and allocates nothing.
+  const std::size_t bound = LZ4F_compressFrameBound(message.size(), &preferences);
+  const Scratch scratch(prefix.size() + bound);
+  std::byte* const frame = os::copy(prefix, scratch.bytes().data());
+  const std::size_t size = LZ4F_compressFrame(frame, bound, message.data(), message.size(), &preferences);
+  if (LZ4F_isError(size) != 0) {
+    throw Error(Errc::codec_failed,
+                fmt::format("LZ4 failed ({}); record this stream with the codec raw", LZ4F_getErrorName(size)));
+  }
+  return {scratch.bytes().data(), frame + size};
+}
 
 std::shared_ptr<const BuiltIn> make_lz4(const Traits& traits) { return std::make_shared<Lz4Codec>(traits); }
 

@@ -75,7 +75,7 @@ void expand_file(std::string_view extension, msg::Image& image, Bytes& pixels) {
 
 std::string_view file_extension(const msg::Image& image) {
   // Pixels may begin with any bytes.
-  const bool has_layout = image.width != 0 && (msg::Pixels::knows(image.encoding) || msg::is_yuv(image.encoding));
+  const bool has_layout = image.width != 0 && (msg::Pixels::shape_of(image.encoding) || msg::is_yuv(image.encoding));
   if (has_layout || image.data.empty() || is_zstd_image(image) || is_compressed_depth(image)) return {};
   const std::string_view data = os::text_of(image.data);
   const auto* kind = std::ranges::find_if(file_kinds, [&](const FileKind& one) {

@@ -27,9 +27,11 @@ class Plain final : public BuiltIn {
     if (plain_size(stored, Effort::none)) return {stored.begin(), stored.end()};
     throw Error(Errc::damaged, "the stored payload is not framed as a pickle; check the file with `reel verify`");
   }
+  [[nodiscard]] std::size_t decoded_size(ByteView stored) const override { return stored.size(); }
 
  private:
-  [[nodiscard]] Bytes compress(const msg::MessageType& /*type*/, ByteView /*message*/) const override {
+  [[nodiscard]] Bytes compress(const msg::MessageType& /*type*/, ByteView /*message*/,
+                               Effort /*effort*/) const override {
     throw Error(Errc::codec_failed, "the message is not framed as a pickle; record this stream with the codec raw");
   }
 };
@@ -38,14 +40,19 @@ std::shared_ptr<const BuiltIn> make_plain(const Traits& traits) { return std::ma
 
 constexpr std::array table{
     Traits{"lcm", "lcm", make_plain, Form::verbatim, Dimos::typed},
-    Traits{"lz4+lcm", "lcm", make_lz4, Form::compressed, Dimos::typed, 4096},
+    Traits{"lz4+lcm", "lcm", make_lz4, Form::compressed, Dimos::typed, 4096, Effort::quick},
+    Traits{"zstd+lcm", "lcm", make_zstd, Form::compressed, Dimos::none, 1024},
+    Traits{"delta+lcm", "lcm", make_delta, Form::compressed, Dimos::none, 1024},
     Traits{"jpeg", "lcm", make_jpeg, Form::lossy, Dimos::images},
     Traits{"cdr", "cdr", make_plain, Form::verbatim, Dimos::none},
-    Traits{"lz4+cdr", "cdr", make_lz4, Form::compressed, Dimos::none, 4096},
+    Traits{"lz4+cdr", "cdr", make_lz4, Form::compressed, Dimos::none, 4096, Effort::quick},
+    Traits{"zstd+cdr", "cdr", make_zstd, Form::compressed, Dimos::none, 1024},
+    Traits{"delta+cdr", "cdr", make_delta, Form::compressed, Dimos::none, 1024},
     Traits{"jpeg+cdr", "cdr", make_jpeg, Form::lossy, Dimos::none},
     Traits{"pickle", "", make_plain, Form::checked, Dimos::untyped},
     Traits{"raw", "", make_plain, Form::verbatim, Dimos::none},
-    Traits{"lz4+raw", "", make_lz4, Form::compressed, Dimos::none, 4096},
+    Traits{"lz4+raw", "", make_lz4, Form::compressed, Dimos::none, 4096, Effort::quick},
+    Traits{"zstd+raw", "", make_zstd, Form::compressed, Dimos::none, 1024},
 };
 
 /// The line that does for messages of `encoding` what `line` does for its own, or else for those of any encoding.
@@ -56,7 +63,8 @@ const Traits& counterpart(const Traits* line, std::string_view encoding) {
       if (other.encoding == wanted && other.make == line->make && other.form == line->form) return other;
     }
   }
-  return *line;
+  // Of bytes that it cannot look into, that is all that `delta` makes.
+  return line->make == make_delta ? *find("zstd+raw") : *line;
 }
 
 Dimos dimos_use_of(std::string_view id) {
@@ -68,7 +76,7 @@ Dimos dimos_use_of(std::string_view id) {
 
 Bytes BuiltIn::encode(const msg::MessageType& type, ByteView message, Effort effort) const {
   const std::optional<std::size_t> size = plain_size(message, effort);
-  if (!size) return compress(type, message);
+  if (!size) return compress(type, message, effort);
   Bytes plain(*size);
   write_plain(message, plain);
   return plain;
@@ -76,9 +84,23 @@ Bytes BuiltIn::encode(const msg::MessageType& type, ByteView message, Effort eff
 
 void BuiltIn::write_plain(ByteView message, std::span<std::byte> out) const noexcept { os::copy(message, out.data()); }
 
+void require_compressible(ByteView message) {
+  if (message.size() > decoded_bytes_max) throw Error(Errc::codec_failed, "the message exceeds 2 GiB; split it");
+}
+
+void refuse_payload(std::string_view what, std::string_view problem) {
+  throw Error(Errc::damaged,
+              fmt::format("the stored payload is no {} ({}); check the file with `reel verify`", what, problem));
+}
+
 const Traits* find(std::string_view id) noexcept {
   const auto* found = std::ranges::find(table, id, &Traits::id);
   return found != table.end() ? found : nullptr;
+}
+
+std::shared_ptr<const BuiltIn> make_built_in(std::string_view id) {
+  const Traits* traits = find(id);
+  return traits != nullptr ? traits->make(*traits) : nullptr;
 }
 
 std::vector<std::string_view> ids() {
@@ -90,6 +112,16 @@ std::vector<std::string_view> ids() {
 bool is_lossy(std::string_view id) noexcept {
   const Traits* traits = find(id);
   return traits != nullptr && traits->form == Form::lossy;
+}
+
+bool is_compact(std::string_view id) noexcept {
+  const Traits* traits = find(id);
+  return traits != nullptr && traits->make == make_delta;
+}
+
+bool is_plain(std::string_view id) noexcept {
+  const Traits* traits = find(id);
+  return traits != nullptr && traits->make == make_plain;
 }
 
 std::string_view suited_id(std::string_view id, const msg::MessageType& type) noexcept {
@@ -105,8 +137,13 @@ std::shared_ptr<const Codec> suited(std::shared_ptr<const Codec> asked, const ms
   return built_in->as(line);
 }
 
+std::shared_ptr<const Codec> compact_codec(const msg::MessageType& type) {
+  return type.is_image() || type.is_cloud() ? make_codec(suited_id("delta+lcm", type)) : nullptr;
+}
+
 std::shared_ptr<const Codec> default_codec(const msg::MessageType& type, ByteView first_payload) {
   if (type.name().empty()) return make_codec(is_pickle(first_payload) ? "pickle" : "raw");
+  if (std::shared_ptr<const Codec> compact = type.is_ros() ? compact_codec(type) : nullptr) return compact;
   return make_codec(suited_id(type.is_image() ? "lz4+lcm" : "lcm", type));
 }
 
@@ -135,9 +172,7 @@ bool is_pickle(ByteView payload) noexcept {
   if (payload[1] < std::byte{2} || payload[1] > std::byte{5}) return false;
   if (payload[2] != frame) return true;
   if (payload.size() <= frame_at) return false;
-  std::uint64_t length = 0;
-  for (std::size_t at = frame_at; at-- > length_at;) length = length << 8 | std::to_integer<unsigned>(payload[at]);
-  return length <= payload.size() - frame_at;
+  return os::get_little_endian(payload.subspan(length_at, sizeof(std::uint64_t))) <= payload.size() - frame_at;
 }
 
 }  // namespace codec
@@ -145,7 +180,7 @@ bool is_pickle(ByteView payload) noexcept {
 Codec::~Codec() = default;
 
 std::shared_ptr<const Codec> make_codec(std::string_view id) {
-  if (const codec::Traits* traits = codec::find(id)) return traits->make(*traits);
+  if (std::shared_ptr<const Codec> built_in = codec::make_built_in(id)) return built_in;
   const std::vector<std::string_view> ids = codec::ids();
   throw Error(Errc::invalid_argument, fmt::format("there is no codec `{}`; use {} or {}", os::printable(id),
                                                   fmt::join(ids.begin(), ids.end() - 1, ", "), ids.back()));

@@ -169,6 +169,8 @@ std::vector<Setting<Record>> top_level() {
        "--keep-backups", "N", "Delete all but FILE's newest N backups (default: keep all)"},
       {"on_loss", Kind::text, [](Record& s, Text t) { s.recorder.on_loss = parse_on_loss(t); }, "--on-loss", "ACTION",
        "What to do after a lost message: continue (default) or stop"},
+      {"compact", Kind::boolean, [](Record& s, Text t) { s.recorder.compact = parse_boolean(t); }, "--compact", "",
+       "Store images and point clouds in the bit-exact codec delta, which is smallest, and which dimos cannot read"},
       {"jpeg_color", Kind::boolean, [](Record& s, Text t) { s.recorder.jpeg_color = parse_boolean(t); }},
       {"json", Kind::boolean, [](Record& s, Text t) { s.json = parse_boolean(t); }, "--json", "",
        "Print the result as JSON"},
@@ -273,7 +275,8 @@ const std::vector<Setting<StreamSettings>>& stream_settings() {
       {"store", Kind::boolean, [](Stream& s, Text t) { s.options.store = parse_boolean(t); }},
       {"python_class", Kind::text, [](Stream& s, Text t) { s.options.python_class = parse_python_class(t); }},
       {"codec", Kind::text, set_codec, "--codec", "STREAM=CODEC",
-       "How to store a stream: lcm, lz4+lcm, cdr, lz4+cdr, raw, pickle, or the lossy jpeg[:QUALITY]; repeatable"},
+       "How to store a stream: lcm or cdr, alone or after lz4+, zstd+ or delta+; raw, pickle, or the lossy "
+       "jpeg[:QUALITY]; repeatable"},
       {"quality", Kind::number, set_quality},
       {"pose", Kind::text, set_pose, "--pose", "STREAM=RULE",
        "Where poses come from: tf (default), self, latest:STREAM[:MAX_AGE], identity or none; repeatable"},

@@ -87,6 +87,7 @@ class Splicer {
       notices_.push_back(fmt::format("{} did not match the checksum, and went in unchanged; `reel verify` says which",
                                      os::format_count(damaged, "row")));
     }
+    first.recoder.finish(notices_);  // A merge changes no stream.
     std::vector<store::LedgerCopy*> ledgers;
     for (Source& source : sources_) ledgers.push_back(&source.ledger);
     store::LedgerCopy::write(ledgers, filter_.has_window());

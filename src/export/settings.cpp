@@ -56,6 +56,7 @@ bool applies(const std::string& key, const StreamOptions& settings, const store:
 
 RecorderOptions recorder_options(const ExportOptions& options, input::Input& input, const std::filesystem::path& file) {
   RecorderOptions result{.output = file, .tf = options.tf, .types = options.types, .streams = options.streams};
+  result.compact = options.compact;
   if (result.tf.world_frame.empty()) {
     result.tf.world_frame =
         store::world_frame_of(input.ledger().events).value_or(input.is_ros() ? "auto" : TfOptions().world_frame);
@@ -102,6 +103,8 @@ std::vector<std::string> idle_settings(const ExportOptions& options, Work work,
     for (const auto& [reason, keys] : by_reason)
       notices.push_back(fmt::format("{}: `{}` had no effect, because {}", name, fmt::join(keys, "`, `"), reason));
   }
+  if (const std::string_view reason = why_idle(Subject::codec, work, false); options.compact && !reason.empty())
+    notices.push_back(fmt::format("--compact had no effect, because {}", reason));
   if (const std::string_view reason = why_idle(Subject::pose, work, options.repose); !reason.empty()) {
     if (has_tf_settings(options)) notices.push_back(fmt::format("the tf settings had no effect, because {}", reason));
     if (options.repose) notices.push_back(fmt::format("--repose had no effect, because {}", reason));

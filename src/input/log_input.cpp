@@ -146,6 +146,7 @@ Report LogInput::report() {
                                .first_ts = seconds_of(channel.first_ns),
                                .last_ts = seconds_of(channel.last_ns)});
     }
+    stream.message_bytes = stream.bytes;
     // A reader's duration leaves out the steps of the clock.
     const double span_s = std::min(stream.last_ts - stream.first_ts, report.duration_s);
     stream.rate_hz = store::ArrivalSpan{.messages = stream.messages}.rate_over(span_s);

@@ -77,6 +77,7 @@ class MessageType {
   [[nodiscard]] bool is_tf() const noexcept { return role_ == Role::tf; }
   /// Whether it is the standard image type, which the `jpeg` codec takes.
   [[nodiscard]] bool is_image() const noexcept { return role_ == Role::image; }
+  [[nodiscard]] bool is_cloud() const noexcept { return role_ == Role::cloud; }
   [[nodiscard]] bool is_odometry() const noexcept { return role_ == Role::odometry; }
   /// Whether such messages surely move a robot.
   [[nodiscard]] bool is_command() const noexcept { return role_ == Role::command; }
@@ -101,6 +102,8 @@ class MessageType {
   [[nodiscard]] std::optional<Image> picture(ByteView message) const;
   /// The message of an image type that holds `image`, whose header comes from picture().
   [[nodiscard]] Bytes write_image(const Image& image) const;
+  /// A point cloud's fields, by the standard schema. Missing unless the message is a whole one.
+  [[nodiscard]] Value cloud(ByteView message) const noexcept;
 
   /// Visits the transforms of a tf message, up to the first malformed one. A stamp of zero stays zero.
   void each_transform(ByteView message, const std::function<void(const Transform&)>& visit) const;

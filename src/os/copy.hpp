@@ -19,4 +19,11 @@ inline std::byte* put_little_endian(std::byte* to, std::uint64_t value, std::siz
   return to;
 }
 
+/// Of at most eight bytes.
+inline std::uint64_t get_little_endian(std::span<const std::byte> bytes) noexcept {
+  std::uint64_t value = 0;
+  for (std::size_t at = bytes.size(); at-- > 0;) value = value << 8U | std::to_integer<unsigned>(bytes[at]);
+  return value;
+}
+
 }  // namespace reel::os

@@ -14,7 +14,7 @@
 namespace reel::msg {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, Role>, 23> roles{{
+constexpr std::array<std::pair<std::string_view, Role>, 24> roles{{
     {tf_type, Role::tf},
     {image_type, Role::image},
     {"sensor_msgs.CameraInfo", Role::camera_info},
@@ -22,6 +22,7 @@ constexpr std::array<std::pair<std::string_view, Role>, 23> roles{{
     {"sensor_msgs.CompressedImage", Role::other_picture},
     {"foxglove_msgs.CompressedImage", Role::other_picture},
     {"foxglove_msgs.RawImage", Role::other_picture},
+    {"sensor_msgs.PointCloud2", Role::cloud},
     {"nav_msgs.Odometry", Role::odometry},
     {"geometry_msgs.Twist", Role::command},
     {"sensor_msgs.Joy", Role::command},

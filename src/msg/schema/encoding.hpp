@@ -22,6 +22,7 @@ enum class Role {
   camera_info,
   image,
   other_picture,
+  cloud,
   odometry,
   command,
   command_or_measurement,

@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include "msg/sensors/pixels.hpp"
+#include "msg/sensors/yuv.hpp"
 #include "os/copy.hpp"
 #include "os/text.hpp"
 
@@ -19,59 +20,6 @@ namespace reel::msg {
 namespace {
 
 constexpr std::size_t colours = 3;
-
-struct YuvLayout {
-  std::string_view name;
-  bool planar;       ///< A plane of Y, and then one of U and V in turn. Otherwise two pixels make four bytes.
-  unsigned x_shift;  ///< 1 where two columns, or two rows, share U and V.
-  unsigned y_shift;
-  std::size_t y_at;  ///< Offsets in a group of bytes.
-  std::size_t u_at;
-  std::size_t v_at;
-};
-
-constexpr std::array<YuvLayout, 8> yuv_layouts{{{"uyvy", false, 1, 0, 1, 0, 2},
-                                                {"yuv422", false, 1, 0, 1, 0, 2},
-                                                {"yuyv", false, 1, 0, 0, 1, 3},
-                                                {"yuv422_yuy2", false, 1, 0, 0, 1, 3},
-                                                {"nv12", true, 1, 1, 0, 0, 1},
-                                                {"nv21", true, 1, 1, 0, 1, 0},
-                                                {"nv16", true, 1, 0, 0, 0, 1},
-                                                {"nv24", true, 0, 0, 0, 0, 1}}};
-
-/// In lower case. No known name is as long as the part that is kept.
-std::string folded(std::string_view encoding) { return os::lower_case(encoding.substr(0, 16)); }
-
-const YuvLayout* find_yuv(std::string_view encoding) {
-  const auto* found = std::ranges::find(yuv_layouts, folded(encoding), &YuvLayout::name);
-  return found != yuv_layouts.end() ? found : nullptr;
-}
-
-struct YuvPlanes {
-  std::size_t luma_step = 0;
-  std::size_t chroma_at = 0;
-  std::size_t chroma_step = 0;
-};
-
-/// Where the rows lie, once the data is known to hold them.
-YuvPlanes find_planes(const Image& image, const YuvLayout& layout) {
-  require_rows(image, 1, 1, 1);
-  const auto width = static_cast<std::size_t>(image.width);
-  const auto height = static_cast<std::size_t>(image.height);
-  const std::size_t groups = (width + layout.x_shift) >> layout.x_shift;
-  auto step = static_cast<std::size_t>(std::max(image.step, 0));
-  if (!layout.planar) {
-    step = std::max(step, groups * 4);
-    require_rows(image, height, groups * 4, step);
-    return {step, 0, step};
-  }
-  const std::size_t chroma_rows = (height + layout.y_shift) >> layout.y_shift;
-  // Drivers disagree on whether the step covers both planes. Data without room for padding settles that.
-  if (step < width || image.data.size() == width * height + groups * 2 * chroma_rows) step = width;
-  const std::size_t chroma_step = std::max(step << (1 - layout.x_shift), groups * 2);
-  require_rows(image, chroma_rows, step * height + groups * 2, chroma_step);
-  return {step, step * height, chroma_step};
-}
 
 std::byte* put_bt601(int y, int u, int v, std::byte* to) {
   const int luma = 76'309 * std::max(y - 16, 0) + 32'768;  // All in 65,536ths.
@@ -85,7 +33,7 @@ std::byte* put_bt601(int y, int u, int v, std::byte* to) {
 
 /// The colours of the top left four pixels, such as `rggb`. Empty for any other encoding.
 std::string_view bayer_pattern(std::string_view encoding) {
-  const std::string name = folded(encoding);
+  const std::string name = os::lower_case(encoding.substr(0, 16));  // No known name is so long.
   for (const std::string_view pattern : {"rggb", "bggr", "gbrg", "grbg"}) {
     if (name == fmt::format("bayer_{}8", pattern) || name == fmt::format("bayer_{}16", pattern)) return pattern;
   }

@@ -63,7 +63,11 @@ void require_rows(const Image& image, std::size_t rows, std::size_t row_bytes, s
                              image.height, printable_encoding(image.encoding), image.step, size));
 }
 
-bool Pixels::knows(std::string_view encoding) { return Pixels().parse(encoding); }
+std::optional<Pixels::Shape> Pixels::shape_of(std::string_view encoding) {
+  Pixels pixels;
+  if (!pixels.parse(encoding)) return std::nullopt;
+  return Shape{static_cast<std::size_t>(pixels.channels()), static_cast<std::size_t>(pixels.sample_bytes())};
+}
 
 bool Pixels::parse(std::string_view encoding) {
   using enum Sample;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,7 +28,12 @@ class Pixels {
  public:
   enum class Sample { unsigned_integer, signed_integer, real };
 
-  [[nodiscard]] static bool knows(std::string_view encoding);
+  struct Shape {
+    std::size_t channels = 0;
+    std::size_t sample_bytes = 0;
+  };
+  /// Nothing for an encoding that it cannot read.
+  [[nodiscard]] static std::optional<Shape> shape_of(std::string_view encoding);
   explicit Pixels(const Image& image);
 
   [[nodiscard]] int width() const { return image_.width; }

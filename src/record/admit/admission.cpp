@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
-#include <thread>
 
 #include <fmt/format.h>
 
@@ -16,11 +15,6 @@
 
 namespace reel::record {
 namespace {
-
-unsigned encoder_threads(const RecorderOptions& options) {
-  return options.encoder_threads > 0 ? options.encoder_threads
-                                     : std::clamp(std::thread::hardware_concurrency(), 2U, 8U);
-}
 
 std::optional<store::Origin> to_store(const std::optional<transport::Origin>& origin) {
   return origin ? std::optional(store::Origin{origin->publisher, origin->sequence}) : std::nullopt;
@@ -72,7 +66,7 @@ AdmissionControl::AdmissionControl(const RecorderOptions& options, Catalog& cata
       log_(log),
       stops_on_loss_(options.on_loss == OnLoss::stop),
       arena_(std::min<std::size_t>(options.memory_bytes / 8, 64 * os::mib)),
-      pool_("reel-encoder", encoder_threads(options)) {
+      pool_("reel-encoder", options.encoder_threads) {
   const auto has_function = [](const auto& entry) { return std::holds_alternative<pose::Function>(entry.second.pose); };
   if (std::ranges::any_of(options.streams, has_function)) function_thread_.emplace("reel-poses", 1);
 }
@@ -161,7 +155,8 @@ Admission AdmissionControl::admit(const Stream& stream, const transport::Sample&
   // Copying frees the publisher's slot at once, so that it is the budget, not the queue, that rides out a stall.
   const auto entry = arena_.make(describe(&stream, sample));
   inspect(*entry, sample.payload, arena_);
-  take_in(*entry, sample.payload, arena_);
+  const codec::Effort effort = stream.pause ? handover_.throttle.effort(os::Clock::now()) : codec::Effort::usual;
+  take_in(*entry, sample.payload, arena_, effort);
   room.resize(std::max(bytes, footprint(*entry)));
   entry->charge = std::move(room);
   check_against_schema(stream, sample.payload, log_);
@@ -170,7 +165,7 @@ Admission AdmissionControl::admit(const Stream& stream, const transport::Sample&
   }
   const bool ready = entry->ready();
   if (!handover_.queue.push(entry, producer)) return Admission::stopped;
-  if (!ready) pool_.post([this, entry] { encode_in_pool(*entry); });
+  ready ? count_effort(stream, effort) : post_encoding(entry);
   return Admission::accepted;
 }
 
@@ -180,15 +175,31 @@ bool AdmissionControl::push_for_function(const std::shared_ptr<Entry>& entry, co
   if (!handover_.queue.push(entry, producer)) return false;
   function_thread_->post([this, entry, &function] {
     if (encoders_stop_.stop_requested()) return;
-    auto result = std::make_shared<const FunctionResult>(call(function, *entry));
-    pool_.post([this, entry, result = std::move(result)] { encode_in_pool(*entry, result); });
+    post_encoding(entry, std::make_shared<const FunctionResult>(call(function, *entry)));
   });
   return true;
 }
 
+void AdmissionControl::post_encoding(const std::shared_ptr<Entry>& entry,
+                                     std::shared_ptr<const FunctionResult> function) {
+  if (entry->stream->pause) handover_.throttle.enqueue(os::Clock::now(), entry->raw.bytes.size());
+  pool_.post([this, entry, function = std::move(function)] { encode_in_pool(*entry, function); });
+}
+
+void AdmissionControl::count_effort(const Stream& stream, codec::Effort effort) {
+  if (!stream.pause || !stream.store) return;
+  std::optional<RunEvent> event = handover_.throttle.count(os::Clock::now(), stream.built_in->traits(), effort);
+  if (!event) return;
+  log_(LogLevel::info, event->text);
+  std::ignore = handover_.commands.note(std::move(*event));
+}
+
 void AdmissionControl::encode_in_pool(Entry& entry, std::shared_ptr<const FunctionResult> function) {
+  const codec::Effort effort =
+      entry.stream->pause ? handover_.throttle.dequeue(os::Clock::now()) : codec::Effort::usual;
   if (encoders_stop_.stop_requested()) return;
-  Encoding encoding = encode(entry, entry.raw.bytes, encoders_stop_.get_token());
+  count_effort(*entry.stream, effort);
+  Encoding encoding = encode(entry, entry.raw.bytes, encoders_stop_.get_token(), effort);
   if (encoders_stop_.stop_requested()) return;  // The codec may have returned anything.
   encoding.function = std::move(function);
   const bool rejected = encoding.rows.empty();

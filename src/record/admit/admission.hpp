@@ -48,7 +48,10 @@ class AdmissionControl {
   [[nodiscard]] bool lose(Entry loss);
   [[nodiscard]] bool push_for_function(const std::shared_ptr<Entry>& entry, const pose::Function& function,
                                        Producer producer);
-  void encode_in_pool(Entry& entry, std::shared_ptr<const FunctionResult> function = {});
+  void post_encoding(const std::shared_ptr<Entry>& entry, std::shared_ptr<const FunctionResult> function = {});
+  void encode_in_pool(Entry& entry, std::shared_ptr<const FunctionResult> function);
+  /// Tells the file and the log where a stretch of lesser compression begins and ends.
+  void count_effort(const Stream& stream, codec::Effort effort);
 
   Catalog& catalog_;
   Handover& handover_;

@@ -201,6 +201,14 @@ std::vector<Unmet> Catalog::unmet() {
                            [](const Stream& stream) { return stream.type.is_tf() && !is_only_declared(stream); })) {
     all.push_back({tf_settings_key, "the tf settings had no effect, because no tf was heard; record its topic too"});
   }
+  const auto is_compactable = [](const Stream& stream) {
+    return stream.store && !is_only_declared(stream) && (stream.type.is_image() || stream.type.is_cloud());
+  };
+  if (options_.compact && std::ranges::none_of(streams_, is_compactable)) {
+    all.push_back({"compact",
+                   "--compact had no effect, because no image or point cloud was heard; for other streams, "
+                   "choose a codec such as zstd+lcm"});
+  }
   return all;
 }
 

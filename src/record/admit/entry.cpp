@@ -18,12 +18,12 @@ Held copy_into(Held room, ByteView bytes) {
 EncodedRow make_row(double ts, Held payload) { return {ts, store::checksum(ts, payload.bytes), std::move(payload)}; }
 
 /// The message's one row, if that is the message itself, bare or in a frame.
-std::optional<Held> plain_payload(const Stream& stream, ByteView message, Arena& arena) {
+std::optional<Held> plain_payload(const Stream& stream, ByteView message, Arena& arena, codec::Effort effort) {
   if (stream.type.is_tf()) return std::nullopt;
   if (!stream.codec) return copy_into(arena.take(message.size()), message);
   if (stream.built_in == nullptr) return std::nullopt;
-  const std::optional<std::size_t> size =
-      stream.built_in->plain_size(message, stream.pause ? stream.pause->next_effort() : codec::Effort::usual);
+  const std::optional<std::size_t> size = stream.built_in->plain_size(
+      message, stream.pause ? stream.pause->next_effort(stream.effort_for(effort)) : effort);
   if (!size || *size > store::payload_bytes_max) return std::nullopt;
   Held payload = arena.take(*size);
   stream.built_in->write_plain(message, payload.bytes);
@@ -62,7 +62,7 @@ void inspect(Entry& entry, ByteView message, Arena& arena) {
   if (stream.type.is_tf()) entry.clues.transforms = copy_into(arena.take(message.size()), message);
 }
 
-void take_in(Entry& entry, ByteView message, Arena& arena) {
+void take_in(Entry& entry, ByteView message, Arena& arena, codec::Effort effort) {
   const Stream& stream = *entry.stream;
   if (entry.is_clue()) {
     entry.encoding.emplace();
@@ -70,12 +70,12 @@ void take_in(Entry& entry, ByteView message, Arena& arena) {
   }
   if (!std::holds_alternative<pose::Function>(*stream.pose)) {
     // The checksum is cheapest now, while the copy is in the cache.
-    if (std::optional<Held> payload = plain_payload(stream, message, arena)) {
+    if (std::optional<Held> payload = plain_payload(stream, message, arena, effort)) {
       entry.encoding.emplace().rows.push_back(make_row(entry.ts, std::move(*payload)));
       return;
     }
     if (!stream.codec || (stream.pause && message.size() <= stream.built_in->traits().quick_bytes_max)) {
-      if (Encoding encoding = encode(entry, message, {}); !encoding.rows.empty()) {
+      if (Encoding encoding = encode(entry, message, {}, effort); !encoding.rows.empty()) {
         entry.encoding = std::move(encoding);
         return;
       }
@@ -94,15 +94,16 @@ FunctionResult call(const pose::Function& function, const Entry& entry) {
   }
 }
 
-Encoding encode(const Entry& entry, ByteView message, const std::stop_token& stop) {
+Encoding encode(const Entry& entry, ByteView message, const std::stop_token& stop, codec::Effort effort) {
   const Stream& stream = *entry.stream;
+  effort = stream.effort_for(effort);
   Encoding result;
   const auto add_row = [&](ByteView part, double ts) {
-    Bytes payload = stream.built_in != nullptr ? stream.built_in->encode(stream.type, part, codec::Effort::usual)
+    Bytes payload = stream.built_in != nullptr ? stream.built_in->encode(stream.type, part, effort)
                     : stream.codec             ? stream.codec->encode(part, stop)
                                                : Bytes(part.begin(), part.end());
     if (payload.size() > store::payload_bytes_max) throw std::length_error("the encoding is too large for a row");
-    if (stream.pause) stream.pause->note_attempt(part.size(), payload.size());
+    if (stream.pause) stream.pause->note_attempt(effort, part.size(), payload.size());
     payload.shrink_to_fit();  // The budget is charged its size.
     result.rows.push_back(make_row(ts, Held::of(std::move(payload))));
   };

@@ -104,13 +104,14 @@ void inspect(Entry& entry, ByteView message, Arena& arena);
 
 /// Gives the entry its rows if that costs about as much as handing it to another thread would, and else `raw`.
 /// The message is copied once, and no user code is called.
-void take_in(Entry& entry, ByteView message, Arena& arena);
+void take_in(Entry& entry, ByteView message, Arena& arena, codec::Effort effort = codec::Effort::usual);
 
 /// Calls a pose function with `entry.raw`. An exception is a result.
 [[nodiscard]] FunctionResult call(const pose::Function& function, const Entry& entry);
 
 /// Splits, stamps, encodes and checksums `message`, which is the entry's. A codec's failure is a result, not an
 /// exception.
-[[nodiscard]] Encoding encode(const Entry& entry, ByteView message, const std::stop_token& stop);
+[[nodiscard]] Encoding encode(const Entry& entry, ByteView message, const std::stop_token& stop,
+                              codec::Effort effort = codec::Effort::usual);
 
 }  // namespace reel::record

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -18,12 +19,15 @@ namespace reel::record {
 /// and a race only moves the next attempt by a message.
 class CompressionPause {
  public:
-  /// For the next message.
-  [[nodiscard]] codec::Effort next_effort() noexcept {
-    const bool skips = left_.load(std::memory_order_relaxed) > 0 && left_.fetch_sub(1, std::memory_order_relaxed) > 0;
-    return skips ? codec::Effort::none : codec::Effort::usual;
+  /// For the next message, which could have `effort`. A pause holds only for as much as was tried.
+  [[nodiscard]] codec::Effort next_effort(codec::Effort effort) noexcept {
+    const bool skips = left_.load(std::memory_order_relaxed) > 0 && effort <= tried_.load(std::memory_order_relaxed) &&
+                       left_.fetch_sub(1, std::memory_order_relaxed) > 0;
+    return skips ? codec::Effort::none : effort;
   }
-  void note_attempt(std::size_t message_bytes, std::size_t stored_bytes) noexcept {
+  void note_attempt(codec::Effort effort, std::size_t message_bytes, std::size_t stored_bytes) noexcept {
+    if (effort == codec::Effort::none) return;
+    tried_.store(effort, std::memory_order_relaxed);
     const bool missed = stored_bytes > message_bytes - message_bytes / least_gain;
     // After two in a row, or a stream of two kinds of message could have only the bad kind tried for ever.
     const bool pauses = missed_.exchange(missed, std::memory_order_relaxed) && missed;
@@ -37,6 +41,7 @@ class CompressionPause {
 
   std::atomic<int> left_{0};
   std::atomic<bool> missed_{false};
+  std::atomic<codec::Effort> tried_{codec::Effort::usual};
 };
 
 /// How one topic is recorded. Only what its pointers lead to changes.
@@ -63,6 +68,10 @@ struct Stream {
   std::size_t variant = 0;  ///< How many streams of other type versions its channel had before it.
   std::unique_ptr<Revisions> revisions = std::make_unique<Revisions>();
 
+  /// What `effort` comes to for its codec.
+  [[nodiscard]] codec::Effort effort_for(codec::Effort effort) const noexcept {
+    return pause ? std::min(effort, built_in->traits().effort_max) : codec::Effort::usual;
+  }
   /// `stored`, with all that its transport has said since.
   [[nodiscard]] const store::Stream& latest() const noexcept { return revisions->latest(stored); }
 };

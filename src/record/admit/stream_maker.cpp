@@ -74,6 +74,7 @@ StreamMaker::Made StreamMaker::make(TypeChoice choice, const Request& request, c
   stream.codec = settings.codec;
   if (!stream.codec && may_be_jpeg && stream.type.picture(first).value_or(msg::Image{}).is_color())
     stream.codec = make_codec("jpeg");
+  if (!stream.codec && options_.compact) stream.codec = codec::compact_codec(stream.type);
   stream.codec = stream.codec ? codec::suited(stream.codec, stream.type) : codec::default_codec(stream.type, first);
   stream.stored.codec = stream.codec->id();
   if (!continue_earlier(stream, settings)) {
@@ -186,14 +187,15 @@ bool StreamMaker::continue_earlier(Stream& stream, const StreamOptions& settings
     // Release 0.1.0 gave LCM's codecs to CDR streams. That harms only where the codec looks into the message.
     const std::string_view suited = codec::suited_id(earlier->codec, stream.type);
     if (codec::is_lossy(earlier->codec) && suited != earlier->codec) return set_apart("is for another encoding");
-    if (settings.codec && codec::is_lossy(earlier->codec)) return set_apart("is lossy");
+    const bool is_asked = settings.codec || (options_.compact && codec::is_compact(stored.codec));
+    if (is_asked && codec::is_lossy(earlier->codec)) return set_apart("is lossy");
     if (codec::find(earlier->codec) == nullptr) return set_apart("this recorder lacks");
     stream.codec = make_codec(earlier->codec);
     std::string kept = fmt::format(
         "{}: it keeps the codec {} that it has in the file, instead of {}; to change it, "
         "replace the stream or record to a new file",
         stored.name, codec, os::printable(stored.codec));
-    if (settings.codec && suited != stored.codec) {
+    if (is_asked && suited != stored.codec) {
       overrule(std::move(kept));
     } else if (codec::is_lossy(earlier->codec)) {
       notes_.push_back(std::move(kept));

@@ -18,7 +18,7 @@ void each_field(Is<StreamReport> auto& it, const auto& visit) {
   visit("count", it.count), visit("messages", it.messages), visit("bytes", it.bytes), visit("set_aside", it.set_aside);
   visit("lost", it.lost), visit("causes", it.causes), visit("first_ts", it.first_ts), visit("last_ts", it.last_ts);
   visit("poses_missing", it.poses_missing), visit("expected_rate_hz", it.expected_rate_hz);
-  visit("rate_hz", it.rate_hz), visit("encoding", it.encoding);
+  visit("rate_hz", it.rate_hz), visit("encoding", it.encoding), visit("message_bytes", it.message_bytes);
 }
 
 void each_field(Is<RunEvent> auto& it, const auto& visit) {

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "async/submit.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/admit/schema_check.hpp"
@@ -81,19 +82,23 @@ void Importer::add_entry(const Stream& stream, const Message& message) {
   stream.pulse->beat(entry.published, entry.latched);
   inspect(entry, message.payload, arena_);
   take_in(entry, message.payload, arena_);
-  if (!entry.ready()) {
-    entry.encoding = encode(entry, message.payload, {});
-    if (const auto* function = std::get_if<pose::Function>(stream.pose))
-      entry.encoding->function = std::make_shared<const FunctionResult>(call(*function, entry));
-    if (!entry.encoding->rows.empty()) entry.raw = {};
-  }
-  filling_.placements.push_back(pose_resolver_.place(entry));
   // By the message, however small its encoding, so that the two threads take turns often.
   filling_.bytes += std::max(footprint(entry), entry.is_clue() ? 0 : message.payload.size());
   duration_s_ = std::max(duration_s_, os::to_seconds(message.elapsed));
+  if (entry.ready()) return;
+  const auto* function = std::get_if<pose::Function>(stream.pose);
+  const auto finish = [&entry, function] {
+    entry.encoding = encode(entry, entry.raw.bytes, {});
+    if (function != nullptr) entry.encoding->function = std::make_shared<const FunctionResult>(call(*function, entry));
+    if (!entry.encoding->rows.empty()) entry.raw = {};
+  };
+  const bool calls_user = function != nullptr || stream.built_in == nullptr;
+  calls_user ? finish() : encodings_.push_back(async::submit(encoders_, finish));
 }
 
 void Importer::hand_over() {
+  for (std::future<void>& encoding : std::exchange(encodings_, {})) encoding.get();
+  for (const Entry& entry : filling_.entries) filling_.placements.push_back(pose_resolver_.place(entry));
   if (committing_.valid()) committing_.get();
   filling_.duration_s = duration_s_;
   committing_ = std::async(std::launch::async, [this, full = std::exchange(filling_, {})]() mutable {
@@ -109,8 +114,8 @@ void Importer::commit(const Batch& batch) {
 }
 
 Report Importer::close(std::span<const store::NewLoss> losses, std::vector<RunEvent> events) {
-  pose_resolver_.finish();
   hand_over();
+  pose_resolver_.finish();
   committing_.get();
   part_.declare(catalog_.declare(Catalog::Moment::close));
   part_.begin();

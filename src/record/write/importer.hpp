@@ -8,14 +8,15 @@
 #include <string>
 #include <vector>
 
+#include "async/pool.hpp"
 #include "record/admit/catalog.hpp"
 #include "record/write/part_writer.hpp"
 
 namespace reel::record {
 
 /// Makes a recording of messages that arrived long ago, with the names, codecs and poses that a recorder would have
-/// given them. One batch is committed on another thread while the next fills. Use from one thread, on which it also
-/// calls all user code. Failures throw Error.
+/// given them. Built-in codecs run on a pool, and one batch is committed while the next fills. Use from one thread, on
+/// which it also calls all user code. Failures throw Error.
 class Importer {
  public:
   struct Posing {
@@ -23,8 +24,8 @@ class Importer {
     bool is_final = true;  ///< False if the poses will be replaced, so that nothing is to be said of them.
   };
 
-  /// Of `options` it heeds `output`, which is new, `types`, `tf`, `streams`, `meta` and `on_log`. `start_ts` is when
-  /// the first message arrived.
+  /// Of `options` it heeds `output`, which is new, `types`, `tf`, `streams`, `compact`, `meta` and `on_log`. `start_ts`
+  /// is when the first message arrived.
   Importer(RecorderOptions options, double start_ts, const Posing& posing);
 
   /// `first` is the stream's first message, if it has one. The stream is in the file even if it gets none.
@@ -73,6 +74,8 @@ class Importer {
   double duration_s_ = 0;
   PartWriter part_;  ///< The other thread's until `committing_` is ready.
   std::future<void> committing_;
+  std::vector<std::future<void>> encodings_;  ///< Of the entries in `filling_`, each of which is its task's until then.
+  async::Pool encoders_{"reel-encoder", 0};   // Last: its tasks use the entries and their streams.
 };
 
 }  // namespace reel::record

@@ -7,6 +7,7 @@
 #include "os/causes.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
+#include "record/health/core_watch.hpp"
 #include "record/settings.hpp"
 #include "sqlite/sidecars.hpp"
 #include "store/files/file_system.hpp"
@@ -69,9 +70,11 @@ void WriteLoop::declare(std::vector<const store::Stream*> streams) {
 
 void WriteLoop::try_work(const Job& job) {
   if (job.kind == Job::Kind::close) return;
+  const CoreWatch core(handover_.queue.budget());
   job.kind == Job::Kind::sync ? sync() : look(part_.file().disk_use(), report());
   job.kind == Job::Kind::commit ? store(job.batch) : check_files();
   checkpoint_if_due(job.kind == Job::Kind::look);
+  if (job.kind == Job::Kind::commit) handover_.throttle.set_writer_starved(core.is_starved());
 }
 
 void WriteLoop::close() {

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
+#include "os/units.hpp"
 #include "sqlite/vfs/write_shims.hpp"
 #include "store/format/provenance/descriptions.hpp"
 #include "store/format/schema.hpp"
@@ -32,7 +33,7 @@ Assembler::Assembler(const AtomicOutput& output)
       database_(output.path(), {.access = sqlite::Access::create, .vfs = vfs_.name(), .shown_as = output.output()}) {
   database_.execute(
       fmt::format("PRAGMA page_size = {}; PRAGMA journal_mode = OFF; PRAGMA locking_mode = EXCLUSIVE; "
-                  "PRAGMA secure_delete = OFF; PRAGMA cache_size = -16384; BEGIN",
+                  "PRAGMA secure_delete = OFF; BEGIN",
                   page_bytes));
   create_schema(database_);
   inserter_.emplace(database_);
@@ -92,10 +93,12 @@ std::vector<std::string> Assembler::add_streams(PartSet& part_set, std::string_v
                                                         .totals = {name},
                                                         .source = about,
                                                         .description = stream.description,
-                                                        .python_class = stream.python_class});
+                                                        .python_class = stream.python_class,
+                                                        .message_size = MessageSizer(made.codec)});
     if (!stream.config.empty() && !is_recoded) database_.run("INSERT INTO _streams VALUES (?, ?)", name, stream.config);
     streams.push_back(&made);
   }
+  fit_cache(database_, targets_.size(), 16 * os::mib);
   create_stream_tables(database_, streams);
   for (const std::size_t place : latched_places(part_set)) {
     if (const std::optional<std::int64_t> id = id_of(part_set, place)) mark_latched(database_, *id);
@@ -131,7 +134,7 @@ void Assembler::add(const PartSet& part_set, const Item& item, Row row, std::opt
   inserter_->insert(*target.tables, std::array{&copy}, static_cast<std::int64_t>(target.totals.count) + 1);
   const std::uint64_t bytes = item.cursor->is_scalar() ? 0 : row.payload.size();
   if (!row.pose) ++target.unposed;
-  add_row(target.totals, original.ts, bytes, item.starts_message);
+  add_row(target.totals, original.ts, bytes, item.starts_message, bytes > 0 ? target.message_size(row.payload) : 0);
   if (item.repeat) mark_repeat(database_, copy.arrival, {target.id, bytes, original});
   restamper_.note(copy.arrival, original.ts, item.repeat);
 }

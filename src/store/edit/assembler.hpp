@@ -12,6 +12,7 @@
 
 #include "sqlite/vfs/shim_vfs.hpp"
 #include "store/files/atomic_output.hpp"
+#include "store/format/message_sizes.hpp"
 #include "store/format/repeats.hpp"
 #include "store/read/reader.hpp"
 #include "store/write/row_inserter.hpp"
@@ -59,6 +60,7 @@ class Assembler {
     StreamReport source;  ///< What its inputs call it.
     msg::Description description;
     std::string python_class;
+    MessageSizer message_size;
     std::uint64_t unposed = 0;
     std::optional<RowInserter::Tables> tables;  ///< From its first row on, when the schema has stopped changing.
   };

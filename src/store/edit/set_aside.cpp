@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "store/format/message_sizes.hpp"
 #include "store/format/schema.hpp"
 #include "store/format/tags.hpp"
 #include "store/format/totals.hpp"
@@ -74,14 +75,17 @@ void insert_in_order(const sqlite::Database& database, RowInserter& inserter, co
 void add_to_stream(const sqlite::Database& database, const StoredStream& stream, std::span<const NewRow* const> rows) {
   const std::string& name = stream.totals.name;
   complete_stream_tables(database, name);
+  complete_streams_table(database);
   RowInserter inserter(database);
   const std::int64_t last_id = database.last_id(name);
   // The ledger counts the rows up to an id, so it must now take in those that dimos has added.
   inserter.adopt(*stream.id, name, stream.last_id, last_id + 1);
   StreamReport totals;
+  const MessageSizer message_size(stream.totals.codec);
   std::optional<std::uint64_t> previous;
   for (const NewRow* row : rows) {
-    add_row(totals, row->ts, row->payload.size(), std::exchange(previous, row->arrival) != row->arrival);
+    add_row(totals, row->ts, row->payload.size(), std::exchange(previous, row->arrival) != row->arrival,
+            message_size(row->payload));
     if (row->pose_missing) ++totals.poses_missing;
   }
   insert_in_order(database, inserter, name, rows, last_id);

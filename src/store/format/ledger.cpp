@@ -78,7 +78,7 @@ void mark_early_end(const sqlite::Database& database) {
 
 std::int64_t start_run(const sqlite::Database& database, std::uint64_t first_arrival, bool loss_exact,
                        std::optional<double> start_ts) {
-  if (!database.has_table("_reel_meta")) create_schema(database);
+  database.has_table("_reel_meta") ? complete_streams_table(database) : create_schema(database);
   mark_early_end(database);
   database.run("INSERT INTO _reel_runs (reel_version, start_ts, end_arrival, loss_exact) VALUES (?, ?, ?, ?)",
                std::string_view(REEL_VERSION), start_ts.value_or(os::wall_now()), first_arrival,

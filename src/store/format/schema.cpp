@@ -25,7 +25,8 @@ CREATE TABLE _reel_streams (
   python_class TEXT NOT NULL, expected_rate_hz REAL,
   count INTEGER NOT NULL DEFAULT 0, messages INTEGER NOT NULL DEFAULT 0, bytes INTEGER NOT NULL DEFAULT 0,
   first_ts REAL NOT NULL DEFAULT 0, last_ts REAL NOT NULL DEFAULT 0, poses_missing INTEGER NOT NULL DEFAULT 0,
-  last_id INTEGER NOT NULL DEFAULT 0, adopted INTEGER NOT NULL DEFAULT 0, adopted_s REAL NOT NULL DEFAULT 0);
+  last_id INTEGER NOT NULL DEFAULT 0, adopted INTEGER NOT NULL DEFAULT 0, adopted_s REAL NOT NULL DEFAULT 0,
+  message_bytes INTEGER NOT NULL DEFAULT 0, measured_bytes INTEGER NOT NULL DEFAULT 0);
 CREATE TABLE _reel_schemas (
   stream INTEGER NOT NULL, run INTEGER NOT NULL, text TEXT NOT NULL, PRIMARY KEY (stream, run)) WITHOUT ROWID;
 CREATE TABLE _reel_causes (
@@ -203,8 +204,21 @@ void complete_stream_tables(const sqlite::Database& database, const std::string&
   }
 }
 
+void complete_streams_table(const sqlite::Database& database) {
+  for (const char* column : {"message_bytes", "measured_bytes"})
+    add_column(database, "_reel_streams", column, "INTEGER NOT NULL DEFAULT 0");
+}
+
 void complete_set_aside_table(const sqlite::Database& database) {
   add_column(database, "_reel_set_aside", "pose_checksum", "INTEGER");
+}
+
+void fit_cache(const sqlite::Database& database, std::size_t streams, std::uint64_t other_bytes) {
+  // The pages that each stream's next row goes into, or comes from, must not be pushed out by the others'.
+  constexpr std::uint64_t bytes_per_stream = 16 * page_bytes;
+  constexpr std::size_t streams_max = 1024;  // A file that is not ours may have any number.
+  database.execute(
+      fmt::format("PRAGMA cache_size = -{}", (other_bytes + std::min(streams, streams_max) * bytes_per_stream) / 1024));
 }
 
 void drop_stream_tables(const sqlite::Database& database, const std::string& name) {

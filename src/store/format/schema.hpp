@@ -40,6 +40,11 @@ void complete_stream_tables(const sqlite::Database& database, const std::string&
 
 /// The same for `_reel_set_aside`, which in a file of release 0.1.0 lacks `pose_checksum`.
 void complete_set_aside_table(const sqlite::Database& database);
+/// And for `_reel_streams`, which there lacks the sizes of messages.
+void complete_streams_table(const sqlite::Database& database);
+
+/// Sizes the connection's cache for working on so many streams in turn, and for `other_bytes`. It grows only by use.
+void fit_cache(const sqlite::Database& database, std::size_t streams, std::uint64_t other_bytes);
 
 /// Drops whatever there is of a stream's tables, and its row in `_streams`.
 void drop_stream_tables(const sqlite::Database& database, const std::string& name);

@@ -20,19 +20,32 @@ struct CauseTotals {
   std::uint64_t set_aside = 0;
 };
 
+[[nodiscard]] inline bool knows_message_bytes(const StreamReport& stream) {
+  return stream.message_bytes > 0 || stream.bytes == 0;
+}
+
 /// Adds the stored rows that `more` counts.
 inline void add_rows(StreamReport& stream, const StreamReport& more) {
   if (more.count == 0) return;
   stream.first_ts = stream.count == 0 ? more.first_ts : std::min(stream.first_ts, more.first_ts);
   stream.last_ts = stream.count == 0 ? more.last_ts : std::max(stream.last_ts, more.last_ts);
+  const bool is_measured = knows_message_bytes(stream) && knows_message_bytes(more);
+  stream.message_bytes = is_measured ? stream.message_bytes + more.message_bytes : 0;
   stream.count += more.count;
   stream.messages += more.messages;
   stream.bytes += more.bytes;
   stream.poses_missing += more.poses_missing;
 }
 
-inline void add_row(StreamReport& stream, double ts, std::uint64_t bytes, bool starts_message) {
-  add_rows(stream, {.count = 1, .messages = starts_message ? 1U : 0U, .bytes = bytes, .first_ts = ts, .last_ts = ts});
+/// `message_bytes` is 0 if unknown.
+inline void add_row(StreamReport& stream, double ts, std::uint64_t bytes, bool starts_message,
+                    std::uint64_t message_bytes = 0) {
+  add_rows(stream, {.count = 1,
+                    .messages = starts_message ? 1U : 0U,
+                    .bytes = bytes,
+                    .first_ts = ts,
+                    .last_ts = ts,
+                    .message_bytes = message_bytes});
 }
 
 /// `stream` is one of `report`'s, or null if unknown.

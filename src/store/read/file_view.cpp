@@ -7,10 +7,12 @@
 #include <sys/stat.h>
 
 #include "os/error.hpp"
+#include "os/units.hpp"
 #include "sqlite/sidecars.hpp"
 #include "sqlite/vfs/overlay_vfs.hpp"
 #include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
+#include "store/format/message_sizes.hpp"
 #include "store/format/notes.hpp"
 #include "store/format/provenance/descriptions.hpp"
 #include "store/format/repeats.hpp"
@@ -164,6 +166,7 @@ void FileView::begin() {
   // Asked before and after the snapshot began, so that neither a start nor a close in between looks like a crash.
   claimed_ = claimed_ || has_recorder();
   list_streams();
+  fit_cache(*database_, streams_.size(), 2 * os::mib);
 }
 
 // The overlay has no read mark, so nothing keeps a checkpoint from changing pages under it. But a writer needs both of
@@ -274,10 +277,13 @@ void FileView::list_streams() {
 
 /// Takes the streams that it finds out of `listed`.
 void FileView::list_ledger_streams(std::vector<StoredStream>& listed) {
+  // Release 0.1.0 measures none of the rows that it writes.
+  const bool has_sizes = database_->has_column("_reel_streams", "measured_bytes");
   sqlite::Statement rows(
       *database_,
-      "SELECT id, name, topic, type, codec, count, messages, bytes, first_ts, last_ts, poses_missing, "
-      "expected_rate_hz, python_class, last_id, adopted, adopted_s FROM _reel_streams ORDER BY id");
+      fmt::format("SELECT id, name, topic, type, codec, count, messages, bytes, first_ts, last_ts, poses_missing, "
+                  "expected_rate_hz, python_class, last_id, adopted, adopted_s, {} FROM _reel_streams ORDER BY id",
+                  has_sizes ? "iif(measured_bytes = bytes, message_bytes, 0)" : "0"));
   while (rows.next()) {
     StoredStream stream{.id = rows.integer(0),
                         .totals = {.name = std::string(rows.text(1)),
@@ -290,7 +296,8 @@ void FileView::list_ledger_streams(std::vector<StoredStream>& listed) {
                                    .first_ts = rows.real(8),
                                    .last_ts = rows.real(9),
                                    .poses_missing = rows.number(10),
-                                   .expected_rate_hz = rows.optional_real(11)},
+                                   .expected_rate_hz = rows.optional_real(11),
+                                   .message_bytes = rows.number(16)},
                         .python_class = std::string(rows.text(12)),
                         .last_id = rows.integer(13),
                         .adopted = rows.number(14),
@@ -341,6 +348,7 @@ Report FileView::report(OnDamage on_damage) const {
     const StoredStream& stream = streams_[i];
     const StreamReport more = scan(*this, stream, on_damage);
     add_rows(report.streams[i], more);
+    infer_message_bytes(report.streams[i]);
     if (!stream.id || stream.adopted + more.count > 0) report.loss_exact = false;
     dimos_s = std::max(dimos_s, stream.adopted_s + more.last_ts - more.first_ts);
   }

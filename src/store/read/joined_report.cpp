@@ -1,6 +1,7 @@
 #include "store/read/joined_report.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -96,6 +97,10 @@ bool is_same_stream(const StreamReport& first, const StreamReport& second) {
 void leave_out_repeat(StreamReport& stream, std::uint64_t bytes) {
   stream.count -= std::min<std::uint64_t>(stream.count, 1);
   stream.messages -= std::min<std::uint64_t>(stream.messages, 1);
+  // The ledger has only its stored size, so it is taken to have its stream's ratio.
+  const double ratio = static_cast<double>(stream.message_bytes) / std::max(static_cast<double>(stream.bytes), 1.0);
+  const double message_bytes = std::min(std::round(static_cast<double>(bytes) * ratio), 1e18);
+  stream.message_bytes -= std::min(stream.message_bytes, static_cast<std::uint64_t>(message_bytes));
   stream.bytes -= std::min(stream.bytes, bytes);
 }
 

@@ -18,9 +18,18 @@ struct Plan {
   std::uint64_t rows = 0;
 };
 
+struct Part {
+  Part(PartSet& part_set, std::size_t index) : view(part_set.parts()[index]) {
+    for (const StoredStream& stream : view.streams()) streams.emplace(part_set.place_of(view, stream), &stream);
+  }
+
+  FileView view;
+  std::multimap<std::size_t, const StoredStream*> streams;  ///< By their places in the recording.
+};
+
 struct Lane {
   Plan plan;
-  std::shared_ptr<FileView> part;
+  std::shared_ptr<Part> part;
   Cursor cursor;
 
   [[nodiscard]] auto order() const {
@@ -53,7 +62,7 @@ std::vector<Plan> make_plans(PartSet& part_set, const ReadOptions& options) {
 
 void read_by_time(PartSet& part_set, const ReadOptions& options, const RowVisitor& visit) {
   std::vector<Plan> waiting = make_plans(part_set, options);
-  std::map<std::size_t, std::weak_ptr<FileView>> parts;
+  std::map<std::size_t, std::weak_ptr<Part>> parts;
   std::vector<std::unique_ptr<Lane>> heap;
   const auto advance = [&](std::unique_ptr<Lane> lane) {
     while (lane->cursor.next() && is_before_end(options, lane->cursor.row().ts)) {
@@ -63,15 +72,14 @@ void read_by_time(PartSet& part_set, const ReadOptions& options, const RowVisito
       std::ranges::push_heap(heap, std::greater(), &Lane::order);
       return;
     }
-    lane->part->require_undisturbed();
+    lane->part->view.require_undisturbed();
   };
   const auto open = [&](const Plan& plan) {
-    std::shared_ptr<FileView> part = parts[plan.first.part].lock();
-    if (!part) parts[plan.first.part] = part = std::make_shared<FileView>(part_set.parts()[plan.first.part]);
-    for (const StoredStream& stream : part->streams()) {
-      if (part_set.place_of(*part, stream) != plan.first.stream) continue;
+    std::shared_ptr<Part> part = parts[plan.first.part].lock();
+    if (!part) parts[plan.first.part] = part = std::make_shared<Part>(part_set, plan.first.part);
+    for (auto [found, end] = part->streams.equal_range(plan.first.stream); found != end; ++found) {
       const Stretch stretch{plan.first.set_aside, plan.first.id, plan.last_id, true};
-      advance(std::make_unique<Lane>(Lane{plan, part, Cursor(*part, stream, stretch)}));
+      advance(std::make_unique<Lane>(Lane{plan, part, Cursor(part->view, *found->second, stretch)}));
     }
   };
 
@@ -89,7 +97,7 @@ void read_by_time(PartSet& part_set, const ReadOptions& options, const RowVisito
     std::ranges::pop_heap(heap, std::greater(), &Lane::order);
     std::unique_ptr<Lane> lane = std::move(heap.back());
     heap.pop_back();
-    require_payload(*lane->part, lane->cursor);
+    require_payload(lane->part->view, lane->cursor);
     Row row = lane->cursor.row();
     if (row.arrival) *row.arrival += lane->plan.first_arrival;
     if (!visit(row, lane->plan.first.stream)) return;

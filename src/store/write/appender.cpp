@@ -89,6 +89,7 @@ void Appender::open_new_streams(const Batch& batch, Changes& changes) {
     const Stream& stream = *streams[i];
     tables_.push_back({.entry = entries[i],
                        .statements = inserter_.open(stream.name, RowInserter::Ids::next),
+                       .message_size = MessageSizer(stream.codec),
                        .described_by = &stream});
     changes.new_streams.push_back({.name = stream.name,
                                    .topic = stream.topic,
@@ -132,7 +133,7 @@ void Appender::store_rows(std::span<const NewRow> rows, Changes& changes) {
     changes.restamper.note(row.arrival, row.ts, row.repeat);
     NewRows& added = changes.rows[place];
     added.rows.push_back(&row);
-    add_row(added.totals, row.ts, row.payload.size(), starts_message);
+    add_row(added.totals, row.ts, row.payload.size(), starts_message, tables.message_size(row.payload));
     if (starts_message && !row.repeat) added.span.add(ArrivalSpan::Arrival{row.arrival, row.reception_ts});
     if (row.pose_missing && !row.pose) ++added.totals.poses_missing;
   }

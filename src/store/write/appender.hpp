@@ -11,6 +11,7 @@
 
 #include "sqlite/database.hpp"
 #include "store/format/ledger.hpp"
+#include "store/format/message_sizes.hpp"
 #include "store/format/repeats.hpp"
 #include "store/format/totals.hpp"
 #include "store/write/row_inserter.hpp"
@@ -41,6 +42,7 @@ class Appender {
   struct Tables {
     StreamEntry entry;
     RowInserter::Tables statements;
+    MessageSizer message_size;
     ArrivalSpan span;
     /// The last that has spoken for it. A part's repeats may come with an earlier run's description.
     const Stream* described_by = nullptr;

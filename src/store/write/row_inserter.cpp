@@ -26,7 +26,8 @@ constexpr const char* set_aside_columns =
 constexpr const char* add_totals = R"(
 UPDATE _reel_streams SET first_ts = iif(count, min(first_ts, ?1), ?1), last_ts = iif(count, max(last_ts, ?2), ?2),
   count = count + ?3, messages = messages + ?4, bytes = bytes + ?5, poses_missing = poses_missing + ?6, last_id = ?7,
-  adopted = adopted + iif(?8, ?3, 0), adopted_s = adopted_s + iif(?8, ?2 - ?1, 0) WHERE id = ?9)";
+  adopted = adopted + iif(?8, ?3, 0), adopted_s = adopted_s + iif(?8, ?2 - ?1, 0),
+  message_bytes = message_bytes + ?10, measured_bytes = measured_bytes + iif(?10, ?5, 0) WHERE id = ?9)";
 
 }  // namespace
 
@@ -87,7 +88,7 @@ void RowInserter::add_envelope(const NewRow& row, std::int64_t stream) {
 void RowInserter::count(std::int64_t stream, const StreamReport& totals, std::int64_t last_id, bool adopted) {
   if (totals.count == 0) return;
   count_.run(totals.first_ts, totals.last_ts, totals.count, totals.messages, totals.bytes, totals.poses_missing,
-             last_id, std::int64_t{adopted}, stream);
+             last_id, std::int64_t{adopted}, stream, totals.message_bytes);
 }
 
 void RowInserter::adopt(std::int64_t stream, const std::string& name, std::int64_t after, std::int64_t before) {

@@ -23,9 +23,6 @@ namespace fs = std::filesystem;
 
 /// Holds a usual batch, so that no page reaches the WAL twice in one transaction.
 constexpr std::uint64_t cache_bytes_min = 8 * os::mib;
-/// Keeps the pages that each stream's next row goes into from being pushed out by payloads, and read from the device.
-constexpr std::uint64_t cache_bytes_per_stream = 128 * os::kib;
-constexpr std::uint64_t cache_bytes_max = 64 * os::mib;
 
 /// Writes an empty recording under another name, so that no reader and no crash ever finds half of one.
 std::int64_t create_draft(const fs::path& draft, const fs::path& file, const WriterOptions& options) {
@@ -97,9 +94,7 @@ struct Writer::Impl {
   }
 
   void fit_cache(std::size_t streams) {
-    const std::uint64_t wanted = std::min(cache_bytes_min + streams * cache_bytes_per_stream, cache_bytes_max);
-    if (wanted != cache_bytes) database->execute(fmt::format("PRAGMA cache_size = -{}", wanted / os::kib));
-    cache_bytes = wanted;
+    if (std::exchange(cached_streams, streams) != streams) store::fit_cache(*database, streams, cache_bytes_min);
   }
 
   std::int64_t create(const WriterOptions& options) {
@@ -251,7 +246,7 @@ struct Writer::Impl {
   std::optional<Appender> appender;
   std::optional<FileWatch> watch;
 
-  std::uint64_t cache_bytes = 0;
+  std::optional<std::size_t> cached_streams;
   bool unsynced = false;
   std::optional<sqlite::SqliteError> sync_failure;
   std::optional<sqlite::SqliteError> damage;

@@ -78,6 +78,7 @@ class StreamReport:
     expected_rate_hz: float | None
     rate_hz: float | None = None
     encoding: str = ""
+    message_bytes: int = 0
 
 
 @dataclass(frozen=True, slots=True)

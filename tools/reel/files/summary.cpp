@@ -18,10 +18,16 @@
 namespace reel::cli {
 namespace {
 
+std::optional<double> ratio_of(const StreamReport& stream) {
+  if (stream.message_bytes == 0 || stream.bytes == 0) return std::nullopt;
+  return static_cast<double>(stream.message_bytes) / static_cast<double>(stream.bytes);
+}
+
 template <typename Struct>
 Json fields_json(const Struct& value) {
   Json::Members members;
   record::each_field(value, [&](const char* name, const auto& field) { members.emplace_back(name, field); });
+  if constexpr (std::is_same_v<Struct, StreamReport>) members.emplace_back("ratio", ratio_of(value));
   return Json::object(members);
 }
 
@@ -49,20 +55,22 @@ std::string rate_text(const StreamReport& stream) {
 
 std::string streams_table(const Report& report, Holder holder) {
   std::vector<TableRow> rows{
-      {"STREAM", "TYPE", "CODEC", "ROWS", "HZ", "SIZE", "SET ASIDE", "LOST", "NO POSE", "EXPECTED HZ"}};
+      {"STREAM", "TYPE", "CODEC", "ROWS", "HZ", "SIZE", "RATIO", "SET ASIDE", "LOST", "NO POSE", "EXPECTED HZ"}};
   for (const StreamReport& stream : report.streams) {
-    rows.push_back({stream.name, stream.type.empty() ? "-" : stream.type, codec_text(stream),
-                    os::format_count(stream.count), rate_text(stream),
-                    is_unmeasured(stream, holder) ? "-" : os::format_size(stream.bytes),
-                    os::format_count(stream.set_aside), os::format_count(stream.lost),
-                    stream.poses_missing > 0 ? os::format_count(stream.poses_missing) : "-",
-                    stream.expected_rate_hz ? fmt::format("{:g}", *stream.expected_rate_hz) : "-"});
+    rows.push_back(
+        {stream.name, stream.type.empty() ? "-" : stream.type, codec_text(stream), os::format_count(stream.count),
+         rate_text(stream), is_unmeasured(stream, holder) ? "-" : os::format_size(stream.bytes),
+         ratio_of(stream) ? fmt::format("{:.2f}", *ratio_of(stream)) : "-", os::format_count(stream.set_aside),
+         os::format_count(stream.lost), stream.poses_missing > 0 ? os::format_count(stream.poses_missing) : "-",
+         stream.expected_rate_hz ? fmt::format("{:g}", *stream.expected_rate_hz) : "-"});
   }
-  // The last two columns appear only if some stream has something to say in them.
-  for (const int column : {9, 8}) {
-    if (std::any_of(rows.begin() + 1, rows.end(), [&](const TableRow& row) { return row[column] != "-"; })) continue;
+  const auto keep_column_if = [&](int column, const auto& has_something_to_say) {
+    if (std::ranges::any_of(report.streams, has_something_to_say)) return;
     for (TableRow& row : rows) row.erase(row.begin() + column);
-  }
+  };
+  keep_column_if(10, [](const StreamReport& stream) { return stream.expected_rate_hz.has_value(); });
+  keep_column_if(9, [](const StreamReport& stream) { return stream.poses_missing > 0; });
+  keep_column_if(6, [](const StreamReport& stream) { return ratio_of(stream).value_or(1) != 1; });
   return format_table(std::move(rows), 3);
 }
 
