@@ -26,6 +26,11 @@ if(TARGET reel::ddsc)
   target_link_libraries(reel_bench_ros2 PRIVATE reel_bench reel_transport reel::ddsc benchmark::benchmark)
 endif()
 
+add_executable(reel_bench_sensors sensors.cpp sensors/frames.cpp sensors/trial.cpp)
+reel_configure(reel_bench_sensors)
+target_include_directories(reel_bench_sensors PRIVATE .)
+target_link_libraries(reel_bench_sensors PRIVATE reel_bench reel_config reel_formats benchmark::benchmark PkgConfig::reel_codecs)
+
 add_executable(reel_bench_soak soak.cpp soak/endurance.cpp soak/robot.cpp soak/stopping.cpp soak/watched_recorder.cpp)
 reel_configure(reel_bench_soak)
 target_include_directories(reel_bench_soak PRIVATE . ${PROJECT_SOURCE_DIR}/tests)

@@ -39,10 +39,14 @@ inline void attempt(benchmark::State& state, const std::function<void()>& measur
   return values.at(values.size() / 2);
 }
 
+inline void sync_file(const std::filesystem::path& file) {
+  if (::fsync(os::Fd::open(file, O_RDONLY).get()) != 0) throw os::system_error("cannot sync " + file.string());
+}
+
 /// Until it is on the device, as an export is.
 inline void copy_and_sync(const std::filesystem::path& input, const std::filesystem::path& output) {
   std::filesystem::copy_file(input, output);
-  if (::fsync(os::Fd::open(output, O_RDONLY).get()) != 0) throw os::system_error("cannot sync the copy");
+  sync_file(output);
 }
 
 /// The body of main().

@@ -3,13 +3,11 @@
 #include <map>
 
 #include <fmt/format.h>
-#include <poll.h>
 
 #include "codec/registry.hpp"
-#include "reel/recorder_options.hpp"
-#include "reel/subscriber.hpp"
 #include "sqlite/database.hpp"
 #include "store/format/tags.hpp"
+#include "subscribe.hpp"
 
 namespace reel::bench {
 namespace {
@@ -86,18 +84,8 @@ class SerialWriter {
 }  // namespace
 
 void record_serially(const Experiment& experiment, const Parent& parent) {
-  const RecorderOptions reel_defaults;
-  Subscriber subscriber({"*"}, {.delivery = Delivery::queued,
-                                .queue_messages = reel_defaults.queue_messages,
-                                .queue_bytes = reel_defaults.queue_bytes});
   SerialWriter writer(experiment.file);
-  parent.send(Ready{});
-  // It looks for the request only when idle, and empties the queues once more after it.
-  pollfd stop{.fd = parent.stop_descriptor(), .events = POLLIN};
-  for (bool last_round = false; !last_round;) {
-    last_round = ::poll(&stop, 1, 0) > 0;
-    while (const std::optional<Message> message = subscriber.receive(os::tick)) writer.store(*message);
-  }
+  subscribe_to_all(parent, [&](const Message& message) { writer.store(message); });
   writer.finish();
   parent.send(RecorderFigures{});
 }

@@ -1,6 +1,6 @@
 #include <boost/asio/append.hpp>
 #include <boost/asio/associated_cancellation_slot.hpp>
-#include <boost/asio/post.hpp>
+#include <boost/asio/consign.hpp>
 #include <boost/asio/system_executor.hpp>
 
 #include "os/wait/mutex.hpp"
@@ -21,7 +21,8 @@ struct Pending {
   asio::any_completion_handler<Client::Signature> handler;
 
   void complete(rpc::Result result) {
-    asio::post(executor, asio::append(std::move(handler), std::move(result.error), std::move(result.reply)));
+    auto bound = asio::append(std::move(handler), std::move(result.error), std::move(result.reply));
+    rpc::run_soon(executor, asio::consign(std::move(bound), std::move(work)));
   }
 };
 

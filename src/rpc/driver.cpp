@@ -6,6 +6,14 @@ namespace reel::rpc {
 
 namespace asio = boost::asio;
 
+namespace {
+
+thread_local Task* follower = nullptr;  // Null outside a step.
+
+}  // namespace
+
+Task* place_after_step() noexcept { return follower != nullptr && !*follower ? follower : nullptr; }
+
 /// The loop's one pending handler. If Asio destroys it uncalled, the endpoint learns that nothing drives it any more.
 class Driver::Step {
  public:
@@ -17,12 +25,17 @@ class Driver::Step {
 
   void operator()(const boost::system::error_code& error = {}) {
     const std::shared_ptr<Driver> driver = std::move(driver_);
+    Task next;
+    Task* const outer = std::exchange(follower, &next);
     try {
       if (error) throw boost::system::system_error(error);
       driver->advance();
     } catch (...) {
       driver->endpoint_->deserted(std::current_exception());
     }
+    follower = outer;
+    // No lock is held, and the loop's next step is on its way, so the task may do or throw anything.
+    if (next) std::move(next)();
   }
 
  private:

@@ -2,6 +2,9 @@
 
 #include <memory>
 
+#include <boost/asio/any_completion_handler.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 
 #include "async/await.hpp"
@@ -9,6 +12,20 @@
 #include "rpc/endpoint.hpp"
 
 namespace reel::rpc {
+
+using Task = boost::asio::any_completion_handler<void()>;
+
+/// Where a driver's step on this thread keeps the task that follows it. Null if there is no step, or it has its task.
+[[nodiscard]] Task* place_after_step() noexcept;
+
+/// Like asio::post(), it never calls the handler from within. But the first handler that a driver's step hands over
+/// runs straight after that step, which spares it a pass through epoll.
+template <class Executor, class Token>
+void run_soon(const Executor& executor, Token token) {
+  Task* const place = place_after_step();
+  if (place == nullptr) return boost::asio::post(executor, std::move(token));
+  *place = [executor, later = std::move(token)]() mutable { boost::asio::dispatch(executor, std::move(later)); };
+}
 
 /// The event loop of an endpoint, on an Asio executor. It is one chain of handlers, so it needs no strand.
 class Driver : public std::enable_shared_from_this<Driver> {

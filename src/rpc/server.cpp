@@ -85,9 +85,9 @@ void Server::serve(std::string_view method, Coroutine handler) {
       method, [shared = std::make_shared<const Coroutine>(std::move(handler)), executor = impl_->executor,
                threading = impl_->options.threading](Request request, rpc::Responder responder) {
         if (threading == Threading::single) return spawn(shared, std::move(request), std::move(responder), executor);
-        // Posted, because co_spawn would start it inline, and keep the other threads from the next requests.
+        // Not at once, because co_spawn would start it inline, and keep the other threads from the next requests.
         const auto strand = asio::make_strand(executor);
-        asio::post(strand, [shared, strand, call = std::move(request), duty = std::move(responder)]() mutable {
+        rpc::run_soon(strand, [shared, strand, call = std::move(request), duty = std::move(responder)]() mutable {
           spawn(shared, std::move(call), std::move(duty), strand);
         });
       });

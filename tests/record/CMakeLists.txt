@@ -1,6 +1,6 @@
 reel_test(record
-  SOURCES announced_test.cpp declared_test.cpp lag_test.cpp policy_test.cpp poses_test.cpp recorder_test.cpp
-          resume_test.cpp shutdown_test.cpp streams_test.cpp watches_test.cpp
+  SOURCES announced_test.cpp compact_test.cpp declared_test.cpp lag_test.cpp policy_test.cpp poses_test.cpp
+          recorder_test.cpp resume_test.cpp shutdown_test.cpp streams_test.cpp watches_test.cpp
   LIBRARIES reel_record reel_test_fault_vfs PkgConfig::reel_sqlite nlohmann_json::nlohmann_json)
 
 # The README's example is a program: it is cut out, compiled and run.

@@ -3,7 +3,8 @@ target_compile_definitions(reel_test_program PRIVATE REEL_PROGRAM="${program}")
 add_dependencies(reel_test_program reel_program)
 
 reel_test(tools
-  SOURCES bench/bench_test.cpp bench/capacity_test.cpp record/commands_test.cpp record/config_test.cpp record/console_test.cpp record/container_test.cpp
+  SOURCES bench/bench_test.cpp bench/capacity_test.cpp files/compact_test.cpp record/commands_test.cpp
+          record/config_test.cpp record/console_test.cpp record/container_test.cpp
           record/disk_space_test.cpp record/host_test.cpp record/lcm_test.cpp record/live_test.cpp record/record_test.cpp record/restart_test.cpp
           record/types_test.cpp
   LIBRARIES reel_test_program reel_bench reel_msg reel_store reel_transport)
