@@ -145,6 +145,14 @@ std::int64_t Database::last_id(std::string_view table) const {
 // Not from the built-in tables of these names, which an ordinary table can hide.
 std::int64_t Database::bytes() const { return std::stoll(pragma("page_count")) * std::stoll(pragma("page_size")); }
 
+void Database::fill_blob(const std::string& table, const char* column, std::int64_t id, ByteView bytes) const {
+  sqlite3_blob* opened = nullptr;
+  check(sqlite3_blob_open(get(), "main", table.c_str(), column, id, 1, &opened));
+  std::unique_ptr<sqlite3_blob, decltype(&sqlite3_blob_close)> blob(opened, sqlite3_blob_close);
+  check(sqlite3_blob_write(opened, bytes.data(), static_cast<int>(bytes.size()), 0));
+  check(sqlite3_blob_close(blob.release()));
+}
+
 std::string Database::pragma(const std::string& text) const {
   std::string value;
   // What it changes is written, or fails to be, in the last step.

@@ -74,6 +74,8 @@ class Database {
   /// Executes one statement that has parameters, and returns no rows.
   template <typename... Values>
   void run(std::string_view sql, const Values&... values) const;
+  /// Writes over a blob that has the size of `bytes`. Call it inside a write transaction.
+  void fill_blob(const std::string& table, const char* column, std::int64_t id, ByteView bytes) const;
   /// One column of all the rows of `sql`.
   [[nodiscard]] std::vector<std::string> texts(std::string_view sql, int column = 0) const;
   void check(int result) const {

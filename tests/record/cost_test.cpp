@@ -105,5 +105,17 @@ TEST(Arena, UsesABlockAgainForAboutTheSameSizeAndKeepsNoMoreThanItMay) {
   EXPECT_EQ(allocations_for(600'000), anew);
 }
 
+TEST(Arena, KeepsAWholeBatchForTheNext) {
+  Arena arena(1 << 20);
+  const auto allocations_for_batch = [&] {
+    std::array<Held, 20> batch;
+    const std::uint64_t before = allocations();
+    for (Held& held : batch) held = arena.take(600'000);
+    return allocations() - before;
+  };
+  std::ignore = allocations_for_batch();
+  EXPECT_EQ(allocations_for_batch(), 20) << "a count of owners for each, and no block";
+}
+
 }  // namespace
 }  // namespace reel::test

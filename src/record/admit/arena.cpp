@@ -38,7 +38,10 @@ class Arena::Spares {
       bytes_ -= size;
       node.splice(node.end(), blocks_, found);
     }
+    Node freed;
+    while (node.empty() && !blocks_.empty() && bytes_ + size > bytes_max_) drop_oldest(freed);
     lock.unlock();
+    freed.clear();
     if (node.empty()) node.push_back({std::make_unique_for_overwrite<std::byte[]>(size), size});
     return node;
   }
@@ -49,15 +52,16 @@ class Arena::Spares {
     const os::Lock lock(mutex_);
     bytes_ += node.front().size;
     blocks_.splice(blocks_.begin(), node);
-    while (!blocks_.empty() &&
-           (bytes_ > bytes_max_ || blocks_.size() > blocks_max || now - blocks_.back().given_back > idle_max_)) {
-      bytes_ -= blocks_.back().size;
-      node.splice(node.end(), blocks_, std::prev(blocks_.end()));
-    }
+    while (blocks_.size() > blocks_max || now - blocks_.back().given_back > idle_max_) drop_oldest(node);
   }
 
  private:
-  static constexpr std::size_t blocks_max = 512;  // Bounds the search.
+  static constexpr std::size_t blocks_max = 2048;  // Bounds the search.
+
+  void drop_oldest(Node& freed) noexcept REEL_REQUIRES(mutex_) {
+    bytes_ -= blocks_.back().size;
+    freed.splice(freed.end(), blocks_, std::prev(blocks_.end()));
+  }
 
   std::size_t bytes_max_;
   os::Duration idle_max_;

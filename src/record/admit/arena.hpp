@@ -24,8 +24,9 @@ struct Held {
 /// and clearing every page anew. Thread-safe; what it gives out may outlive it.
 class Arena {
  public:
-  /// It keeps up to `spare_bytes_max` that nobody holds. What has lain unused for `idle_max`, as after a stall, is
-  /// freed when the next block comes back.
+  /// It keeps what comes back, since a commit returns a whole batch at once and the next needs as much. But it takes
+  /// new memory only while no more than `spare_bytes_max` lie unused. What has lain for `idle_max`, as after a stall,
+  /// is freed when the next block comes back.
   explicit Arena(std::size_t spare_bytes_max, os::Duration idle_max = std::chrono::seconds(2));
 
   /// Uninitialised, and aligned for any type. A small one keeps its whole slab alive.

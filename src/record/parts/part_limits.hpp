@@ -15,6 +15,8 @@ class PartLimits {
       : bytes_max_(options.split_bytes.value_or(UINT64_MAX)),
         time_max_(options.split_time.value_or(os::Duration::max())) {}
 
+  [[nodiscard]] bool has_any() const noexcept { return bytes_max_ < UINT64_MAX || time_max_ < os::Duration::max(); }
+
   /// How many of `entries` go into this part, which takes none from the number `end_arrival` on, and whose files may
   /// grow by `room` bytes.
   [[nodiscard]] std::size_t fitting(std::span<const Entry* const> entries, std::uint64_t end_arrival,

@@ -6,6 +6,7 @@
 
 #include "os/causes.hpp"
 #include "os/error.hpp"
+#include "os/prefetch.hpp"
 #include "os/units.hpp"
 #include "record/health/core_watch.hpp"
 #include "record/settings.hpp"
@@ -128,7 +129,8 @@ void WriteLoop::store(std::span<const Entry* const> entries) {
     if (entries.empty()) return handover_.queue.abandon_rows(cause::no_space);
   }
   const std::uint64_t ordered_end = orders_.empty() ? UINT64_MAX : orders_.front()->arrival;
-  const std::size_t count = limits_.fitting(entries, ordered_end, room());
+  const bool may_end = limits_.has_any() || !orders_.empty() || files_.file_bytes_max();
+  const std::size_t count = may_end ? limits_.fitting(entries, ordered_end, room()) : entries.size();
   if (files_.file_bytes_max() && count < limits_.fitting(entries, ordered_end) && log_.first("file limit")) {
     log_(LogLevel::info, fmt::format("the file system takes no file much larger than {}, so the run goes on in parts",
                                      os::format_size(files_.file_bytes_max().value_or(0))));
@@ -141,6 +143,7 @@ bool WriteLoop::commit(std::span<const Entry* const> entries) {
   const os::Time started = os::Clock::now();
   part_.begin();
   for (std::size_t i = 0; i < entries.size(); ++i) {
+    os::prefetch_ahead(entries, i);
     if (i == placements_.size()) placements_.push_back(pose_resolver_.place(*entries[i]));
     part_.add(*entries[i], placements_[i]);
   }

@@ -7,6 +7,10 @@
 
 #include <xxhash.h>
 
+/// The same hash with the widest vectors that the processor has. Only some builds of xxHash for x86 have it.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::weak]] decltype(XXH3_64bits_withSeed) XXH3_64bits_withSeed_dispatch;
+
 namespace reel::store {
 namespace {
 
@@ -18,7 +22,8 @@ std::uint64_t bits_of(double number) { return number == 0 ? 0 : std::bit_cast<st
 }  // namespace
 
 std::uint64_t checksum(double ts, ByteView payload) noexcept {
-  return XXH3_64bits_withSeed(payload.data(), payload.size(), bits_of(ts));
+  const auto hash = XXH3_64bits_withSeed_dispatch != nullptr ? XXH3_64bits_withSeed_dispatch : XXH3_64bits_withSeed;
+  return hash(payload.data(), payload.size(), bits_of(ts));
 }
 
 PoseColumns columns_of(const std::optional<Pose>& pose) noexcept {

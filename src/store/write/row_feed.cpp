@@ -4,6 +4,7 @@
 #include <new>
 #include <optional>
 
+#include "os/prefetch.hpp"
 #include "store/format/checksum.hpp"
 #include "store/format/tags.hpp"
 #include "store/read/cursor.hpp"
@@ -56,6 +57,13 @@ void give(sqlite3_context* result, std::uint64_t number) {
   sqlite3_result_int64(result, static_cast<std::int64_t>(number));
 }
 
+void give_data(const RowFeed::Content& rest, sqlite3_context* result) {
+  const ByteView payload = rest.rows.front()->payload;
+  if (rest.data == RowFeed::Data::zeros) return static_cast<void>(sqlite3_result_zeroblob64(result, payload.size()));
+  if (constexpr std::size_t ahead = 4; ahead < rest.rows.size()) os::prefetch(rest.rows[ahead]->payload);
+  give(result, payload);
+}
+
 /// A column that is given nothing is NULL.
 void give_column(FeedCursor& cursor, sqlite3_context* result, int column) {
   const NewRow& row = *cursor.rest.rows.front();
@@ -65,7 +73,7 @@ void give_column(FeedCursor& cursor, sqlite3_context* result, int column) {
     case ts: return sqlite3_result_double(result, row.ts);
     case arrival: return give(result, row.arrival);
     case checksum: return give(result, row.checksum);
-    case data: return give(result, row.payload);
+    case data: return give_data(cursor.rest, result);
     case Cursor::reception_ts: return sqlite3_result_double(result, row.reception_ts);
     case Cursor::cause: return give(result, row.set_aside_cause);
     default: break;
@@ -116,7 +124,7 @@ constexpr sqlite3_module module{
     .xNext =
         [](sqlite3_vtab_cursor* cursor) {
           const RowFeed::Content& rest = cursor_of(cursor).rest;
-          cursor_of(cursor).move_to({rest.rows.subspan(1), rest.first_id + 1});
+          cursor_of(cursor).move_to({rest.rows.subspan(1), rest.first_id + 1, rest.data});
           return SQLITE_OK;
         },
     .xEof = [](sqlite3_vtab_cursor* cursor) { return cursor_of(cursor).rest.rows.empty() ? 1 : 0; },
@@ -140,8 +148,8 @@ RowFeed::RowFeed(const sqlite::Database& database) : database_(database) {
 
 RowFeed::~RowFeed() { sqlite3_create_module(database_.get(), table_name, nullptr, nullptr); }
 
-void RowFeed::run(sqlite::Statement& statement, std::span<const NewRow* const> rows, std::int64_t first_id) {
-  content_ = {rows, first_id};
+void RowFeed::run(sqlite::Statement& statement, std::span<const NewRow* const> rows, std::int64_t first_id, Data data) {
+  content_ = {rows, first_id, data};
   statement.run();
 }
 

@@ -15,6 +15,9 @@ namespace reel::store {
 /// only, never of the file.
 class RowFeed {
  public:
+  /// Whether the table gives a payload, or only as many zeros, which SQLite makes no copy of.
+  enum class Data { payloads, zeros };
+
   /// `database` must outlive it, and it must outlive the statements that use the table.
   explicit RowFeed(const sqlite::Database& database);
   RowFeed(const RowFeed&) = delete;
@@ -22,11 +25,13 @@ class RowFeed {
   ~RowFeed();
 
   /// Runs `statement` while the table holds `rows`, whose ids count up from `first_id`.
-  void run(sqlite::Statement& statement, std::span<const NewRow* const> rows, std::int64_t first_id);
+  void run(sqlite::Statement& statement, std::span<const NewRow* const> rows, std::int64_t first_id,
+           Data data = Data::payloads);
 
   struct Content {
     std::span<const NewRow* const> rows;
     std::int64_t first_id = 0;
+    Data data = Data::payloads;
   };
 
  private:

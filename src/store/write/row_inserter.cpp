@@ -1,19 +1,26 @@
 #include "store/write/row_inserter.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cassert>
 
 #include <fmt/format.h>
 
+#include "os/units.hpp"
 #include "store/format/schema.hpp"
 #include "store/read/cursor.hpp"
 
 namespace reel::store {
 namespace {
 
-constexpr const char* row_columns =
-    "ts, tags, reel_arrival, reel_checksum, reel_pose_checksum, pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, "
-    "pose_qw";
+constexpr const char* bare_columns = "ts, tags, reel_arrival, reel_checksum, reel_pose_checksum";
+constexpr const char* and_pose = ", pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw";
+
+/// Whether a payload goes straight into its pages, without the record that an INSERT would first copy it into. That
+/// does not pay for a small one, and the pages of a very large one would leave the cache while they are still empty.
+bool goes_straight(const NewRow* row) {
+  return row->payload.size() >= 64 * os::kib && row->payload.size() <= 4 * os::mib;
+}
 
 /// The feed's `id` carries that of the stream.
 constexpr const char* insert_set_aside = R"(
@@ -39,20 +46,36 @@ RowInserter::Tables RowInserter::open(const std::string& stream, Ids ids) const 
   const auto insert_into = [&](const char* suffix, const std::string& rest) {
     return sqlite::Statement(database_, "INSERT OR FAIL INTO " + sqlite::identifier(stream + suffix) + rest);
   };
-  return {.rows = insert_into("", fmt::format(" ({0}{1}) SELECT {0}{1} FROM _reel_feed",
-                                              ids == Ids::given ? "id, value, " : "", row_columns)),
+  const auto insert_rows = [&](const char* more_columns) {
+    return insert_into("", fmt::format(" ({0}{1}{2}) SELECT {0}{1}{2} FROM _reel_feed",
+                                       ids == Ids::given ? "id, value, " : "", bare_columns, more_columns));
+  };
+  return {.stream = stream,
+          .rows = insert_rows(and_pose),
+          .bare_rows = insert_rows(""),
           .blobs = insert_into("_blob", " (id, data) SELECT id, data FROM _reel_feed"),
           .boxes = insert_into("_rtree", " VALUES (?1, ?2, ?2, ?3, ?3, ?4, ?4)")};
 }
 
+// In slices, so that each statement finds the rows in the cache, and the disk takes the payloads of one slice while the
+// rows of the next are made.
 std::int64_t RowInserter::insert(Tables& tables, std::span<const NewRow* const> rows, std::int64_t first_id) {
   assert(!rows.empty());
+  constexpr std::size_t slice_rows = 512;
+  for (; rows.size() > slice_rows; rows = rows.subspan(slice_rows))
+    first_id = insert_slice(tables, rows.first(slice_rows), first_id) + 1;
+  return insert_slice(tables, rows, first_id);
+}
+
+std::int64_t RowInserter::insert_slice(Tables& tables, std::span<const NewRow* const> rows, std::int64_t first_id) {
   const Cursor* source = rows.front()->copy_of;
   assert(source == nullptr || rows.size() == 1);  // A cursor stands at one row.
-  feed_.run(tables.rows, rows, first_id);
+  const bool has_poses =
+      source != nullptr || std::ranges::any_of(rows, [](const NewRow* row) { return row->pose.has_value(); });
+  feed_.run(has_poses ? tables.rows : tables.bare_rows, rows, first_id);
   const std::int64_t last_id = sqlite3_last_insert_rowid(database_.get());
   std::int64_t id = last_id - std::ssize(rows) + 1;
-  if (source == nullptr || !source->is_scalar()) feed_.run(tables.blobs, rows, id);
+  if (source == nullptr || !source->is_scalar()) insert_blobs(tables, rows, id);
   if (source != nullptr && !source->columns().is_null(Cursor::pose)) {
     const sqlite::Statement& from = source->columns();
     tables.boxes.run(id, from.value(Cursor::pose), from.value(Cursor::pose + 1), from.value(Cursor::pose + 2));
@@ -62,6 +85,21 @@ std::int64_t RowInserter::insert(Tables& tables, std::span<const NewRow* const> 
     ++id;
   }
   return last_id;
+}
+
+void RowInserter::insert_blobs(Tables& tables, std::span<const NewRow* const> rows, std::int64_t first_id) {
+  while (!rows.empty()) {
+    const std::size_t usual = std::ranges::find_if(rows, goes_straight) - rows.begin();
+    if (usual > 0) {
+      feed_.run(tables.blobs, rows.first(usual), first_id);
+    } else {
+      feed_.run(tables.blobs, rows.first(1), first_id, RowFeed::Data::zeros);
+      database_.fill_blob(tables.stream + "_blob", "data", first_id, rows.front()->payload);
+    }
+    const std::size_t done = std::max<std::size_t>(usual, 1);
+    rows = rows.subspan(done);
+    first_id += static_cast<std::int64_t>(done);
+  }
 }
 
 void RowInserter::set_aside(const NewRow& row, std::int64_t stream) {

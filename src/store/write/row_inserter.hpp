@@ -19,7 +19,9 @@ class RowInserter {
   enum class Ids { next, given };
   /// The statements for one stream. The inserter must outlive them.
   struct Tables {
+    std::string stream;
     sqlite::Statement rows;
+    sqlite::Statement bare_rows;  ///< For rows without a pose. Each column that it leaves out is time saved.
     sqlite::Statement blobs;
     sqlite::Statement boxes;
   };
@@ -51,6 +53,9 @@ class RowInserter {
   }
 
  private:
+  std::int64_t insert_slice(Tables& tables, std::span<const NewRow* const> rows, std::int64_t first_id);
+  void insert_blobs(Tables& tables, std::span<const NewRow* const> rows, std::int64_t first_id);
+
   const sqlite::Database& database_;
   RowFeed feed_;
   sqlite::Statement count_;
