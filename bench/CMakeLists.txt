@@ -38,7 +38,7 @@ target_link_libraries(reel_bench_soak PRIVATE reel_bench reel_store PkgConfig::r
 set_source_files_properties(soak/stopping.cpp PROPERTIES COMPILE_DEFINITIONS REEL_PROGRAM="$<TARGET_FILE:reel_program>")
 add_dependencies(reel_bench_soak reel_program)
 
-foreach(name bags growth replay storage)
+foreach(name bags growth replay storage streams)
   add_executable(reel_bench_${name} ${name}.cpp)
   reel_configure(reel_bench_${name})
   target_link_libraries(reel_bench_${name} PRIVATE reel_bench reel_store benchmark::benchmark PkgConfig::reel_sqlite)

@@ -62,15 +62,22 @@ Cursor::Cursor(const FileView& view, const StoredStream& stream, const Stretch& 
   if (!set_aside_ && stream.id) repeats_ = read_repeats(view.database(), stream.id);
   if (stream.id) envelopes_ = EnvelopeReader::open(view.database(), *stream.id);
   if (set_aside_) {
-    blob_.emplace(view.database(), "SELECT data FROM _reel_set_aside WHERE arrival = ?");
+    blob_.emplace(view.database(), "SELECT data, arrival FROM _reel_set_aside WHERE arrival = ?");
   } else if (const std::string blobs = stream.totals.name + "_blob"; view.database().has_table(blobs)) {
-    blob_.emplace(view.database(), fmt::format("SELECT data FROM {} WHERE id = ?", sqlite::identifier(blobs)));
+    blob_.emplace(view.database(),
+                  fmt::format("SELECT data, id FROM {} WHERE id >= ? ORDER BY id", sqlite::identifier(blobs)));
   }
 }
 
 bool Cursor::next() {
-  if (blob_) blob_->reset();
-  if (!rows_.next()) return false;
+  const bool more = rows_.next();
+  // Starting a statement takes SQLite a pass over all that are open, so the blobs are walked along with the rows. But
+  // a statement that stays open holds on to its blob.
+  constexpr std::size_t held_bytes_max = 8192;
+  if (blob_id_ &&
+      (!more || set_aside_ || id() <= *blob_id_ || id() - 1 != *blob_id_ || row_.payload.size() > held_bytes_max))
+    leave_blob();
+  if (!more) return false;
   pose_ = pose_columns(rows_, pose);
   // Reading the tags as bytes leaves their type as it is, which a copy of the row keeps.
   const std::optional<double> reception = set_aside_ ? rows_.real(reception_ts) : reception_ts_of(rows_.text(tags));
@@ -101,9 +108,25 @@ bool Cursor::is_nan() const {
   return stream_->python_class == "builtins.float" || (!blob_ && stream_->totals.codec == "pickle");
 }
 
+void Cursor::leave_blob() {
+  blob_id_.reset();
+  blob_->reset();
+}
+
+bool Cursor::reach_blob() {
+  if (blob_id_ == id()) return true;
+  if (!std::exchange(blob_id_, std::nullopt)) blob_->with(id());
+  if (blob_->next() && blob_->integer(1) == id()) {
+    blob_id_ = id();
+  } else {
+    leave_blob();
+  }
+  return blob_id_.has_value();
+}
+
 bool Cursor::load_payload() {
   is_scalar_ = !rows_.is_null(value);
-  if (!is_scalar_ && blob_ && blob_->with(id()).next()) {
+  if (!is_scalar_ && blob_ && reach_blob()) {
     row_.payload = blob_->blob(0);
     return true;
   }

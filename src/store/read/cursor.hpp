@@ -86,6 +86,8 @@ class Cursor {
   [[nodiscard]] std::optional<std::uint64_t> place() const { return place_; }
 
  private:
+  [[nodiscard]] bool reach_blob();
+  void leave_blob();
   [[nodiscard]] bool is_nan() const;
   [[nodiscard]] std::uint64_t compute_pose_checksum() const;
 
@@ -94,6 +96,7 @@ class Cursor {
   double delay_s_;
   sqlite::Statement rows_;
   std::optional<sqlite::Statement> blob_;
+  std::optional<std::int64_t> blob_id_;  ///< Where `blob_` stands, if anywhere: at this row or the one before.
   std::map<std::uint64_t, Repeat> repeats_;
   std::optional<EnvelopeReader> envelopes_;
   std::optional<StoredEnvelope> envelope_;
@@ -106,7 +109,7 @@ class Cursor {
   std::string scalar_;
 };
 
-/// Merges cursors, by place() and then by time(). Only one row's payload is ever in memory.
+/// Merges cursors, by place() and then by time(). Only one row's payload is ever in memory, but for small ones.
 class ArrivalMerge {
  public:
   /// `cursors`, which have not moved yet, must outlive it.

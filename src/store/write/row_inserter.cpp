@@ -16,6 +16,10 @@ namespace {
 constexpr const char* bare_columns = "ts, tags, reel_arrival, reel_checksum, reel_pose_checksum";
 constexpr const char* and_pose = ", pose_x, pose_y, pose_z, pose_qx, pose_qy, pose_qz, pose_qw";
 
+/// An R-tree keeps a cursor open until its transaction ends or has a savepoint, and each write of SQLite's looks at all
+/// that are open.
+constexpr int open_boxes_max = 64;
+
 /// Whether a payload goes straight into its pages, without the record that an INSERT would first copy it into. That
 /// does not pay for a small one, and the pages of a very large one would leave the cache while they are still empty.
 bool goes_straight(const NewRow* row) {
@@ -70,19 +74,24 @@ std::int64_t RowInserter::insert(Tables& tables, std::span<const NewRow* const> 
 std::int64_t RowInserter::insert_slice(Tables& tables, std::span<const NewRow* const> rows, std::int64_t first_id) {
   const Cursor* source = rows.front()->copy_of;
   assert(source == nullptr || rows.size() == 1);  // A cursor stands at one row.
-  const bool has_poses =
-      source != nullptr || std::ranges::any_of(rows, [](const NewRow* row) { return row->pose.has_value(); });
-  feed_.run(has_poses ? tables.rows : tables.bare_rows, rows, first_id);
+  const bool has_poses = source != nullptr
+                             ? !source->columns().is_null(Cursor::pose)
+                             : std::ranges::any_of(rows, [](const NewRow* row) { return row->pose.has_value(); });
+  feed_.run(has_poses || source != nullptr ? tables.rows : tables.bare_rows, rows, first_id);
   const std::int64_t last_id = sqlite3_last_insert_rowid(database_.get());
   std::int64_t id = last_id - std::ssize(rows) + 1;
   if (source == nullptr || !source->is_scalar()) insert_blobs(tables, rows, id);
-  if (source != nullptr && !source->columns().is_null(Cursor::pose)) {
+  if (source != nullptr && has_poses) {
     const sqlite::Statement& from = source->columns();
     tables.boxes.run(id, from.value(Cursor::pose), from.value(Cursor::pose + 1), from.value(Cursor::pose + 2));
   }
   for (const NewRow* row : rows) {
     if (row->pose) tables.boxes.run(id, row->pose->x, row->pose->y, row->pose->z);
     ++id;
+  }
+  if (has_poses && ++open_boxes_ >= open_boxes_max) {
+    database_.execute("SAVEPOINT _reel; RELEASE _reel");
+    open_boxes_ = 0;
   }
   return last_id;
 }

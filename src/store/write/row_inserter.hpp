@@ -61,6 +61,7 @@ class RowInserter {
   sqlite::Statement count_;
   std::optional<sqlite::Statement> set_aside_;  ///< Once the table is known to have all its columns.
   std::optional<EnvelopeWriter> envelopes_;
+  int open_boxes_ = 0;  ///< No fewer than the R-trees that have a cursor open.
 };
 
 }  // namespace reel::store
