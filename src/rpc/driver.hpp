@@ -24,7 +24,8 @@ template <class Executor, class Token>
 void run_soon(const Executor& executor, Token token) {
   Task* const place = place_after_step();
   if (place == nullptr) return boost::asio::post(executor, std::move(token));
-  *place = [executor, later = std::move(token)]() mutable { boost::asio::dispatch(executor, std::move(later)); };
+  Task task([executor, later = std::move(token)]() mutable { boost::asio::dispatch(executor, std::move(later)); });
+  place->swap(task);  // Asio 1.81's move assignment calls itself for ever.
 }
 
 /// The event loop of an endpoint, on an Asio executor. It is one chain of handlers, so it needs no strand.

@@ -258,7 +258,7 @@ TEST(CdrCodecs, NoIdGivesAStreamTheWrongEncoding) {
     }
     return all;
   };
-  EXPECT_EQ(ids(""), "lz4+lcm lz4+cdr raw raw ");
+  EXPECT_EQ(ids(""), "lz4+lcm delta+cdr raw raw ");
   EXPECT_EQ(ids("lcm"), "lcm cdr raw lcm ");
   EXPECT_EQ(ids("lz4+cdr"), "lz4+lcm lz4+cdr lz4+raw lz4+cdr ");
   EXPECT_EQ(ids("jpeg"), "jpeg jpeg+cdr jpeg jpeg ");

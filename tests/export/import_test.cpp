@@ -83,7 +83,7 @@ TEST(Import, KeepsMessagesTimesDefinitionsAndSilentStreams) {
   EXPECT_EQ(messages_in(made(), "camera"), std::vector({frame(0), frame(1), frame(2), frame(3)}));
   EXPECT_EQ(Foreign(made()).query("SELECT name, codec, count FROM _reel_streams; SELECT count(*) FROM _streams; "
                                   "SELECT group_concat(pose_x) FROM imu; SELECT start_ts, duration_s FROM _reel_runs"),
-            "own|cdr|2;tf|cdr|4;imu|cdr|4;camera|lz4+cdr|4;silent|cdr|0;0;0.0,1.0,2.0,3.0;1800000000.0|3.0");
+            "own|cdr|2;tf|cdr|4;imu|cdr|4;camera|delta+cdr|4;silent|cdr|0;0;0.0,1.0,2.0,3.0;1800000000.0|3.0");
   const msg::Description own = description_in(made());
   EXPECT_EQ(own.schema, "uint32 a # mine\r\n");
   EXPECT_EQ(own.qos, latched_qos);
