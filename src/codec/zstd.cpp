@@ -34,11 +34,6 @@ Context* context() {
   return own.get();
 }
 
-std::optional<std::size_t> content_size(ByteView frame) {
-  const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());  // Its errors are huge.
-  return size <= std::min(decoded_bytes_max, frame.size() * zstd_ratio_max) ? std::optional(size) : std::nullopt;
-}
-
 class ZstdCodec final : public BuiltIn {
  public:
   using BuiltIn::BuiltIn;
@@ -68,10 +63,10 @@ class ZstdCodec final : public BuiltIn {
     return {room.data(), room.data() + write_zstd(message, room, search).value()};
   }
 
-  [[nodiscard]] std::size_t decoded_size(ByteView stored) const override { return content_size(stored).value_or(0); }
+  [[nodiscard]] std::size_t decoded_size(ByteView stored) const override { return zstd_size(stored).value_or(0); }
 
   [[nodiscard]] Bytes decode(ByteView stored) const override {
-    const std::optional<std::size_t> size = content_size(stored);
+    const std::optional<std::size_t> size = zstd_size(stored);
     if (!size) fail_damaged("it states no believable size");
     Bytes message(*size);
     read_zstd(stored, message);
@@ -93,6 +88,12 @@ std::optional<std::size_t> write_zstd(ByteView content, std::span<std::byte> roo
   if (ZSTD_isError(size) == 0) return size;
   if (ZSTD_getErrorCode(size) == ZSTD_error_dstSize_tooSmall) return std::nullopt;
   throw Error(Errc::codec_failed, fmt::format("zstd failed ({}); free some memory", ZSTD_getErrorName(size)));
+}
+
+std::optional<std::size_t> zstd_size(ByteView frame) noexcept {
+  constexpr std::size_t ratio_max = block_bytes_max / 4;  // A block that repeats one byte takes four.
+  const unsigned long long size = ZSTD_getFrameContentSize(frame.data(), frame.size());  // Its errors are huge.
+  return size <= std::min(decoded_bytes_max, frame.size() * ratio_max) ? std::optional(size) : std::nullopt;
 }
 
 void read_zstd(ByteView frame, std::span<std::byte> content) {

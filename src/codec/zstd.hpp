@@ -9,9 +9,6 @@
 
 namespace reel::codec {
 
-/// No frame holds more for each of its own bytes: a block of four bytes repeats one 128 Ki times.
-inline constexpr std::size_t zstd_ratio_max = 32768;
-
 /// How zstd looks for bytes that it has seen before.
 enum class Search {
   hasty,   ///< And it codes nothing else, which makes it about as quick as LZ4.
@@ -21,6 +18,8 @@ enum class Search {
 
 /// The frame's size. Nothing if `room` is too small. Throws Error(codec_failed).
 [[nodiscard]] std::optional<std::size_t> write_zstd(ByteView content, std::span<std::byte> room, Search search);
+/// The size of its content. Nothing unless `frame` states one that so few bytes can hold.
+[[nodiscard]] std::optional<std::size_t> zstd_size(ByteView frame) noexcept;
 /// Fills `content`. Throws Error(damaged) unless `frame` holds exactly so much.
 void read_zstd(ByteView frame, std::span<std::byte> content);
 

@@ -80,6 +80,12 @@ const std::map<std::size_t, store::Assembler::Recoding>& Recoder::plan(std::vect
     }
     // A class that the user chose goes on decoding the same messages.
     const std::string usual = stream.about.type.empty() && !type.name().empty() ? "" : codec::python_class(type, id);
+    if (usual.empty() && !stream.python_class.empty() && stream.python_class != codec::python_class(type, stored)) {
+      notices.push_back(
+          fmt::format("{}: the copy does not keep its Python class {}, because dimos cannot read {}; converted back, "
+                      "it gets its type's usual class",
+                      name, os::printable(stream.python_class), os::printable(id)));
+    }
     recodings_[planned_] = {id, usual.empty() || stream.python_class.empty() ? usual : stream.python_class};
     const bool is_built_in =
         dynamic_cast<const codec::BuiltIn*>(codec.get()) != nullptr &&

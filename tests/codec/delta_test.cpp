@@ -139,6 +139,18 @@ TEST_P(Delta, ADamagedRowIsRefusedOrDecodedButNeverTrusted) {
   EXPECT_THAT([&] { return delta->decode(bytes("\x04")); }, FailsWith(Errc::damaged, "later release"));
 }
 
+TEST(DeltaRow, DoesNotBelieveTheClaimedSize) {
+  Bytes row{planes};
+  const std::vector<std::pair<std::size_t, int>> fields{{1 << 30, 4}, {0, 4}, {8, 1}, {8, 4},   {1 << 27, 4},
+                                                        {0, 4},       {1, 4}, {0, 1}, {0, 2},   {9, 2},
+                                                        {1, 1},       {0, 1}, {2, 1}, {1024, 4}};
+  for (const auto& [value, size] : fields) {
+    for (int byte = 0; byte < size; ++byte) row.push_back(static_cast<std::byte>(value >> 8 * byte));
+  }
+  row.resize(row.size() + 1024 + 8 * 4);
+  EXPECT_THAT([&] { return make_codec("delta+lcm")->decode(row); }, FailsWith(Errc::damaged, "does not fit its size"));
+}
+
 TEST(Zstd, EveryEffortMakesAFrameThatTheLibraryReads) {
   for (const std::size_t size : {8, 131'072, 131'073, 400'000}) {
     const Bytes message = counted(3, size);

@@ -282,7 +282,7 @@ TEST(CdrCodecs, JpegKeepsItsQualityAndTheHeaderAndGoesOutAsPixels) {
   EXPECT_THAT(samples(*type.picture(sent)), Pointwise(DoubleNear(4), Samples{255, 0, 0, 255, 0, 0}));
   EXPECT_EQ(text(decoder.decode("", "jpeg", bytes("for dimos"))), "for dimos");
   EXPECT_THAT([&] { return jpeg->encode(cdr_image(1, "", 1, 1, "16UC1", 2, Bytes(2)), {}); },
-              FailsWith(Errc::codec_failed, "`16UC1`; record this stream with the codec lz4+cdr"));
+              FailsWith(Errc::codec_failed, "`16UC1`; record this stream with the codec delta+cdr"));
 }
 
 }  // namespace

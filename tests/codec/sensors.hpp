@@ -89,8 +89,9 @@ inline Bytes sensor_image(std::string_view wire, std::string_view encoding, cons
 inline Bytes sensor_cloud(std::string_view wire, const Raster& raster) {
   const Bytes data = raster.data();
   const std::uint8_t big_endian = raster.big_endian ? 1 : 0;
-  const auto datatype = [](const Channel& field) -> std::uint8_t {
-    return field.size == 8 ? 8 : field.is_float ? 7 : 2 * std::bit_width(field.size);
+  const auto datatype = [](const Channel& field) {
+    if (field.size == 8) return std::uint8_t{8};
+    return static_cast<std::uint8_t>(field.is_float ? 7 : 2 * std::bit_width(field.size));
   };
   if (wire == "cdr") {
     CdrWriter out;

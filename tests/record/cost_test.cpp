@@ -106,7 +106,7 @@ TEST(Arena, UsesABlockAgainForAboutTheSameSizeAndKeepsNoMoreThanItMay) {
 }
 
 TEST(Arena, KeepsAWholeBatchForTheNext) {
-  Arena arena(1 << 20);
+  Arena arena(1 << 20, patience, 12 << 20);
   const auto allocations_for_batch = [&] {
     std::array<Held, 20> batch;
     const std::uint64_t before = allocations();
@@ -115,6 +115,8 @@ TEST(Arena, KeepsAWholeBatchForTheNext) {
   };
   std::ignore = allocations_for_batch();
   EXPECT_EQ(allocations_for_batch(), 20) << "a count of owners for each, and no block";
+  std::ignore = arena.take(700'000);
+  EXPECT_GT(allocations_for_batch(), 20) << "they have made way for another size";
 }
 
 }  // namespace

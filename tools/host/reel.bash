@@ -10,7 +10,7 @@ _reel_grammar() {
     'record '[0-9]*) reel_takes='text' ;;
     'record --config') reel_takes='files' ;;
     'record --type') reel_takes='text' ;;
-    'record --codec') reel_takes='pair lcm lz4+lcm jpeg cdr lz4+cdr jpeg+cdr pickle raw lz4+raw' ;;
+    'record --codec') reel_takes='pair lcm lz4+lcm zstd+lcm delta+lcm jpeg cdr lz4+cdr zstd+cdr delta+cdr jpeg+cdr pickle raw lz4+raw zstd+raw' ;;
     'record --pose') reel_takes='pair tf self latest identity none' ;;
     'record --expected-rate') reel_takes='text' ;;
     'record -o' | 'record --output') reel_takes='files' ;;
@@ -40,7 +40,7 @@ _reel_grammar() {
     'record --zenoh-config') reel_takes='files' ;;
     'record --ros2-qos') reel_takes='pair best-effort reliable volatile transient-local' ;;
     'record --tf-world-frame') reel_takes='text' ;;
-    'record flags') reel_takes='words -h --help --config --type --codec --pose --expected-rate -o --output --from --exclude --types --duration --on-existing --keep-backups --on-loss --json --memory --queue-size --queue-messages --storage --min-free --sync-interval --drain-timeout --split-size --split-time --snapshot --keep --meta --lcm-url --zenoh-mode --zenoh-connect --zenoh-listen --zenoh-config --ros2-qos --tf-world-frame' ;;
+    'record flags') reel_takes='words -h --help --config --type --codec --pose --expected-rate -o --output --from --exclude --types --duration --on-existing --keep-backups --on-loss --compact --json --memory --queue-size --queue-messages --storage --min-free --sync-interval --drain-timeout --split-size --split-time --snapshot --keep --meta --lcm-url --zenoh-mode --zenoh-connect --zenoh-listen --zenoh-config --ros2-qos --tf-world-frame' ;;
     'status 0') reel_takes='files' ;;
     'status --interval') reel_takes='text' ;;
     'status --timeout') reel_takes='text' ;;
@@ -120,11 +120,11 @@ _reel_grammar() {
     'convert --exclude') reel_takes='text' ;;
     'convert --config') reel_takes='files' ;;
     'convert --type') reel_takes='text' ;;
-    'convert --codec') reel_takes='pair lcm lz4+lcm jpeg cdr lz4+cdr jpeg+cdr pickle raw lz4+raw' ;;
+    'convert --codec') reel_takes='pair lcm lz4+lcm zstd+lcm delta+lcm jpeg cdr lz4+cdr zstd+cdr delta+cdr jpeg+cdr pickle raw lz4+raw zstd+raw' ;;
     'convert --pose') reel_takes='pair tf self latest identity none' ;;
     'convert --expected-rate') reel_takes='text' ;;
     'convert --tf-world-frame') reel_takes='text' ;;
-    'convert flags') reel_takes='words -h --help --types --start --duration --end -s --stream --exclude --config --type --codec --pose --expected-rate --tf-world-frame --repose --force --json' ;;
+    'convert flags') reel_takes='words -h --help --types --start --duration --end -s --stream --exclude --config --type --codec --pose --expected-rate --tf-world-frame --compact --repose --force --json' ;;
     'pub 0') reel_takes='text' ;;
     'pub --type') reel_takes='text' ;;
     'pub --count') reel_takes='text' ;;

@@ -96,8 +96,7 @@ class Parser {
       fail_damaged("a plane's prediction is impossible");
     }
     read.symbols = take(number(4));
-    if (model.packed_bytes(count) > read.symbols.size() * zstd_ratio_max)
-      fail_damaged("a plane has too little data for its size");
+    if (zstd_size(read.symbols) != model.packed_bytes(count)) fail_damaged("a plane's data does not fit its size");
     for (std::size_t byte = 0; byte < size; ++byte) read.escapes[byte] = take(number(4));
     return read;
   }

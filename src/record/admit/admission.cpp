@@ -65,7 +65,8 @@ AdmissionControl::AdmissionControl(const RecorderOptions& options, Catalog& cata
       handover_(handover),
       log_(log),
       stops_on_loss_(options.on_loss == OnLoss::stop),
-      arena_(std::min<std::size_t>(options.memory_bytes / 8, 64 * os::mib)),
+      arena_(std::min<std::size_t>(options.memory_bytes / 8, 64 * os::mib), Arena::usual_idle_max,
+             BatchLimits::of(options.storage, options.memory_bytes).plenty),
       pool_("reel-encoder", options.encoder_threads) {
   const auto has_function = [](const auto& entry) { return std::holds_alternative<pose::Function>(entry.second.pose); };
   if (std::ranges::any_of(options.streams, has_function)) function_thread_.emplace("reel-poses", 1);

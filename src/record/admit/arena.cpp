@@ -29,7 +29,8 @@ class Arena::Spares {
   /// One block in a list node of its own, so that giving it back allocates nothing.
   using Node = std::list<Block>;
 
-  Spares(std::size_t bytes_max, os::Duration idle_max) : bytes_max_(bytes_max), idle_max_(idle_max) {}
+  Spares(std::size_t bytes_max, os::Duration idle_max, std::size_t batch_bytes)
+      : bytes_max_(bytes_max), idle_max_(idle_max), batch_bytes_(batch_bytes) {}
 
   Node take(std::size_t size) {
     Node node;
@@ -39,7 +40,7 @@ class Arena::Spares {
       node.splice(node.end(), blocks_, found);
     }
     Node freed;
-    while (node.empty() && !blocks_.empty() && bytes_ + size > bytes_max_) drop_oldest(freed);
+    while (node.empty() && bytes_ > bytes_max_) drop_oldest(freed);
     lock.unlock();
     freed.clear();
     if (node.empty()) node.push_back({std::make_unique_for_overwrite<std::byte[]>(size), size});
@@ -52,7 +53,10 @@ class Arena::Spares {
     const os::Lock lock(mutex_);
     bytes_ += node.front().size;
     blocks_.splice(blocks_.begin(), node);
-    while (blocks_.size() > blocks_max || now - blocks_.back().given_back > idle_max_) drop_oldest(node);
+    while (!blocks_.empty() && (bytes_ > bytes_max_ + batch_bytes_ || blocks_.size() > blocks_max ||
+                                now - blocks_.back().given_back > idle_max_)) {
+      drop_oldest(node);
+    }
   }
 
  private:
@@ -65,14 +69,15 @@ class Arena::Spares {
 
   std::size_t bytes_max_;
   os::Duration idle_max_;
+  std::size_t batch_bytes_;
   os::Mutex mutex_;
   /// The last to come back is first: it is the likeliest to be in a cache.
   std::list<Block> blocks_ REEL_GUARDED_BY(mutex_);
   std::size_t bytes_ REEL_GUARDED_BY(mutex_) = 0;
 };
 
-Arena::Arena(std::size_t spare_bytes_max, os::Duration idle_max)
-    : spares_(std::make_shared<Spares>(spare_bytes_max, idle_max)) {}
+Arena::Arena(std::size_t spare_bytes_max, os::Duration idle_max, std::size_t batch_bytes)
+    : spares_(std::make_shared<Spares>(spare_bytes_max, idle_max, batch_bytes)) {}
 
 Held Arena::take(std::size_t size) {
   if (size > small_bytes_max) return take_apart(size);

@@ -24,10 +24,12 @@ struct Held {
 /// and clearing every page anew. Thread-safe; what it gives out may outlive it.
 class Arena {
  public:
-  /// It keeps what comes back, since a commit returns a whole batch at once and the next needs as much. But it takes
-  /// new memory only while no more than `spare_bytes_max` lie unused. What has lain for `idle_max`, as after a stall,
-  /// is freed when the next block comes back.
-  explicit Arena(std::size_t spare_bytes_max, os::Duration idle_max = std::chrono::seconds(2));
+  static constexpr std::chrono::seconds usual_idle_max{2};
+
+  /// It keeps up to `spare_bytes_max` that nobody holds, and `batch_bytes` more for as long as they serve: a commit
+  /// gives a whole batch back at once, and the next needs as much. What has lain unused for `idle_max`, as after a
+  /// stall, is freed when the next block comes back.
+  explicit Arena(std::size_t spare_bytes_max, os::Duration idle_max = usual_idle_max, std::size_t batch_bytes = 0);
 
   /// Uninitialised, and aligned for any type. A small one keeps its whole slab alive.
   [[nodiscard]] Held take(std::size_t size);

@@ -45,10 +45,10 @@ std::optional<RunEvent> Throttle::count(os::Time now, const codec::Traits& codec
   if (effort < codec.effort_max) {
     last_lessened_ = now;
     if (lessened_++ > 0) return std::nullopt;
-    return RunEvent{.kind = event_kind::step_down,
-                    .text =
-                        "the processor cannot keep up, so messages are compressed less; that loses nothing, and "
-                        "`reel convert --compact` makes up for it"};
+    return RunEvent{
+        .kind = event_kind::step_down,
+        .text = fmt::format("the processor cannot keep up, so messages are compressed less; that loses nothing{}",
+                            codec::is_compact(codec.id) ? ", and `reel convert --compact` makes up for it" : "")};
   }
   if (lessened_ == 0 || now - last_lessened_ < calm) return std::nullopt;
   const std::uint64_t messages = std::exchange(lessened_, 0);

@@ -303,7 +303,8 @@ class Verifier {
       const std::string table(tables.text(0));
       const std::vector<std::string> found = view_.database().columns(table);
       for (const std::string& column : fresh.columns(table)) {
-        if (column == "pose_checksum") continue;  // It is added when it is first needed.
+        // Release 0.1.0 wrote none of these, and they are added when they are first needed.
+        if (column == "pose_checksum" || column == "message_bytes" || column == "measured_bytes") continue;
         if (std::ranges::count(found, column) == 0) problem("the ledger lacks the column {}.{}", table, column);
       }
     }

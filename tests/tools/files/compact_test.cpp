@@ -92,6 +92,15 @@ TEST(CompactCommand, SaysWhenItHadNoEffect) {
   EXPECT_THAT(run_reel({"convert", path("a.db"), path("b.db"), "--compact"}).err, HasSubstr(notice));
 }
 
+TEST(CompactCommand, NamesAPythonClassThatItCannotKeep) {
+  make_log();
+  write_file(path("robot.toml"), bytes("[streams.camera]\npython_class = \"my.Image\"\n"));
+  expect_success({"convert", path("log.lcm"), path("a.db"), "--config", path("robot.toml")});
+  EXPECT_THAT(
+      run_reel({"convert", path("a.db"), path("b.db"), "--compact"}).err,
+      testing::AllOf(HasSubstr("camera: the copy does not keep its Python class my.Image"), Not(HasSubstr("lidar:"))));
+}
+
 TEST(CompactCommand, RecordsWithDelta) {
   const Bytes frame = sensor_image("lcm", "rgb8", Raster::of(3, 1));
   write_file(path("frame.lcm"), frame);
