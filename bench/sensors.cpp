@@ -170,9 +170,9 @@ int main(int argc, char** argv) try {
       ->Unit(benchmark::kSecond);
   benchmark::RegisterBenchmark("starved_core", starved_core, frames)
       ->ArgName("rivals")
-      ->Arg(3)
       ->Arg(7)
-      ->Arg(15)
+      ->Arg(10)
+      ->Arg(13)
       ->Iterations(1)
       ->Unit(benchmark::kSecond);
   return run_benchmarks(argc - 1, argv + 1);

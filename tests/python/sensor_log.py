@@ -73,8 +73,10 @@ def messages():
         yield image("32FC1", np.where(holes, scene.round(1) / 50, np.nan).astype(order + "f4"), padding)
         yield image("64FC1", scene.astype(order + "f8"), padding)
     for order in "<>":
-        yield cloud(scan(order, 16, 300, random))
-        yield cloud(np.ascontiguousarray(scan(order, 16, 300, random).T).reshape(1, -1)[:, :-5])
+        points = scan(order, 16, 300, random)
+        yield cloud(points)
+        # As plain bytes, or NumPy would not copy the padding.
+        yield cloud(points.view(f"V{points.itemsize}").T.reshape(1, -1)[:, :-5].view(points.dtype))
     yield IMAGE, image("mono8", waves.astype("u1"))[1][:-9]
     yield IMAGE, random.bytes(5000)
 

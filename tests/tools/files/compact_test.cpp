@@ -80,8 +80,8 @@ TEST(CompactCommand, InfoShowsEachStreamsRatio) {
   EXPECT_EQ(number(json, "streams[2].ratio"), 1);
   EXPECT_THAT(expect_success({"info", path("compact.db")}), HasSubstr("RATIO"));
 
-  // As release 0.1.0 does when it appends: it adds to the stored bytes alone.
-  execute_sql(path("compact.db"), "UPDATE _reel_streams SET bytes = bytes + 1 WHERE name != 'note'");
+  // As after release 0.1.0 has appended, which adds to the stored bytes alone.
+  execute_sql(path("compact.db"), "UPDATE _reel_streams SET measured_bytes = bytes - 1 WHERE name != 'note'");
   EXPECT_THAT(expect_success({"info", path("compact.db")}), Not(HasSubstr("RATIO")));
 }
 
