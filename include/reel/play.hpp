@@ -4,13 +4,16 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "reel/bytes.hpp"
 #include "reel/codec.hpp"
 #include "reel/recorder_options.hpp"
 #include "reel/selection.hpp"
@@ -20,7 +23,17 @@ namespace replay {
 class Pacer;
 }
 
-/// Pauses and steps one play at a time. Every member may be called from any thread, also before the play begins.
+/// A message that a step has sent. A plain value.
+struct Sent {
+  std::string stream;
+  std::string topic;  ///< As it was recorded.
+  std::string type;
+  std::string definition;  ///< For Schema::of(). Empty if the type is unknown.
+  double ts = 0;           ///< Its stamp as it was sent, else its arrival, in Unix seconds.
+  Bytes message;           ///< Before any translation for ROS 2.
+};
+
+/// Steers one play at a time. Every member may be called from any thread, also before the play begins, and none waits.
 class PlayControl {
  public:
   PlayControl();
@@ -33,9 +46,24 @@ class PlayControl {
   void resume();
   /// Pauses, and lets one more message go.
   void step();
+  /// Pauses once the next message of `stream`, a name or a topic, has gone. Those before it keep their timing, but for
+  /// silences. With an empty name it is step(). The future has that message; nothing if the play has ended, resumed or
+  /// sought first; and Error(not_found) if no such stream is played.
+  std::future<std::optional<Sent>> step_to(std::string_view stream);
+  /// Goes on from `position`, or from the window's start, and sends the context of that place first. A pause stays.
+  /// The place is found by a walk from the start of the file. One past the window's end ends the play or its lap.
+  void seek(std::chrono::nanoseconds position);
+  /// Ends the wait for the next message.
+  void skip_silence();
+  /// Replaces PlayOptions::speed. Throws Error(invalid_argument) unless it is above 0.
+  void set_speed(double speed);
+
   [[nodiscard]] bool paused() const;
-  /// The time of the latest message, as a Selection counts it.
+  /// The time of the latest message or seek, as a Selection counts it.
   [[nodiscard]] std::chrono::nanoseconds position() const;
+  /// How much of the recording's time is left until the next message.
+  [[nodiscard]] std::chrono::nanoseconds silence() const;
+  [[nodiscard]] double speed() const;
 
  private:
   friend class replay::Pacer;
@@ -78,6 +106,10 @@ struct PlayOptions {
   bool clock = false;
   /// The topic to play on, by the topic or stream that it replaces. Commands are judged by both names.
   std::map<std::string, std::string> remap;
+  /// Shift the messages' stamps to the present. They keep rising through loops and seeks.
+  bool restamp = false;
+  /// A longer silence of all the streams that are played takes only this long.
+  std::optional<std::chrono::nanoseconds> silence_max;
 };
 
 /// A topic of the file that cannot be published: its name is unusable, it is live with another type, or its codec is

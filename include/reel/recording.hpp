@@ -68,6 +68,16 @@ struct ReadOptions {
   std::stop_token stop;
 };
 
+/// A stretch of a recording, in the words of the command's flags of the same names. Any may be empty. A plain value.
+struct Window {
+  std::string start;  ///< Such as `90s`, `1:30`, `14:05:30`, `2027-01-01T14:05:30Z` or a Unix time.
+  std::string duration;
+  std::string end;
+  std::string around;  ///< A mark's text or number, or a time. In place of the three above.
+  std::string before;  ///< 10 s each, if empty.
+  std::string after;
+};
+
 struct Verification {
   Report report;
   std::uint64_t rows_checked = 0;  ///< Rows whose checksum was compared.
@@ -96,6 +106,9 @@ class Recording {
   /// The stream's message type and all that it refers to, in LCM's type language or as its bag had it. Empty if the
   /// file does not have it.
   [[nodiscard]] std::string schema(std::string_view stream) const;
+  /// That window of all streams, for read(), play() or cut(). Marks and times of day take a walk over the rows. If a
+  /// word can mean several times, the Error(invalid_argument) names them.
+  [[nodiscard]] Selection select(const Window& window) const;
   /// Calls `visit` for each row, until it returns false. One payload is in memory at a time.
   void read(const std::function<bool(const Row&)>& visit, const ReadOptions& options = {}) const;
   /// Reads the whole file. `progress`, if set, is called now and then with the fraction done.

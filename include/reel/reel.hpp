@@ -7,6 +7,7 @@
 #include "reel/envelope.hpp"
 #include "reel/error.hpp"
 #include "reel/export.hpp"
+#include "reel/fields.hpp"
 #include "reel/play.hpp"
 #include "reel/publisher.hpp"
 #include "reel/recorder.hpp"

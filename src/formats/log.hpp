@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
@@ -37,12 +38,20 @@ struct Channel {
   std::int64_t last_ns = 0;
 };
 
+/// Where a payload lies, for a Picker to find it again.
+struct Spot {
+  std::uint32_t file = 0;   ///< An index into Log::Contents::members, if there are any.
+  std::uint64_t block = 0;  ///< What these two mean is up to the format.
+  std::uint64_t offset = 0;
+};
+
 /// A message, without its payload.
 struct LogMessage {
   std::size_t channel = 0;            ///< An index into channels().
   std::chrono::microseconds time{0};  ///< Of its reception, on a wall clock that may step either way.
   std::optional<Envelope> envelope;   ///< An LCM log has none.
   std::size_t size = 0;
+  Spot spot;
 };
 
 /// A stretch that was skipped, or an end that is missing.
@@ -63,6 +72,16 @@ class Walk {
   [[nodiscard]] virtual ByteView load(std::size_t bytes = SIZE_MAX) = 0;
 };
 
+/// Loads the payloads of one file in any order. It trusts what a walk has checked, and so opens at once.
+class Picker {
+ public:
+  virtual ~Picker() = default;
+  /// Valid until the next call. Shorter than `size` if the file no longer has it.
+  [[nodiscard]] virtual ByteView load(const Spot& spot, std::size_t size) = 0;
+  /// About how much memory it keeps.
+  [[nodiscard]] virtual std::size_t held_bytes() const = 0;
+};
+
 class Log {
  public:
   /// What is known once it is open.
@@ -70,7 +89,7 @@ class Log {
     std::deque<Channel> channels;  ///< It may grow during a walk, without moving any.
     std::int64_t first_ns = 0;     ///< The earliest and the latest reception of any message.
     std::int64_t last_ns = 0;
-    std::size_t files = 1;
+    std::vector<std::filesystem::path> members;  ///< The files of a bag's folder. Empty for a single file.
     /// MCAP's metadata records, by name and in the file's order.
     std::vector<std::pair<std::string, std::map<std::string, std::string>>> metadata;
     std::map<std::string, std::string> notes;  ///< A bag's custom data, and its ROS distribution.

@@ -19,6 +19,12 @@ std::string Input::name_with_damage() const { return is_damaged() ? name() + " (
 
 const msg::MessageType& Input::type_of(std::size_t place) {
   if (const auto known = types_.find(place); known != types_.end()) return known->second;
+  const msg::TypeRecipe& recipe = recipe_of(place);
+  return types_[place] = book_.type(recipe.name, recipe.description, recipe.sample);
+}
+
+const msg::TypeRecipe& Input::recipe_of(std::size_t place) {
+  if (const auto known = recipes_.find(place); known != recipes_.end()) return known->second;
   const Stream& stream = streams()[place];
   const msg::Description& description = stream.description;
   std::string type = stream.about.type;
@@ -26,15 +32,13 @@ const msg::MessageType& Input::type_of(std::size_t place) {
   if (type.empty() && book_.can_recognise()) {
     sample = first_message(place);
     type = book_.recognise(sample);
-    if (std::string doubt = book_.ambiguity(sample); !doubt.empty()) {
-      return types_[place] = msg::MessageType("", description.encoding, {}, std::move(doubt));
-    }
   } else if (description.schema.empty() && description.type_hash.empty() &&
              msg::MessageType(type, description.encoding).is_ros()) {
     sample = first_message(place);
   }
-  if (sample.size() == sample_bytes_max) sample.clear();  // Only a whole message tells releases of a type apart.
-  return types_[place] = book_.type(type, description, sample);
+  // Only a whole message tells releases of a type apart.
+  if (sample.size() == sample_bytes_max && !type.empty()) sample.clear();
+  return recipes_[place] = {std::move(type), description, std::move(sample), folders_};
 }
 
 void Input::visit_rows(const store::RowVisitor& visit, const ReadOptions& options) {

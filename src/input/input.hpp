@@ -43,7 +43,7 @@ struct OpenOptions {
 class Input {
  public:
   explicit Input(std::filesystem::path path, const OpenOptions& options = {})
-      : path_(std::move(path)), book_(options.types) {}
+      : path_(std::move(path)), folders_(options.types), book_(options.types) {}
   virtual ~Input() = default;
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -57,6 +57,10 @@ class Input {
   /// What the messages of the stream at `place` are read with. It lives as long as the input. A stream without a type
   /// gets the one among OpenOptions::types that its first message has the fingerprint of.
   [[nodiscard]] const msg::MessageType& type_of(std::size_t place);
+  /// What makes the same type anew, elsewhere.
+  [[nodiscard]] const msg::TypeRecipe& recipe_of(std::size_t place);
+  /// The files that its rows lie in, by RowKey::part or by Address::file.
+  [[nodiscard]] virtual std::vector<std::filesystem::path> files() = 0;
   /// Whether each writer's last message holds until that writer replaces it.
   [[nodiscard]] virtual bool is_latched(std::size_t place) = 0;
   /// Whether it is a ROS 2 bag or an MCAP file, or a recording with streams from one.
@@ -89,6 +93,8 @@ class Input {
   /// Enough of the report to say what the input lacks, without a scan of any rows.
   [[nodiscard]] virtual Report ledger() = 0;
   virtual void each_loss(const std::function<void(const Loss&)>& visit) = 0;
+  /// The times of arrival at which a part ends badly or does not go on from the one before, which is in no loss.
+  [[nodiscard]] virtual std::vector<double> breaks() { return {}; }
   /// Whether stretches of a bag or a log have been skipped so far, or its end is missing.
   [[nodiscard]] virtual bool is_damaged() const { return false; }
   /// For people: each such stretch, and what the file holds that reel does not read.
@@ -112,8 +118,10 @@ class Input {
   virtual void read_by_time(const ReadOptions& options, const store::RowVisitor& visit) = 0;
 
   std::filesystem::path path_;
+  std::vector<std::filesystem::path> folders_;
   msg::TypeBook book_;
-  std::map<std::size_t, msg::MessageType> types_;  ///< By place.
+  std::map<std::size_t, msg::TypeRecipe> recipes_;  ///< By place, as are the types.
+  std::map<std::size_t, msg::MessageType> types_;
 };
 
 /// Opens `path` in the format that it turns out to have.

@@ -134,7 +134,7 @@ Report LogInput::report() {
                 .duration_s = tally_ ? tally_->duration_s
                                      : std::max(seconds_of(contents.last_ns) - seconds_of(contents.first_ns), 0.0),
                 .meta = contents.notes,
-                .parts = contents.files};
+                .parts = std::max<std::size_t>(contents.members.size(), 1)};
   for (std::size_t place = 0; place < streams().size(); ++place) {
     StreamReport& stream = report.streams.emplace_back(streams_[place].about);
     if (tally_ && place < tally_->streams.size()) store::add_rows(stream, tally_->streams[place]);

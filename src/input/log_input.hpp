@@ -23,6 +23,9 @@ class LogInput final : public Input {
   LogInput(std::filesystem::path path, const OpenOptions& options, std::unique_ptr<formats::Log> log, bool is_ros);
 
   [[nodiscard]] const std::deque<Stream>& streams() override;
+  [[nodiscard]] std::vector<std::filesystem::path> files() override {
+    return log_->contents().members.empty() ? std::vector{path()} : log_->contents().members;
+  }
   [[nodiscard]] bool is_latched(std::size_t place) override;
   [[nodiscard]] bool is_ros() override { return is_ros_; }
   [[nodiscard]] std::vector<std::size_t> message_sizes(const store::SelectionFilter& filter, codec::Decoder& decoder,
@@ -83,6 +86,9 @@ class LogInput final : public Input {
   std::uint64_t searched_bytes_ = 0;
   bool is_searched_ = false;
 };
+
+/// For one of Input::files(). Null unless it is a bag's or a log's.
+[[nodiscard]] std::unique_ptr<formats::Picker> open_log_picker(const std::filesystem::path& file);
 
 /// Unix nanoseconds as seconds, without the rounding that the whole number would take first.
 [[nodiscard]] inline double seconds_of(std::int64_t ns) {

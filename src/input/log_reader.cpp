@@ -100,6 +100,8 @@ class LogInput::MessageReader final : public Reader {
     const StreamReport& about = input_.streams_[item_.key.stream].about;
     if (input_.log_->contents().channels[kept.channel].latched) item_.writer = kept.channel + 1;
     payload_.reset();
+    address_ = {kept.spot.file, kept.spot.block, kept.spot.offset, kept.size};
+    item_.address = &address_;
     row_ = {.stream = about.name,
             .topic = about.topic,
             .type = about.type,
@@ -118,7 +120,8 @@ class LogInput::MessageReader final : public Reader {
     const ByteView head = walk_->load(head_bytes);
     if (head.size() == message.size) payload_ = head;
     const std::optional<double> ts = type.stamp(head).ts;
-    return ts || payload_ ? ts : type.stamp(payload_.emplace(walk_->load())).ts;
+    address_.head = ts || payload_ ? head : payload_.emplace(walk_->load());
+    return ts || head.size() == message.size ? ts : type.stamp(address_.head).ts;
   }
 
   void finish() {
@@ -140,6 +143,7 @@ class LogInput::MessageReader final : public Reader {
   Tally tally_;
   Row row_;
   store::Item item_;
+  store::Address address_;
   std::optional<ByteView> payload_;
   bool ended_ = false;
 

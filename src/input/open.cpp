@@ -29,6 +29,8 @@ struct Format {
   std::unique_ptr<formats::Log> (*open)(const fs::path&, const std::stop_token&) = nullptr;
   std::string_view name;  ///< Empty where only the file's name speaks for it.
   bool is_ros = false;
+  /// Null for a recording, and for a folder, whose files each have a format.
+  std::unique_ptr<formats::Picker> (*pick)(const fs::path&) = nullptr;
 };
 
 /// Whether a recorder may be about to write its first bytes, as into what `mktemp` leaves.
@@ -47,16 +49,18 @@ bool may_be_recording(const fs::path& path) {
 /// other descriptor of it drops this process's locks: a format that reads first bytes itself comes after that line.
 constexpr std::array table{
     Format{formats::is_bag_folder, formats::open_bag_folder, "a ROS 2 bag", true},
-    Format{formats::is_db3, formats::open_db3, "a ROS 2 bag", true},
+    Format{formats::is_db3, formats::open_db3, "a ROS 2 bag", true, formats::pick_from_db3},
     Format{may_be_recording},
-    Format{formats::is_mcap, formats::open_mcap, "an MCAP file", true},
-    Format{formats::is_lcm_log, formats::open_lcm_log, "an LCM log"},
+    Format{formats::is_mcap, formats::open_mcap, "an MCAP file", true, formats::pick_from_mcap},
+    Format{formats::is_lcm_log, formats::open_lcm_log, "an LCM log", false, formats::pick_from_mcap},
     Format{formats::is_unreadable_bag, formats::refuse_bag, "a ROS 1 bag or a compressed one"},
     // The first bytes are of no format. The reader that the name suggests says what is wrong with them.
     Format{store::has_part_name},
-    Format{[](const fs::path& path) { return path.extension() == ".mcap"; }, formats::open_mcap, "", true},
-    Format{[](const fs::path& path) { return path.extension() == ".db3"; }, formats::open_db3, "", true},
-    Format{[](const fs::path& /*path*/) { return true; }, formats::open_lcm_log},
+    Format{[](const fs::path& path) { return path.extension() == ".mcap"; }, formats::open_mcap, "", true,
+           formats::pick_from_mcap},
+    Format{[](const fs::path& path) { return path.extension() == ".db3"; }, formats::open_db3, "", true,
+           formats::pick_from_db3},
+    Format{[](const fs::path& /*path*/) { return true; }, formats::open_lcm_log, "", false, formats::pick_from_mcap},
 };
 
 const Format& format_of(const fs::path& path) {
@@ -69,6 +73,11 @@ std::unique_ptr<Input> open(const fs::path& path, const OpenOptions& options) {
   const Format& format = format_of(path);
   if (format.open == nullptr) return std::make_unique<RecordingInput>(path, options);
   return std::make_unique<LogInput>(path, options, format.open(path, options.stop), format.is_ros);
+}
+
+std::unique_ptr<formats::Picker> open_log_picker(const fs::path& file) {
+  const auto pick = format_of(file).pick;
+  return pick != nullptr ? pick(file) : nullptr;
 }
 
 bool is_recording(const fs::path& path) { return format_of(path).open == nullptr; }

@@ -30,8 +30,7 @@ bool Track::is_latched_unsaid() const {
 Playlist::Playlist(Input& input, PlaylistOptions options)
     : input_(input), options_(std::move(options)), filter_(options_.select), decoder_(options_.codecs, options_.jpeg) {
   if (!options_.stop.stop_requested()) input.require_matches(filter_);
-  reading_ = input.with_context(options_.select, {.stop = options_.stop, .progress = options_.progress});
-  rewind();
+  seek({});
   const std::vector<std::size_t> sizes =
       options_.measure ? input.message_sizes(filter_, decoder_, options_.stop) : std::vector<std::size_t>();
   add_tracks();
@@ -39,15 +38,16 @@ Playlist::Playlist(Input& input, PlaylistOptions options)
 }
 
 std::optional<Cue> Playlist::next() {
+  if (is_past_window()) return std::nullopt;
   if (!std::exchange(is_ahead_, false)) item_ = reader_->next();
   if (item_ != nullptr && item_->repeat && !start_time_) {
-    start_time_ = input_.start_time(options_.select, options_.stop);
+    start_time_ = input_.start_time(rest_, options_.stop);
     // Context is nothing without what it is the context of.
     while (!start_time_ && item_ != nullptr) item_ = reader_->next();
   }
   if (item_ == nullptr) return std::nullopt;
   if (item_->key.stream >= tracks_.size()) add_tracks();
-  const Cue cue{item_->key.stream,    time_of(*item_), std::max(item_->elapsed, filter_.start()),
+  const Cue cue{item_->key.stream,    time_of(*item_), std::max(item_->elapsed, rest_.start),
                 item_->row->envelope, item_->writer,   item_->repeat};
   const Track& track = tracks_[cue.track];
   // Only a recording splits a message, into rows that share an arrival number.
@@ -56,8 +56,19 @@ std::optional<Cue> Playlist::next() {
   return cue;
 }
 
-void Playlist::rewind() {
-  reader_ = input_.read(options_.select, reading_);
+void Playlist::seek(os::Duration place) {
+  place = std::max(place, filter_.start());
+  // A loop's laps share their context, which takes a walk to find.
+  if (!reading_ || place != rest_.start) {
+    rest_ = options_.select;
+    rest_.start = place;
+    if (is_past_window()) return;
+    if (rest_.duration) *rest_.duration -= place - filter_.start();
+    reading_ = input_.with_context(rest_, {.stop = options_.stop, .progress = options_.progress});
+    start_time_.reset();
+  }
+  if (is_past_window()) return;
+  reader_ = input_.read(rest_, *reading_);
   is_ahead_ = false;
   last_time_.reset();
 }

@@ -63,13 +63,15 @@ class Playlist {
   [[nodiscard]] std::optional<Cue> next();
   /// The message of the last cue. It is valid until the next.
   [[nodiscard]] ByteView read() { return is_ahead_ ? ByteView(joined_) : load(); }
-  void rewind();
+  /// Goes on from that place on the time line, or from the window's start if that is later. Its context comes first.
+  void seek(os::Duration place);
   /// What the window covered, once next() has given nothing.
   [[nodiscard]] const store::Extent& extent() const { return reader_->extent(); }
   /// The error for a playlist that has ended without a cue.
   [[nodiscard]] Error nothing_selected() const { return input_.nothing_selected(options_.select, *reader_); }
 
  private:
+  [[nodiscard]] bool is_past_window() const { return filter_.is_late(rest_.start); }
   [[nodiscard]] std::chrono::microseconds time_of(const store::Item& item);
   void add_tracks();
   void join_transforms(const msg::MessageType& type);
@@ -79,7 +81,8 @@ class Playlist {
   PlaylistOptions options_;
   store::SelectionFilter filter_;
   codec::Decoder decoder_;
-  store::ReaderOptions reading_;
+  Selection rest_;  ///< Of the window, from the last seek on.
+  std::optional<store::ReaderOptions> reading_;
   std::unique_ptr<Reader> reader_;
   std::deque<Track> tracks_;
   const store::Item* item_ = nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "input/recording_input.hpp"
+#include "input/times/window_finder.hpp"
 #include "os/causes.hpp"
 #include "store/files/part_names.hpp"
 #include "store/format/totals.hpp"
@@ -52,6 +53,8 @@ std::string Recording::schema(std::string_view stream) const {
   if (named != streams.end()) return named->description.schema;
   return std::ranges::find_if(streams, [&](const auto& one) { return filter.takes(one.label()); })->description.schema;
 }
+
+Selection Recording::select(const Window& window) const { return input::WindowFinder(impl_->path).find(window); }
 
 void Recording::read(const std::function<bool(const Row&)>& visit, const ReadOptions& options) const {
   impl_->read(options.stop, [&](input::Input& input) {

@@ -1,10 +1,12 @@
 #include "input/recording_input.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "os/error.hpp"
 #include "store/format/schema.hpp"
+#include "store/read/between_parts.hpp"
 #include "store/read/joined_report.hpp"
 #include "store/read/verify.hpp"
 
@@ -118,6 +120,22 @@ void RecordingInput::each_loss(const std::function<void(const Loss&)>& visit) {
         visit({place->second, rows.text(1), rows.optional_number(2), rows.real(3), rows.real(4)});
     }
   }
+}
+
+std::vector<double> RecordingInput::breaks() {
+  std::vector<double> times;
+  for (const std::filesystem::path& part : part_set().parts()) {
+    const store::FileView view(part);
+    const Report ledger = view.ledger();
+    const bool ends_badly = ledger.state == State::unclean || ledger.state == State::failed || !ledger.error.empty();
+    const bool is_snapshot = std::ranges::count(ledger.events, event_kind::snapshot, &RunEvent::kind) > 0;
+    if (!ends_badly && !is_snapshot) continue;
+    const store::PartFacts facts(part, view, ledger);
+    if (facts.first_ts > facts.last_ts) continue;
+    if (is_snapshot) times.push_back(std::nextafter(facts.first_ts, -HUGE_VAL));
+    if (ends_badly) times.push_back(std::nextafter(facts.last_ts, HUGE_VAL));
+  }
+  return times;
 }
 
 std::optional<double> RecordingInput::end_time() {

@@ -21,6 +21,7 @@ class RecordingInput final : public Input {
   [[nodiscard]] store::PartSet& part_set() { return part_set_ ? *part_set_ : part_set_.emplace(path()); }
 
   [[nodiscard]] const std::deque<Stream>& streams() override { return part_set().streams(); }
+  [[nodiscard]] std::vector<std::filesystem::path> files() override { return part_set().parts(); }
   [[nodiscard]] bool is_latched(std::size_t place) override;
   [[nodiscard]] bool is_ros() override;
   [[nodiscard]] std::vector<std::size_t> message_sizes(const store::SelectionFilter& filter, codec::Decoder& decoder,
@@ -30,6 +31,7 @@ class RecordingInput final : public Input {
   [[nodiscard]] Report report() override;
   [[nodiscard]] Report ledger() override;
   void each_loss(const std::function<void(const Loss&)>& visit) override;
+  [[nodiscard]] std::vector<double> breaks() override;
   [[nodiscard]] std::optional<double> end_time() override;
 
  private:

@@ -7,8 +7,11 @@
 #include <cassert>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "msg/cdr/encoding.hpp"
 #include "msg/lcm/encoding.hpp"
+#include "os/error.hpp"
 
 namespace reel::msg {
 namespace {
@@ -38,13 +41,12 @@ const Type* standard_schema(std::string_view type, const Encoding* encoding) {
 
 /// Whether the same bytes hold both, whatever their names, bounds and signs. Definitions written by hand vary in those.
 bool lies_alike(const Type& one, const Type& other) {
-  const auto is_real = [](const Field& field) { return field.kind == Kind::float32 || field.kind == Kind::float64; };
   const auto count = [](const Dimension& dimension) { return dimension.is_fixed() ? dimension.size : 0; };
   return std::ranges::equal(one.fields, other.fields, [&](const Field& a, const Field& b) {
     if (!std::ranges::equal(a.dimensions, b.dimensions, {}, count, count)) return false;
     if (a.type != nullptr && b.type != nullptr) return lies_alike(*a.type, *b.type);
     if (a.kind >= Kind::string || b.kind >= Kind::string) return a.kind == b.kind;
-    return element_size(a) == element_size(b) && is_real(a) == is_real(b);
+    return element_size(a) == element_size(b) && a.is_real() == b.is_real();
   });
 }
 
@@ -86,6 +88,38 @@ const Type* MessageType::pick_version(ByteView message) const noexcept {
     if (value && opens == nullptr) opens = version;
   }
   return opens != nullptr ? opens : schema_;
+}
+
+const Type& MessageType::require_fit(ByteView message) const {
+  const Type* type = schema_of(message);
+  if (type == nullptr) {
+    throw Error(Errc::invalid_argument,
+                !notice_.empty() ? notice_
+                : name_.empty()
+                    ? "the message names no type, so it has only bytes; if it is LCM, give the folder of its "
+                      ".lcm file as `types`"
+                    : fmt::format("there is no definition of {}; give the folder of its file as `types`",
+                                  os::printable(name_)));
+  }
+  if (open(type, message).bytes()) return *type;
+  const std::string why = Value::misfit(*type, message);
+  throw Error(Errc::type_mismatch,
+              fmt::format("the message does not fit the type {}{}; if its publisher had another version of the type, "
+                          "give the folder of that one as `types`",
+                          os::printable(name_), why.empty() ? why : ", since " + why));
+}
+
+void MessageType::each_joint(ByteView message,
+                             const std::function<void(std::string_view, std::string_view, double)>& visit) const {
+  const Value whole = is_joint_state() ? open(standard_, message) : Value();
+  for (const std::string_view field : {"position", "velocity", "effort"}) {
+    Value names = whole["name"];
+    for (Value numbers = whole[field]; numbers.size() > 0 && names.size() > 0;) {
+      const std::optional<std::string_view> name = names.pop_front().string();
+      const std::optional<double> number = numbers.pop_front().real();
+      if (name && number) visit(field, *name, *number);
+    }
+  }
 }
 
 Description MessageType::describe(Description given) const {

@@ -79,6 +79,7 @@ class MessageType {
   [[nodiscard]] bool is_image() const noexcept { return role_ == Role::image; }
   [[nodiscard]] bool is_cloud() const noexcept { return role_ == Role::cloud; }
   [[nodiscard]] bool is_odometry() const noexcept { return role_ == Role::odometry; }
+  [[nodiscard]] bool is_joint_state() const noexcept { return role_ == Role::joint_state; }
   /// Whether such messages surely move a robot.
   [[nodiscard]] bool is_command() const noexcept { return role_ == Role::command; }
   /// Whether they are as often commands as measurements.
@@ -90,6 +91,8 @@ class MessageType {
 
   /// The message, to be read field by field. Missing if it is of another type. `bytes()` tells whether it is whole.
   [[nodiscard]] Value fields(ByteView message) const noexcept { return open(schema_of(message), message); }
+  /// The schema of which `message` is a whole one. Throws Error, saying why there is none.
+  [[nodiscard]] const Type& require_fit(ByteView message) const;
   /// A tf message has the stamp of its first transform.
   [[nodiscard]] Stamp stamp(ByteView message) const noexcept;
   /// The message's own pose, as docs/poses.md defines it. The numbers may be NaN or infinite.
@@ -104,6 +107,9 @@ class MessageType {
   [[nodiscard]] Bytes write_image(const Image& image) const;
   /// A point cloud's fields, by the standard schema. Missing unless the message is a whole one.
   [[nodiscard]] Value cloud(ByteView message) const noexcept;
+
+  /// Visits each number of a joint state: its field, such as `position`, its joint's name, and its value.
+  void each_joint(ByteView message, const std::function<void(std::string_view, std::string_view, double)>& visit) const;
 
   /// Visits the transforms of a tf message, up to the first malformed one. A stamp of zero stays zero.
   void each_transform(ByteView message, const std::function<void(const Transform&)>& visit) const;

@@ -61,6 +61,14 @@ void check_options(const PlayOptions& options) {
   if (options.clock && !is_ros2) {
     throw Error(Errc::invalid_argument, "--clock is for ROS 2's nodes; add --to ros2 or --to ros2-zenoh");
   }
+  if (options.clock && options.restamp) {
+    throw Error(
+        Errc::invalid_argument,
+        "--clock takes the nodes to the recording's time, and --restamp the recording to theirs; give only one");
+  }
+  if (options.silence_max && options.silence_max->count() < 0) {
+    throw Error(Errc::invalid_argument, "a silence cannot be shorter than 0; give a longer limit");
+  }
   for (const auto& [from, to] : options.remap) check_remap(from, to, is_ros2);
 }
 

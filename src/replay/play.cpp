@@ -1,5 +1,6 @@
 #include "reel/play.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <set>
 
@@ -7,9 +8,11 @@
 
 #include "input/playlist.hpp"
 #include "os/error.hpp"
+#include "os/units.hpp"
 #include "replay/choices.hpp"
 #include "replay/log.hpp"
 #include "replay/pacer.hpp"
+#include "replay/restamper.hpp"
 #include "replay/router.hpp"
 #include "replay/sim_clock.hpp"
 #include "transport/ros2/qos.hpp"
@@ -26,7 +29,8 @@ class Player {
         playlist_(playlist),
         options_(options),
         control_(options.control ? options.control : std::make_shared<PlayControl>()),
-        pacer_(*control_, options.speed, options.stop),
+        pacer_(*control_, options.speed, options.stop,
+               [this](const std::string& stream) { router_.require_played(stream); }),
         sink_(transport::entry_of(options.to)
                   .open_sink({options.lcm, options.zenoh, options.ros2, options.speed == 0, options.stop})),
         router_(input, playlist, *sink_, options, report_) {
@@ -41,10 +45,15 @@ class Player {
 
   PlayReport run() {
     const os::Time start = os::Clock::now();
-    while (play_lap() && options_.loop) {
-      if (fails_of_damage()) break;
+    for (bool is_whole_lap = true;;) {
+      const bool has_sent = play_lap();
+      const std::optional<os::Duration> place = pacer_.take_seek();
+      const bool starts_over = options_.loop && (has_sent || !is_whole_lap) && !fails_of_damage();
+      if (options_.stop.stop_requested() || !(place || starts_over)) break;
       tell_notices();
-      playlist_.rewind();
+      is_whole_lap = !place;
+      playlist_.seek(place.value_or(os::Duration(0)));
+      restamper_.jump();
     }
     report_.duration = os::Clock::now() - start;
     report_.stopped = options_.stop.stop_requested() && (options_.loop || !ended_);
@@ -80,7 +89,7 @@ class Player {
           "--clock adds nothing, because the recording's own /clock is played; for the times of arrival instead, "
           "add --exclude /clock");
     }
-    clock_.emplace(*sink_, options_.speed);
+    clock_.emplace(*sink_);
   }
 
   void tell_idle_overrides() const {
@@ -95,52 +104,92 @@ class Player {
     }
   }
 
-  /// Whether it sent anything, and was not stopped.
+  /// Plays to the end, a seek or a stop. Gives whether it sent anything.
   bool play_lap() {
-    std::optional<os::Duration> first;
-    os::Duration length{0};
+    const os::Duration start = line_;
+    std::optional<os::Duration> last;
     std::int64_t sent = 0;
-    while (const std::optional<input::Cue> cue = playlist_.next()) {
+    std::optional<input::Cue> cue;
+    while ((cue = playlist_.next())) {
       any_cue_ = true;
-      const std::optional<Router::Outgoing> out = router_.route(*cue);  // Ahead of its time, since decoding takes some.
+      std::optional<Router::Outgoing> out = router_.route(*cue);  // Ahead of its time, since decoding takes some.
       if (!out) continue;
-      if (!first) first = cue->elapsed;
-      length = cue->elapsed - *first;
-      if (!wait_for_turn(lap_start_ + length, *cue) || !wait_for_room(out->port)) return false;
-      try {
-        out->port.send(out->message);
-      } catch (const transport::UnfitTopic& error) {
-        router_.skip_message(*cue, error.what());
-        continue;
-      }
-      ++report_.published;
-      report_.bytes += out->message.size();
-      ++sent;
+      pass_silence(last.value_or(cue->elapsed), cue->elapsed);
+      last = cue->elapsed;
+      if (!wait_for_turn(*cue) || !wait_for_room(out->port)) break;
+      if (send(*cue, *out)) ++sent;
     }
-    if (clock_) clock_->end_lap();
+    ended_ = !cue && !options_.stop.stop_requested();
+    if (clock_ && !options_.stop.stop_requested()) clock_->end_lap();
     // The next lap follows as another message would have. One that takes no time must not become a flood.
-    lap_start_ += length.count() > 0 && sent > 1 ? length + length / (sent - 1) : std::chrono::seconds(1);
-    ended_ = !options_.stop.stop_requested();
-    return sent > 0 && ended_;
+    line_ += line_ > start && sent > 1 ? (line_ - start) / (sent - 1) : std::chrono::seconds(1);
+    return sent > 0;
   }
 
-  /// `time` is on the play's own line. False on a stop.
-  bool wait_for_turn(os::Duration time, const input::Cue& cue) {
+  /// Moves the play's own line on, from one message to the next.
+  void pass_silence(os::Duration from, os::Duration to) {
+    const os::Duration played = std::min(to - from, options_.silence_max.value_or(os::Duration::max()));
+    line_ += played;
+    if (played < to - from) restamper_.jump();
+    // A slow stream has one after each message, so only those that stand out are named.
+    if (pacer_.speed() == 0 || os::to_seconds(played) / pacer_.speed() < silence_worth_naming_s_ || played < to - from)
+      return;
+    silence_worth_naming_s_ = 2 * os::to_seconds(played) / pacer_.speed();
+    log(options_, LogLevel::info,
+        fmt::format("a silence of {} follows at {}; --skip-silence shortens such silences", os::format_duration(played),
+                    os::format_duration(from)));
+  }
+
+  /// False on a seek or a stop.
+  bool wait_for_turn(const input::Cue& cue) {
+    const Pacer::Message next{line_, cue.elapsed, playlist_.tracks()[cue.track].label()};
     for (;;) {
-      const Pacer::Turn turn = pacer_.wait(time, cue.elapsed, clock_ ? clock_->next_tick() : os::Time::max());
-      if (turn == Pacer::Turn::stopped || !clock_) return turn == Pacer::Turn::due;
-      if (turn == Pacer::Turn::due) break;
-      clock_->tick(pacer_.reached(time), {time, cue.time});
+      const Pacer::Turn turn = pacer_.wait(next, clock_ ? clock_->next_tick() : os::Time::max());
+      if (turn == Pacer::Turn::due && clock_) clock_->pass({line_, cue.time}, pacer_.speed());
+      if (turn != Pacer::Turn::not_yet || !clock_) return turn == Pacer::Turn::due;
+      clock_->tick(pacer_.reached(line_), {line_, cue.time});
     }
-    clock_->pass({time, cue.time});
-    return true;
   }
 
   bool wait_for_room(transport::Port& port) const {
-    while (options_.speed == 0 && !port.wait_for_room(os::tick)) {
+    while (pacer_.speed() == 0 && !port.wait_for_room(os::tick)) {
       if (options_.stop.stop_requested()) return false;
     }
     return true;
+  }
+
+  bool send(const input::Cue& cue, Router::Outgoing& out) {
+    const input::Track& track = playlist_.tracks()[cue.track];
+    if (options_.restamp) restamp(cue, track, out);
+    try {
+      out.port.send(out.message);
+    } catch (const transport::UnfitTopic& error) {
+      router_.skip_message(cue, error.what());
+      return false;
+    }
+    ++report_.published;
+    report_.bytes += out.message.size();
+    pacer_.note_sent([&] {
+      return Sent{track.name,
+                  track.topic,
+                  track.type.name(),
+                  track.type.definition(),
+                  track.type.stamp(out.source).ts.value_or(std::chrono::duration<double>(cue.time).count()),
+                  Bytes(out.source.begin(), out.source.end())};
+    });
+    return true;
+  }
+
+  void restamp(const input::Cue& cue, const input::Track& track, Router::Outgoing& out) {
+    if (pacer_.take_break()) restamper_.jump();
+    const os::Duration now = std::chrono::system_clock::now().time_since_epoch();
+    router_.replace(cue, out, restamper_.apply(cue, track.type, out.source, now));
+    if (unstamped_.contains(cue.track) || track.type.fields(out.source).bytes()) return;
+    unstamped_.insert(cue.track);
+    warn(
+        fmt::format("--restamp leaves messages of {} as they are, because reel cannot read their fields; if they are "
+                    "LCM or CDR, give their definition with --types",
+                    os::printable(track.name)));
   }
 
   input::Input& input_;
@@ -152,7 +201,10 @@ class Player {
   std::unique_ptr<transport::Sink> sink_;
   Router router_;
   std::optional<SimClock> clock_;
-  os::Duration lap_start_{0};
+  Restamper restamper_;
+  std::set<std::size_t> unstamped_;  ///< The tracks that have been named as such.
+  os::Duration line_{0};             ///< The time of the latest message, on the play's own line.
+  double silence_worth_naming_s_ = 5;
   bool any_cue_ = false;
   bool ended_ = false;
   std::set<std::string> told_;

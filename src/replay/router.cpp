@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "msg/lcm/wire.hpp"
 #include "os/error.hpp"
@@ -64,22 +65,41 @@ std::optional<Router::Outgoing> Router::route(const input::Cue& cue) {
   if (!route.is_open) open_route(cue.track);
   if (!route.ports.empty()) {
     if (is_stale_command(cue)) return std::nullopt;
-    ByteView message = playlist_.read();
+    const ByteView message = playlist_.read();
     const Form form = route.translator ? route.translator->form_of(message, false) : Form::same;
     if (form == Form::none) {
       skip_message(cue, route.translator->why_not() + "; check their publisher");
       return std::nullopt;
     }
     if (!route.ports.contains(form)) open_port(cue.track, form);
-    if (form != Form::same) {
-      translated_.clear();
-      route.translator->append(form, message, translated_);
-      message = translated_;
+    if (transport::Port* port = route.ports[form].get()) {
+      Outgoing out{*port, form};
+      replace(cue, out, message);
+      return out;
     }
-    if (transport::Port* port = route.ports[form].get()) return Outgoing{*port, message};
   }
   if (route.skipped) ++report_.skipped[*route.skipped].messages;
   return std::nullopt;
+}
+
+void Router::replace(const input::Cue& cue, Outgoing& out, ByteView source) {
+  out.source = out.message = source;
+  if (out.form == Form::same) return;
+  translated_.clear();
+  routes_[cue.track].translator->append(out.form, source, translated_);
+  out.message = translated_;
+}
+
+void Router::require_played(const std::string& stream) const {
+  std::vector<std::string_view> played;
+  for (std::size_t i = 0; i < routes_.size(); ++i) {
+    const Track& track = playlist_.tracks()[i];
+    if (routes_[i].ports.empty()) continue;
+    if (store::names_stream(stream, track.label())) return;
+    played.push_back(track.name);
+  }
+  throw Error(Errc::not_found, fmt::format("no stream '{}' is being played; step to one of {}", os::printable(stream),
+                                           fmt::join(played, ", ")));
 }
 
 void Router::skip_message(const input::Cue& cue, const std::string& reason) {

@@ -20,9 +20,14 @@ namespace reel::replay {
 /// and reported. Calls throw Error.
 class Router {
  public:
+  using Form = msg::Ros2Translator::Form;
+
+  /// Its views are valid until the next is routed.
   struct Outgoing {
     transport::Port& port;
-    ByteView message;  ///< Valid until the next is routed.
+    Form form;
+    ByteView source;   ///< In its track's type.
+    ByteView message;  ///< As the port takes it.
   };
 
   /// Opens all ports at once, so that a topic's first message is not late and a lack of memory shows before anything
@@ -32,14 +37,16 @@ class Router {
 
   /// Reads the message of the playlist's last cue. Nothing if it is not played.
   [[nodiscard]] std::optional<Outgoing> route(const input::Cue& cue);
+  /// Puts `source`, which has the same layout, in place of what was routed.
+  void replace(const input::Cue& cue, Outgoing& out, ByteView source);
+  /// Throws Error(not_found) unless a stream of that name or topic is played.
+  void require_played(const std::string& stream) const;
   /// Counts the message of a cue as skipped after all.
   void skip_message(const input::Cue& cue, const std::string& reason);
   /// Those that have a port.
   [[nodiscard]] const std::set<std::string>& topics() const { return topics_; }
 
  private:
-  using Form = msg::Ros2Translator::Form;
-
   struct Route {
     bool is_open = false;  ///< If its track had no rows, the first message opens it.
     /// Empty if the track is not played. A null port could not be opened.

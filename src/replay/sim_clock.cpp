@@ -8,7 +8,7 @@
 
 namespace reel::replay {
 
-SimClock::SimClock(transport::Sink& sink, double speed) : speed_(speed) {
+SimClock::SimClock(transport::Sink& sink) {
   const msg::MessageType type = msg::clock_type();
   // Nodes ask for best effort and `ros2 topic echo` may ask for more, which a reliable publisher serves both.
   port_ = sink.open({topic, type.name()}, msg::clock_message({}).size(),
@@ -21,11 +21,11 @@ void SimClock::tick(os::Duration reached, Moment next) {
   publish(std::max(*told_, std::min(last_->recorded + since, next.recorded)));
 }
 
-void SimClock::pass(Moment moment) {
+void SimClock::pass(Moment moment, double speed) {
   const bool starts_over = !last_ || moment.recorded < *told_ - jitter_max;
   last_ = moment;
   // At speed 0 there is no waiting to tick in, so the recording's own time sets the rate.
-  if (starts_over || moment.recorded - *told_ >= period * (speed_ > 0 ? speed_ : 1)) publish(moment.recorded);
+  if (starts_over || moment.recorded - *told_ >= period * (speed > 0 ? speed : 1)) publish(moment.recorded);
 }
 
 void SimClock::end_lap() {

@@ -23,14 +23,14 @@ class SimClock {
   };
 
   /// `sink` must outlive it.
-  SimClock(transport::Sink& sink, double speed);
+  explicit SimClock(transport::Sink& sink);
 
   [[nodiscard]] os::Time next_tick() const { return next_tick_; }
   /// While the play waits for `next`, and has `reached` so far on its line.
   void tick(os::Duration reached, Moment next);
   /// Before the message of that moment is sent.
-  void pass(Moment moment);
-  /// Tells the time of the lap's last message. The next lap may then go back, by however little.
+  void pass(Moment moment, double speed);
+  /// Tells the time of the lap's last message. The next lap, or a seek, may then go back, by however little.
   void end_lap();
 
  private:
@@ -40,7 +40,6 @@ class SimClock {
   void publish(std::chrono::microseconds time);
 
   std::unique_ptr<transport::Port> port_;
-  double speed_;
   os::Time next_tick_;
   std::optional<Moment> last_;  ///< Of this lap.
   std::optional<std::chrono::microseconds> told_;

@@ -340,7 +340,7 @@ TEST(BagFolder, JoinsItsFilesByNumberWhateverTheMetadataSays) {
     EXPECT_TRUE(formats::is_bag_folder(path));
     const auto log = open_bag_folder(path, {});
     EXPECT_EQ(counters(*log), range(0, 80));
-    EXPECT_EQ(log->contents().files, 40);
+    EXPECT_EQ(log->contents().members.size(), 40);
     EXPECT_EQ(log->contents().channels.size(), 1);
     const formats::Channel& channel = log->contents().channels.at(0);
     EXPECT_EQ(std::tie(channel.messages, channel.bytes, channel.first_ns, channel.last_ns),

@@ -9,9 +9,8 @@ if(NOT pybind11_FOUND)
   return()
 endif()
 
-Python_add_library(reel_python MODULE WITH_SOABI
-  native/bridge.cpp native/client.cpp native/module.cpp native/publisher.cpp native/recorder.cpp native/recording.cpp
-  native/server.cpp native/subscriber.cpp)
+file(GLOB native CONFIGURE_DEPENDS native/*.cpp)
+Python_add_library(reel_python MODULE WITH_SOABI ${native})
 reel_configure(reel_python)
 target_link_libraries(reel_python PRIVATE reel::reel reel_config pybind11::headers)
 # Another extension in the process may have its own fmt or Asio.

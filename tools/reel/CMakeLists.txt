@@ -10,7 +10,7 @@ target_include_directories(reel_cli PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 file(GLOB sources CONFIGURE_DEPENDS bench/*.cpp)
 reel_library(bench SOURCES ${sources} PUBLIC reel_cli PRIVATE PkgConfig::reel_codecs PkgConfig::reel_sqlite)
 
-file(GLOB sources CONFIGURE_DEPENDS cat/*.cpp commands/*.cpp doctor/*.cpp live/*.cpp status/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cat/*.cpp commands/*.cpp doctor/*.cpp live/*.cpp play/*.cpp status/*.cpp)
 add_executable(reel_program
   ${sources} cli/dispatch.cpp files/file_work.cpp main.cpp record/foreground_run.cpp record/service_notifier.cpp)
 reel_configure(reel_program)

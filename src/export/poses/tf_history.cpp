@@ -155,7 +155,7 @@ void TfHistory::count_change() {
   if (++changes_ <= tf_changes_max) return;
   throw Error(Errc::limit_exceeded,
               fmt::format("the static transforms of {} change, or its clock restarts, more than {} times, which is too "
-                          "many for --repose; cut it into shorter pieces first",
+                          "many to look poses up in; cut it into shorter pieces first",
                           input_name_, os::format_count(tf_changes_max)));
 }
 

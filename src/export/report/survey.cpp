@@ -8,6 +8,7 @@
 
 #include "export/report/sampler.hpp"
 #include "export/report/skew.hpp"
+#include "input/times/clock_map.hpp"
 #include "msg/lcm/wire.hpp"
 #include "msg/sensors/sensor_types.hpp"
 #include "store/files/output_lock.hpp"
@@ -82,12 +83,12 @@ class Surveyor {
     for (const RunEvent& event : survey_.report.events) {
       // Those are findings, and have no place in time.
       if (event.kind == event_kind::unmet || event.kind == event_kind::met) continue;
-      survey_.events.emplace_back(place_of(event.ts), event);
+      survey_.events.emplace_back(clocks_.place_of(event.ts), event);
       // By the resume, which knows its length. A pause without one lasts to the end of its run.
       if (event.kind == event_kind::resume)
-        pauses_.push_back({place_of(event.ts - event.value.value_or(0)), place_of(event.ts)});
+        pauses_.push_back({clocks_.place_of(event.ts - event.value.value_or(0)), clocks_.place_of(event.ts)});
       if (event.kind == event_kind::resume || event.kind == event_kind::pause)
-        ends_paused_ = place_of(event.ts) >= survey_.duration_s;
+        ends_paused_ = clocks_.place_of(event.ts) >= survey_.duration_s;
     }
     walk(0.5, [this](input::Reader& reader, const store::Item& item) { place_in_time(reader, item); });
     input_.each_loss([this](const input::Loss& loss) { add_loss(loss); });
@@ -125,11 +126,7 @@ class Surveyor {
     work.result.messages++ == 0 ? void(heard.begin = now) : work.rhythm.add(now - heard.end);
     heard.end = survey_.duration_s = now;
     survey_.start_ts = item.time - now;
-    // Where the wall clock and the time line part ways.
-    if (clocks_.empty() || (std::abs(survey_.start_ts - clocks_.back().lead) > 1 && clocks_.size() < columns)) {
-      clocks_.push_back({survey_.start_ts, {now, now}});
-    }
-    clocks_.back().valid.end = now;
+    clocks_.add(item.time, now, item.first_arrival + item.row->arrival.value_or(0));
   }
 
   void prepare(std::size_t place) {
@@ -213,21 +210,9 @@ class Surveyor {
     for (std::size_t i = column_of(when.begin, columns); i <= column_of(when.end, columns); ++i) same->marked[i] = true;
   }
 
-  /// The ledger has only the wall clock's time, so this goes by the setting of that clock which fits best.
-  [[nodiscard]] double place_of(double ts) const {
-    double place = 0;
-    for (double miss = INFINITY; const Clock& clock : clocks_) {
-      const double inside = std::clamp(ts - clock.lead, clock.valid.begin, clock.valid.end);
-      if (!(std::abs(ts - clock.lead - inside) < miss)) continue;
-      miss = std::abs(ts - clock.lead - inside);
-      place = inside;
-    }
-    return place;
-  }
-
   void add_loss(const input::Loss& loss) {
     if (loss.stream && *loss.stream >= works_.size()) return;
-    const auto [begin, end] = std::minmax({place_of(loss.first_ts), place_of(loss.last_ts)});
+    const auto [begin, end] = std::minmax({clocks_.place_of(loss.first_ts), clocks_.place_of(loss.last_ts)});
     add_misses(loss.stream ? works_[*loss.stream].result.misses : survey_.unattributed, loss.cause, false, loss.count,
                {begin, end});
   }
@@ -262,14 +247,15 @@ class Surveyor {
   /// Those of all streams at once, which the time line does not show.
   void find_silences() {
     const double pause_max_s = os::to_seconds(store::Timeline::pause_max);
-    for (std::size_t i = 1; i < clocks_.size(); ++i) {
-      const double jump = clocks_[i].lead - clocks_[i - 1].lead;
+    const std::vector<input::ClockMap::Stretch>& stretches = clocks_.stretches();
+    for (std::size_t i = 1; i < stretches.size(); ++i) {
+      const double jump = stretches[i].lead - stretches[i - 1].lead;
       const auto explains = [&](const RunEvent& event) {
         return (event.kind == event_kind::clock_step || event.kind == event_kind::resume) &&
                event.value > jump - pause_max_s;
       };
       if (jump > pause_max_s && std::ranges::none_of(survey_.report.events, explains)) {
-        survey_.jumps.emplace_back(clocks_[i].valid.begin, jump);
+        survey_.jumps.emplace_back(stretches[i].begin, jump);
       }
     }
     const std::optional<double> end = input_.end_time();
@@ -280,19 +266,13 @@ class Surveyor {
     if (std::ranges::any_of(survey_.streams, is_missed)) survey_.quiet_end_s = quiet_s;
   }
 
-  /// One setting of the wall clock.
-  struct Clock {
-    double lead = 0;  ///< Over the time line.
-    Interval valid;
-  };
-
   const ExportOptions& options_;
   store::SelectionFilter filter_;
   input::Input& input_;
   Sampler sampler_;
   Survey survey_;
   std::deque<Work> works_;  ///< One for each of the input's streams.
-  std::vector<Clock> clocks_;
+  input::ClockMap clocks_;
   std::vector<Interval> pauses_;
   std::optional<double> first_tf_;  ///< When it arrived.
   bool ends_paused_ = false;        ///< A pause explains the time after the last message.

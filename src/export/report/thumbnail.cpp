@@ -1,117 +1,17 @@
 #include "export/report/thumbnail.hpp"
 
-#include <algorithm>
-#include <array>
-#include <cmath>
-#include <utility>
-#include <vector>
-
 #include <fmt/format.h>
 
 #include "codec/jpeg.hpp"
 #include "codec/picture.hpp"
+#include "codec/preview.hpp"
 #include "reel/error.hpp"
 
 namespace reel::exports {
 namespace {
 
-using Colour = std::array<double, 3>;
-
 constexpr int side_max = 240;
 constexpr int quality = 80;
-
-Colour depth_colour(double share) {
-  constexpr std::array<Colour, 5> stops{
-      {{250, 230, 70}, {240, 130, 50}, {190, 60, 110}, {100, 50, 160}, {30, 50, 120}}};
-  const double place = std::clamp(share, 0.0, 1.0) * (stops.size() - 1);
-  const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
-  Colour colour{};
-  for (std::size_t i = 0; i < colour.size(); ++i) {
-    colour[i] = std::lerp(stops[below][i], stops[below + 1][i], place - static_cast<double>(below));
-  }
-  return colour;
-}
-
-class Shrinker {
- public:
-  explicit Shrinker(const msg::Pixels& pixels)
-      : pixels_(pixels),
-        stride_((std::max(pixels.width(), pixels.height()) - 1) / side_max + 1),
-        width_((pixels.width() - 1) / stride_ + 1),
-        height_((pixels.height() - 1) / stride_ + 1),
-        white_(find_white()) {}
-
-  [[nodiscard]] bool is_depth() const { return !is_colour() && pixels_.sample_bytes() > 1; }
-
-  /// Of the readings, without the outermost fiftieths. Nothing if there is none.
-  [[nodiscard]] std::optional<std::pair<double, double>> range() const {
-    std::vector<double> values;
-    for (int y = 0; y < height_; ++y) {
-      for (int x = 0; x < width_; ++x) {
-        if (const double value = pixels_.at(x * stride_, y * stride_, 0); is_reading(value)) values.push_back(value);
-      }
-    }
-    if (values.empty()) return std::nullopt;
-    std::ranges::sort(values);
-    return std::pair(values[values.size() / 50], values[values.size() - 1 - values.size() / 50]);
-  }
-
-  [[nodiscard]] Bytes jpeg(std::pair<double, double> range) const {
-    Bytes rgb;
-    for (int y = 0; y < height_; ++y) {
-      for (int x = 0; x < width_; ++x) {
-        for (const double part : colour_at(x * stride_, y * stride_, range)) {
-          rgb.push_back(static_cast<std::byte>(part > 0 ? static_cast<int>(std::min(part, 255.0)) : 0));
-        }
-      }
-    }
-    return codec::to_jpeg({.height = height_, .width = width_, .encoding = "rgb8", .data = rgb}, quality);
-  }
-
- private:
-  static bool is_reading(double value) { return std::abs(value) < 1e30 && value != 0; }
-
-  [[nodiscard]] bool is_colour() const { return pixels_.channels() == 3 || pixels_.channels() == 4; }
-
-  /// Cameras put 10 to 14 bits into 16, and floats go up to 1 or to 255, so the samples tell how many bits are used.
-  [[nodiscard]] double find_white() const {
-    double brightest = 0;
-    for (int y = 0; y < height_ && is_colour(); ++y) {
-      for (int x = 0; x < width_; ++x) {
-        for (int i = 0; i < 3; ++i) {
-          if (const double value = pixels_.at(x * stride_, y * stride_, i); is_reading(value))
-            brightest = std::max(brightest, value);
-        }
-      }
-    }
-    if (pixels_.sample() == msg::Pixels::Sample::real && brightest < 2) return 1;
-    return std::max(255.0, std::exp2(2 * std::ceil(std::log2(brightest + 1) / 2)) - 1);
-  }
-
-  [[nodiscard]] Colour colour_at(int left, int top, std::pair<double, double> range) const {
-    if (is_depth()) {  // A mean across an edge would be a distance at which nothing is.
-      const double value = pixels_.at(left, top, 0);
-      const double span = range.second - range.first;
-      return is_reading(value) ? depth_colour(span > 0 ? (value - range.first) / span : 0.5) : Colour{};
-    }
-    const int right = left + std::min(stride_, pixels_.width() - left);
-    const int bottom = top + std::min(stride_, pixels_.height() - top);
-    Colour sum{};
-    for (int y = top; y < bottom; ++y) {
-      for (int x = left; x < right; ++x) {
-        for (int i = 0; i < 3; ++i) sum[i] += pixels_.at(x, y, is_colour() ? i : 0);
-      }
-    }
-    for (double& part : sum) part *= 255 / white_ / (right - left) / (bottom - top);
-    return sum;
-  }
-
-  const msg::Pixels& pixels_;
-  int stride_;
-  int width_;
-  int height_;
-  double white_;
-};
 
 }  // namespace
 
@@ -120,13 +20,15 @@ Thumbnail make_thumbnail(const std::optional<msg::Image>& image) {
   try {
     const codec::Picture picture(*image, codec::Picture::Bayer::develop);
     const msg::Pixels& pixels = picture.pixels();
-    const Shrinker shrinker(pixels);
+    const codec::Preview preview(pixels, side_max);
     std::string caption = fmt::format("{}×{} {}", pixels.width(), pixels.height(), picture.label());
     if (pixels.channels() == 2 || pixels.channels() > 4) caption += ", first channel";
-    const auto range = shrinker.is_depth() ? shrinker.range() : std::nullopt;
-    if (shrinker.is_depth())
+    const auto range = preview.range();
+    if (preview.is_depth())
       caption += range ? fmt::format(", {:.5g} to {:.5g}", range->first, range->second) : ", no reading";
-    return {.jpeg = shrinker.jpeg(range.value_or(std::pair(0.0, 0.0))), .caption = caption};
+    const Bytes rgb = preview.rgb(range.value_or(codec::Preview::Range()));
+    const msg::Image small{.height = preview.height(), .width = preview.width(), .encoding = "rgb8", .data = rgb};
+    return {.jpeg = codec::to_jpeg(small, quality), .caption = caption};
   } catch (const Error& error) {
     return {.caption = fmt::format("no preview, because {}", error.what())};
   }

@@ -14,8 +14,7 @@ struct Thumbnail {
   std::string caption;  ///< Its size and encoding, with the range of a depth image; or why it cannot be shown.
 };
 
-/// A small copy of a picture, which is absent if its message was not whole. Depth goes from warm for near to cool for
-/// far, with black where there is no reading.
+/// A small copy of a picture, which is absent if its message was not whole.
 [[nodiscard]] Thumbnail make_thumbnail(const std::optional<msg::Image>& image);
 
 }  // namespace reel::exports

@@ -63,7 +63,10 @@ class LcmLog final : public Log {
       const auto place = log_.places_.find(event_.channel);
       if (place == log_.places_.end()) throw changed(log_.name());
       ++walked_;
-      message_ = {.channel = place->second, .time = std::chrono::microseconds(event_.time_us), .size = event_.size};
+      message_ = {.channel = place->second,
+                  .time = std::chrono::microseconds(event_.time_us),
+                  .size = event_.size,
+                  .spot = {.offset = event_.offset}};
       return &message_;
     }
 

@@ -10,11 +10,6 @@
 namespace reel::formats::mcap {
 namespace {
 
-ByteView without_final_zeros(ByteView bytes) {
-  while (!bytes.empty() && bytes.back() == std::byte{0}) bytes = bytes.first(bytes.size() - 1);
-  return bytes;
-}
-
 /// Empty if reel can read it.
 std::string obstacle_in(const ChunkHead& head, std::uint64_t stored_bytes) {
   if (!head.compression.empty() && !Decompressor::knows(head.compression)) {
@@ -100,6 +95,8 @@ std::optional<BlockLoader::Checked> BlockLoader::check(const Block& block, const
 /// `start` is where the records lie in the file. Without one they were compressed, and damage spreads through them.
 void BlockLoader::split(const Block& block, const Checked& checked, std::optional<std::uint64_t> start, Loaded& into) {
   const ByteView records = into.records = checked.records;
+  into.start = start;
+  into.block = block.offset;
   Source source(records);
   Splitter splitter(source, 0, records.size(), file_.definitions);
   bool is_spoilt = false;

@@ -83,7 +83,9 @@ struct Loaded {
 
   Buffer buffer;
   ByteView records;
-  std::vector<Message> messages;  ///< Their channels have places.
+  std::optional<std::uint64_t> start;  ///< Where the records lie in the file. Nothing if they were compressed.
+  std::uint64_t block = 0;             ///< Its offset.
+  std::vector<Message> messages;       ///< Their channels have places.
 };
 
 class BlockLoader {

@@ -43,6 +43,9 @@ class McapWalk final : public Walk {
     message_.time = std::chrono::microseconds(message.time / 1000);
     payload_ = body.subspan(message_fields_bytes);
     message_.size = payload_.size();
+    const std::optional<std::uint64_t> start = first.loaded->start;
+    message_.spot = {.block = start ? 0 : first.loaded->block + 1,
+                     .offset = start.value_or(0) + message.offset + message_fields_bytes};
     ++given_;
     stands_ = true;
     return &message_;

@@ -15,4 +15,8 @@ namespace reel::formats {
 /// channel's own times go back or reel wrote the file. mcap/format.hpp has the limits. Throws Error.
 [[nodiscard]] std::unique_ptr<Log> open_mcap(const std::filesystem::path& path, const std::stop_token& stop);
 
+/// A spot's block is one more than the offset of the compressed chunk that it lies in. With 0 its offset is in the file
+/// itself, so this also serves an LCM log. Throws Error.
+[[nodiscard]] std::unique_ptr<Picker> pick_from_mcap(const std::filesystem::path& path);
+
 }  // namespace reel::formats

@@ -35,6 +35,11 @@ class Buffer {
   std::size_t capacity_ = 0;
 };
 
+[[nodiscard]] inline ByteView without_final_zeros(ByteView bytes) {
+  while (!bytes.empty() && bytes.back() == std::byte{0}) bytes = bytes.first(bytes.size() - 1);
+  return bytes;
+}
+
 class Source {
  public:
   explicit Source(ByteView memory) noexcept : held_(memory), size_(memory.size()) {}

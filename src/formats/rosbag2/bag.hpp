@@ -13,6 +13,7 @@ namespace reel::formats {
 /// what could be a recording.
 [[nodiscard]] bool is_db3(const std::filesystem::path& path);
 [[nodiscard]] std::unique_ptr<Log> open_db3(const std::filesystem::path& path, const std::stop_token& stop);
+[[nodiscard]] std::unique_ptr<Picker> pick_from_db3(const std::filesystem::path& path);
 
 /// Whether `path` is a bag's `metadata.yaml`, or a folder with that or a bag's files. If the folder also has a `.db`,
 /// the metadata must list one of those files. It opens only the metadata.

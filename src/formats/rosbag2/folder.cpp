@@ -46,7 +46,7 @@ class FolderLog final : public Log {
     }
     if (files_.empty() && first_failure) std::rethrow_exception(first_failure);
     close_holes(previous_ns_, previous_ns_);
-    contents_.files = files_.size();
+    for (const File& file : files_) contents_.members.push_back(file.path);
     complete_channels(contents_.channels, std::move(bag.metadata.topics));
     for (auto& [key, value] : bag.metadata.notes) contents_.notes[key] = std::move(value);
     if (bag.metadata.messages > messages_ && contents_.damage.empty() && !stop.stop_requested()) {
@@ -89,6 +89,7 @@ class FolderLog final : public Log {
         if (message != nullptr) {
           message_ = *message;
           message_.channel = file.places[message->channel];
+          message_.spot.file = static_cast<std::uint32_t>(file_);
           return &message_;
         }
         walk_.reset();

@@ -36,7 +36,9 @@ class Messages::RowWalk final : public Walk {
         message_ = {.channel = messages_.topics_.places.at(head_.topic),
                     .time = std::chrono::floor<std::chrono::microseconds>(std::chrono::nanoseconds(head_.time_ns)),
                     .envelope = Envelope{.reception_ns = head_.time_ns, .publish_ns = head_.time_ns},
-                    .size = head_.data.size};
+                    .size = head_.data.size,
+                    .spot = spot_of(messages_.places_[place].page, row - messages_.places_[place].first_row,
+                                    head_.data.offset)};
         return &message_;
       }
       messages_.skipped_[row] = true;

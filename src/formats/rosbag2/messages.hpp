@@ -18,6 +18,11 @@ namespace reel::formats::db3 {
 /// Whether it has the columns of rosbag2's `messages`.
 [[nodiscard]] bool holds_messages(const Table& table);
 
+/// Of the payload that starts so far into a row, which is that `cell` of the leaf at `page`.
+[[nodiscard]] inline Spot spot_of(std::uint32_t page, std::size_t cell, std::uint32_t offset) {
+  return {.block = std::uint64_t{page} << 32U | cell, .offset = offset};
+}
+
 /// The places of the channels by their topic's id.
 struct Topics {
   std::map<std::int64_t, std::size_t> places;

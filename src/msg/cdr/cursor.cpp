@@ -1,5 +1,6 @@
 #include "msg/cdr/cursor.hpp"
 
+#include "msg/values/columns.hpp"
 #include "os/text.hpp"
 
 namespace reel::msg {
@@ -15,7 +16,6 @@ constexpr std::size_t overestimate_max = 8;
 constexpr std::uint32_t code_point_max = 0x10ffff;
 constexpr std::uint32_t replacement_character = 0xfffd;
 
-bool is_number(const Field& field) { return field.kind < Kind::string; }
 bool is_high_surrogate(std::uint32_t unit) { return unit >> 10U == 0xd800 >> 10U; }
 bool is_low_surrogate(std::uint32_t unit) { return unit >> 10U == 0xdc00 >> 10U; }
 
@@ -73,7 +73,7 @@ bool CdrCursor::is_at_end() const noexcept {
 
 /// XCDR2 puts the size in bytes before an array of anything but numbers, also in a plain message.
 bool CdrCursor::is_delimited(const Field& field) const noexcept {
-  return form_.version_2 && !field.dimensions.empty() && !is_number(field);
+  return form_.version_2 && !field.dimensions.empty() && !field.is_number();
 }
 
 std::optional<std::size_t> CdrCursor::enter(const Field& field) noexcept {
@@ -89,18 +89,18 @@ std::optional<std::size_t> CdrCursor::enter(const Field& field) noexcept {
       const std::optional<std::uint32_t> length = number<std::uint32_t>();
       if (!length || (count != 0 && *length > count)) return std::nullopt;
       count = *length;
-      if (count == 0 && is_number(field) && element_size(field) == 8U) ++overestimated_;
+      if (count == 0 && field.is_number() && element_size(field) == 8U) ++overestimated_;
     }
     // An empty sequence has no padding. A fixed array cannot be empty, so every field takes a byte, and that bounds
     // the work for a message.
     if (count == 0) return dimension.is_sequence ? std::optional(count) : std::nullopt;
   }
-  const std::size_t least = is_number(field) ? *element_size(field) : 1;
+  const std::size_t least = field.is_number() ? *element_size(field) : 1;
   return align(least) && count <= rest_.size() / least ? std::optional(count) : std::nullopt;
 }
 
 bool CdrCursor::skip_elements(const Field& field, std::size_t count) noexcept {
-  if (is_number(field)) return take(count * *element_size(field)).has_value();
+  if (field.is_number()) return take(count * *element_size(field)).has_value();
   for (; count > 0; --count) {
     const bool whole = field.kind == Kind::structure ? skip_struct(*field.type)
                        : field.kind == Kind::string  ? string().has_value()
@@ -125,6 +125,40 @@ bool CdrCursor::skip_struct(const Type& type) noexcept {
   const bool whole = std::ranges::all_of(type.fields, [this](const Field& field) { return skip_field(field); });
   --depth_;
   return whole;
+}
+
+bool CdrCursor::add_struct(Column& columns) {
+  if (columns.children.empty()) return take(1).has_value();
+  for (Column& column : columns.children) {
+    const Field& field = *column.field;
+    if (!column.is_wanted) {
+      if (!skip_field(field)) return false;
+      continue;
+    }
+    const bool is_single = field.dimensions.empty();
+    const std::optional<std::size_t> count = is_single ? 1 : enter(field);
+    if (!count) return false;
+    column.count_elements(*count);
+    if (const std::size_t size = column.number_bytes; size > 0) {
+      const std::optional<ByteView> numbers = !is_single || align(size) ? take(*count * size) : std::nullopt;
+      if (!numbers) return false;
+      append_numbers(column.data, *numbers, size, form_.order);
+      continue;
+    }
+    for (std::size_t i = 0; i < *count; ++i) {
+      if (!add_element(column)) return false;
+    }
+  }
+  return true;
+}
+
+bool CdrCursor::add_element(Column& column) {
+  const auto add = [&column](const auto& text) {
+    if (text) column.add_text(*text);
+    return text.has_value();
+  };
+  if (column.field->kind == Kind::structure) return add_struct(column);
+  return column.field->kind == Kind::string ? add(string()) : add(wide_string());
 }
 
 /// A string may exceed its bound, since ROS's C++ nodes send and take such strings.

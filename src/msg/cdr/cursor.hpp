@@ -17,6 +17,8 @@
 
 namespace reel::msg {
 
+struct Column;
+
 inline constexpr std::size_t cdr_header_bytes = 4;
 
 /// What the header of a message says of its layout.
@@ -48,6 +50,7 @@ class CdrCursor {
       : body_(message + cdr_header_bytes), rest_(rest), form_(CdrForm::of({message, cdr_header_bytes})) {}
 
   [[nodiscard]] ByteView rest() const noexcept { return rest_; }
+  [[nodiscard]] std::endian order() const noexcept { return form_.order; }
   /// Whether the rest is padding, after a walk over the whole message. CDR has no fingerprint, so anything more is the
   /// best sign of another version of the type.
   [[nodiscard]] bool is_at_end() const noexcept;
@@ -58,6 +61,8 @@ class CdrCursor {
   [[nodiscard]] bool skip_elements(const Field& field, std::size_t count) noexcept;
   [[nodiscard]] bool skip_field(const Field& field) noexcept;
   [[nodiscard]] bool skip_struct(const Type& type) noexcept;
+  /// Adds the struct's values to the columns of its type.
+  [[nodiscard]] bool add_struct(Column& columns);
 
   template <typename T>
   [[nodiscard]] std::optional<T> number() noexcept {
@@ -72,6 +77,7 @@ class CdrCursor {
   [[nodiscard]] bool align(std::size_t size) noexcept;
   [[nodiscard]] std::optional<ByteView> take(std::size_t size) noexcept;
   [[nodiscard]] bool is_delimited(const Field& field) const noexcept;
+  [[nodiscard]] bool add_element(Column& column);
 
   /// The units of a wstring, as they are encoded.
   [[nodiscard]] std::optional<ByteView> wide_units() noexcept;

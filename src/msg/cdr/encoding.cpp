@@ -7,6 +7,7 @@
 
 #include "msg/cdr/cursor.hpp"
 #include "msg/cdr/definitions.hpp"
+#include "msg/cdr/writer.hpp"
 #include "msg/lcm/encoding.hpp"
 #include "msg/sensors/image.hpp"
 #include "os/copy.hpp"
@@ -144,6 +145,15 @@ class Cdr final : public Encoding {
                                               : cursor.skip_struct(*place.type) && cursor.is_at_end();
     return whole ? std::optional(place.rest.first(place.rest.size() - cursor.rest().size())) : std::nullopt;
   }
+
+  std::endian order(const Place& place) const noexcept override { return cursor_at(place).order(); }
+
+  bool add_to_columns(const Place& whole, Column& columns) const override {
+    CdrCursor cursor = cursor_at(whole);
+    return cursor.add_struct(columns) && cursor.is_at_end();
+  }
+
+  Bytes encode(const Struct& whole) const override { return encode_cdr(whole); }
 
   /// In XCDR1, from which XCDR2 does not differ for an image, and in the byte order that its header has.
   Bytes write_image(const Type& /*type*/, const Image& image) const override {

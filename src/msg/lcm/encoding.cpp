@@ -6,15 +6,17 @@
 #include <fmt/format.h>
 
 #include "msg/lcm/wire.hpp"
+#include "msg/lcm/writer.hpp"
 #include "msg/schema/value.hpp"
 #include "msg/sensors/image.hpp"
+#include "msg/values/columns.hpp"
 #include "os/copy.hpp"
 #include "os/text.hpp"
 
 namespace reel::msg {
 namespace {
 
-constexpr std::array<std::pair<std::string_view, Role>, 24> roles{{
+constexpr std::array<std::pair<std::string_view, Role>, 25> roles{{
     {tf_type, Role::tf},
     {image_type, Role::image},
     {"sensor_msgs.CameraInfo", Role::camera_info},
@@ -24,6 +26,7 @@ constexpr std::array<std::pair<std::string_view, Role>, 24> roles{{
     {"foxglove_msgs.RawImage", Role::other_picture},
     {"sensor_msgs.PointCloud2", Role::cloud},
     {"nav_msgs.Odometry", Role::odometry},
+    {"sensor_msgs.JointState", Role::joint_state},
     {"geometry_msgs.Twist", Role::command},
     {"sensor_msgs.Joy", Role::command},
     {"actuator_msgs.Actuators", Role::command},
@@ -137,6 +140,12 @@ class StructWalk {
     return depth_ <= nesting_max && std::ranges::all_of(fields, [this](const Field& field) { return skip(field); });
   }
 
+  /// Adds their values to the columns of the struct's type.
+  bool add_fields(Column& columns) {
+    return std::ranges::all_of(columns.children,
+                               [this](Column& column) { return column.is_wanted ? add(column) : skip(*column.field); });
+  }
+
   /// The elements of the field that comes next. Nothing if the rest of the message cannot hold so many.
   [[nodiscard]] std::optional<std::size_t> count(const Field& field) const {
     if (field.dimensions.empty()) return 1;
@@ -156,6 +165,27 @@ class StructWalk {
     if (field.length_slot) lengths_[*field.length_slot] = load_integer(field, rest_).value_or(-1);
     const std::optional<std::size_t> elements = count(field);
     return elements && skip_elements(rest_, field, *elements, depth_);
+  }
+
+  bool add(Column& column) {
+    const Field& field = *column.field;
+    if (field.length_slot) lengths_[*field.length_slot] = load_integer(field, rest_).value_or(-1);
+    const std::optional<std::size_t> elements = count(field);
+    if (!elements) return false;
+    column.count_elements(*elements);
+    if (const std::size_t size = column.number_bytes; size > 0) {
+      const std::byte* first = rest_.data();
+      if (!skip_bytes(rest_, *elements * size)) return false;
+      append_numbers(column.data, {first, rest_.data()}, size, std::endian::big);
+      return true;
+    }
+    for (std::size_t i = 0; i < *elements; ++i) {
+      const std::byte* first = rest_.data();
+      if (!(field.type != nullptr ? StructWalk(rest_, depth_ + 1).add_fields(column) : skip_string(rest_)))
+        return false;
+      if (field.type == nullptr) column.add_text(os::text_of({first + sizeof(std::int32_t), rest_.data() - 1}));
+    }
+    return true;
   }
 
   ByteView& rest_;
@@ -254,6 +284,15 @@ class Lcm final : public Encoding {
                                               : StructWalk(after, 1).skip_fields(place.type->fields);
     return whole ? std::optional(place.rest.first(place.rest.size() - after.size())) : std::nullopt;
   }
+
+  std::endian order(const Place& /*place*/) const noexcept override { return std::endian::big; }
+
+  bool add_to_columns(const Place& whole, Column& columns) const override {
+    ByteView rest = whole.rest;
+    return StructWalk(rest, 1).add_fields(columns);
+  }
+
+  Bytes encode(const Struct& whole) const override { return encode_lcm(whole); }
 
   Bytes write_image(const Type& type, const Image& image) const override {
     constexpr std::size_t other_bytes = 30;  // The fingerprint, five int32s, the NUL and is_bigendian.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -13,7 +14,9 @@
 
 namespace reel::msg {
 
+struct Column;
 struct Image;
+class Struct;
 
 /// What a type means to reel, beyond its fields.
 enum class Role {
@@ -24,6 +27,7 @@ enum class Role {
   other_picture,
   cloud,
   odometry,
+  joint_state,
   command,
   command_or_measurement,
   frameless,  ///< dimos's class hides the header's frame, so that its rows get the pose of the robot's base.
@@ -40,7 +44,7 @@ struct Place {
 };
 
 /// How messages lie in bytes. Each encoding has a folder, and a line in message_type.cpp's table. The calls mean what
-/// those of Value and MessageType do, which alone make them, and never with a missing place or one of the wrong shape.
+/// those of Value, MessageType and values/ do, which alone make them, and never with a missing or misshapen place.
 class Encoding {
  public:
   [[nodiscard]] virtual std::string_view name() const noexcept = 0;
@@ -62,6 +66,11 @@ class Encoding {
   [[nodiscard]] virtual std::optional<std::string_view> string(const Place& scalar) const noexcept = 0;
   [[nodiscard]] virtual std::optional<std::string> wide_string(const Place& /*scalar*/) const { return std::nullopt; }
   [[nodiscard]] virtual std::optional<ByteView> bytes(const Place& place) const noexcept = 0;
+  [[nodiscard]] virtual std::endian order(const Place& place) const noexcept = 0;
+
+  /// In one pass, since a stream has millions. False unless `whole` is a whole message.
+  [[nodiscard]] virtual bool add_to_columns(const Place& whole, Column& columns) const = 0;
+  [[nodiscard]] virtual Bytes encode(const Struct& whole) const = 0;
 
   [[nodiscard]] virtual Bytes write_image(const Type& type, const Image& image) const = 0;
   [[nodiscard]] virtual std::vector<Bytes> split_tf(const Type& type, ByteView message) const = 0;

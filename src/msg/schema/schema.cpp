@@ -227,6 +227,22 @@ std::optional<std::size_t> element_size(const Field& field) noexcept {
   return field.kind == Kind::structure ? field.type->fixed_size : std::nullopt;
 }
 
+std::size_t Field::fixed_elements() const noexcept {
+  std::size_t count = 1;
+  for (const Dimension& dimension : dimensions) {
+    if (dimension.is_fixed() && __builtin_mul_overflow(count, dimension.size, &count)) return SIZE_MAX;
+  }
+  return count;
+}
+
+bool is_time(const Type& type) noexcept {
+  const auto is_integer = [](const Field& field) {
+    return field.is_number() && !field.is_real() && field.dimensions.empty();
+  };
+  return type.fields.size() == 2 && std::ranges::all_of(type.fields, is_integer) && type.fields[0].name == "sec" &&
+         (type.fields[1].name == "nsec" || type.fields[1].name == "nanosec");
+}
+
 std::vector<const Type*> closure_of(const Type& type) {
   std::vector<const Type*> queue{&type};
   std::set<const Type*> seen{&type};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -61,6 +62,14 @@ struct Field {
   std::vector<Dimension> dimensions;
   std::optional<std::size_t> length_slot;  ///< Set, and below lengths_max, if a later array takes its size from here.
   std::size_t string_bound = 0;            ///< The most characters that a string may have; 0 if any number.
+
+  [[nodiscard]] bool is_number() const noexcept { return kind < Kind::string; }
+  [[nodiscard]] bool is_real() const noexcept { return kind == Kind::float32 || kind == Kind::float64; }
+  [[nodiscard]] bool is_text() const noexcept { return kind == Kind::string || kind == Kind::wstring; }
+  /// Whether it has as many elements in every message. So has one that is no array.
+  [[nodiscard]] bool is_fixed() const noexcept { return std::ranges::all_of(dimensions, &Dimension::is_fixed); }
+  /// The product of its fixed dimensions, or SIZE_MAX if that overflows.
+  [[nodiscard]] std::size_t fixed_elements() const noexcept;
 };
 
 /// The schema of one struct.
@@ -115,6 +124,9 @@ class Schemas {
 
 /// The bytes that one element of `field` takes, unless that varies.
 [[nodiscard]] std::optional<std::size_t> element_size(const Field& field) noexcept;
+
+/// Whether it holds whole seconds and then nanoseconds, and nothing else.
+[[nodiscard]] bool is_time(const Type& type) noexcept;
 
 /// `type`, and then each type that it refers to, however indirectly.
 [[nodiscard]] std::vector<const Type*> closure_of(const Type& type);

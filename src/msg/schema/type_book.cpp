@@ -63,6 +63,8 @@ TypeBook::~TypeBook() = default;
 
 MessageType TypeBook::type(std::string_view name, const Description& description, ByteView sample) {
   const std::string& encoding = description.encoding;
+  if (std::string doubt = name.empty() ? ambiguity(sample) : ""; !doubt.empty())
+    return {"", encoding, {}, std::move(doubt)};
   const MessageType unknown(name, encoding, {}, "");
   if (unknown.is_foreign()) {
     return {name,
@@ -91,6 +93,16 @@ std::string TypeBook::ambiguity(ByteView payload) const {
       "right one, or name it with --type when you record or convert",
       names.size(), fmt::join(names.first(std::min(names.size(), shown_max)), ", "),
       names.size() > shown_max ? ", ..." : "");
+}
+
+const Type& OwnedType::require_schema() const {
+  if (type_.schema() != nullptr) return *type_.schema();
+  const std::string unknown = fmt::format(
+      "there is no definition of the type '{}'; spell it as sensor_msgs.Imu for LCM or sensor_msgs/msg/Imu "
+      "for ROS 2, and for a type of your own give the folder of its .lcm or .msg file",
+      os::printable(recipe_.name));
+  throw Error(Errc::invalid_argument,
+              recipe_.description.schema.empty() || type_.notice().empty() ? unknown : type_.notice());
 }
 
 }  // namespace reel::msg

@@ -64,6 +64,9 @@ class Value {
     return *this ? at_.encoding->bytes(at_) : std::nullopt;
   }
 
+  /// Of the numbers in bytes(), for a value that is not missing.
+  [[nodiscard]] std::endian order() const noexcept { return at_.encoding->order(at_); }
+
   /// The elements left in an array, over all its dimensions. 0 for anything else.
   [[nodiscard]] std::size_t size() const noexcept { return at_.elements.value_or(0); }
   /// Removes the first element of an array and returns it, checked to its end. Missing once there is none.

@@ -10,7 +10,7 @@
 
 #include <fmt/format.h>
 
-#include "os/copy.hpp"
+#include "msg/values/numbers.hpp"
 #include "os/error.hpp"
 #include "os/text.hpp"
 #include "os/units.hpp"
@@ -115,16 +115,16 @@ double Pixels::at(int x, int y, int channel) const {
 }
 
 Bytes Pixels::packed() const {
-  Bytes out(image_.pixels() * channels_ * format_->bytes);
-  std::byte* to = out.data();
+  const std::size_t size = format_->bytes;
+  const std::size_t pixel = size * channels_;
+  Bytes out;
+  out.reserve(image_.pixels() * pixel);
   for (int y = 0; y < height(); ++y) {
-    if (!blue_first_ && !swapped_) {
-      to = os::copy(image_.data.subspan(y * step_, out.size() / height()), to);
-      continue;
-    }
-    for (int x = 0; x < width(); ++x) {
-      for (int channel = 0; channel < channels_; ++channel, to += format_->bytes) load(x, y, channel, to);
-    }
+    append_numbers(out, image_.data.subspan(y * step_, width() * pixel), size,
+                   image_.big_endian ? std::endian::big : std::endian::little);
+  }
+  for (std::size_t part = 0; blue_first_ && part < size; ++part) {
+    for (std::size_t blue = part; blue < out.size(); blue += pixel) std::swap(out[blue], out[blue + 2 * size]);
   }
   return out;
 }

@@ -40,6 +40,10 @@ class Pixels {
   [[nodiscard]] int height() const { return image_.height; }
   [[nodiscard]] int channels() const { return channels_; }
   [[nodiscard]] Sample sample() const { return format_->sample; }
+  /// The same as NumPy spells it.
+  [[nodiscard]] char kind() const {
+    return sample() == Sample::real ? 'f' : sample() == Sample::signed_integer ? 'i' : 'u';
+  }
   [[nodiscard]] int sample_bytes() const { return format_->bytes; }
   /// Colours come as red, green, blue and alpha.
   [[nodiscard]] double at(int x, int y, int channel) const;

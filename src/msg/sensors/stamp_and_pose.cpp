@@ -48,7 +48,7 @@ bool has_vector(const Type& type, const Names& names, std::size_t size) {
   if (vector == nullptr || vector->type == nullptr) return false;
   return std::ranges::all_of(std::span(axes).first(size), [&](std::string_view axis) {
     const Field* number = scalar(*vector->type, axis);
-    return number != nullptr && (number->kind == Kind::float32 || number->kind == Kind::float64);
+    return number != nullptr && number->is_real();
   });
 }
 

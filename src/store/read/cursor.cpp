@@ -60,7 +60,7 @@ Cursor::Cursor(const FileView& view, const StoredStream& stream, const Stretch& 
       rows_(view.database(), select_rows(view, stream, stretch)) {
   rows_.with(stretch.first_id, stretch.last_id);
   if (!set_aside_ && stream.id) repeats_ = read_repeats(view.database(), stream.id);
-  if (stream.id) envelopes_ = EnvelopeReader::open(view.database(), *stream.id);
+  if (stream.id && stretch.envelopes) envelopes_ = EnvelopeReader::open(view.database(), *stream.id);
   if (set_aside_) {
     blob_.emplace(view.database(), "SELECT data, arrival FROM _reel_set_aside WHERE arrival = ?");
   } else if (const std::string blobs = stream.totals.name + "_blob"; view.database().has_table(blobs)) {
@@ -100,6 +100,11 @@ bool Cursor::next() {
     if (envelope_) row_.envelope = envelope_->envelope;
   }
   return true;
+}
+
+void Cursor::seek(std::int64_t id) {
+  if (blob_) leave_blob();
+  rows_.with(id, std::int64_t{INT64_MAX});
 }
 
 // SQLite stores NaN as NULL. All that gives such a row of dimos's away is that its stream holds numbers, or no blobs.

@@ -21,7 +21,8 @@ struct Stretch {
   std::int64_t first_id = INT64_MIN;
   std::int64_t last_id = INT64_MAX;
   bool by_time = false;
-  double delay_s = 0;  ///< How long after its stamp a row without a reception time is taken to have arrived.
+  bool envelopes = true;  ///< Without them a row is quicker to reach.
+  double delay_s = 0;     ///< How long after its stamp a row without a reception time is taken to have arrived.
 };
 
 /// The seven columns of `row` from `first` on.
@@ -51,6 +52,8 @@ class Cursor {
 
   /// Moves to the next row; false after the last.
   bool next();
+  /// Lets go of the current row. The next is then the first from `id` on.
+  void seek(std::int64_t id);
   /// Fills in the payload of row(), until the next move. False if the file lacks it.
   [[nodiscard]] bool load_payload();
   /// After that: fills in whether row() is damaged, by its checksum or by the three below.

@@ -171,8 +171,10 @@ void FileView::begin() {
 
 // The overlay has no read mark, so nothing keeps a checkpoint from changing pages under it. But a writer needs both of
 // a WAL's files first, and cannot delete them while we hold our lock.
+bool FileView::is_undisturbed() const { return std::ranges::none_of(absent_, sqlite::is_present); }
+
 void FileView::require_undisturbed() const {
-  if (std::ranges::none_of(absent_, sqlite::is_present)) return;
+  if (is_undisturbed()) return;
   throw Error(Errc::in_use, fmt::format("cannot read {}: another program opened it meanwhile, and may have changed it; "
                                         "try again",
                                         database_->name()));

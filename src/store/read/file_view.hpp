@@ -40,6 +40,8 @@ class FileView {
   [[nodiscard]] const sqlite::Database& database() const { return *database_; }
   /// By the header of the database itself.
   [[nodiscard]] bool is_in_wal_mode() const;
+  /// Whether a recorder had claimed the file when this was made.
+  [[nodiscard]] bool is_live() const { return claimed_; }
   /// False for a file that only dimos has written.
   [[nodiscard]] bool has_ledger() const { return has_ledger_; }
   [[nodiscard]] const std::vector<StoredStream>& streams() const { return streams_; }
@@ -59,6 +61,7 @@ class FileView {
   /// Throws Error(in_use) if a program that this connection cannot hold back has opened the file since it began. What
   /// was read before a call that returns is of one instant.
   void require_undisturbed() const;
+  [[nodiscard]] bool is_undisturbed() const;
   /// Runs `read`, and checks the same before its result or its error counts.
   void undisturbed(const std::function<void()>& read) const;
 

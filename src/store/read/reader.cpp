@@ -148,9 +148,11 @@ class PartsReader final : public Reader {
           const bool resumes = last != reader.last_ids_.end();
           if (resumes && last->second == INT64_MAX) continue;
           const std::int64_t first_id = resumes ? last->second + 1 : INT64_MIN;
-          cursors.emplace_back(
-              view, stream,
-              Stretch{.set_aside = set_aside, .first_id = first_id, .delay_s = estimates.delays[&stream]});
+          cursors.emplace_back(view, stream,
+                               Stretch{.set_aside = set_aside,
+                                       .first_id = first_id,
+                                       .envelopes = reader.options_.envelopes,
+                                       .delay_s = estimates.delays[&stream]});
           lanes.push_back({place, set_aside, taken});
         }
       }

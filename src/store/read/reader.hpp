@@ -26,6 +26,15 @@ struct RowKey {
   auto operator<=>(const RowKey&) const = default;
 };
 
+/// Where a payload of a bag or a log lies, as formats::Spot has it.
+struct Address {
+  std::uint32_t file = 0;
+  std::uint64_t block = 0;
+  std::uint64_t offset = 0;
+  std::size_t size = 0;
+  ByteView head;  ///< Its first bytes, if the reader has looked at them. Valid until the payload is loaded.
+};
+
 /// Where a reader stands. It is valid until the reader moves.
 struct Item {
   RowKey key;
@@ -39,6 +48,7 @@ struct Item {
   bool repeat = false;
   /// Tells the publishers of a latched stream apart. 0 if that is not known.
   std::uint64_t writer = 0;
+  const Address* address = nullptr;  ///< Null if the row is from a recording.
 };
 
 /// What a reader's window turned out to cover.
@@ -62,6 +72,7 @@ struct ReaderOptions {
   /// Whether to give the repeats of later parts whose originals are in no earlier one, as after a missing part or
   /// between the snapshots of a black box.
   bool only_copies = false;
+  bool envelopes = true;  ///< As in Stretch.
   /// Rows before the window that are given anyway, as repeats.
   std::set<RowKey> context;
   std::stop_token stop;

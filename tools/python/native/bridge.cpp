@@ -95,7 +95,7 @@ os::Duration to_duration(std::optional<double> seconds) {
   constexpr double for_ever = 1e9;
   if (!seconds || *seconds >= for_ever) return os::Duration::max();
   if (std::isnan(*seconds)) throw Error(Errc::invalid_argument, "a time is NaN; give it in seconds");
-  return std::chrono::duration_cast<os::Duration>(std::chrono::duration<double>(std::max(*seconds, -for_ever)));
+  return std::chrono::round<os::Duration>(std::chrono::duration<double>(std::max(*seconds, -for_ever)));
 }
 
 py::object to_exception(const std::exception_ptr& error) {

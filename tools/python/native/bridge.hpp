@@ -138,5 +138,8 @@ void bind_server(py::module_& module);
 void bind_client(py::module_& module);
 void bind_recorder(py::module_& module);
 void bind_recording(py::module_& module);
+void bind_schema(py::module_& module);
+void bind_streams(py::module_& module);
+void bind_player(py::module_& module);
 
 }  // namespace reel::python

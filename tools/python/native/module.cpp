@@ -26,4 +26,7 @@ PYBIND11_MODULE(_native, module) {
   bind_client(module);
   bind_recorder(module);
   bind_recording(module);
+  bind_schema(module);
+  bind_streams(module);
+  bind_player(module);
 }

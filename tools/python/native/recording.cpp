@@ -1,10 +1,12 @@
 #include "reel/recording.hpp"
 
 #include <atomic>
+#include <map>
 #include <thread>
 #include <utility>
 
 #include "bridge.hpp"
+#include "data.hpp"
 #include "input/input.hpp"
 #include "os/wait/thread.hpp"
 #include "queue.hpp"
@@ -13,21 +15,10 @@
 namespace reel::python {
 namespace {
 
-/// A row with what its views referred to.
-struct KeptRow {
-  explicit KeptRow(const Row& from)
-      : row(from),
-        stream(from.stream),
-        topic(from.topic),
-        type(from.type),
-        codec(from.codec),
-        set_aside(from.set_aside),
-        payload(from.payload.begin(), from.payload.end()),
-        message(from.message.begin(), from.message.end()) {}
-
-  Row row;  ///< Only its numbers and flags are valid.
-  std::string stream, topic, type, codec, set_aside;
-  Bytes payload, message;
+struct QueuedRow {
+  KeptRow kept;
+  std::size_t place = 0;
+  std::shared_ptr<const msg::TypeRecipe> recipe;
 };
 
 /// Whether a bag or a log is damaged, and the notices on what was skipped.
@@ -36,7 +27,8 @@ using Findings = std::pair<bool, std::vector<std::string>>;
 /// Turns read(), which calls back, into something to iterate: a thread reads a little ahead.
 class Feed {
  public:
-  Feed(const std::filesystem::path& file, ReadOptions options) : file_(file), options_(std::move(options)) {
+  Feed(const std::filesystem::path& file, const std::vector<std::string>& types, ReadOptions options)
+      : file_(file), types_(to_paths(types)), options_(std::move(options)) {
     const Recording opens(file);
     options_.stop = stop_.get_token();
     thread_ = os::start_thread("reel-reader", [this] { read(); });
@@ -57,18 +49,12 @@ class Feed {
   /// Only the first call after the reading has ended gives any.
   Findings take_findings() { return has_findings_.exchange(false) ? std::move(findings_) : Findings(); }
 
-  /// The next row, if one has been read, and else None.
-  py::object take(const py::type& row_class, const py::type& pose_class, const py::type& envelope_class) {
-    return queue_.take([&](const KeptRow& kept) {
-      const std::optional<Pose>& at = kept.row.pose;
-      const std::optional<Envelope>& around = kept.row.envelope;
-      return row_class(
-          at ? pose_class(at->x, at->y, at->z, at->qx, at->qy, at->qz, at->qw) : py::none(), to_str(kept.stream),
-          to_str(kept.topic), to_str(kept.type), to_str(kept.codec), kept.row.arrival, kept.row.ts,
-          kept.row.reception_ts, to_bytes(kept.payload),
-          options_.decode ? py::object(to_bytes(kept.message)) : py::none(), to_str(kept.set_aside), kept.row.is_number,
-          kept.row.repeat, kept.row.damaged,
-          around ? envelope_class(around->reception_ns, around->publish_ns, around->sequence) : py::none());
+  /// The next row, if one has been read, and else None. `schemas` keeps what `make_schema` has made of each recipe.
+  py::object take(const py::dict& schemas, const py::function& make_schema) {
+    return queue_.take([&](const QueuedRow& row) {
+      const py::int_ place(row.place);
+      if (!schemas.contains(place)) schemas[place] = make_schema(to_tuple(*row.recipe));
+      return row.kept.to_python(options_.decode, schemas[place]);
     });
   }
 
@@ -78,10 +64,14 @@ class Feed {
 
   void read() {
     try {
-      const auto input = input::open(file_, {.stop = options_.stop});
+      const auto input = input::open(file_, {.types = types_, .stop = options_.stop});
+      std::map<std::size_t, std::shared_ptr<const msg::TypeRecipe>> recipes;
       input->visit_rows(
-          [this](const Row& row, std::size_t /*place*/) {
-            return queue_.push(KeptRow(row), row_weight + row.payload.size() + row.message.size(), options_.stop);
+          [&](const Row& row, std::size_t place) {
+            auto& recipe = recipes[place];
+            if (!recipe) recipe = std::make_shared<const msg::TypeRecipe>(input->recipe_of(place));
+            return queue_.push({KeptRow(row), place, recipe}, row_weight + row.payload.size() + row.message.size(),
+                               options_.stop);
           },
           options_);
       findings_ = {input->is_damaged(), input->notices()};
@@ -93,9 +83,10 @@ class Feed {
   }
 
   std::filesystem::path file_;
+  std::vector<std::filesystem::path> types_;
   ReadOptions options_;
   std::stop_source stop_;
-  Queue<KeptRow> queue_{ahead_bytes};
+  Queue<QueuedRow> queue_{ahead_bytes};
   std::exception_ptr failure_;  ///< Set before the queue closes.
   Findings findings_;
   std::atomic<bool> has_findings_ = false;
@@ -120,9 +111,10 @@ py::object verify(const std::string& file, const std::stop_source& stop) {
   return value_class("Verification")(to_python(result.report), result.rows_checked, to_python(result.problems));
 }
 
-std::unique_ptr<Reading> read(const std::string& file, std::vector<std::string> streams,
-                              std::vector<std::string> exclude, double start, std::optional<double> duration,
-                              double ts_min, double ts_max, bool by_time, bool decode, bool set_aside, bool follow) {
+std::unique_ptr<Reading> read(const std::string& file, const std::vector<std::string>& types,
+                              std::vector<std::string> streams, std::vector<std::string> exclude, double start,
+                              std::optional<double> duration, double ts_min, double ts_max, bool by_time, bool decode,
+                              bool set_aside, bool follow) {
   ReadOptions options{.select = {std::move(streams), std::move(exclude), to_duration(start)},
                       .ts_min = ts_min,
                       .ts_max = ts_max,
@@ -131,7 +123,7 @@ std::unique_ptr<Reading> read(const std::string& file, std::vector<std::string> 
                       .set_aside = set_aside,
                       .follow = follow};
   if (to_duration(duration) != os::Duration::max()) options.select.duration = to_duration(duration);
-  return Reading::make("reader", file, options);
+  return Reading::make("reader", file, types, options);
 }
 
 }  // namespace
@@ -150,9 +142,8 @@ void bind_recording(py::module_& module) {
       .def(py::init(&read))
       .def("wait", wait)
       .def("take_findings", take_findings)
-      .def("take",
-           [](const Reading& self, const py::type& row_class, const py::type& pose_class,
-              const py::type& envelope_class) { return self.share()->take(row_class, pose_class, envelope_class); })
+      .def("take", [](const Reading& self, const py::dict& schemas,
+                      const py::function& make_schema) { return self.share()->take(schemas, make_schema); })
       .def("close", [](Reading& self) {
         if (self.usable()) self.share()->stop();
         self.close();

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import importlib
 import itertools
 import logging
 import os
@@ -21,6 +22,8 @@ T = TypeVar("T")
 # Anything with the buffer protocol. There is no type for that which NumPy's arrays have before Python 3.12.
 Payload: TypeAlias = Any
 StrPath: TypeAlias = str | os.PathLike[str]
+# NumPy's, which need not be installed.
+Array: TypeAlias = Any
 
 # For the waits that only Ctrl-C ends.
 NEVER = Stop()
@@ -106,6 +109,22 @@ def results_of(function: Callable[..., T], *args: object) -> Iterator[T]:
 
 def as_list(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def need(package: str) -> Any:
+    """Imports a package that only some features need."""
+    try:
+        return importlib.import_module(package)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"this needs the package {package}; install it with pip or conda", name=package
+        ) from error
+
+
+def as_paths(paths: StrPath | Iterable[StrPath]) -> list[bytes]:
+    """Absolute, so that another process finds them too."""
+    each = [paths] if isinstance(paths, (str, os.PathLike)) else paths
+    return [os.path.abspath(as_path(path)) for path in each]
 
 
 def as_path(path: StrPath) -> bytes:

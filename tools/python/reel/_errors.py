@@ -1,6 +1,11 @@
 """The exceptions that the C++ errors become."""
 
-from ._values import Report
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ._values import Report
 
 
 class Error(Exception):
@@ -53,6 +58,13 @@ class NotFoundError(Error, FileNotFoundError):
     pass
 
 
+class NoStreamError(NotFoundError, KeyError):
+    def __reduce__(self) -> tuple[object, ...]:
+        return NoStreamError, (self.code, str(self))
+
+    __str__ = Exception.__str__  # A KeyError would put it in quotes.
+
+
 class ExistsError(Error, FileExistsError):
     pass
 
@@ -69,6 +81,10 @@ def make_error(code: str, message: str) -> Error:
     return _BY_CODE.get(code, Error)(code, message)
 
 
+def invalid(message: str) -> Error:
+    return make_error("invalid_argument", message)
+
+
 def check_word(name: str, word: str, *choices: str) -> None:
     if word not in choices:
-        raise make_error("invalid_argument", f"there is no {name} {word!r}; use {' or '.join(map(repr, choices))}")
+        raise invalid(f"there is no {name} {word!r}; use {' or '.join(map(repr, choices))}")

@@ -1,11 +1,10 @@
 from __future__ import annotations
 
 import json
-import logging
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from . import _native
 from ._common import (
@@ -14,19 +13,13 @@ from ._common import (
     Payload,
     StrPath,
     as_path,
-    await_callbacks,
-    call_back,
     in_thread,
     logger,
-    start_thread,
 )
 from ._errors import RecorderError
+from ._log import Log, OnLog
 from ._process import at_exit, not_at_exit
 from ._values import RecorderStatus, Report
-
-OnLog: TypeAlias = Callable[[int, str], object]
-
-_LEVELS = (logging.INFO, logging.WARNING, logging.ERROR)
 
 
 class Recorder(Closing):
@@ -58,7 +51,7 @@ class Recorder(Closing):
     def _start(self, make: Callable[[_native.LogLines], _native.Recorder], on_log: OnLog | None) -> None:
         self._final: RecorderStatus | None = None
         self._failure: RecorderError | None = None
-        self._log = _Log(on_log or logger.log)
+        self._log = Log(on_log or logger.log)
         try:
             self._native = make(self._log.lines)
         except BaseException:
@@ -166,24 +159,6 @@ class Recorder(Closing):
             self._close_at_exit()  # The drain has a deadline, and must not be abandoned.
         except RecorderError as error:
             logger.error("%s", error)
-
-
-class _Log:
-    """Passes a recorder's lines on."""
-
-    def __init__(self, on_log: OnLog) -> None:
-        self.lines = _native.LogLines()
-        self._passed = 0
-        self._thread = start_thread("reel-log", self._pass_on, on_log)
-
-    def end(self) -> None:
-        self.lines.close()
-        await_callbacks(self._thread, lambda: self._passed)
-
-    def _pass_on(self, on_log: OnLog) -> None:
-        for level, text in iter(self.lines.take, None):
-            call_back(on_log, _LEVELS[level], text)
-            self._passed += 1
 
 
 def to_json(value: object) -> str:

@@ -2,7 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from types import SimpleNamespace
+from typing import Any, Literal, NamedTuple
+
+from . import _native
+from ._errors import make_error
+from ._schema import Decodable
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +43,7 @@ class Envelope(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class Row(Decodable):
     """One stored row. `payload` is as stored, and `message` is decoded, if `decode` was asked for."""
 
     pose: Pose | None
@@ -56,6 +61,49 @@ class Row:
     repeat: bool
     damaged: bool
     envelope: Envelope | None = None
+
+    def decode(self) -> bytes:
+        """The message as it was sent, out of its codec. A JPEG stays one, unless `message` is set."""
+        return _native.decode(self.stream, *self._content())
+
+    def _content(self) -> tuple[str, bytes]:
+        if self.damaged:
+            raise make_error(
+                "damaged", f"a row of {self.stream} does not match its checksum; `reel verify` lists all the damage"
+            )
+        return (self.codec, self.payload) if self.message is None else ("raw", self.message)
+
+    def _decode(self) -> Any:
+        if not self.is_number:
+            return Decodable._decode(self)
+        text = self._content()[1]
+        return SimpleNamespace(value=int(text) if text.lstrip(b"-").isdigit() else float(text))
+
+
+@dataclass(frozen=True, slots=True)
+class Sent(Decodable):
+    """A message that a step of a Player has sent. `ts` is its stamp as it was sent, else its arrival."""
+
+    stream: str
+    topic: str
+    type: str
+    ts: float
+    message: bytes
+
+    def _content(self) -> tuple[str, bytes]:
+        return "raw", self.message
+
+
+@dataclass(frozen=True, slots=True)
+class PlayReport:
+    """`skipped` counts the messages of each topic that could not be published. `held_back` looked like commands."""
+
+    published: int
+    bytes: int
+    duration: float
+    stopped: bool
+    skipped: dict[str, int]
+    held_back: list[str]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,8 @@
 #include "cat/csv.hpp"
 
+#include <algorithm>
+#include <span>
+
 #include "cli/payload.hpp"
 #include "os/error.hpp"
 
@@ -73,6 +76,19 @@ std::vector<std::string> CsvTable::add_type(const msg::Type* type) {
   return left_out;
 }
 
+void CsvTable::add_transforms(const msg::MessageType& type) {
+  std::vector<std::string> left_out;
+  for (const msg::Field& field : type.schema() != nullptr ? type.schema()->fields : std::span<const msg::Field>()) {
+    if (field.name == "transforms" && field.type != nullptr) add_fields(*field.type, "", left_out);
+  }
+}
+
+void CsvTable::add_joints(const msg::MessageType& type, ByteView message) {
+  type.each_joint(message, [&](std::string_view field, std::string_view joint, double /*value*/) {
+    if (names_.size() < columns_max) add_column(fmt::format("{}.{}", field, joint));
+  });
+}
+
 void CsvTable::add_fields(const msg::Type& type, const std::string& prefix, std::vector<std::string>& left_out) {
   for (const msg::Field& field : type.fields) {
     const std::optional<std::size_t> size = flat_size(field);
@@ -93,7 +109,7 @@ std::string CsvTable::header() const {
   std::string line(row_columns);
   for (const std::string& name : names_) {
     const bool is_taken = fmt::format(",{},", row_columns).find(',' + name + ',') != std::string::npos;
-    line.append(is_taken ? ",message." : ",").append(name);
+    line.append(is_taken ? ",message." : ",").append(text_cell(name));
   }
   return line + "\r\n";
 }
@@ -111,18 +127,18 @@ void CsvTable::fill(const msg::Value& value, const std::string& prefix, bool ful
         if (within != columns_.end() && within->first.starts_with(name + '.')) fill(element, name + '.', full, cells);
       } else if (const auto column = columns_.find(name); column != columns_.end()) {
         cells[column->second] =
-            is_text(field) ? text_cell(string_text(field, element), full) : number_cell(number_text(field, element));
+            field.is_text() ? text_cell(string_text(field, element), full) : number_cell(number_text(field, element));
       }
     }
   });
 }
 
-void CsvTable::append_row(const CatEntry& entry, bool full, std::string& out) const {
+bool CsvTable::append_row(const msg::MessageType& type, const CatEntry& entry, bool full, std::string& out) const {
   const Row& row = entry.row;
-  out += fmt::format("{},{},{},{}", text_cell(row.stream), real_cell(row.ts), real_cell(row.reception_ts),
-                     text_cell(note_of(entry)));
+  std::string start = fmt::format("{},{},{},{}", text_cell(row.stream), real_cell(row.ts), real_cell(row.reception_ts),
+                                  text_cell(note_of(entry)));
   for (const auto part : {&Pose::x, &Pose::y, &Pose::z, &Pose::qx, &Pose::qy, &Pose::qz, &Pose::qw}) {
-    out.append(1, ',').append(row.pose ? real_cell(*row.pose.*part) : "");
+    start.append(1, ',').append(row.pose ? real_cell(*row.pose.*part) : "");
   }
   std::vector<std::string> cells(names_.size());
   if (entry.value) {
@@ -133,8 +149,21 @@ void CsvTable::append_row(const CatEntry& entry, bool full, std::string& out) co
       shown.content += "...";
     cells[column->second] = row.is_number ? number_cell(shown.content) : text_cell(shown.content, full);
   }
-  for (const std::string& cell : cells) out.append(1, ',').append(cell);
-  out += "\r\n";
+  bool has_all_joints = true;
+  type.each_joint(entry.value ? entry.message : ByteView(),
+                  [&](std::string_view field, std::string_view joint, double value) {
+                    const auto column = columns_.find(fmt::format("{}.{}", field, joint));
+                    has_all_joints = has_all_joints && column != columns_.end();
+                    if (column != columns_.end()) cells[column->second] = real_cell(value);
+                  });
+  msg::Value transforms = type.is_tf() ? entry.value["transforms"] : msg::Value();
+  for (std::size_t lines = std::max<std::size_t>(transforms.size(), 1); lines > 0; --lines) {
+    fill(transforms.pop_front(), "", full, cells);
+    out += start;
+    for (const std::string& cell : cells) out.append(1, ',').append(cell);
+    out += "\r\n";
+  }
+  return has_all_joints;
 }
 
 }  // namespace reel::cli

@@ -19,12 +19,8 @@ struct CatEntry {
   ByteView message;  ///< Decoded, unless `problem` says why not.
   msg::Value value;  ///< Missing unless it is a whole message of a known type.
   std::string problem;
-  std::string file;  ///< Where its picture was written.
+  std::string file;  ///< Where its picture or cloud was written.
 };
-
-[[nodiscard]] inline bool is_text(const msg::Field& field) {
-  return field.kind == msg::Kind::string || field.kind == msg::Kind::wstring;
-}
 
 /// A string of either width, as UTF-8.
 [[nodiscard]] inline std::string string_text(const msg::Field& field, const msg::Value& value) {

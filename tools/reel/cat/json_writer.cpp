@@ -61,7 +61,7 @@ void JsonWriter::structure(const msg::Value& value) {
 
 void JsonWriter::element(const msg::Field& field, const msg::Value& value) {
   if (field.kind == msg::Kind::structure) return structure(value);
-  is_text(field) ? string(string_text(field, value)) : number(number_text(field, value));
+  field.is_text() ? string(string_text(field, value)) : number(number_text(field, value));
 }
 
 void JsonWriter::array(const msg::Field& field, msg::Value rest, const msg::Value& owner) {

@@ -1,7 +1,6 @@
 #include "cat/printer.hpp"
 
 #include <algorithm>
-#include <map>
 #include <memory>
 #include <set>
 #include <utility>
@@ -12,17 +11,13 @@
 #include <unistd.h>
 
 #include "cat/csv.hpp"
-#include "cat/image_file.hpp"
+#include "cat/extractor.hpp"
 #include "cat/json_line.hpp"
 #include "cli/console.hpp"
 #include "cli/stop_signal.hpp"
 #include "files/summary.hpp"
 #include "input/input.hpp"
-#include "msg/sensors/unread_pictures.hpp"
-#include "os/file/output_file.hpp"
 #include "os/units.hpp"
-#include "store/files/atomic_output.hpp"
-#include "store/format/stream_names.hpp"
 
 namespace reel::cli {
 namespace {
@@ -33,35 +28,41 @@ class Printer {
  public:
   explicit Printer(const CatFlags& flags)
       : flags_(flags),
-        filter_(flags.selection.get()),
+        selection_(flags.selection.get(flags.file)),
+        filter_(selection_),
         opened_(input::open(flags.file, {.types = flags.types})),
         input_(*opened_) {}
 
   Exit run() {
-    Selection selection = flags_.selection.get();
-    if (!flags_.images.empty()) narrow_to_pictures(selection);
-    if (flags_.csv && !flags_.follow) start_table();
+    Selection selection = selection_;
     // Without files to finish, a signal may end it at once, also while a pager takes nothing.
     std::optional<StopRelay> relay;
-    if (!flags_.images.empty()) relay.emplace();
+    if (flags_.writes_files()) {
+      relay.emplace();
+      extractor_.narrow(selection);
+    }
+    if (flags_.csv && !flags_.follow) start_table();
     // Before the rows, since a run that closes meanwhile has more of them. A follower knows only afterwards.
     if (!flags_.follow) tell_of_input();
     bool wants_more = true;
     const auto visit = [&](Row& row, std::size_t place) { return wants_more = show(row, place); };
     try {
-      input_.visit_rows(visit, {.select = selection,
-                                .order = flags_.order,
-                                .set_aside = true,
-                                .follow = flags_.follow,
-                                .progress = ::isatty(STDOUT_FILENO) != 0 || flags_.follow ? nullptr : show_progress,
-                                .stop = relay ? relay->token() : std::stop_token()});
+      input_.visit_rows(
+          visit,
+          {.select = selection,
+           .order = flags_.order,
+           .set_aside = true,
+           .follow = flags_.follow,
+           .progress = (prints_rows() && ::isatty(STDOUT_FILENO) != 0) || flags_.follow ? nullptr : show_progress,
+           .stop = relay ? relay->token() : std::stop_token()});
     } catch (const Error&) {
       flush();
       throw;
     }
     flush();
     for (const std::string& notice : input_.notices()) log(LogLevel::warning, notice);
-    if (stop_requested() && !flags_.follow) throw Error(Errc::cancelled, "stopped before the last image");
+    if (stop_requested() && !flags_.follow) throw Error(Errc::cancelled, "stopped before the last file");
+    if (const std::string summary = extractor_.finish(); !prints_rows()) print_result(summary);
     if (shown_ == 0) log(LogLevel::warning, "the selection holds no message; `reel info` lists the streams");
     if (flags_.follow) {
       const Exit ending = tell_of_input();
@@ -86,43 +87,14 @@ class Printer {
 
   static void show_progress(double done) { show_status(fmt::format("reading {:.0f}%", done * 100)); }
 
-  /// Names a stream whose pictures cannot be read.
-  bool takes_pictures_of(std::string_view stream, const msg::MessageType& type) {
-    if (type.has_picture()) return true;
-    if (const std::string why = msg::why_pictures_are_unread(type); !why.empty() && troubled_.emplace(stream).second) {
-      log(LogLevel::error, fmt::format("{}: its images are not written, because {}", stream, why));
-    }
-    return false;
-  }
-
-  void narrow_to_pictures(Selection& selection) {
-    input_.require_matches(filter_);
-    std::vector<store::StreamLabel> cameras;
-    std::set<std::string> others;
-    for (std::size_t place = 0; place < input_.streams().size(); ++place) {
-      const input::Stream& stream = input_.streams()[place];
-      if (!filter_.takes(stream.label())) continue;
-      const msg::MessageType& type = input_.type_of(place);
-      if (stream.rows > 0 ? takes_pictures_of(stream.about.name, type) : type.has_picture()) {
-        cameras.push_back(stream.label());
-      } else {
-        const std::string& topic = stream.about.topic.empty() ? stream.about.name : stream.about.topic;
-        others.insert(fmt::format("{}#{}", topic, stream.about.type));
-      }
-    }
-    for (const std::string& pattern : others) {
-      // It may fit a camera too, as when the streams of two definitions share a topic.
-      const store::SelectionFilter fits({.streams = {pattern}});
-      const auto is_hit = [&](const store::StreamLabel& camera) { return fits.takes(camera); };
-      if (std::ranges::none_of(cameras, is_hit)) selection.exclude.push_back(pattern);
-    }
-    const bool any = flags_.follow || !cameras.empty();
-    if (!any && !troubled_.empty()) throw Error(Errc::not_found, "no selected stream holds images that reel can write");
-    if (!any) throw Error(Errc::not_found, "no selected stream holds images; `reel info` lists the streams' types");
+  /// A video alone makes no file for a row to name.
+  [[nodiscard]] bool prints_rows() const {
+    return flags_.video.empty() || flags_.json || flags_.csv || !flags_.images.empty() || !flags_.clouds.empty();
   }
 
   void start_table() {
     if (!flags_.follow) input_.require_matches(filter_);
+    std::vector<std::size_t> by_name;
     for (std::size_t place = 0; place < input_.streams().size(); ++place) {
       const input::Stream& stream = input_.streams()[place];
       if (!filter_.takes(stream.label())) continue;
@@ -135,12 +107,42 @@ class Printer {
           if (std::ranges::count(left_out, field) == 0) left_out.push_back(std::move(field));
         }
       }
-      if (left_out.empty()) continue;
+      if (type.is_tf() || type.is_joint_state()) by_name.push_back(place);
+      if (left_out.empty() || type.is_tf() || type.is_joint_state()) continue;
       left_out.resize(std::min<std::size_t>(left_out.size(), 12));
       log(LogLevel::warning, fmt::format("{}: CSV has no columns for {}; JSON shows arrays of any length",
                                          stream.about.name, fmt::join(left_out, ", ")));
     }
+    // After all others, which so keep their places.
+    add_named_columns(by_name);
     out_ = table_.header();
+  }
+
+  /// Only the messages tell which joints there are, so this reads them beforehand.
+  void add_named_columns(const std::vector<std::size_t>& places) {
+    Selection joints{.start = selection_.start, .duration = selection_.duration};
+    for (const std::size_t place : places) {
+      const msg::MessageType& type = input_.type_of(place);
+      type.is_tf() ? table_.add_transforms(type) : joints.streams.push_back(input_.streams()[place].about.name);
+    }
+    if (joints.streams.empty()) return;
+    std::uint64_t seen = 0;
+    const auto add = [&](const Row& row, std::size_t place) {
+      try {
+        table_.add_joints(input_.type_of(place), decoder_.decode(row.stream, row.codec, row.payload));
+      } catch (const Error&) {
+        return true;  // It is told when the row's turn comes.
+      }
+      return ++seen != flags_.count;
+    };
+    input_.visit_rows(add, {.select = joints, .order = flags_.order, .set_aside = true});
+  }
+
+  void append_to_table(const msg::MessageType& type, const CatEntry& entry) {
+    if (table_.append_row(type, entry, flags_.full, out_) || !without_joints_.emplace(entry.row.stream).second) return;
+    log(LogLevel::warning, fmt::format("{}: CSV has no columns for joints that came after its header, or beyond its "
+                                       "limit of columns; JSON shows them all",
+                                       entry.row.stream));
   }
 
   void tell_of_misfit(std::size_t place, const CatEntry& entry) {
@@ -161,7 +163,7 @@ class Printer {
       log(LogLevel::warning, fmt::format("{}: {}", row.stream, type.notice()));
     }
     row.type = type.name();  // A fingerprint may have told it.
-    if (!flags_.images.empty() && !takes_pictures_of(row.stream, type)) return true;
+    if (flags_.writes_files() && !extractor_.takes(row.stream, type)) return true;
     // A table's columns cannot grow, so a follower waits with them until there is a row.
     if (flags_.csv && tabled_.empty()) start_table();
     CatEntry entry{.row = row, .message = row.payload};
@@ -182,48 +184,27 @@ class Printer {
       entry.problem = fmt::format(
           "{}: this stream began after the CSV header was printed, so it has no columns; start again", row.stream);
     }
-    if (!flags_.images.empty() && entry.problem.empty()) write_picture(type, entry);
+    if (flags_.writes_files() && entry.problem.empty()) extractor_.write(type, entry);
     if (!entry.problem.empty() && troubled_.emplace(row.stream).second) log(LogLevel::error, entry.problem);
-    flags_.csv ? table_.append_row(entry, flags_.full, out_) : append_json_line(entry, flags_.full, out_);
+    if (prints_rows()) flags_.csv ? append_to_table(type, entry) : append_json_line(entry, flags_.full, out_);
     const bool is_due = out_.size() >= buffer_bytes || flags_.follow;
     return ++shown_ != flags_.count && (!is_due || flush());
   }
 
-  void write_picture(const msg::MessageType& type, CatEntry& entry) {
-    const Row& row = entry.row;
-    const std::string stream = store::plain_stream_name(row.stream);  // A file's own word could be a path.
-    const std::uint64_t index = pictures_[stream]++;
-    ImageFile file;
-    try {
-      const std::optional<msg::Image> image = type.picture(entry.message);
-      if (!image) throw Error(Errc::invalid_argument, "its message is not a whole image");
-      file = to_image_file(*image);
-    } catch (const Error& error) {
-      entry.problem =
-          fmt::format("{}: an image is not written, because {}; --full shows its bytes", row.stream, error.what());
-      return;
-    }
-    const std::filesystem::path path = flags_.images / fmt::format("{}_{:06}{}", stream, index, file.extension);
-    store::AtomicOutput draft(path, {}, flags_.force);
-    os::OutputFile output(draft.path(), draft.output());
-    output.write(file.content);
-    output.flush();
-    draft.publish();
-    entry.file = path.string();
-  }
-
-  /// False once nobody reads. The images are then still wanted.
-  bool flush() { return print_result(std::exchange(out_, {})) || !flags_.images.empty(); }
+  /// False once nobody reads. The files are then still wanted.
+  bool flush() { return print_result(std::exchange(out_, {})) || flags_.writes_files(); }
 
   const CatFlags& flags_;
+  Selection selection_;
   store::SelectionFilter filter_;
   std::unique_ptr<input::Input> opened_;
   input::Input& input_;
   codec::Decoder decoder_{{}, codec::Decoder::Jpeg::keep};
   std::set<std::size_t> undecoded_;
-  std::map<std::string, std::uint64_t> pictures_;
+  std::set<std::string> without_joints_;
   std::set<std::string> unfit_;
   std::set<std::string> troubled_;
+  Extractor extractor_{flags_, input_, troubled_};
   CsvTable table_;
   std::set<std::string, std::less<>> tabled_;  ///< The types that it has columns for.
   std::string out_;

@@ -14,12 +14,17 @@ struct CatFlags {
   bool full = false;
   bool csv = false;
   std::filesystem::path images;
+  std::filesystem::path clouds;
+  std::filesystem::path video;
   bool force = false;
   std::vector<std::filesystem::path> types;
   bool json = false;
+
+  [[nodiscard]] bool takes_pictures() const { return !images.empty() || !video.empty(); }
+  [[nodiscard]] bool writes_files() const { return takes_pictures() || !clouds.empty(); }
 };
 
-/// Prints the selected rows, and writes their images if asked to. Throws Error.
+/// Prints the selected rows, and writes their images and clouds if asked to. Throws Error.
 [[nodiscard]] Exit print_messages(const CatFlags& flags);
 
 }  // namespace reel::cli

@@ -7,11 +7,13 @@ Command cat_command() {
   CatFlags& a = *arguments;
   return {
       .name = "cat",
-      .summary = "Print a file's messages as JSON lines or CSV, or write its images as files",
+      .summary = "Print a file's messages as JSON lines or CSV, or write its images, video or clouds as files",
       .examples =
           "  reel cat run.db imu --count 3\n"
           "  reel cat run.db odom --csv > odom.csv\n"
           "  reel cat run.db 'camera*' --images frames --start 1min --duration 2s\n"
+          "  reel cat run.db camera --video fall.mp4 --around 'fell over'\n"
+          "  reel cat run.db lidar --clouds scans\n"
           "  reel cat run.db battery --follow | jq .message.voltage",
       .options = join(
           {{recording_option(a.file),
@@ -26,9 +28,14 @@ Command cat_command() {
             {"-f,--follow", "", "Keep printing new messages until the recorder stops", enable(a.follow)},
             {"--full", "", "Do not shorten long arrays and payloads", enable(a.full)},
             {"--json", "", "Print JSON lines (the default)", enable(a.json)},
-            {"--csv", "", "Print one CSV table, without long or variable arrays", enable(a.csv)},
+            {"--csv", "",
+             "Print one CSV table, with tf's transforms and joints by name, but no other long or variable arrays",
+             enable(a.csv)},
             {"--images", "DIR", "Write each image to a file in DIR, and print only the images' rows", store(a.images)},
-            {"--force", "", "Overwrite images that exist", enable(a.force)},
+            {"--clouds", "DIR", "Write each point cloud to a PCD file in DIR, and print only the clouds' rows",
+             store(a.clouds)},
+            {"--video", "FILE", "Make an MP4 file of one camera, through the program ffmpeg", store(a.video)},
+            {"--force", "", "Overwrite files that exist", enable(a.force)},
             types_option(a.types)}}),
       .run =
           [arguments] {

@@ -9,6 +9,7 @@ Command cut_command() {
       .summary = "Copy a time range of a recording or a bag, or some of its streams, to a new recording",
       .examples =
           "  reel cut run.db -o fall.db --start 4min --duration 30s\n"
+          "  reel cut run.db -o fall.db --around 'fell over' --before 20s\n"
           "  reel cut run.db -o light.db --exclude 'camera*'\n"
           "  reel cut bag/ -o fall.db --start 4min --duration 30s\n"
           "  reel cut run/ -o whole.db        a folder of parts becomes one file",

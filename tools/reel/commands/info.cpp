@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
@@ -8,6 +10,7 @@
 #include "reel/recording.hpp"
 #include "sqlite/sidecars.hpp"
 #include "store/files/part_names.hpp"
+#include "store/format/event_kinds.hpp"
 #include "store/read/verify.hpp"
 
 namespace reel::cli {
@@ -41,11 +44,21 @@ void skim(input::Input& input) {
   }
 }
 
+std::optional<double> start_for_marks(const std::filesystem::path& file, const Report& report) {
+  if (std::ranges::count(report.events, event_kind::mark, &RunEvent::kind) == 0) return std::nullopt;
+  try {
+    return input::open(file)->start_time({}, {});
+  } catch (const Error&) {
+    return std::nullopt;  // The ledger still speaks for damaged rows.
+  }
+}
+
 Exit info_of_log(const SummaryFlags& flags) {
   const auto input = input::open(flags.file);
   skim(*input);
   const Report report = input->report();
-  print_result(flags.json ? summary_json(flags.file, report) : summary_text(flags.file, report, Holder::log));
+  print_result(flags.json ? summary_json(flags.file, report)
+                          : summary_text(flags.file, report, Holder::log, start_for_marks(flags.file, report)));
   for (const std::string& notice : input->notices()) log(LogLevel::warning, notice);
   return input->is_damaged() ? Exit::lossy : Exit::complete;
 }
@@ -54,7 +67,8 @@ Exit info(const SummaryFlags& flags) {
   if (!input::is_recording(flags.file)) return info_of_log(flags);
   const Recording recording(flags.file);
   const Report report = recording.report();
-  print_result(flags.json ? summary_json(flags.file, report) : summary_text(flags.file, report));
+  print_result(flags.json ? summary_json(flags.file, report)
+                          : summary_text(flags.file, report, Holder::recording, start_for_marks(flags.file, report)));
   warn_of_sidecars(flags.file, report);
   if (report.state == State::recording || !is_small(flags.file)) return Exit::complete;
   const std::vector<std::string> problems = recording.verify().problems;

@@ -1,16 +1,11 @@
 #include "reel/play.hpp"
 
 #include <algorithm>
-#include <csignal>
-#include <optional>
 #include <ranges>
 #include <thread>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <poll.h>
-#include <termios.h>
-#include <unistd.h>
 
 #include "cli/console.hpp"
 #include "cli/json.hpp"
@@ -18,6 +13,7 @@
 #include "config/settings.hpp"
 #include "files/file_work.hpp"
 #include "os/units.hpp"
+#include "play/keys.hpp"
 #include "transport/table.hpp"
 
 namespace reel::cli {
@@ -27,81 +23,10 @@ struct Arguments {
   std::filesystem::path file;
   PlayOptions options;
   SelectionFlags selection;
+  std::string step_stream;
   bool paused = false;
   bool json = false;
 };
-
-/// Single keys from stdin. While it lives, a terminal there gives them at once and without echo, whenever this process
-/// is its foreground job. Use from one thread.
-class Keyboard {
- public:
-  /// Input that is no terminal is left alone, for a script's next command, unless `from_any_input`.
-  explicit Keyboard(bool from_any_input)
-      : is_terminal_(::isatty(STDIN_FILENO) != 0), is_open_(is_terminal_ || from_any_input) {
-    // The job may be sent to the background between a check and a read, which must not suspend the play.
-    if (is_terminal_) std::signal(SIGTTIN, SIG_IGN);
-  }
-  Keyboard(const Keyboard&) = delete;
-  Keyboard& operator=(const Keyboard&) = delete;
-  ~Keyboard() {
-    if (saved_ && is_foreground()) ::tcsetattr(STDIN_FILENO, TCSANOW, &*saved_);
-  }
-
-  /// Whether a key can still come.
-  [[nodiscard]] bool is_open() const { return is_open_; }
-
-  /// The next key, or nothing after `timeout`.
-  [[nodiscard]] std::optional<char> read(os::Duration timeout) {
-    const bool listens = is_open_ && (!is_terminal_ || take_terminal());
-    pollfd input{.fd = listens ? STDIN_FILENO : -1, .events = POLLIN};
-    const timespec patience = os::to_timespec(timeout);
-    if (::ppoll(&input, 1, &patience, nullptr) <= 0) return std::nullopt;
-    char key = 0;
-    const ssize_t count = ::read(STDIN_FILENO, &key, 1);
-    if (count == 1) return key;
-    is_open_ = count < 0 && (errno == EINTR || errno == EAGAIN || (is_terminal_ && ::tcgetpgrp(STDIN_FILENO) > 0));
-    return std::nullopt;
-  }
-
- private:
-  static constexpr tcflag_t line_editing = ICANON | ECHO;
-
-  static bool is_foreground() { return ::tcgetpgrp(STDIN_FILENO) == ::getpgrp(); }
-
-  // Anew each time, because a shell sets its own modes when the job is suspended.
-  bool take_terminal() {
-    termios modes{};
-    if (!is_foreground() || ::tcgetattr(STDIN_FILENO, &modes) != 0) return false;
-    if ((modes.c_lflag & line_editing) == 0) return true;
-    if (!saved_) saved_ = modes;
-    modes.c_lflag &= ~line_editing;
-    modes.c_cc[VMIN] = 1;
-    modes.c_cc[VTIME] = 0;
-    return ::tcsetattr(STDIN_FILENO, TCSANOW, &modes) == 0;
-  }
-
-  bool is_terminal_;
-  bool is_open_;
-  std::optional<termios> saved_;
-};
-
-enum class Keys { unused, quit, ended_while_paused };
-
-/// Until `done`, or until the keys end the play.
-Keys obey_keys(PlayControl& control, bool start_paused, const std::stop_token& done) {
-  Keyboard keyboard(start_paused);
-  while (!done.stop_requested()) {
-    const char key = keyboard.read(os::tick / 2).value_or('\0');
-    if (key == 'q') return Keys::quit;
-    if (key == 's') control.step();
-    if (key == ' ') control.paused() ? control.resume() : control.pause();
-    if (!keyboard.is_open() && control.paused()) return Keys::ended_while_paused;
-    show_status(fmt::format("{} {}{}", control.paused() ? "paused at" : "playing",
-                            os::format_duration(control.position()),
-                            keyboard.is_open() ? "   space: pause or resume   s: step   q: quit" : ""));
-  }
-  return Keys::unused;
-}
 
 std::string as_json(const std::filesystem::path& file, const PlayReport& report) {
   const auto topic_json = [](const SkippedTopic& topic) {
@@ -119,7 +44,9 @@ std::string as_json(const std::filesystem::path& file, const PlayReport& report)
 
 Exit play_file(const Arguments& arguments) {
   PlayOptions options = arguments.options;
-  options.select = arguments.selection.get();
+  options.select = arguments.selection.get(arguments.file);
+  if (const std::string& stream = arguments.step_stream; !stream.empty())
+    std::ignore = Recording(arguments.file).schema(stream);
   options.on_log = log;
   options.accept_damage = true;
   options.control = std::make_shared<PlayControl>();
@@ -134,7 +61,7 @@ Exit play_file(const Arguments& arguments) {
   PlayReport report;
   {
     const std::jthread keys([&](const std::stop_token& done) {
-      ending = obey_keys(*options.control, arguments.paused, done);
+      ending = obey_keys(*options.control, {arguments.file, arguments.step_stream, arguments.paused}, done);
       if (ending != Keys::unused) relay.request_stop();
     });
     report = play(arguments.file, options);
@@ -203,8 +130,11 @@ Command play_command() {
           "  reel play run.db                           start the subscribers first\n"
           "  reel play run.db --speed 0                 as fast as the subscribers can read, losing nothing\n"
           "  reel play run.db --to lcm --start 1min --duration 10s --loop\n"
+          "  reel play run.db --around 'fell over' --loop --restamp\n"
           "  reel play run.db --to ros2 --clock --remap /scan=/scan_old\n\n"
-          "Keys: space pauses and resumes, s steps one message, q quits.",
+          "Keys: space pauses and resumes. s sends one message, and n plays on to the next of one stream.\n"
+          "Left and right seek by 5 s, and g goes to a mark or a time. + and - change the speed. j skips a silence.\n"
+          "q quits.",
       .options =
           join({{{"FILE", "", "A recording, a folder of its parts, a bag or an LCM log", store(arguments->file),
                   Occurs::once},
@@ -215,6 +145,11 @@ Command play_command() {
                   store(options.speed, parse_number)},
                  {"--loop", "", "Start over at the end, until stopped", enable(options.loop)},
                  {"--paused", "", "Wait for a key before the first message", enable(arguments->paused)},
+                 {"--step", "STREAM", "The stream that the key n steps to (default: that of the last step)",
+                  store(arguments->step_stream)},
+                 {"--skip-silence", "TIME", "Shorten every silence that is longer to this",
+                  store(options.silence_max, os::parse_duration)},
+                 {"--restamp", "", "Shift the messages' stamps to the present", enable(options.restamp)},
                  {"--clock", "", "Publish the recording's time on /clock, for ROS 2 nodes that use simulated time",
                   enable(options.clock)},
                  {"--remap", "OLD=NEW", "Play a topic under another name; repeatable",

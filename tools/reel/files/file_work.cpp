@@ -5,6 +5,7 @@
 #include "cli/console.hpp"
 #include "cli/json.hpp"
 #include "cli/stop_signal.hpp"
+#include "input/times/window_finder.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "store/format/world_frame.hpp"
@@ -19,18 +20,23 @@ std::vector<Option> SelectionFlags::stream_options() {
 
 std::vector<Option> SelectionFlags::window_options() {
   return {
-      {"--start", "TIME", "Start this long after the first message arrived", store(given.start, os::parse_duration)},
-      {"--duration", "TIME", "End this long after the start", store(given.duration, parse_positive_duration)},
-      {"--end", "TIME", "End this long after the first message, instead of --duration",
-       store(end, parse_positive_duration)}};
+      {"--start", "TIME", "Start so long after the first message (90s, 1:30), or at a time (14:05:30, ISO 8601, Unix)",
+       store(window.start)},
+      {"--duration", "TIME", "End this long after the start", store(window.duration)},
+      {"--end", "TIME", "End at this time, given as for --start, instead of --duration", store(window.end)},
+      {"--around", "MARK", "Take the window around a mark, by its text or number, or around a time",
+       store(window.around)},
+      {"--before", "TIME", "Start this long before the mark (default 10s)", store(window.before)},
+      {"--after", "TIME", "End this long after the mark (default 10s)", store(window.after)}};
 }
 
-Selection SelectionFlags::get() const {
-  Selection selection = given;
-  if (!end) return selection;
-  if (given.duration) reject("give --duration or --end, not both");
-  if (*end <= given.start) reject("--end must be after --start");
-  selection.duration = *end - given.start;
+Selection SelectionFlags::get(const std::filesystem::path& input, const std::stop_token& stop) const {
+  input::WindowFinder finder(input);
+  finder.stop = stop;
+  finder.progress = [](double done) { show_status(fmt::format("finding the window: {:.0f}%", done * 100)); };
+  Selection selection = finder.find(window);
+  selection.streams = given.streams;
+  selection.exclude = given.exclude;
   return selection;
 }
 
@@ -43,7 +49,11 @@ void ExportFlags::run(const std::function<void(const ExportOptions&)>& work) con
   const auto progress = [this](double done) {
     show_status(fmt::format("writing {}: {:.0f}%", output.string(), done * 100));
   };
-  work({.select = selection.get(), .force = force, .types = types, .progress = progress, .stop = relay.token()});
+  work({.select = selection.get(input, relay.token()),
+        .force = force,
+        .types = types,
+        .progress = progress,
+        .stop = relay.token()});
 }
 
 Exit ExportFlags::run_and_print(const std::function<decltype(cut)>& work) const {

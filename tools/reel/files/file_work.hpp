@@ -5,11 +5,12 @@
 #include <filesystem>
 #include <functional>
 #include <initializer_list>
-#include <optional>
+#include <stop_token>
 #include <vector>
 
 #include "cli/command.hpp"
 #include "reel/export.hpp"
+#include "reel/recording.hpp"
 
 namespace reel::cli {
 
@@ -17,13 +18,13 @@ namespace reel::cli {
 struct SelectionFlags {
   /// `--stream` and `--exclude`.
   [[nodiscard]] std::vector<Option> stream_options();
-  /// `--start`, `--duration` and `--end`.
+  /// Those of a Window.
   [[nodiscard]] std::vector<Option> window_options();
-  /// Throws Error(invalid_argument) if they contradict each other.
-  [[nodiscard]] Selection get() const;
+  /// Of `input`, which it reads if the window needs that. Throws Error.
+  [[nodiscard]] Selection get(const std::filesystem::path& input, const std::stop_token& stop = {}) const;
 
-  Selection given;
-  std::optional<os::Duration> end;
+  Selection given;  ///< Only its streams.
+  Window window;
 };
 
 /// The flags of a command that makes a file.

@@ -6,6 +6,7 @@
 
 #include "cli/console.hpp"
 #include "cli/table.hpp"
+#include "input/times/window_finder.hpp"
 #include "os/error.hpp"
 #include "os/units.hpp"
 #include "record/control/fields.hpp"
@@ -119,22 +120,33 @@ std::string events_text(const Report& report) {
   std::size_t shown = 0;
   std::size_t hidden = 0;
   for (const RunEvent& event : report.events) {
-    if (event.kind == event_kind::unmet || event.kind == event_kind::met) continue;
-    const int count = ++counts[event.kind];
-    const bool is_mark = event.kind == event_kind::mark;
-    if ((shown >= shown_max && !store::is_seam(event)) || (count > shown_of_kind && !is_mark)) {
+    if (event.kind == event_kind::unmet || event.kind == event_kind::met || event.kind == event_kind::mark) continue;
+    if (++counts[event.kind] > shown_of_kind || (shown >= shown_max && !store::is_seam(event))) {
       ++hidden;
       continue;
     }
     ++shown;
-    text += fmt::format("After {}: {}{}\n", os::format_count(event.arrival, "message"), is_mark ? "mark: " : "",
-                        os::printable(event.text));
+    text += fmt::format("After {}: {}\n", os::format_count(event.arrival, "message"), os::printable(event.text));
   }
   if (hidden > 0) text += fmt::format("And {}, which --json lists.\n", os::format_count(hidden, "more event"));
   for (const RunEvent& event : store::standing_unmet(report.events)) {
     text += fmt::format("Warning: {}\n", os::printable(event.text));
   }
   return text;
+}
+
+std::string marks_text(const Report& report, std::optional<double> start_ts) {
+  constexpr std::size_t shown_max = 100;
+  std::string text;
+  std::size_t number = 0;
+  for (const RunEvent& event : report.events) {
+    if (event.kind != event_kind::mark || ++number > shown_max) continue;
+    const std::optional<double> place = start_ts ? input::quick_place_of(event, report, *start_ts) : std::nullopt;
+    text += fmt::format("#{} at {}{}, mark: {}\n", number, place ? seconds_text(*place) + ", " : "",
+                        input::format_instant(event.ts), os::printable(event.text));
+  }
+  if (number <= shown_max) return text;
+  return text + fmt::format("And {}, which --json lists.\n", os::format_count(number - shown_max, "more mark"));
 }
 
 std::string notes_text(const Report& report) {
@@ -183,7 +195,8 @@ std::string summary_json(const std::filesystem::path& file, const Report& report
   return Json::line_of(members);
 }
 
-std::string summary_text(const std::filesystem::path& file, const Report& report, Holder holder) {
+std::string summary_text(const std::filesystem::path& file, const Report& report, Holder holder,
+                         std::optional<double> start_ts) {
   const Totals sum = totals(report);
   const bool has_size = sum.bytes > 0 || sum.rows == 0 || holder == Holder::recording;
   std::string text =
@@ -193,7 +206,7 @@ std::string summary_text(const std::filesystem::path& file, const Report& report
                   report.parts != 1 ? ", " + os::format_count(report.parts, "part") : "");
   text += notes_text(report);
   if (!report.streams.empty()) text += fmt::format("\n{}\n", streams_table(report, holder));
-  return text + events_text(report) + lag_text(report) + losses_text(report, holder);
+  return text + marks_text(report, start_ts) + events_text(report) + lag_text(report) + losses_text(report, holder);
 }
 
 void warn_of_sidecars(const std::filesystem::path& file, const Report& report) {

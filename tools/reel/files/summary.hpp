@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "cli/command.hpp"
@@ -30,9 +31,10 @@ struct Totals {
                                        const Json::Members& more = {});
 /// Whose report it is. reel can repair only a recording.
 enum class Holder { recording, log };
-/// A headline, a table of streams, and what is missing.
+/// A headline, a table of streams, the marks, and what is missing. With the arrival of the first message, each mark
+/// also has its place on the time line.
 [[nodiscard]] std::string summary_text(const std::filesystem::path& file, const Report& report,
-                                       Holder holder = Holder::recording);
+                                       Holder holder = Holder::recording, std::optional<double> start_ts = {});
 /// Warns if a recording that reads as closed is still more than one file, which nothing in its summary shows.
 void warn_of_sidecars(const std::filesystem::path& file, const Report& report);
 /// A run that has heard nothing fails.

@@ -67,6 +67,7 @@ std::optional<StoredEnvelope> EnvelopeReader::find(std::uint64_t arrival) {
   StoredEnvelope stored{.writer = select_.number(3), .checksum = select_.number(4)};
   if (!select_.is_null(0))
     stored.envelope = Envelope{select_.integer(0), select_.integer(1), static_cast<std::uint32_t>(select_.number(2))};
+  select_.reset();  // It would keep the file locked.
   return stored;
 }
 

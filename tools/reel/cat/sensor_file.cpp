@@ -1,4 +1,4 @@
-#include "cat/image_file.hpp"
+#include "cat/sensor_file.hpp"
 
 #include <algorithm>
 #include <array>
@@ -17,6 +17,12 @@ namespace {
 using msg::Pixels;
 
 constexpr int png_side_max = 1'000'000;  // libpng's.
+
+Bytes with_header(std::string_view header, Bytes data) {
+  const ByteView front = os::bytes_of(header);
+  data.insert(data.begin(), front.begin(), front.end());
+  return data;
+}
 
 Bytes to_png(const Pixels& pixels) {
   constexpr std::array<png_uint_32, 4> formats{PNG_FORMAT_GRAY, PNG_FORMAT_GA, PNG_FORMAT_RGB, PNG_FORMAT_RGBA};
@@ -38,24 +44,18 @@ Bytes to_png(const Pixels& pixels) {
 Bytes to_npy(const Pixels& pixels) {
   constexpr std::size_t header_bytes = 128;
   constexpr std::string_view start("\x93NUMPY\x01\x00\x76\x00", 10);
-  const char kind = pixels.sample() == Pixels::Sample::real             ? 'f'
-                    : pixels.sample() == Pixels::Sample::signed_integer ? 'i'
-                                                                        : 'u';
   std::string header =
       fmt::format("{}{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}, {}{})}}", start,
-                  std::endian::native == std::endian::little ? '<' : '>', kind, pixels.sample_bytes(), pixels.height(),
-                  pixels.width(), pixels.channels() > 1 ? fmt::format(", {}", pixels.channels()) : "");
+                  std::endian::native == std::endian::little ? '<' : '>', pixels.kind(), pixels.sample_bytes(),
+                  pixels.height(), pixels.width(), pixels.channels() > 1 ? fmt::format(", {}", pixels.channels()) : "");
   header.resize(header_bytes - 1, ' ');
   header += '\n';
-  Bytes file = pixels.packed();
-  const ByteView front = os::bytes_of(header);
-  file.insert(file.begin(), front.begin(), front.end());
-  return file;
+  return with_header(header, pixels.packed());
 }
 
 }  // namespace
 
-ImageFile to_image_file(const msg::Image& image) {
+SensorFile to_image_file(const msg::Image& image) {
   if (const std::string_view extension = codec::file_extension(image); !extension.empty()) {
     return {extension, {image.data.begin(), image.data.end()}};
   }
@@ -66,7 +66,26 @@ ImageFile to_image_file(const msg::Image& image) {
                           (pixels.sample_bytes() == 1 || (pixels.sample_bytes() == 2 && pixels.channels() % 2 == 1));
   const bool fits_png = pixels.sample() == Pixels::Sample::unsigned_integer && has_layout &&
                         std::max(pixels.width(), pixels.height()) <= png_side_max;
-  return fits_png ? ImageFile{".png", to_png(pixels)} : ImageFile{".npy", to_npy(pixels)};
+  return fits_png ? SensorFile{".png", to_png(pixels)} : SensorFile{".npy", to_npy(pixels)};
+}
+
+SensorFile to_cloud_file(const msg::Cloud& cloud) {
+  std::string names;
+  std::string sizes;
+  std::string kinds;
+  std::string counts;
+  for (const msg::Cloud::Channel& channel : cloud.channels()) {
+    names += ' ' + channel.name;
+    sizes += fmt::format(" {}", channel.size);
+    kinds += channel.kind == 'f' ? " F" : channel.kind == 'i' ? " I" : " U";
+    counts += fmt::format(" {}", channel.count);
+  }
+  // The viewpoint is the sensor's place among the points, which the message does not tell.
+  const std::string header = fmt::format(
+      "# .PCD v0.7\nVERSION 0.7\nFIELDS{}\nSIZE{}\nTYPE{}\nCOUNT{}\nWIDTH {}\nHEIGHT {}\nVIEWPOINT 0 0 0 1 0 0 0\n"
+      "POINTS {}\nDATA binary\n",
+      names, sizes, kinds, counts, cloud.width(), cloud.height(), cloud.width() * cloud.height());
+  return {".pcd", with_header(header, cloud.packed())};
 }
 
 }  // namespace reel::cli
