@@ -33,16 +33,19 @@ bool Decoder::knows(std::string_view codec) const {
 ByteView Decoder::peel(std::string_view codec, ByteView stored) {
   if (const Codec* own = find_own(codec)) return message_ = own->decode(stored);
   const Traits* traits = find(codec);
-  if (traits == nullptr) {
+  const bool has_layer = traits == nullptr;
+  if (has_layer) {
     stored = message_ = make_codec("lz4+lcm")->decode(stored);
     traits = find_inner(codec);
   }
   const bool expands = jpeg_ == Jpeg::expand || (jpeg_ == Jpeg::for_subscribers && traits->dimos == Dimos::none);
   const bool decodes = traits->form == Form::compressed || (traits->form == Form::lossy && expands);
+  if (!decodes && !has_layer) plain_ = codec;
   return decodes ? ByteView(message_ = traits->make(*traits)->decode(stored)) : stored;
 }
 
 ByteView Decoder::decode(std::string_view stream, std::string_view codec, ByteView stored) {
+  if (codec == plain_) return stored;
   if (!knows(codec)) {
     throw Error(Errc::codec_failed, fmt::format("{} has the codec {}, which reel lacks; leave that stream out, or give "
                                                 "the library the codec",

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -24,6 +26,8 @@ class Decoder {
   [[nodiscard]] bool knows(std::string_view codec) const;
   /// The result is `stored` itself, or valid until the next call. Throws Error, naming `stream`.
   [[nodiscard]] ByteView decode(std::string_view stream, std::string_view codec, ByteView stored);
+  /// What the last decode() has made, if it had to. Its view then stays valid for as long as this does.
+  [[nodiscard]] Bytes take_message() { return std::move(message_); }
 
  private:
   [[nodiscard]] const Codec* find_own(std::string_view codec) const;
@@ -32,6 +36,7 @@ class Decoder {
   std::vector<std::shared_ptr<const Codec>> own_;
   Jpeg jpeg_;
   Bytes message_;
+  std::optional<std::string> plain_;  ///< The last codec that was found to store messages as they are.
 };
 
 }  // namespace reel::codec

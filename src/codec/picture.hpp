@@ -25,6 +25,8 @@ class Picture {
   [[nodiscard]] const msg::Pixels& pixels() const { return pixels_; }
   /// How the message held it, for people: `nv12`, or `16UC1; compressedDepth rvl`.
   [[nodiscard]] const std::string& label() const { return label_; }
+  /// What the pixels lie in, unless that is the message. They stay valid for as long as it does.
+  [[nodiscard]] Bytes take_storage() { return std::move(storage_); }
 
  private:
   [[nodiscard]] msg::Image unpack(msg::Image image, Bayer bayer);

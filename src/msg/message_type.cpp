@@ -76,6 +76,7 @@ MessageType::MessageType(std::string_view name, std::string_view encoding, std::
   role_ = speller != nullptr ? speller->role_of(name) : Role::none;
   if (standard_ == nullptr && !is_command() && !may_be_command()) role_ = Role::none;
   pose_path_ = find_pose();
+  fixed_header_ = find_fixed_header();
 }
 
 bool MessageType::is_ros() const noexcept { return encoding_ == &cdr_encoding(); }

@@ -126,6 +126,14 @@ class MessageType {
   [[nodiscard]] static Value open(const Type* type, ByteView message) noexcept {
     return type != nullptr ? Value::of(*type, message) : Value();
   }
+  /// Where the standard header lies at a fixed place, as it mostly does.
+  struct FixedHeader {
+    std::size_t stamp_at = 0;  ///< From the first field.
+    bool has_signed_fraction = false;
+    const Field* frame_id = nullptr;
+  };
+
+  [[nodiscard]] std::optional<FixedHeader> find_fixed_header() const;
   [[nodiscard]] const Type* pick_version(ByteView message) const noexcept;
   [[nodiscard]] std::optional<Path> find_pose() const;
 
@@ -138,6 +146,7 @@ class MessageType {
   const Type* standard_ = nullptr;  // Set for tf, camera info and pictures, among others.
   Role role_ = Role::none;
   std::optional<Path> pose_path_;
+  std::optional<FixedHeader> fixed_header_;
 };
 
 }  // namespace reel::msg

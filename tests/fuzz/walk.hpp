@@ -1,7 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <map>
+
 #include "fuzz.hpp"
 #include "msg/message_type.hpp"
+#include "msg/values/columns.hpp"
+#include "msg/values/struct.hpp"
 
 namespace reel::fuzz {
 
@@ -23,9 +28,51 @@ inline void walk(msg::Value value, const msg::Type* type, ByteView payload, int&
   for (const msg::Field& field : type->fields) walk(value[field.name], field.type, payload, steps);
 }
 
+/// The bytes of all numbers and texts, by their columns.
+inline void gather(const msg::Struct& owner, const msg::Column& columns, std::map<const msg::Column*, Bytes>& found) {
+  for (std::size_t i = 0; i < owner.members().size(); ++i) {
+    const msg::Member& member = owner.members()[i];
+    Bytes& data = found[&columns.children[i]];
+    const auto add = [&](ByteView more) { data.insert(data.end(), more.begin(), more.end()); };
+    if (member.field().is_number()) add(member.numbers());
+    for (std::size_t k = 0; !member.field().is_number() && k < member.size(); ++k) {
+      member.field().is_text() ? add(os::bytes_of(member.text(k)))
+                               : gather(member.structure(k), columns.children[i], found);
+    }
+  }
+}
+
+/// The tree, the columns and the quick way to a stamp each agree with what is read field by field.
+inline void compare_readers(const msg::MessageType& type, ByteView payload) {
+  const msg::Value value = type.fields(payload);
+  const msg::Value time = value["header"]["stamp"];
+  const auto sec = time["sec"].integer();
+  if (const auto nsec = time[type.is_ros() ? "nanosec" : "nsec"].integer(); sec && nsec && !type.is_tf()) {
+    require(type.stamp(payload).ts.value_or(0) == static_cast<double>(*sec) + static_cast<double>(*nsec) / 1e9,
+            "a stamp is the header's");
+  }
+  if (!value.bytes()) return;
+  try {
+    const msg::Struct tree(*type.schema(), value);
+    const Bytes again = tree.encode();
+    require(type.fields(again).bytes() && msg::Struct(*type.schema(), type.fields(again)).encode() == again,
+            "a tree is read as it was written");
+    msg::Columns columns(type, {}, 1);
+    columns.add(payload);
+    const msg::Column whole = columns.take();
+    std::map<const msg::Column*, Bytes> found;
+    gather(tree, whole, found);
+    require(std::ranges::all_of(found, [](const auto& one) { return one.first->data == one.second; }),
+            "columns hold what the tree does");
+  } catch (const Error& error) {
+    require(error.code() == Errc::limit_exceeded, "only a limit refuses a whole message");
+  }
+}
+
 inline void read_message(const msg::Type& type, ByteView payload) {
-  require(lies_in(std::as_bytes(std::span(msg::MessageType(type.name, &type).stamp(payload).frame_id)), payload),
-          "a frame lies in its message");
+  const msg::MessageType typed(type.name, &type);
+  require(lies_in(std::as_bytes(std::span(typed.stamp(payload).frame_id)), payload), "a frame lies in its message");
+  compare_readers(typed, payload);
   int steps = 200;
   walk(msg::Value::of(type, payload), &type, payload, steps);
 }

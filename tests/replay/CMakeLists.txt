@@ -1,4 +1,4 @@
-reel_test(replay SOURCES play_test.cpp LIBRARIES reel_export reel_replay PkgConfig::reel_sqlite)
+reel_test(replay SOURCES play_test.cpp steering_test.cpp LIBRARIES reel_export reel_replay PkgConfig::reel_sqlite)
 
 if(TARGET reel::ddsc AND NOT REEL_STATIC)
   reel_test(replay_ros2 SOURCES play_ros2_test.cpp LIBRARIES reel_test_nodes reel_test_program)

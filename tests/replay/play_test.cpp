@@ -12,6 +12,7 @@
 #include "os/clock.hpp"
 #include "reel/publisher.hpp"
 #include "reel/subscriber.hpp"
+#include "replay/playing.hpp"
 #include "replay/scenes.hpp"
 #include "support/db3.hpp"
 
@@ -26,10 +27,6 @@ const PlayOptions flat_out{.speed = 0};
 /// What dimos sends in every transform, and what a row of tf has.
 constexpr int dimos_seq = 1;
 
-Subscriber everything(std::size_t queue_messages = 128) {
-  return Subscriber({"*"}, {.delivery = Delivery::queued, .queue_messages = queue_messages});
-}
-
 /// "topic type payload" of each message that is waiting.
 std::vector<std::string> drain(Subscriber& subscriber) {
   std::vector<std::string> messages;
@@ -39,20 +36,6 @@ std::vector<std::string> drain(Subscriber& subscriber) {
   }
   return messages;
 }
-
-/// A play on a thread of its own, which is stopped when the test ends.
-struct Playing {
-  Playing(const std::filesystem::path& file, PlayOptions options) {
-    options.stop = stop.get_token();
-    report = std::async(std::launch::async, play, file, std::move(options));
-  }
-  Playing(const std::vector<LogEvent>& events, const PlayOptions& options)
-      : Playing(log_file(lcm_log(events)), options) {}
-  ~Playing() { stop.request_stop(); }
-
-  std::stop_source stop;
-  std::future<PlayReport> report;
-};
 
 std::vector<LogEvent> counting(std::uint64_t count) {
   std::vector<LogEvent> events;

@@ -78,7 +78,7 @@ class Indexer {
     Selection selection;
     if (!index_.is_log) selection.streams = {*options_.stream};
     if (options_.timeline) selection.duration = os::Duration::max();
-    const auto reader = input_.read(selection, {.set_aside = true, .envelopes = false, .progress = options_.progress});
+    const auto reader = input_.read(selection, {.set_aside = true, .brief = true, .progress = options_.progress});
     while (const store::Item* item = reader->next()) {
       if (item->key.stream >= groups_.size()) add_streams();
       StreamIndex& stream = index_.streams[groups_[item->key.stream]];

@@ -50,7 +50,7 @@ class PartFile final : public OpenFile {
 
   [[nodiscard]] std::optional<Row> load(const StreamReport& stream, const Entry& entry, bool whole) override {
     const bool set_aside = (entry.flags & Entry::set_aside) != 0;
-    if (lane_ == nullptr || lane_->set_aside != set_aside || lane_->cursor.stream().totals.name != stream.name) {
+    if (lane_ == nullptr || lane_->set_aside != set_aside) {
       leave_lane();
       lane_ = find_lane(stream.name, set_aside);
       if (lane_ == nullptr) return std::nullopt;
@@ -124,6 +124,7 @@ class PartFile final : public OpenFile {
     lane_->cursor.seek(0);
     if (lane_->blobs) lane_->blobs->reset();
     lane_->row_id = lane_->blob_id = std::nullopt;
+    lane_ = nullptr;
   }
 
   store::FileView view_;

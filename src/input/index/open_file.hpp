@@ -16,7 +16,7 @@ class OpenFile {
   virtual ~OpenFile() = default;
 
   /// The row, until the next call. Nothing if the file no longer has it there. Unless `whole`, it may have only its
-  /// codec, its payload and whether that is damaged.
+  /// codec, its payload and whether that is damaged. `stream` stays the same until rest().
   [[nodiscard]] virtual std::optional<Row> load(const StreamReport& stream, const Entry& entry, bool whole) = 0;
   /// Lets go of the row and of any lock. False if the file should not stay open even so.
   [[nodiscard]] virtual bool rest() = 0;

@@ -218,7 +218,7 @@ const ClockMap& WindowFinder::clocks() {
   std::ignore = marks();  // To learn whether it is live.
   ClockMap map;
   const auto input = open(input_, {.stop = stop});
-  const auto reader = input->read({}, {.set_aside = true, .envelopes = false, .stop = stop, .progress = progress});
+  const auto reader = input->read({}, {.set_aside = true, .brief = true, .stop = stop, .progress = progress});
   while (const store::Item* item = reader->next()) {
     if (!item->repeat)
       map.add(item->time, os::to_seconds(item->elapsed), item->first_arrival + item->row->arrival.value_or(0));

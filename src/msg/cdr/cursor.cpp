@@ -28,7 +28,7 @@ void append_utf8(std::uint32_t point, std::string& out) {
 
 }  // namespace
 
-CdrForm CdrForm::of(ByteView message) noexcept {
+CdrForm CdrForm::of_any(ByteView message) noexcept {
   if (message.size() < cdr_header_bytes) return {};
   const auto id = load_in_order<std::uint16_t>(message.data(), std::endian::big);
   const std::endian order = id % 2 == 1 ? std::endian::little : std::endian::big;
@@ -50,18 +50,6 @@ CdrForm CdrForm::of(ByteView message) noexcept {
     default:
       return {};
   }
-}
-
-std::optional<ByteView> CdrCursor::take(std::size_t size) noexcept {
-  if (size > rest_.size()) return std::nullopt;
-  const ByteView taken = rest_.first(size);
-  rest_ = rest_.subspan(size);
-  return taken;
-}
-
-bool CdrCursor::align(std::size_t size) noexcept {
-  const std::size_t boundary = form_.version_2 ? std::min<std::size_t>(size, 4) : size;
-  return take((0 - static_cast<std::size_t>(rest_.data() - body_)) & (boundary - 1)).has_value();
 }
 
 bool CdrCursor::is_at_end() const noexcept {
@@ -89,18 +77,19 @@ std::optional<std::size_t> CdrCursor::enter(const Field& field) noexcept {
       const std::optional<std::uint32_t> length = number<std::uint32_t>();
       if (!length || (count != 0 && *length > count)) return std::nullopt;
       count = *length;
-      if (count == 0 && field.is_number() && element_size(field) == 8U) ++overestimated_;
+      if (count == 0 && field.number_bytes() == 8) ++overestimated_;
     }
     // An empty sequence has no padding. A fixed array cannot be empty, so every field takes a byte, and that bounds
     // the work for a message.
     if (count == 0) return dimension.is_sequence ? std::optional(count) : std::nullopt;
   }
-  const std::size_t least = field.is_number() ? *element_size(field) : 1;
-  return align(least) && count <= rest_.size() / least ? std::optional(count) : std::nullopt;
+  const std::size_t least = field.is_number() ? field.number_bytes() : 1;
+  // A count has 32 bits, so this cannot overflow.
+  return align(least) && count * least <= rest_.size() ? std::optional(count) : std::nullopt;
 }
 
 bool CdrCursor::skip_elements(const Field& field, std::size_t count) noexcept {
-  if (field.is_number()) return take(count * *element_size(field)).has_value();
+  if (field.is_number()) return take(count * field.number_bytes()).has_value();
   for (; count > 0; --count) {
     const bool whole = field.kind == Kind::structure ? skip_struct(*field.type)
                        : field.kind == Kind::string  ? string().has_value()
@@ -111,6 +100,8 @@ bool CdrCursor::skip_elements(const Field& field, std::size_t count) noexcept {
 }
 
 bool CdrCursor::skip_field(const Field& field) noexcept {
+  if (const std::size_t size = field.number_bytes(); size > 0 && field.dimensions.empty())
+    return align(size) && take(size);
   CdrCursor start = *this;
   const std::optional<std::size_t> count = enter(field);
   if (!count || !skip_elements(field, *count)) return false;
@@ -131,21 +122,24 @@ bool CdrCursor::add_struct(Column& columns) {
   if (columns.children.empty()) return take(1).has_value();
   for (Column& column : columns.children) {
     const Field& field = *column.field;
-    if (!column.is_wanted) {
-      if (!skip_field(field)) return false;
-      continue;
+    const std::size_t size = field.number_bytes();
+    std::size_t count = column.fixed_elements;
+    // Most fields have nothing but padding before them.
+    if (count == 0 || form_.version_2) {
+      const std::optional<std::size_t> entered = enter(field);
+      if (!entered) return false;
+      column.count_elements(count = *entered);
+    } else if (size > 0 && !align(size)) {
+      return false;
     }
-    const bool is_single = field.dimensions.empty();
-    const std::optional<std::size_t> count = is_single ? 1 : enter(field);
-    if (!count) return false;
-    column.count_elements(*count);
-    if (const std::size_t size = column.number_bytes; size > 0) {
-      const std::optional<ByteView> numbers = !is_single || align(size) ? take(*count * size) : std::nullopt;
+    if (size > 0) {
+      const std::optional<ByteView> numbers = take(count * size);
       if (!numbers) return false;
-      append_numbers(column.data, *numbers, size, form_.order);
+      if (column.is_wanted) column.add_numbers(*numbers, size, form_.order);
       continue;
     }
-    for (std::size_t i = 0; i < *count; ++i) {
+    if (!column.is_wanted && !skip_elements(field, count)) return false;
+    for (; column.is_wanted && count > 0; --count) {
       if (!add_element(column)) return false;
     }
   }

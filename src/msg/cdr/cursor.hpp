@@ -29,7 +29,14 @@ struct CdrForm {
   bool version_2 = false;
   std::endian order = std::endian::little;
 
-  [[nodiscard]] static CdrForm of(ByteView message) noexcept;
+  [[nodiscard]] static CdrForm of(ByteView message) noexcept {
+    const bool is_usual =
+        message.size() >= cdr_header_bytes && message[0] == std::byte{0} && message[1] == std::byte{1};
+    return is_usual ? CdrForm{Layout::plain} : of_any(message);
+  }
+
+ private:
+  [[nodiscard]] static CdrForm of_any(ByteView message) noexcept;
 };
 
 /// Reads sizeof(T) bytes, which the caller has checked are there.
@@ -74,8 +81,16 @@ class CdrCursor {
   [[nodiscard]] std::optional<std::string> wide_string();
 
  private:
-  [[nodiscard]] bool align(std::size_t size) noexcept;
-  [[nodiscard]] std::optional<ByteView> take(std::size_t size) noexcept;
+  [[nodiscard]] std::optional<ByteView> take(std::size_t size) noexcept {
+    if (size > rest_.size()) return std::nullopt;
+    const ByteView taken = rest_.first(size);
+    rest_ = rest_.subspan(size);
+    return taken;
+  }
+  [[nodiscard]] bool align(std::size_t size) noexcept {
+    const std::size_t boundary = form_.version_2 ? std::min<std::size_t>(size, 4) : size;
+    return take((0 - static_cast<std::size_t>(rest_.data() - body_)) & (boundary - 1)).has_value();
+  }
   [[nodiscard]] bool is_delimited(const Field& field) const noexcept;
   [[nodiscard]] bool add_element(Column& column);
 

@@ -40,7 +40,7 @@ class Writer {
     for (const Member& member : owner.members()) {
       const Field& field = member.field();
       if (!field.is_fixed()) write_uint32(member.size());
-      if (field.is_number()) write_numbers(member.numbers(), *element_size(field));
+      if (field.is_number()) write_numbers(member.numbers(), field.number_bytes());
       for (std::size_t i = 0; !field.is_number() && i < member.size(); ++i) {
         field.type != nullptr ? write(member.structure(i)) : write_text(member.text(i), field.kind);
       }

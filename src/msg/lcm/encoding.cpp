@@ -173,12 +173,13 @@ class StructWalk {
     const std::optional<std::size_t> elements = count(field);
     if (!elements) return false;
     column.count_elements(*elements);
-    if (const std::size_t size = column.number_bytes; size > 0) {
+    if (const std::size_t size = field.number_bytes(); size > 0) {
       const std::byte* first = rest_.data();
       if (!skip_bytes(rest_, *elements * size)) return false;
-      append_numbers(column.data, {first, rest_.data()}, size, std::endian::big);
+      column.add_numbers({first, rest_.data()}, size, std::endian::big);
       return true;
     }
+    if (element_size(field) == 0U) return true;  // Structs without fields can be nested without end.
     for (std::size_t i = 0; i < *elements; ++i) {
       const std::byte* first = rest_.data();
       if (!(field.type != nullptr ? StructWalk(rest_, depth_ + 1).add_fields(column) : skip_string(rest_)))

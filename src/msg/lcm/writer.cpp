@@ -44,7 +44,7 @@ void write(const Struct& owner, Bytes& out) {
     const Field& field = member.field();
     if (field.is_number()) {
       const Member& numbers = field.length_slot ? lengths.at(*field.length_slot) : member;
-      append_numbers(out, numbers.numbers(), *element_size(field), std::endian::big);
+      append_numbers(out, numbers.numbers(), field.number_bytes(), std::endian::big);
       continue;
     }
     for (std::size_t i = 0; i < member.size(); ++i) {

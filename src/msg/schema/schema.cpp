@@ -221,12 +221,6 @@ std::vector<const Type*> Schemas::all() const {
   return listed;
 }
 
-std::optional<std::size_t> element_size(const Field& field) noexcept {
-  static constexpr std::array<std::size_t, 11> sizes{1, 2, 4, 8, 4, 8, 1, 1, 2, 4, 8};  // In the order of Kind.
-  if (field.kind < Kind::string) return sizes[static_cast<std::size_t>(field.kind)];
-  return field.kind == Kind::structure ? field.type->fixed_size : std::nullopt;
-}
-
 std::size_t Field::fixed_elements() const noexcept {
   std::size_t count = 1;
   for (const Dimension& dimension : dimensions) {

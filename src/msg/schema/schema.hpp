@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -41,6 +42,8 @@ enum class Kind {
   structure
 };
 
+inline constexpr std::array<std::uint8_t, 14> number_sizes{1, 2, 4, 8, 4, 8, 1, 1, 2, 4, 8};
+
 class Encoding;
 struct Type;
 
@@ -66,6 +69,8 @@ struct Field {
   [[nodiscard]] bool is_number() const noexcept { return kind < Kind::string; }
   [[nodiscard]] bool is_real() const noexcept { return kind == Kind::float32 || kind == Kind::float64; }
   [[nodiscard]] bool is_text() const noexcept { return kind == Kind::string || kind == Kind::wstring; }
+  /// Of one element, if that is a number. Else 0.
+  [[nodiscard]] std::size_t number_bytes() const noexcept { return number_sizes[static_cast<std::size_t>(kind)]; }
   /// Whether it has as many elements in every message. So has one that is no array.
   [[nodiscard]] bool is_fixed() const noexcept { return std::ranges::all_of(dimensions, &Dimension::is_fixed); }
   /// The product of its fixed dimensions, or SIZE_MAX if that overflows.
@@ -123,7 +128,10 @@ class Schemas {
 };
 
 /// The bytes that one element of `field` takes, unless that varies.
-[[nodiscard]] std::optional<std::size_t> element_size(const Field& field) noexcept;
+[[nodiscard]] inline std::optional<std::size_t> element_size(const Field& field) noexcept {
+  if (field.is_number()) return field.number_bytes();
+  return field.kind == Kind::structure ? field.type->fixed_size : std::nullopt;
+}
 
 /// Whether it holds whole seconds and then nanoseconds, and nothing else.
 [[nodiscard]] bool is_time(const Type& type) noexcept;

@@ -114,6 +114,13 @@ double Pixels::at(int x, int y, int channel) const {
   return format_->to_double(raw.data());
 }
 
+ByteView Pixels::packed_in_place() const {
+  const bool is_packed =
+      !blue_first_ && !swapped_ && step_ == static_cast<std::size_t>(width()) * channels_ * format_->bytes;
+  const bool is_aligned = std::bit_cast<std::uintptr_t>(image_.data.data()) % format_->bytes == 0;
+  return is_packed && is_aligned ? image_.data.first(step_ * height()) : ByteView();
+}
+
 Bytes Pixels::packed() const {
   const std::size_t size = format_->bytes;
   const std::size_t pixel = size * channels_;

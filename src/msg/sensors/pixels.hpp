@@ -49,6 +49,8 @@ class Pixels {
   [[nodiscard]] double at(int x, int y, int channel) const;
   /// All samples in that order, row by row without padding, in this machine's byte order.
   [[nodiscard]] Bytes packed() const;
+  /// The same without a copy, if the data lies so already and is aligned. Else empty.
+  [[nodiscard]] ByteView packed_in_place() const;
 
  private:
   struct Format {

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <set>
 
 #include "msg/message_type.hpp"
+#include "msg/values/numbers.hpp"
+#include "os/copy.hpp"
 
 namespace reel::msg {
 namespace {
@@ -72,7 +75,41 @@ std::optional<Pose> read_pose(const Value& pose) {
 
 }  // namespace
 
+std::optional<MessageType::FixedHeader> MessageType::find_fixed_header() const {
+  if (versions_.size() != 1 || is_tf() || role_ == Role::frameless) return std::nullopt;
+  // Neither encoding pads after these.
+  const auto is_word = [](const Field& field) { return field.number_bytes() == 4 && field.dimensions.empty(); };
+  std::size_t words = 0;
+  std::span<const Field> rest = schema_->fields;
+  for (const std::string_view name : {"header", "stamp"}) {
+    const auto found = std::ranges::find_if_not(rest, is_word);
+    if (found == rest.end() || found->name != name || found->type == nullptr || !found->dimensions.empty())
+      return std::nullopt;
+    words += found - rest.begin();
+    rest = name == "header" ? std::span(found->type->fields) : rest.subspan(found - rest.begin());
+  }
+  const std::vector<Field>& time = rest[0].type->fields;
+  if (!is_time(*rest[0].type) || time[0].kind != Kind::int32 || !is_word(time[1]) || rest.size() < 2 ||
+      rest[1].name != "frame_id" || rest[1].kind != Kind::string || !rest[1].dimensions.empty()) {
+    return std::nullopt;
+  }
+  return FixedHeader{4 * words, time[1].kind == Kind::int32, &rest[1]};
+}
+
 Stamp MessageType::stamp(ByteView message) const noexcept {
+  // Looking the fields up by name would take most of the time that a bag's row does.
+  Place at = fixed_header_ ? encoding_->open(*schema_, message) : Place();
+  if (std::array<std::int32_t, 2> time{}; fixed_header_ && at.rest.size() >= fixed_header_->stamp_at + sizeof time) {
+    const std::span<std::byte> bytes = std::as_writable_bytes(std::span(time));
+    os::copy(at.rest.subspan(fixed_header_->stamp_at, sizeof time), bytes.data());
+    reorder(bytes, sizeof time[0], encoding_->order(at));
+    const double nsec =
+        fixed_header_->has_signed_fraction ? static_cast<double>(time[1]) : static_cast<std::uint32_t>(time[1]);
+    const double ts = time[0] + nsec / 1e9;
+    at = {encoding_,    nullptr,   fixed_header_->frame_id, at.rest.subspan(fixed_header_->stamp_at + sizeof time),
+          std::nullopt, at.message};
+    return {ts != 0 ? std::optional(ts) : std::nullopt, encoding_->string(at).value_or("")};
+  }
   const Stamp found = read_stamp(is_tf() ? fields(message)["transforms"].pop_front() : fields(message));
   return role_ == Role::frameless ? Stamp{.ts = found.ts} : found;
 }

@@ -22,6 +22,11 @@ bool lies_in(std::string_view inner, std::string_view outer) {
   return inner.starts_with(outer) && (inner.size() == outer.size() || inner[outer.size()] == '.');
 }
 
+void trim(Column& column) {
+  column.data.resize(column.filled);
+  std::ranges::for_each(column.children, trim);
+}
+
 void require_path(const Type& schema, std::string_view path) {
   for (const Type* type = &schema;;) {
     const std::string_view name = path.substr(0, path.find('.'));
@@ -52,6 +57,7 @@ void Columns::add(ByteView message) {
 
 Column Columns::take() {
   if (schema_ == nullptr) lay_out(type_.schema() != nullptr ? *type_.schema() : type_.require_fit({}));
+  trim(whole_);
   return std::move(whole_);
 }
 
@@ -73,15 +79,15 @@ void Columns::add_children(Column& parent, const Type& type, const std::string& 
   for (const Field& field : type.fields) {
     const std::string path = prefix + field.name;
     const auto meets = [&](const std::string& wanted) { return lies_in(path, wanted) || lies_in(wanted, path); };
-    Column& column = parent.children.emplace_back(Column{.field = &field});
+    Column& column = parent.children.emplace_back(
+        Column{.field = &field, .fixed_elements = field.is_fixed() ? field.fixed_elements() : 0});
     column.is_wanted = paths_.empty() || std::ranges::any_of(paths_, meets);
     if (!column.is_wanted) continue;
     if (!field.is_fixed()) column.array_ends = {0};
     if (field.is_text()) column.text_ends = {0};
     const bool is_short = field.is_fixed() && field.fixed_elements() <= reserved_elements_max;
     const std::size_t elements = is_short ? rows * field.fixed_elements() : 0;
-    if (field.is_number()) column.number_bytes = *element_size(field);
-    column.data.reserve(elements * column.number_bytes);
+    column.data.resize(elements * field.number_bytes());
     if (field.type != nullptr) add_children(column, *field.type, path + '.', depth + 1, std::min(elements, rows));
   }
 }

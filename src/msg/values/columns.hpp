@@ -1,6 +1,7 @@
 // Many messages of one type, field by field, laid out as Arrow and NumPy take them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -10,6 +11,7 @@
 
 #include "msg/message_type.hpp"
 #include "msg/values/numbers.hpp"
+#include "os/copy.hpp"
 #include "os/text.hpp"
 
 namespace reel::msg {
@@ -18,19 +20,29 @@ namespace reel::msg {
 struct Column {
   const Field* field = nullptr;  ///< Null for the messages themselves.
   bool is_wanted = true;
-  std::size_t number_bytes = 0;  ///< Of each element; 0 unless those are numbers.
+  std::size_t fixed_elements = 0;  ///< In each message, or 0 if that varies.
   /// Of an array whose length varies: 0, and then how many elements there were after each. Else empty.
   std::vector<std::int64_t> array_ends;
   Bytes data;                           ///< The numbers, or the texts without anything between them.
+  std::size_t filled = 0;               ///< Of `data`, which has more room until the columns are taken.
   std::vector<std::int64_t> text_ends;  ///< Of texts: 0, and then where each ends in `data`.
   std::vector<Column> children;         ///< Of structs: one for each field.
 
   void count_elements(std::size_t count) {
     if (!array_ends.empty()) array_ends.push_back(array_ends.back() + static_cast<std::int64_t>(count));
   }
+  void add_numbers(ByteView numbers, std::size_t size, std::endian order) {
+    if (data.size() - filled < numbers.size()) data.resize(std::max(2 * data.size(), filled + numbers.size()));
+    const std::span<std::byte> room = std::span(data).subspan(filled, numbers.size());
+    // With a constant size, the copy is one instruction.
+    numbers.size() == sizeof(double) ? os::copy(numbers.first(sizeof(double)), room.data())
+                                     : os::copy(numbers, room.data());
+    reorder(room, size, order);
+    filled += numbers.size();
+  }
   void add_text(std::string_view text) {
-    append_numbers(data, os::bytes_of(text), 1, std::endian::native);
-    text_ends.push_back(std::ssize(data));
+    add_numbers(os::bytes_of(text), 1, std::endian::native);
+    text_ends.push_back(static_cast<std::int64_t>(filled));
   }
 };
 

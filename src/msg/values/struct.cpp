@@ -18,10 +18,11 @@ namespace {
 
 /// A few lines of a schema can ask for any amount of memory.
 constexpr double member_bytes_max = 2 * os::gib;
+constexpr double empty_bytes_max = 64 * os::kib;
 
 /// The memory that a new element of `field` takes.
 double weight_of(const Field& field, std::map<const Type*, double>& known) {
-  if (field.is_number()) return static_cast<double>(*element_size(field));
+  if (field.is_number()) return static_cast<double>(field.number_bytes());
   if (field.type == nullptr) return sizeof(std::string);
   if (const auto found = known.find(field.type); found != known.end()) return found->second;
   known[field.type] = INFINITY;  // For a type that must hold itself.
@@ -53,8 +54,16 @@ Member::Member(const Field& field, Value value) : field_(&field) {
       texts_.push_back(field.kind == Kind::wstring ? *element.wide_string() : std::string(*element.string()));
     }
   };
+  if (element_size(field) == 0U) {
+    // They take no bytes of the message, so nothing else bounds them.
+    std::map<const Type*, double> known;
+    if (static_cast<double>(std::max<std::size_t>(value.size(), 1)) * weight_of(field, known) > empty_bytes_max) {
+      throw Error(Errc::limit_exceeded,
+                  fmt::format("`{}` holds too many structs without fields; read the message's bytes", field.name));
+    }
+  }
   if (field.is_number()) {
-    append_numbers(numbers_, *value.bytes(), *element_size(field), value.order());
+    append_numbers(numbers_, *value.bytes(), field.number_bytes(), value.order());
   } else if (field.dimensions.empty()) {
     add(value);
   } else {
@@ -63,7 +72,7 @@ Member::Member(const Field& field, Value value) : field_(&field) {
 }
 
 std::size_t Member::size() const {
-  return field_->is_number() ? numbers_.size() / *element_size(*field_) : texts_.size() + structs_.size();
+  return field_->is_number() ? numbers_.size() / field_->number_bytes() : texts_.size() + structs_.size();
 }
 
 void Member::check_size(std::size_t size) const {
@@ -84,7 +93,7 @@ void Member::check_size(std::size_t size) const {
 
 void Member::resize(std::size_t size) {
   check_size(size);
-  if (field_->is_number()) numbers_.resize(size * *element_size(*field_));
+  if (field_->is_number()) numbers_.resize(size * field_->number_bytes());
   if (field_->is_text()) texts_.resize(size);
   if (size < structs_.size()) structs_.erase(structs_.begin() + static_cast<std::ptrdiff_t>(size), structs_.end());
   while (field_->type != nullptr && structs_.size() < size) structs_.emplace_back(*field_->type);
@@ -131,7 +140,7 @@ ByteView Member::numbers() const {
 
 void Member::set_numbers(ByteView packed, std::endian order) {
   require(field_->is_number(), "number");
-  const std::size_t size = *element_size(*field_);
+  const std::size_t size = field_->number_bytes();
   if (packed.size() % size != 0) refuse(fmt::format("cannot be {} bytes; give it {} for each", packed.size(), size));
   check_size(packed.size() / size);
   Bytes numbers;  // `packed` may be our own.

@@ -56,11 +56,12 @@ std::optional<Pose> pose_of(const PoseColumns& columns) {
 Cursor::Cursor(const FileView& view, const StoredStream& stream, const Stretch& stretch)
     : stream_(&stream),
       set_aside_(stretch.set_aside),
+      is_brief_(stretch.brief),
       delay_s_(stretch.delay_s),
       rows_(view.database(), select_rows(view, stream, stretch)) {
   rows_.with(stretch.first_id, stretch.last_id);
   if (!set_aside_ && stream.id) repeats_ = read_repeats(view.database(), stream.id);
-  if (stream.id && stretch.envelopes) envelopes_ = EnvelopeReader::open(view.database(), *stream.id);
+  if (stream.id && !stretch.brief) envelopes_ = EnvelopeReader::open(view.database(), *stream.id);
   if (set_aside_) {
     blob_.emplace(view.database(), "SELECT data, arrival FROM _reel_set_aside WHERE arrival = ?");
   } else if (const std::string blobs = stream.totals.name + "_blob"; view.database().has_table(blobs)) {
@@ -78,7 +79,8 @@ bool Cursor::next() {
       (!more || set_aside_ || id() <= *blob_id_ || id() - 1 != *blob_id_ || row_.payload.size() > held_bytes_max))
     leave_blob();
   if (!more) return false;
-  pose_ = pose_columns(rows_, pose);
+  const bool reads_pose = !is_brief_ || !rows_.is_null(pose);
+  if (reads_pose) pose_ = pose_columns(rows_, pose);
   // Reading the tags as bytes leaves their type as it is, which a copy of the row keeps.
   const std::optional<double> reception = set_aside_ ? rows_.real(reception_ts) : reception_ts_of(rows_.text(tags));
   knows_reception_ = reception.has_value();
@@ -88,7 +90,7 @@ bool Cursor::next() {
           .codec = set_aside_ ? std::string_view("raw") : stream_->totals.codec,
           .arrival = rows_.optional_number(4),
           .ts = rows_.real(1),
-          .pose = pose_of(pose_),
+          .pose = reads_pose ? pose_of(pose_) : std::nullopt,
           .set_aside = set_aside_ ? rows_.text(cause) : ""};
   if (row_.arrival) place_ = row_.arrival;
   const auto repeat = row_.arrival ? repeats_.find(*row_.arrival) : repeats_.end();

@@ -21,8 +21,8 @@ struct Stretch {
   std::int64_t first_id = INT64_MIN;
   std::int64_t last_id = INT64_MAX;
   bool by_time = false;
-  bool envelopes = true;  ///< Without them a row is quicker to reach.
-  double delay_s = 0;     ///< How long after its stamp a row without a reception time is taken to have arrived.
+  bool brief = false;  ///< Quicker, but without envelopes, and not for comparing checksums.
+  double delay_s = 0;  ///< How long after its stamp a row without a reception time is taken to have arrived.
 };
 
 /// The seven columns of `row` from `first` on.
@@ -96,6 +96,7 @@ class Cursor {
 
   const StoredStream* stream_;
   bool set_aside_;
+  bool is_brief_;
   double delay_s_;
   sqlite::Statement rows_;
   std::optional<sqlite::Statement> blob_;

@@ -151,7 +151,7 @@ class PartsReader final : public Reader {
           cursors.emplace_back(view, stream,
                                Stretch{.set_aside = set_aside,
                                        .first_id = first_id,
-                                       .envelopes = reader.options_.envelopes,
+                                       .brief = reader.options_.brief,
                                        .delay_s = estimates.delays[&stream]});
           lanes.push_back({place, set_aside, taken});
         }

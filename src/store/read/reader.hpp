@@ -72,7 +72,7 @@ struct ReaderOptions {
   /// Whether to give the repeats of later parts whose originals are in no earlier one, as after a missing part or
   /// between the snapshots of a black box.
   bool only_copies = false;
-  bool envelopes = true;  ///< As in Stretch.
+  bool brief = false;  ///< As in Stretch.
   /// Rows before the window that are given anyway, as repeats.
   std::set<RowKey> context;
   std::stop_token stop;

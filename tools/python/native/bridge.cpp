@@ -63,6 +63,17 @@ void WithoutGil::look_up(const std::stop_token& stop) {
   next_look_ = os::coarse_now() + os::tick / 2;
 }
 
+void WithoutGil::with_gil(const std::function<void()>& work) {
+  take_gil(state_);
+  try {
+    work();
+  } catch (...) {
+    state_ = PyEval_SaveThread();
+    throw;
+  }
+  state_ = PyEval_SaveThread();
+}
+
 Payload::Payload(py::handle object) {
   if (PyObject_GetBuffer(object.ptr(), &buffer_, PyBUF_FULL_RO) != 0) throw py::error_already_set();
   if (buffer_.format == nullptr || !has_objects(buffer_.format)) return;

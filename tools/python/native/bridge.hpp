@@ -6,6 +6,7 @@
 // touches Python. Requests, replies, rows and log lines wait in queues, from which Python's own threads take them.
 
 #include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -35,6 +36,8 @@ class WithoutGil {
   /// For a long wait to call at least once a tick, holding no lock. Throws what a signal's handler raises, such as
   /// KeyboardInterrupt, and Error(cancelled) once `stop` is requested.
   void look_up(const std::stop_token& stop = {});
+  /// Calls `work` with the GIL.
+  void with_gil(const std::function<void()>& work);
 
  private:
   PyThreadState* state_;

@@ -17,17 +17,17 @@ py::list to_list(const auto& texts) {
 
 }  // namespace
 
-py::object KeptRow::to_python(bool is_decoded, const py::object& schema) const {
+py::object to_row(const Row& row, bool is_decoded, const py::object& schema) {
   // Kept for good, since finding them would cost as much as the rest. The GIL guards them.
   static constinit py::handle values;
   if (!values) values = py::module_::import("reel._values").release();
   const std::optional<Pose>& at = row.pose;
   const std::optional<Envelope>& around = row.envelope;
   py::object made = values.attr("Row")(
-      at ? values.attr("Pose")(at->x, at->y, at->z, at->qx, at->qy, at->qz, at->qw) : py::none(), to_str(stream),
-      to_str(topic), to_str(type), to_str(codec), row.arrival, row.ts, row.reception_ts, to_bytes(payload),
-      is_decoded ? py::object(to_bytes(message)) : py::none(), to_str(set_aside), row.is_number, row.repeat,
-      row.damaged,
+      at ? values.attr("Pose")(at->x, at->y, at->z, at->qx, at->qy, at->qz, at->qw) : py::none(), to_str(row.stream),
+      to_str(row.topic), to_str(row.type), to_str(row.codec), row.arrival, row.ts, row.reception_ts,
+      to_bytes(row.payload), is_decoded ? py::object(to_bytes(row.message)) : py::none(), to_str(row.set_aside),
+      row.is_number, row.repeat, row.damaged,
       around ? values.attr("Envelope")(around->reception_ns, around->publish_ns, around->sequence) : py::none());
   // Past the guard of a frozen class.
   if (PyObject_GenericSetAttr(made.ptr(), py::str("_schema").ptr(), schema.ptr()) != 0) throw py::error_already_set();

@@ -16,26 +16,8 @@
 
 namespace reel::python {
 
-/// A row with what its views referred to.
-struct KeptRow {
-  explicit KeptRow(const Row& from)
-      : row(from),
-        stream(from.stream),
-        topic(from.topic),
-        type(from.type),
-        codec(from.codec),
-        set_aside(from.set_aside),
-        payload(from.payload.begin(), from.payload.end()),
-        message(from.message.begin(), from.message.end()) {}
-
-  /// The reel.Row, whose message `schema` reads.
-  [[nodiscard]] py::object to_python(bool is_decoded, const py::object& schema) const;
-
-  Row row;  ///< Only its numbers and flags are valid.
-  std::string stream, topic, type, codec, set_aside;
-  Bytes payload, message;
-};
-
+/// The reel.Row, whose message `schema` reads.
+[[nodiscard]] py::object to_row(const Row& row, bool is_decoded, const py::object& schema);
 /// What reel.Schema keeps, and makes a native type of.
 [[nodiscard]] py::tuple to_tuple(const msg::TypeRecipe& recipe);
 /// Such as `f8`.

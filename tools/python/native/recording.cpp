@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 #include "bridge.hpp"
@@ -14,6 +15,32 @@
 
 namespace reel::python {
 namespace {
+
+/// A row with what its views referred to.
+struct KeptRow {
+  explicit KeptRow(const Row& from)
+      : row(from),
+        stream(from.stream),
+        topic(from.topic),
+        type(from.type),
+        codec(from.codec),
+        set_aside(from.set_aside),
+        payload(from.payload.begin(), from.payload.end()),
+        message(from.message.begin(), from.message.end()) {}
+
+  /// With views of this.
+  [[nodiscard]] Row view() const {
+    Row copy = row;
+    std::tie(copy.stream, copy.topic, copy.type, copy.codec, copy.set_aside) =
+        std::tie(stream, topic, type, codec, set_aside);
+    std::tie(copy.payload, copy.message) = std::tie(payload, message);
+    return copy;
+  }
+
+  Row row;  ///< Only its numbers and flags are valid.
+  std::string stream, topic, type, codec, set_aside;
+  Bytes payload, message;
+};
 
 struct QueuedRow {
   KeptRow kept;
@@ -54,7 +81,7 @@ class Feed {
     return queue_.take([&](const QueuedRow& row) {
       const py::int_ place(row.place);
       if (!schemas.contains(place)) schemas[place] = make_schema(to_tuple(*row.recipe));
-      return row.kept.to_python(options_.decode, schemas[place]);
+      return to_row(row.kept.view(), options_.decode, schemas[place]);
     });
   }
 

@@ -157,19 +157,20 @@ void set_member(msg::Member& member, py::handle value, std::size_t depth) {
   for (std::size_t i = 0; i < flat.size(); ++i) set_element(member, i, flat[i], depth);
 }
 
-/// Calls `use(message)` without the GIL.
+/// Calls `use(message, storage)` without the GIL. The message lies in the storage, unless that is empty.
 auto with_message(const std::string& stream, const std::string& codec, py::handle payload, const auto& use) {
   Payload given(payload);
   const ByteView stored = given.bytes();
   return without_gil([&] {
     codec::Decoder decoder({}, codec::Decoder::Jpeg::keep);
-    return use(decoder.decode(stream, codec, stored));
+    const ByteView message = decoder.decode(stream, codec, stored);
+    return use(message, decoder.take_message());
   });
 }
 
 py::object decode(const OwnedType& self, const std::string& stream, const std::string& codec, py::handle payload,
                   const py::function& make_array) {
-  const auto whole = with_message(stream, codec, payload, [&](ByteView message) {
+  const auto whole = with_message(stream, codec, payload, [&](ByteView message, const Bytes& /*storage*/) {
     const msg::Type& type = self.get().require_fit(message);
     return std::make_shared<const msg::Struct>(type, msg::Value::of(type, message));
   });
@@ -186,13 +187,15 @@ py::bytes encode(const OwnedType& self, const py::args& values) {
 struct Array {
   using Channel = std::tuple<std::string, std::string, std::size_t>;  ///< Its name, dtype and count.
 
-  Bytes data;
+  Bytes storage;
+  ByteView data;  ///< In the storage.
   std::vector<Channel> channels;
   std::vector<std::size_t> shape;
 };
 
 Array array_of(const msg::Cloud& cloud) {
-  Array array{.data = cloud.packed(), .shape = {cloud.width()}};
+  Array array{.storage = cloud.packed(), .shape = {cloud.width()}};
+  array.data = array.storage;
   if (cloud.height() > 1) array.shape = {cloud.height(), cloud.width()};
   for (const msg::Cloud::Channel& one : cloud.channels()) {
     array.channels.emplace_back(one.name, fmt::format("{}{}", one.kind, one.size), one.count);
@@ -200,10 +203,15 @@ Array array_of(const msg::Cloud& cloud) {
   return array;
 }
 
-Array array_of(const msg::Image& image) {
-  const codec::Picture picture(image, codec::Picture::Bayer::keep);
+/// `storage` holds the image, or is empty.
+Array array_of(const msg::Image& image, Bytes storage) {
+  codec::Picture picture(image, codec::Picture::Bayer::keep);
   const msg::Pixels& pixels = picture.pixels();
-  Array array{pixels.packed(), {{"", fmt::format("{}{}", pixels.kind(), pixels.sample_bytes()), 1}}};
+  Array array{picture.take_storage(),
+              pixels.packed_in_place(),
+              {{"", fmt::format("{}{}", pixels.kind(), pixels.sample_bytes()), 1}}};
+  if (array.storage.empty()) array.storage = std::move(storage);
+  if (array.storage.empty() || array.data.empty()) array.data = array.storage = pixels.packed();
   array.shape = {static_cast<std::size_t>(pixels.height()), static_cast<std::size_t>(pixels.width())};
   if (pixels.channels() > 1) array.shape.push_back(pixels.channels());
   return array;
@@ -211,19 +219,22 @@ Array array_of(const msg::Image& image) {
 
 py::tuple to_array(const OwnedType& self, const std::string& stream, const std::string& codec, py::handle payload) {
   const msg::MessageType& type = self.get();
-  Array array = with_message(stream, codec, payload, [&](ByteView message) {
+  Array array = with_message(stream, codec, payload, [&](ByteView message, Bytes storage) {
     std::string why = msg::why_pictures_are_unread(type);
     if (why.empty()) std::ignore = type.require_fit(message);
     try {
       if (type.is_cloud()) return array_of(msg::Cloud(type.cloud(message)));
-      if (const std::optional<msg::Image> image = type.picture(message)) return array_of(*image);
+      if (const std::optional<msg::Image> image = type.picture(message)) return array_of(*image, std::move(storage));
     } catch (const Error& error) {
       why = fmt::format("{}; its fields have the data as it came", error.what());
     }
     if (why.empty()) why = fmt::format("{} is no image and no point cloud; use its fields", os::printable(type.name()));
     throw Error(Errc::invalid_argument, "the message gives no array, because " + why);
   });
-  return py::make_tuple(to_view(std::move(array.data)), array.channels, array.shape);
+  const py::object view = array.data.empty()
+                              ? to_view(Bytes())
+                              : view_of(std::make_shared<Bytes>(std::move(array.storage)), array.data, true);
+  return py::make_tuple(view, array.channels, array.shape);
 }
 
 std::shared_ptr<OwnedType> make(std::string name, const std::vector<std::string>& folders, std::string encoding,
@@ -258,8 +269,9 @@ void bind_schema(py::module_& module) {
       .def("array", to_array)
       .def("encode", encode);
   module.def("decode", [](const std::string& stream, const std::string& codec, py::handle payload) {
-    return to_bytes(
-        with_message(stream, codec, payload, [](ByteView message) { return Bytes(message.begin(), message.end()); }));
+    return to_bytes(with_message(stream, codec, payload, [](ByteView message, const Bytes& /*storage*/) {
+      return Bytes(message.begin(), message.end());
+    }));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <new>
 #include <tuple>
 
 #include <fmt/format.h>
@@ -31,6 +32,14 @@ std::vector<Item> items_of(ByteView bytes) {
   return items;
 }
 
+/// glibc gives the buffers of a frame back to the kernel after each row, and faulting them in again takes five times
+/// as long as reading it. That ends once it has seen a larger block freed, as it would with any large array.
+void keep_frames_in_the_heap() {
+  constexpr std::size_t block_bytes = std::size_t{30} << 20;
+  void* volatile block = ::operator new(block_bytes, std::nothrow);
+  ::operator delete(block);
+}
+
 /// What NumPy needs to lay a type over Entry.
 py::dict entry_layout() {
   return py::dict(
@@ -46,6 +55,7 @@ py::dict make_index(const std::string& file, const std::vector<std::string>& typ
   std::unique_ptr<input::Input> input;
   input::Index index;
   std::vector<std::string> notices;
+  keep_frames_in_the_heap();
   {
     WithoutGil released;
     input = input::open(file, {.types = to_paths(types)});
@@ -78,9 +88,13 @@ py::dict make_index(const std::string& file, const std::vector<std::string>& typ
 
 py::object load_row(const Shelf& self, py::handle entry, const py::object& schema) {
   const std::vector<Entry> entries = items_of<Entry>(Payload(entry).bytes());
-  std::optional<KeptRow> kept;
-  without_gil([&] { self.load(entries, true, [&](const Row& row) { kept.emplace(row); }); });
-  return kept ? kept->to_python(false, schema) : py::none();
+  py::object made;
+  {
+    WithoutGil released;
+    // Straight from the file's buffer, which spares a camera's frame a copy.
+    self.load(entries, true, [&](const Row& row) { released.with_gil([&] { made = to_row(row, false, schema); }); });
+  }
+  return made;
 }
 
 /// Calls `visit` with each decoded message, without the GIL.
@@ -92,7 +106,7 @@ void each_message(const Shelf& self, py::handle entries, const std::function<voi
   codec::Decoder decoder({}, codec::Decoder::Jpeg::keep);
   std::size_t number = 0;
   const auto decode = [&](const Row& row) {
-    released.look_up();
+    if (number % 64 == 0 || row.payload.size() > 4096) released.look_up();
     try {
       if (row.damaged) throw Error(Errc::damaged, "it does not match its checksum; `reel verify` lists all the damage");
       visit(decoder.decode(self.stream.name, row.codec, row.payload));
