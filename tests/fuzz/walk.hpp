@@ -7,6 +7,7 @@
 #include "msg/message_type.hpp"
 #include "msg/values/columns.hpp"
 #include "msg/values/struct.hpp"
+#include "reel/error.hpp"
 
 namespace reel::fuzz {
 

@@ -22,20 +22,9 @@ def probe(video):
 
 
 def pixels_of(video, shape):
-    command = [
-        "ffmpeg",
-        "-v",
-        "error",
-        "-i",
-        f"file:{video}",
-        "-vsync",
-        "0",
-        "-pix_fmt",
-        "rgb24",
-        "-f",
-        "rawvideo",
-        "-",
-    ]
+    # At an even rate, so that each frame comes once.
+    command = ["ffmpeg", "-v", "error", "-i", f"file:{video}", "-vf", "setpts=N/TB", "-r", "1"]
+    command += ["-pix_fmt", "rgb24", "-f", "rawvideo", "-"]
     return np.frombuffer(subprocess.check_output(command), "u1").reshape(-1, *shape, 3).astype(int)
 
 
@@ -55,7 +44,7 @@ def test_a_video_has_every_frame_at_its_own_time(tmp_path):
     name = "-a:b %d; $(x).mp4"
     assert "Wrote 6 frames over 3.6 s" in run("cat", file, f"--video={name}", cwd=tmp_path).stdout
     found = probe(tmp_path / name)
-    assert [float(frame["pts_time"]) for frame in found["frames"]] == pytest.approx(
+    assert [float(frame["best_effort_timestamp_time"]) for frame in found["frames"]] == pytest.approx(
         [0, 0.033, 0.1, 2.5, 3.5, 3.6], abs=1e-4
     )
     assert "lacks 1 messages" in found["format"]["tags"]["comment"]

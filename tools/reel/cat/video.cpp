@@ -6,7 +6,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <span>
+#include <sstream>
+#include <utility>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -24,35 +28,26 @@ constexpr int ticks_per_s = 60'000;
 /// What x264 takes.
 constexpr int side_max = 8192;
 
+/// ffmpeg 4.4, which JetPack has, knows only the old name, and 9 only the new one.
+const char* timing_option() {
+  try {
+    os::Program({"ffmpeg", "-fps_mode", "passthrough", "-version"}, "ffmpeg").finish();
+    return "-fps_mode";
+  } catch (const Error&) {
+    return "-vsync";
+  }
+}
+
 std::vector<std::string> command_for(const std::filesystem::path& file, const std::string& comment) {
-  // Players want 4:2:0, which wants even sizes. With `file:`, no name can be taken for an option or a protocol.
-  return {"ffmpeg",
-          "-loglevel",
-          "error",
-          "-xerror",
-          "-f",
-          "ivf",
-          "-c:v",
-          "ppm",
-          "-i",
-          "pipe:0",
-          "-vf",
-          "pad=ceil(iw/2)*2:ceil(ih/2)*2",
-          "-pix_fmt",
-          "yuv420p",
-          "-vsync",
-          "passthrough",
-          "-enc_time_base",
-          fmt::format("1/{}", ticks_per_s),
-          "-bf",
-          "0",
-          "-metadata",
-          "comment=" + comment,
-          "-movflags",
-          "+faststart",
-          "-f",
-          "mp4",
-          "file:" + std::filesystem::absolute(file).string()};
+  // Players want 4:2:0, which wants even sizes. Without B-frames, each frame lasts until the next.
+  std::istringstream words(fmt::format(
+      "ffmpeg -loglevel error -xerror -f ivf -c:v ppm -i pipe:0 -vf pad=ceil(iw/2)*2:ceil(ih/2)*2 -pix_fmt yuv420p "
+      "{} passthrough -enc_time_base 1/{} -bf 0 -movflags +faststart -f mp4 -metadata",
+      timing_option(), ticks_per_s));
+  std::vector<std::string> command(std::istream_iterator<std::string>(words), {});
+  // With `file:`, no name can be taken for an option or a protocol.
+  command.insert(command.end(), {"comment=" + comment, "file:" + std::filesystem::absolute(file).string()});
+  return command;
 }
 
 }  // namespace
