@@ -18,7 +18,7 @@ TEST(Fields, BuildsWhatIsWrittenByHandInBothEncodings) {
   Fields cdr{Schema("sensor_msgs/msg/Image")};
   cdr.set("header.stamp", 7).set("header.frame_id", "eye").set("height", 1).set("width", 2).set("encoding", "rgb8");
   EXPECT_EQ(cdr.set("step", 6).set("data", bytes("abcdef")).encode(),
-            cdr_image(7, "eye", 2, 1, "rgb8", 6, bytes("abcdef")));
+            cdr_image(7'000'000'000, "eye", 2, 1, "rgb8", 6, bytes("abcdef")));
 }
 
 TEST(Fields, ReadsByPath) {

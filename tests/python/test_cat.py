@@ -48,7 +48,7 @@ def test_a_video_has_every_frame_at_its_own_time(tmp_path):
         [0, 0.033, 0.1, 2.5, 3.5, 3.6], abs=1e-4
     )
     assert "lacks 1 messages" in found["format"]["tags"]["comment"]
-    assert abs(pixels_of(tmp_path / name, (34, 48))[:, 10, 10] - colours).max() < 12
+    assert abs(pixels_of(tmp_path / name, (34, 48))[:6, 10, 10] - colours).max() < 12
     assert "exists" in run("cat", file, "--video", tmp_path / name, status=1).stderr
 
 

@@ -156,7 +156,7 @@ class Stamps : public testing::Test {
 TEST_F(Stamps, EachClockComesToThePresentAndZeroStays) {
   EXPECT_THAT(shift(0s, stamped({scene_start_ts - 0.25, 50, 0})), ElementsAre(999.75, 1000, 0));
   EXPECT_THAT(shift(1s, stamped({53, scene_start_ts + 1})), ElementsAre(1003, 1001));
-  EXPECT_THAT(shift(2s, cdr_tf({{54, "a", "b"}}), "tf2_msgs/msg/TFMessage"), ElementsAre(1004));
+  EXPECT_THAT(shift(2s, cdr_tf({{54'000'000'000, "a", "b"}}), "tf2_msgs/msg/TFMessage"), ElementsAre(1004));
   restamper_.jump();
   EXPECT_THAT(shift(0s, stamped({50, scene_start_ts})), ElementsAre(1004.001, 1002.001)) << "neither goes back";
 }
