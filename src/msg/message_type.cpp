@@ -115,10 +115,11 @@ void MessageType::each_joint(ByteView message,
   const Value whole = is_joint_state() ? open(standard_, message) : Value();
   for (const std::string_view field : {"position", "velocity", "effort"}) {
     Value names = whole["name"];
-    for (Value numbers = whole[field]; numbers.size() > 0 && names.size() > 0;) {
-      const std::optional<std::string_view> name = names.pop_front().string();
+    Value numbers = whole[field];
+    for (std::size_t i = 0; numbers.size() > 0; ++i) {
+      const std::string_view name = names.pop_front().string().value_or("");
       const std::optional<double> number = numbers.pop_front().real();
-      if (name && number) visit(field, *name, *number);
+      if (number) visit(field, name.empty() ? std::to_string(i) : name, *number);
     }
   }
 }

@@ -108,7 +108,8 @@ class MessageType {
   /// A point cloud's fields, by the standard schema. Missing unless the message is a whole one.
   [[nodiscard]] Value cloud(ByteView message) const noexcept;
 
-  /// Visits each number of a joint state: its field, such as `position`, its joint's name, and its value.
+  /// Visits each number of a joint state: its field, such as `position`, its joint's name or else its index, and
+  /// its value.
   void each_joint(ByteView message, const std::function<void(std::string_view, std::string_view, double)>& visit) const;
 
   /// Visits the transforms of a tf message, up to the first malformed one. A stamp of zero stays zero.

@@ -46,6 +46,7 @@ struct PlayControl::Impl {
   std::deque<Step> steps REEL_GUARDED_BY(mutex);
   std::optional<os::Duration> seek REEL_GUARDED_BY(mutex);
   bool skips REEL_GUARDED_BY(mutex) = false;
+  bool holds_at_end REEL_GUARDED_BY(mutex) = false;
   std::optional<double> new_speed REEL_GUARDED_BY(mutex);
 
   replay::Stage stage REEL_GUARDED_BY(mutex) = replay::Stage::before;

@@ -29,6 +29,23 @@ Stage Pacer::stage_of(PlayControl& control) {
   return control.impl_->stage;
 }
 
+void Pacer::hold_at_end(PlayControl& control) {
+  const os::Lock lock(control.impl_->mutex);
+  control.impl_->holds_at_end = true;
+}
+
+void Pacer::wait_at_end() {
+  if (awaited_) std::exchange(awaited_, std::nullopt)->set_value(std::nullopt);
+  PlayControl::Impl& control = *control_.impl_;
+  os::Lock lock(control.mutex);
+  while (control.holds_at_end && control.stage == Stage::under_way && control.paused && !control.seek &&
+         !stop_.stop_requested()) {
+    control.drop_steps();
+    const std::uint64_t seen = control.orders;
+    control.changed.wait(lock, stop_, [&]() REEL_REQUIRES(control.mutex) { return control.orders != seen; });
+  }
+}
+
 Pacer::Turn Pacer::wait(const Message& next, os::Time until) {
   if (awaited_) std::exchange(awaited_, std::nullopt)->set_value(std::nullopt);  // Its message could not be sent.
   PlayControl::Impl& control = *control_.impl_;

@@ -34,11 +34,15 @@ class Pacer {
   ~Pacer();
 
   [[nodiscard]] static Stage stage_of(PlayControl& control);
+  /// Keeps a paused play from ending, so that it can still seek. A PlayControl alone lets it end with its last message.
+  static void hold_at_end(PlayControl& control);
 
   /// Waits no longer than `until`.
   [[nodiscard]] Turn wait(const Message& next, os::Time until);
   /// After a message has gone: `describe` is called if a step has been waiting for that one.
   void note_sent(const std::function<Sent()>& describe);
+  /// After the last message. A step that comes meanwhile gives nothing.
+  void wait_at_end();
   /// Where the play is to go on, if that has been ordered. The next message is then due at once.
   [[nodiscard]] std::optional<os::Duration> take_seek();
   /// Whether the play has been paused, has stalled or has skipped since the last call, and now runs on.

@@ -47,8 +47,9 @@ class Player {
     const os::Time start = os::Clock::now();
     for (bool is_whole_lap = true;;) {
       const bool has_sent = play_lap();
-      const std::optional<os::Duration> place = pacer_.take_seek();
       const bool starts_over = options_.loop && (has_sent || !is_whole_lap) && !fails_of_damage();
+      if (!starts_over) pacer_.wait_at_end();
+      const std::optional<os::Duration> place = pacer_.take_seek();
       if (options_.stop.stop_requested() || !(place || starts_over)) break;
       tell_notices();
       is_whole_lap = !place;

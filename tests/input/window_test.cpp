@@ -17,8 +17,8 @@ using std::chrono::seconds;
 /// The scene starts at 08:00:00 UTC on 15 January 2027, which is 09:00:00 here.
 class Windows : public testing::Test {
  protected:
-  Windows() { set_zone("CET-1CEST,M3.5.0,M10.5.0/3"); }
-  ~Windows() override { set_zone("UTC"); }
+  void SetUp() override { set_zone("CET-1CEST,M3.5.0,M10.5.0/3"); }
+  void TearDown() override { set_zone("UTC"); }
 
   static void set_zone(const char* zone) {
     ::setenv("TZ", zone, 1);

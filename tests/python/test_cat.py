@@ -121,3 +121,11 @@ def test_csv_has_transforms_and_joints_by_name(encoding, tmp_path):
             ["", "", "", "", "base", "7"],
             ["", "", "", "", f"'{odd}", "8"],
         ]
+
+
+def test_csv_drops_no_joint_silently(tmp_path):
+    joints = schema("sensor_msgs.JointState")
+    message = joints.encode(name=["a", "a"], position=[1, 2, 3])
+    done = run("cat", log_of(tmp_path / "run.lcm", [(0, f"/joints#{joints.name}", message)]), "--csv")
+    assert next(csv.DictReader(done.stdout.splitlines()))["position.2"] == "3"
+    assert "no columns for joints that share a name" in done.stderr

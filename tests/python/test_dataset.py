@@ -90,15 +90,64 @@ def test_a_missing_part_is_a_loss(tmp_path):
     assert (times_of(dataset), dataset.left_out) == ([2.5, 3, 3.5], {("imu", "loss"): 2, ("imu", "unmatched"): 1})
 
 
-def test_rows_are_not_paired_across_a_restart_of_the_clock(tmp_path):
-    kind = scenes.schema("sensor_msgs.Imu")
-    events = []
-    for arrival in range(8):
-        fields = {"header": scenes.header(arrival % 4), "angular_velocity": (arrival, 0, 0)}
-        events += [(arrival, "/imu#sensor_msgs.Imu", kind.encode(fields)), (arrival + 0.5, *frame(arrival % 4)[1:])]
-    partners = {"imu": reel.Nearest("imu", 0.1, fields=["angular_velocity.x"])}
-    dataset = reel.Dataset(recording_of(tmp_path / "run.db", events), "camera", partners)
-    assert [sample["imu"][0] for sample in dataset] == list(range(8))
+def tagged(arrival, t, tag):
+    fields = {"header": scenes.header(t), "angular_velocity": (tag, 0, 0)}
+    return arrival, "/imu#sensor_msgs.Imu", scenes.schema("sensor_msgs.Imu").encode(fields)
+
+
+TAG = {"imu": reel.Nearest("imu", 0.1, fields=["angular_velocity.x"])}
+
+
+@pytest.mark.parametrize("latency", [-0.6, -0.01, 0.01, 0.6])
+@pytest.mark.parametrize("laps", [(0, 1, 2), (0,), (1,), (0, 2)])
+def test_rows_are_not_paired_across_a_restart_of_the_clock(latency, laps, tmp_path):
+    ticks = [(lap, t / 4) for lap in range(3) for t in range(16)]
+    events = [(4 * lap + t, *frame(t)[1:]) for lap, t in ticks]
+    events += [tagged(4 * lap + t + latency, t, 4 * lap + t) for lap, t in ticks if lap in laps]
+    frames = reel.Recording(recording_of(tmp_path / "run.db", events))["camera"]
+    expected = [4 * lap + t for lap, t in ticks if lap in laps]
+    assert [sample["imu"][0] for sample in reel.Dataset(frames, "camera", TAG)] == expected
+    assert [sample["imu"][0] for sample in reel.Dataset(frames[::-16], "camera", TAG)] == expected[::-16]
+
+
+def test_one_late_row_is_no_restart(tmp_path):
+    events = [*(tagged(t, t, t) for t in range(10) if t != 2), tagged(6.5, 2, 2)]
+    assert [sample["imu"][0] for sample in dataset_of(tmp_path, events, **TAG)] == list(range(10))
+
+
+def test_a_row_that_holds_is_not_undone_by_what_comes_later(tmp_path):
+    file = recording_of(tmp_path / "run.db", [imu(-1), *FRAMES])
+    scenes.execute(file, "UPDATE _reel_runs SET state = 'recording'")
+    assert len(reel.Dataset(file, "camera", {"imu": reel.Previous("imu", math.inf)})) == 10
+    scenes.add_event(file, "pause", 7.5, 9)
+    assert times_of(reel.Dataset(file, "camera", {"imu": reel.Previous("imu", math.inf)})) == list(range(8))
+    assert times_of(reel.Dataset(file, "camera", {"imu": reel.Previous("imu", 60)})) == list(range(6))
+    scenes.add_loss(file, "imu", 8.5)
+    assert len(reel.Dataset(file, "camera", {"imu": reel.Previous("imu", math.inf)})) == 0
+
+
+def test_a_pose_comes_from_the_tf_that_is_named_and_a_run_without_it_is_counted(tmp_path, caplog):
+    truth = [scenes.transform(t, "world", "lens", 500) for t in range(10)]
+    kind = scenes.schema("tf2_msgs.TFMessage")
+    events = [(t, f"/truth#{kind.name}", kind.encode(transforms=[one])) for t, one in enumerate(truth)]
+    good = recording_of(tmp_path / "good.db", FRAMES + events + [tf(t) for t in range(10)])
+    bad = recording_of(tmp_path / "bad.db", [*FRAMES, (0, events[0][1], kind.encode())])
+    dataset = reel.Dataset([good, bad], "camera", {"truth": reel.Interpolated("truth", 1)})
+    assert ([sample["truth"][0] for sample in dataset], dataset.left_out) == ([500] * 10, {("truth", "unmatched"): 10})
+    assert "bad.db has no tf" in caplog.text
+    assert reel.Dataset(good, "camera", {"tf": reel.Interpolated("tf", 1)})[3]["tf"][0] == 103
+
+
+def test_streams_of_one_recording_share_its_indexes(tmp_path):
+    frames = reel.Recording(scenes.log_of(tmp_path / "run.lcm", FRAMES + IMU))["camera"]
+    partners = {"imu": reel.Nearest("imu", 0)}
+    whole, pieces = (
+        reel.Dataset(frames, "camera", partners),
+        reel.Dataset([frames[i : i + 1] for i in range(10)], "camera", partners),
+    )
+    assert len(pickle.dumps(pieces)) < 3 * len(pickle.dumps(whole))
+    with fails_with("invalid_argument", "camera is not the anchor"):
+        reel.Dataset(frames, "imu")
 
 
 @pytest.mark.parametrize("name", ["run.db", "run.lcm"])
@@ -139,12 +188,13 @@ def test_a_cloud_s_fields_are_columns(tmp_path):
 
 
 def test_a_mistake_shows_when_the_dataset_is_made(tmp_path):
-    file = recording_of(tmp_path / "run.db", FRAMES + IMU)
+    file = recording_of(tmp_path / "run.db", [*FRAMES, *IMU, tf(-99)])
     for anchor, partners, cause in [
         ("cam", {}, "no stream 'cam'"),
         ("camera", {"imu": reel.Nearest("gyro", 1)}, "no stream 'gyro'"),
         ("camera", {"imu": reel.Nearest("imu", 1, fields=["gyro"])}, "no field `gyro`"),
         ("camera", {"imu": "imu"}, "use reel.Nearest"),
+        ("camera", {"tf": reel.Nearest("tf", 1)}, "use reel.Interpolated"),
         ("camera", {"ts": reel.Nearest("imu", 1)}, "another name"),
         ("camera", {"pose": reel.Interpolated("imu", 1)}, "no row of imu has a pose"),
     ]:

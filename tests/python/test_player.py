@@ -30,7 +30,12 @@ def test_a_step_gives_what_it_has_sent(file):
         with fails_with("not_found", "no stream 'gyro' is being played; step to one of tf, imu, odom"):
             player.step("gyro")
         assert player.step("tf") is player.step() is None
-        assert player.wait().published == 7
+        player.seek(901)
+        assert player.step("odom").ts == START + 901, "a paused play waits at its end"
+        player.resume()
+        assert player.wait().published == 10
+        with fails_with("stopped", "has ended"):
+            player.seek(0)
 
 
 def test_a_seek_goes_to_a_mark_or_a_time(file):
@@ -51,6 +56,11 @@ async def test_a_silence_is_named_and_skipped(file, caplog):
         assert (await player.wait_async(PATIENCE)).published == 5  # With the two transforms of its context.
         assert player.speed == 50
     assert "a silence of 0:14:58 follows at 2.0 s" in caplog.text
+
+
+def test_every_silence_is_shortened(file):
+    with reel.Player(file, skip_silence="1ms") as player:
+        assert player.wait(PATIENCE).published == 7
 
 
 def test_restamped_messages_are_of_the_present(file):

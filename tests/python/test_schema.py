@@ -109,6 +109,20 @@ def test_pixels_keep_their_shape_and_type(encoding, dtype, shape, name):
     assert np.array_equal(again, pixels)
 
 
+def test_an_encoding_must_be_that_of_the_pixels():
+    image = schema("sensor_msgs.Image")
+    assert image.decode_array(image.encode_array(np.array([[[1, 2, 3]]], "u1"), encoding="bgr8")).tolist() == [
+        [[3, 2, 1]]
+    ]
+    for pixels, name in [
+        (np.ones((1, 2)), "32FC1"),
+        (np.ones((1, 2), "i2"), "mono16"),
+        (np.ones((1, 3), "u1"), "rgb8"),
+    ]:
+        with fails_with("invalid_argument", f"{name} has .* for each pixel, and the array is {pixels.dtype}"):
+            image.encode_array(pixels, encoding=name)
+
+
 @both
 def test_a_cloud_is_made_of_plain_points(encoding):
     cloud = schema("sensor_msgs.PointCloud2", encoding)

@@ -98,6 +98,9 @@ def test_rows_are_found_by_their_stamps_in_any_order(tmp_path):
     assert [stream.nearest(START + t).ts - START for t in (-9, 1.4, 2.6, 9)] == [1, 1, 3, 4]
     assert stream.nearest(START + 1.4, tolerance=0.3) is stream[:0].nearest(START) is None
     assert times_of(stream.between(START + 1, START + 4)) == [2, 1, 3]
+    assert times_of(stream.between(datetime.datetime.fromtimestamp(START + 3))) == [4, 3]
+    with fails_with("invalid_argument", "use window"):
+        stream.between("0:01")
 
 
 @pytest.mark.parametrize("suffix", [".db", ".mcap"])
@@ -300,4 +303,5 @@ def test_dimos_s_own_recording():
     with reel.Recording(file) as recording:
         for name in recording:
             assert list(recording[name]) == [row for row in recording.read(name) if row.stream == name]
+        assert list(recording["battery"].arrays()["value"]) == [float(row.payload) for row in recording["battery"]]
         assert {recording[name][0].array().ndim for name in recording if "Image" in recording[name].type} == {2, 3}

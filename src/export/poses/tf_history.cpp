@@ -57,7 +57,7 @@ std::optional<Pose> unpack(ByteView packed) {
 }
 
 TfHistory::TfHistory(input::Input& input, const ExportOptions& options, const sqlite::Database& database,
-                     std::function<void(double)> progress)
+                     std::function<void(double)> progress, std::string_view moving)
     : database_(database), input_name_(input.name()), tolerance_s_(os::to_seconds(options.tf.tolerance)) {
   database.execute("CREATE TEMP TABLE _reel_tf (id INTEGER PRIMARY KEY, episode, parent, child, ts, pose)");
   sqlite::Statement insert(database, "INSERT INTO _reel_tf VALUES (?, ?, ?, ?, ?, ?)");
@@ -71,6 +71,7 @@ TfHistory::TfHistory(input::Input& input, const ExportOptions& options, const sq
     if (!item->repeat) note_arrival(item->time);
     if (!start_lap_ && item->elapsed >= options.select.start) start_lap_ = now_.lap;
     each_transform(input, *reader, *item, decoder, [&](const msg::Transform& transform, msg::Hold hold) {
+      if (hold == msg::Hold::briefly && !moving.empty() && item->row->stream != moving) return;
       hindsight_.hear(transform, {});
       clock.hear(transform, hold, item->time);
       if (hold != msg::Hold::briefly) add_mount(transform, hold);

@@ -42,9 +42,10 @@ void each_transform(input::Input& input, input::Reader& reader, const store::Ite
 /// restarts of their clock divide them into. Use from one thread at a time. Calls throw Error.
 class TfHistory {
  public:
-  /// Reads all of `input`, whatever `options` select. `database` must outlive it.
+  /// Reads all of `input`, whatever `options` select. `database` must outlive it. If a stream is named as
+  /// `moving`, only the static and latched transforms of the others count.
   TfHistory(input::Input& input, const ExportOptions& options, const sqlite::Database& database,
-            std::function<void(double)> progress);
+            std::function<void(double)> progress, std::string_view moving = {});
 
   [[nodiscard]] bool empty() const { return samples_ == 0 && mounts_.empty(); }
   /// Where the selection's arrivals start.

@@ -56,7 +56,7 @@ std::vector<std::optional<Pose>> poses_from_tf(input::Input& input, const std::v
   // SQLite's name for a temporary database.
   const sqlite::Database database("", {.access = sqlite::Access::create, .shown_as = "the history of tf"});
   database.execute("BEGIN");
-  TfHistory history(input, {.tf = {.tolerance = query.tolerance}}, database, query.progress);
+  TfHistory history(input, {.tf = {.tolerance = query.tolerance}}, database, query.progress, query.stream);
   const std::string world = query.world.empty() ? std::string(history.hindsight().best().value_or("")) : query.world;
   if (history.empty() || world.empty()) {
     throw Error(Errc::not_found,
@@ -78,7 +78,7 @@ std::vector<std::optional<Pose>> poses_from_tf(input::Input& input, const std::v
     }
   }
   if (why.empty()) return poses;
-  throw Error(Errc::not_found, fmt::format("tf gives no row of {} a pose, because {}",
+  throw Error(Errc::not_found, fmt::format("the tf of {} gives no row of {} a pose, because {}", input.name(),
                                            os::printable(input.streams()[places[0]].about.name), why));
 }
 

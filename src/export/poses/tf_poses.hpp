@@ -11,8 +11,9 @@
 namespace reel::exports {
 
 struct TfQuery {
-  std::string frame;  ///< Empty: the one that each message names, which takes reading them all.
-  std::string world;  ///< Empty: the best of `world`, `map` and `odom` that tf ever names.
+  std::string stream;  ///< The one whose moving transforms count. Empty: all.
+  std::string frame;   ///< Empty: the one that each message names, which takes reading them all.
+  std::string world;   ///< Empty: the best of `world`, `map` and `odom` that tf ever names.
   os::Duration tolerance{0};
   std::function<void(double)> progress;
 };

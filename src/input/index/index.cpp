@@ -96,8 +96,8 @@ class Indexer {
     std::vector<Gap> common;
     input_.each_loss([&](const Loss& loss) {
       const auto [first, last] = std::minmax(loss.first_ts, loss.last_ts);
-      (loss.stream && *loss.stream < groups_.size() ? index_.streams[groups_[*loss.stream]].gaps : common)
-          .push_back({first, last});
+      if (!loss.stream || *loss.stream >= groups_.size()) return common.push_back({first, last});
+      index_.streams[groups_[*loss.stream]].gaps.push_back({first, last, -infinity});
     });
     bool has_breaks = ledger.causes.contains(cause::recorder_died) || ledger.causes.contains(cause::run_failed);
     for (const RunEvent& event : ledger.events) {

@@ -46,6 +46,8 @@ struct Entry {
 struct Gap {
   double first_ts = 0;
   double last_ts = 0;
+  /// A stream's own loss may be noticed only with its next message, and so may have begun any time before.
+  double earliest_ts = first_ts;
 };
 
 struct StreamIndex {

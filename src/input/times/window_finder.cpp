@@ -182,7 +182,8 @@ std::vector<WindowFinder::Choice> WindowFinder::instants_within(const TypedTime&
   };
   for (const ClockMap::Stretch& stretch : clocks().stretches()) {
     // Half days, since a day may have 23 hours.
-    for (double day = stretch.begin; day < stretch.end + day_s && choices.size() < choices_max; day += day_s / 2) {
+    for (int half = 0; half * day_s / 2 < stretch.end - stretch.begin + day_s && choices.size() < choices_max; ++half) {
+      const double day = stretch.begin + half * day_s / 2;
       for (const double ts : time.clock ? time.clock->instants(stretch.lead + day) : std::vector{*time.unix_time})
         offer(stretch, ts);
     }

@@ -19,6 +19,7 @@ using replay::Stage;
 struct Run {
   Run(const std::string& file, PlayOptions options, bool paused) {
     if (paused) control->pause();
+    replay::Pacer::hold_at_end(*control);
     options.control = control;
     options.stop = stop.get_token();
     std::packaged_task<PlayReport()> task([file, options = std::move(options)] { return play(file, options); });
@@ -117,7 +118,13 @@ void bind_player(py::module_& module) {
       .def("pause", [](const Playing& self) { self.share()->control->pause(); })
       .def("resume", [](const Playing& self) { self.share()->control->resume(); })
       .def("skip_silence", [](const Playing& self) { self.share()->control->skip_silence(); })
-      .def("seek", [](const Playing& self, double place) { self.share()->control->seek(to_duration(place)); })
+      .def("seek",
+           [](const Playing& self, double place) {
+             const std::shared_ptr<Run> run = self.share();
+             if (replay::Pacer::stage_of(*run->control) == Stage::after)
+               throw Error(Errc::stopped, "the play has ended; pause it before its end, or make a new Player");
+             run->control->seek(to_duration(place));
+           })
       .def("set_speed", [](const Playing& self, double speed) { self.share()->control->set_speed(speed); })
       .def("speed", [](const Playing& self) { return self.share()->control->speed(); })
       .def("paused", [](const Playing& self) { return self.share()->control->paused(); })

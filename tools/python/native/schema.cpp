@@ -44,6 +44,7 @@ class Reading {
       return elements;
     }
     std::vector<std::int64_t> shape;
+    shape.reserve(field.dimensions.size());
     for (const msg::Dimension& dimension : field.dimensions) {
       shape.push_back(dimension.is_fixed() ? dimension.size
                       : dimension.length   ? static_cast<std::int64_t>(owner[dimension.text].number(0))
@@ -258,9 +259,19 @@ const char* kind_of(const OwnedType& self) {
   return type.has_pose() ? "pose" : "other";
 }
 
+/// The dtype and the channels of an encoding that has the same for each pixel.
+py::object pixel_layout(std::string_view encoding) {
+  const std::optional<msg::Pixels::Shape> shape = msg::Pixels::shape_of(encoding);
+  if (!shape) return py::none();
+  const Bytes one(shape->channels * shape->sample_bytes);
+  const msg::Pixels pixels({.height = 1, .width = 1, .encoding = encoding, .data = one});
+  return py::make_tuple(fmt::format("{}{}", pixels.kind(), pixels.sample_bytes()), pixels.channels());
+}
+
 }  // namespace
 
 void bind_schema(py::module_& module) {
+  module.def("pixel_layout", pixel_layout);
   py::class_<OwnedType, std::shared_ptr<OwnedType>>(module, "Type")
       .def(py::init(&make))
       .def("check", [](const OwnedType& self) { std::ignore = self.require_schema(); })

@@ -161,11 +161,12 @@ py::object load_own_poses(const Shelf& self, py::handle entries, const msg::Owne
 }
 
 py::object tf_poses(const std::string& file, const std::vector<std::string>& types,
-                    const std::vector<std::size_t>& places, std::string frame, std::string world, double tolerance) {
+                    const std::vector<std::size_t>& places, std::string tf, std::string frame, std::string world,
+                    double tolerance) {
   std::vector<Pose> poses;
   {
     WithoutGil released;
-    const exports::TfQuery query{std::move(frame), std::move(world), to_duration(tolerance),
+    const exports::TfQuery query{std::move(tf), std::move(frame), std::move(world), to_duration(tolerance),
                                  [&](double /*done*/) { released.look_up(); }};
     for (const std::optional<Pose>& pose :
          exports::poses_from_tf(*input::open(file, {.types = to_paths(types)}), places, query)) {
@@ -188,7 +189,7 @@ py::object interpolate(py::handle from, py::handle to, py::handle shares) {
 /// `find(finder)` works on a copy, so that threads need not take turns. What that has read is kept for the next call.
 auto with_finder(input::WindowFinder& self, const auto& find) {
   input::WindowFinder copy = self;
-  const auto result = [&] {
+  auto result = [&] {
     WithoutGil released;
     copy.progress = [&](double /*done*/) { released.look_up(); };
     return find(copy);
@@ -214,6 +215,9 @@ void bind_streams(py::module_& module) {
   module.def("index", make_index);
   module.def("tf_poses", tf_poses);
   module.def("interpolate", interpolate);
+  module.def("length", [](std::string_view name, std::string_view text) {
+    return os::to_seconds(input::parse_length(name, text));
+  });
   module.def("close_files", [](std::uint64_t owner) { without_gil([&] { input::close_files_of(owner); }); });
 
   py::class_<Shelf>(module, "Shelf")

@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from ._common import Array, StrPath, logger, need
-from ._errors import NoStreamError, invalid
-from ._partners import Partner, is_repeat, load_one
-from ._recording import Recording
+from ._episodes import is_repeat
+from ._errors import Error, invalid
+from ._partners import Partner, load_one
+from ._recording import Recording, spellings
 from ._stream import Stream
 
 Input: TypeAlias = StrPath | Recording | Stream
@@ -60,8 +61,10 @@ class Dataset:
         each = [recordings] if isinstance(recordings, (str, os.PathLike, Recording, Stream)) else list(recordings)
         if not each:
             raise invalid("there is no recording to make a dataset of; check the paths")
-        absences: dict[str, list[NoStreamError]] = collections.defaultdict(list)
-        searched = sum(self._add(number, given, absences) for number, given in enumerate(each))
+        absences: dict[str, list[Error]] = collections.defaultdict(list)
+        # All at once, so that the streams of one recording share its indexes.
+        owners = [Recording._of(one._index.source) if isinstance(one, Stream) else None for one in each]
+        searched = sum(self._add(number, one, owners[number], absences) for number, one in enumerate(each))
         for name, errors in absences.items():
             if len(errors) == (len(each) if name == anchor else searched):
                 raise errors[0]
@@ -71,32 +74,39 @@ class Dataset:
         if self:
             self._sample(0)  # A wrong field shows now, and not in a worker.
 
-    def _add(self, number: int, given: Input, absences: dict[str, list[NoStreamError]]) -> bool:
+    def _add(self, number: int, given: Input, owner: Recording | None, absences: dict[str, list[Error]]) -> bool:
         """False if the recording lacks the anchor."""
         numpy = need("numpy")
         if isinstance(given, Stream):
-            recording = Recording._of(given._index.source)
+            if self._anchor not in (given.name, *spellings(given.name, given.topic, given.type)):
+                raise invalid(f"the stream {given.name} is not the anchor, {self._anchor!r}; give rows of that one")
+            assert owner
+            recording = owner
         else:
             recording = given if isinstance(given, Recording) else Recording(given)
 
-        def stream_of(key: str, name: str) -> Stream | None:
+        def unless_absent(key: str, find: Callable[..., Any], *arguments: object) -> Any:
             try:
-                return recording[name]
-            except NoStreamError as error:
+                return find(*arguments)
+            except Error as error:
+                if error.code != "not_found":
+                    raise
                 absences[key].append(error)
                 return None
 
-        anchors = given if isinstance(given, Stream) else stream_of(self._anchor, self._anchor)
+        anchors = (
+            given if isinstance(given, Stream) else unless_absent(self._anchor, recording.__getitem__, self._anchor)
+        )
         if anchors is None:
             return False
         anchors = anchors._take(~is_repeat(anchors))
         kept = numpy.ones(len(anchors), bool)
         picks = {}
         for name, partner in self._partners.items():
-            stream = stream_of(name, partner.stream)
+            found = unless_absent(name, lambda one: one._match(anchors, recording[one.stream]), partner)
             faults = {"unmatched": numpy.ones(len(anchors), bool)}
-            if stream is not None:
-                match, loader = partner._match(anchors, stream)
+            if found is not None:
+                match, loader = found
                 faults = {"loss": match.in_loss, "unmatched": ~match.found}
                 picks[name] = loader, match.picks
             for cause, fault in faults.items():

@@ -28,7 +28,7 @@ class Index:
     lines: Array
     # None while they are still to be looked up in tf, and empty if no row has one.
     stored_poses: Array
-    # The arrival times between which something is missing, in pairs.
+    # For each gap: the arrival times between which it was noted, and the earliest at which it may have begun.
     gaps: Array
     has_timeline: bool
     lacks: str
@@ -43,7 +43,7 @@ class Index:
         numpy = need("numpy")
         if self.stored_poses is None:
             try:
-                self.stored_poses = self.tf_poses("", "", TF_TOLERANCE)
+                self.stored_poses = self.tf_poses(TF_TOLERANCE)
             except Error as error:
                 if error.code != "not_found":
                     raise
@@ -51,8 +51,8 @@ class Index:
                 self.stored_poses = numpy.empty((0, 7))
         return self.stored_poses if len(self.stored_poses) else numpy.full((len(self.lines), 7), numpy.nan)
 
-    def tf_poses(self, frame: str, world: str, tolerance: float) -> Array:
-        poses = _native.tf_poses(self.source.file, self.source.types, self.places, frame, world, tolerance)
+    def tf_poses(self, tolerance: float, tf: str = "", frame: str = "", world: str = "") -> Array:
+        poses = _native.tf_poses(self.source.file, self.source.types, self.places, tf, frame, world, tolerance)
         self._require_rows(len(as_poses(poses)) >= len(self.lines))
         return as_poses(poses)[: len(self.lines)]
 
@@ -104,7 +104,7 @@ def make_indexes(source: Source, name: str | None, timeline: bool = False) -> tu
                 Schema._of(recipe),
                 lines=numpy.frombuffer(entries, "u1").reshape(-1, _native.ENTRY["itemsize"]),
                 stored_poses=None if found["is_log"] else as_poses(poses),
-                gaps=numpy.frombuffer(gaps, "f8").reshape(-1, 2),
+                gaps=numpy.frombuffer(gaps, "f8").reshape(-1, 3),
                 has_timeline=timeline or found["is_log"],
                 lacks=found["lacks"],
             )

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import math
+import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import _native
 from ._common import Array, as_list, need
-from ._errors import invalid
+from ._episodes import LATENCY, episodes, gaps_between, holds_loss, overlap
+from ._errors import invalid, make_error
 from ._index import as_poses, entries_of
 from ._stream import Stream
-
-# Stamps that go back by more are from a clock that has started again, as a simulator's does.
-_RESTART = 1.0
-# How long after its stamp a row is taken to arrive, at most.
-_LATENCY = 2.0
 
 
 class Match(NamedTuple):
@@ -61,13 +59,15 @@ class _Rows(Partner):
 
     def _match(self, anchor: Stream, stream: Stream, usable: Array = None) -> tuple[Match, Any]:
         numpy = need("numpy")
+        if stream.schema._native.kind() == "tf":
+            raise invalid(f"a row of {stream.name} has only some of tf's edges; use reel.Interpolated for a pose")
         match = Match(
             numpy.zeros(len(anchor), bool), numpy.zeros(len(anchor), bool), numpy.zeros((len(anchor), 2), int)
         )
         orders, count = [numpy.empty(0, int)], 0
-        for anchors, rows, holes in _episodes(anchor, stream, self._takes_repeats()):
+        for anchors, rows, holes in episodes(anchor, stream, self._takes_repeats()):
             ts = anchor.ts[anchors]
-            match.in_loss[anchors] = _overlap(*holes, *self._reach(ts), touching=False)
+            match.in_loss[anchors] = overlap(*holes, *self._reach(ts), touching=False)
             order = rows if usable is None else rows[usable[rows]]
             order = order[stream.ts[order].argsort(kind="stable")]
             if len(order):
@@ -102,7 +102,20 @@ class Previous(_Rows):
         return (end > 0) & (ts - stamps[end - 1] <= self.tolerance), end - 1, end
 
     def _takes_repeats(self) -> bool:
-        return self.tolerance == float("inf")  # A repeat does not tell its age.
+        return self.tolerance == math.inf  # A repeat does not tell its age.
+
+    def _match(self, anchor: Stream, stream: Stream, usable: Array = None) -> tuple[Match, Any]:
+        numpy = need("numpy")
+        match, (_, order) = super()._match(anchor, stream)
+        # A row that holds for long is not undone by a pause or a crash that comes after the anchor's.
+        _, lasts, earliest = stream._index.gaps.T
+        slack = 0 if self._takes_repeats() else LATENCY
+        if slack:
+            earliest = earliest.clip(max=entries_of(anchor._index.lines)["reception_ts"].max(initial=0))
+        since = numpy.full(len(anchor), -numpy.inf)
+        since[match.found] = stream.reception_ts[order[match.picks[match.found, 0]]]
+        in_loss = match.in_loss & overlap(earliest, lasts, since, anchor.reception_ts + slack, touching=True)
+        return match._replace(in_loss=in_loss), (stream, order)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -172,7 +185,10 @@ class Interpolated(Partner):
             as_poses(stream._index.shelf.own_poses(stream._lines, native)) if native.kind() == "pose" else stream.poses
         )
         if len(poses) and numpy.isnan(poses).all():
-            raise invalid(f"no row of {stream.name} has a pose; name the odometry or tf instead")
+            file = os.fsdecode(stream._index.source.file)
+            raise make_error(
+                "not_found", f"no row of {stream.name} has a pose in {file}; name the odometry or tf instead"
+            )
         match, (_, order) = _Around(self.stream, self.tolerance)._match(anchor, stream, numpy.isfinite(poses).all(1))
         earlier, later = order[match.picks[match.found]].T
         span = stream.ts[later] - stream.ts[earlier]
@@ -182,21 +198,17 @@ class Interpolated(Partner):
         return match._replace(picks=picks), None
 
     def _match_tf(self, anchor: Stream, stream: Stream) -> Match:
-        poses = anchor._of_rows(anchor._index.tf_poses(self.frame, self.world, self.tolerance))
+        poses = anchor._of_rows(anchor._index.tf_poses(self.tolerance, stream.name, self.frame, self.world))
         # By arrival, since the stamps of tf's rows are those of many edges.
         arrivals, reach = stream.reception_ts, _native.TF_REACH * self.tolerance
-        low, high = _gaps_between(arrivals)
-        is_hole = _holds_loss(stream, low, high)
-        measured = anchor.reception_ts - (anchor.reception_ts - anchor.ts).clip(0, _LATENCY)
-        in_loss = _overlap(low[is_hole], high[is_hole], measured - reach, anchor.reception_ts + reach, touching=False)
+        low, high = gaps_between(arrivals)
+        is_hole = holds_loss(stream, low, high)
+        measured = anchor.reception_ts - (anchor.reception_ts - anchor.ts).clip(0, LATENCY)
+        in_loss = overlap(low[is_hole], high[is_hole], measured - reach, anchor.reception_ts + reach, touching=False)
         return Match(need("numpy").isfinite(poses).all(1), in_loss, poses)
 
     def _load(self, kept: Any, pick: Array) -> Any:
         return pick.copy()
-
-
-def is_repeat(stream: Stream) -> Array:
-    return entries_of(stream._lines)["flags"] & _native.REPEAT != 0
 
 
 def load_one(stream: Stream, place: int, fields: Sequence[str]) -> Any:
@@ -208,8 +220,7 @@ def load_one(stream: Stream, place: int, fields: Sequence[str]) -> Any:
     if fields:
         return stream[place : place + 1].matrix(*as_list(fields))[0]
     if kind == "unknown":
-        row = stream[place]
-        return row.fields.value if row.is_number else row.decode()
+        return stream[place]._value()
     return {path: _plain(column[0]) for path, column in stream[place : place + 1].arrays().items()}
 
 
@@ -233,44 +244,3 @@ def _columns_of(points: Array, fields: list[str]) -> Array:
     if missing := set(fields) - set(points.dtype.names):
         raise invalid(f"the cloud has no field {missing.pop()!r}; it has {', '.join(points.dtype.names)}")
     return need("numpy").stack([points[name] for name in fields], axis=-1)
-
-
-def _gaps_between(times: Array) -> tuple[Array, Array]:
-    """The lower and the upper ends of the stretches before, between and after `times`."""
-    numpy = need("numpy")
-    edges = numpy.concatenate([[-numpy.inf], times, [numpy.inf]])
-    return numpy.minimum(edges[:-1], edges[1:]), numpy.maximum(edges[:-1], edges[1:])
-
-
-def _overlap(firsts: Array, lasts: Array, low: Array, high: Array, *, touching: bool) -> Array:
-    """For each stretch from `low` to `high`: whether any of those from `firsts` to `lasts` overlaps it."""
-    numpy = need("numpy")
-    order = firsts.argsort()
-    begun = firsts[order].searchsorted(high, "right" if touching else "left")
-    reached = numpy.concatenate([[-numpy.inf], numpy.maximum.accumulate(lasts[order])])[begun]
-    return (begun > 0) & (reached >= low if touching else reached > low)
-
-
-def _holds_loss(stream: Stream, low: Array, high: Array) -> Array:
-    """For each stretch of arrival times: whether the stream may lack a message there."""
-    firsts, lasts = stream._index.gaps.T
-    return _overlap(firsts, lasts, low, high, touching=True)
-
-
-def _episodes(anchor: Stream, stream: Stream, with_repeats: bool) -> Iterator[tuple[Array, Array, tuple[Array, Array]]]:
-    """Between each two restarts of the stream's clock: the anchor's rows, the stream's, and its holes by stamp."""
-    numpy = need("numpy")
-    rows = numpy.flatnonzero(with_repeats | ~is_repeat(stream))
-    stamps = stream.ts[rows]
-    is_hole = _holds_loss(stream, *_gaps_between(stream.reception_ts[rows]))
-    restarts = numpy.flatnonzero(numpy.diff(stamps) < -_RESTART) + 1
-    theirs, ours = entries_of(stream._lines), entries_of(anchor._lines)
-    # dimos numbers no arrivals.
-    key = "arrival" if (theirs["arrival"] >= 0).all() and (ours["arrival"] >= 0).all() else "reception_ts"
-    episode = theirs[key][rows[restarts]].searchsorted(ours[key], "right")
-    by_episode = episode.argsort(kind="stable")
-    groups = numpy.split(by_episode, episode[by_episode].searchsorted(numpy.arange(1, len(restarts) + 1)))
-    for anchors, first, end in zip(groups, [0, *restarts], [*restarts, len(rows)], strict=True):
-        if len(anchors):
-            low, high = _gaps_between(stamps[first:end])
-            yield anchors, rows[first:end], (low[is_hole[first : end + 1]], high[is_hole[first : end + 1]])

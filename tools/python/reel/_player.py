@@ -8,14 +8,15 @@ from ._common import NEVER, Closing, StrPath, as_list, as_path, as_paths, in_thr
 from ._log import Log
 from ._process import at_exit, not_at_exit
 from ._schema import Schema, with_schema
-from ._source import Source, Time
+from ._source import Source, Time, as_length
 from ._values import PlayReport, Sent
 
 
 class Player(Closing):
     """Plays a recording, a bag or an LCM log in the background, as `reel play` does with the flags of these names.
 
-    It starts at once, so subscribe first, or start it `paused`. What it has to say goes to the logger `reel`.
+    It starts at once, so subscribe first, or start it `paused`. It does not end while it is paused. What
+    it has to say goes to the logger `reel`.
     """
 
     def __init__(
@@ -34,7 +35,7 @@ class Player(Closing):
         paused: bool = False,
         loop: bool = False,
         restamp: bool = False,
-        skip_silence: float | None = None,
+        skip_silence: Time | None = None,
         allow: str | Iterable[str] = (),
         remap: Mapping[str, str] | None = None,
         types: StrPath | Iterable[StrPath] = (),
@@ -59,7 +60,7 @@ class Player(Closing):
                 speed=float(speed),
                 loop=bool(loop),
                 restamp=bool(restamp),
-                skip_silence=skip_silence,
+                skip_silence=as_length("skip_silence", skip_silence),
                 allow=as_list(allow),
                 remap=dict(remap or {}),
                 types=self._source.types,

@@ -75,8 +75,11 @@ class Recording(Closing):
 
     @classmethod
     def _of(cls, source: Source) -> Recording:
-        recording = cls.__new__(cls)
-        recording.__setstate__(source)
+        """The one that a stream came from, or if that has gone, its like."""
+        recording: Recording | None = source.recording and source.recording()
+        if recording is None:
+            recording = cls.__new__(cls)
+            recording.__setstate__(source)
         return recording
 
     def __getstate__(self) -> Source:
@@ -84,6 +87,7 @@ class Recording(Closing):
 
     def __setstate__(self, source: Source) -> None:
         self._source = source
+        source.recording = weakref.ref(self)
         self._file = source.file
         self._readers: weakref.WeakSet[_native.Reader] = weakref.WeakSet()
         self._met_damage = False
@@ -124,7 +128,7 @@ class Recording(Closing):
 
     def _named(self, stream: object) -> list[Any]:
         labels = self._list()
-        return [one for one in labels if one[0] == stream] or [one for one in labels if stream in _spellings(*one[:3])]
+        return [one for one in labels if one[0] == stream] or [one for one in labels if stream in spellings(*one[:3])]
 
     def _list(self) -> list[Any]:
         # Until one is kept, the recording may still be growing.
@@ -212,6 +216,6 @@ class Recording(Closing):
                 self._readers.pop().close()
 
 
-def _spellings(name: str, topic: str, type: str) -> list[str]:
+def spellings(name: str, topic: str, type: str) -> list[str]:
     bare = (topic or name).removeprefix("/")
     return [f"{slash}{bare}{suffix}" for slash in ("", "/") for suffix in ("", f"#{type}")]

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -83,7 +84,15 @@ class Schema:
         describe = {"image": _image_fields, "cloud": _cloud_fields}.get(self._native.kind())
         if describe is None:
             raise invalid(f"{self.name} is no Image and no PointCloud2; use encode()")
-        return self.encode(describe(need("numpy").asarray(array)), **more)
+        array = need("numpy").asarray(array)
+        name = more.get("encoding")
+        wanted = _native.pixel_layout(name) if describe is _image_fields and isinstance(name, str) else None
+        if wanted and wanted != (array.dtype.str[1:], math.prod(array.shape[2:])):
+            raise invalid(
+                f"{name} has {wanted[1]} of {need('numpy').dtype(wanted[0])} for each pixel, and the array is "
+                f"{array.dtype} of the shape {array.shape}; convert it with astype(), or leave the encoding out"
+            )
+        return self.encode(describe(array), **more)
 
 
 class Decodable:

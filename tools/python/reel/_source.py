@@ -7,9 +7,10 @@ import math
 import numbers
 import secrets
 import weakref
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from . import _native
+from ._errors import invalid
 
 # Seconds, text as the command takes it, or the standard library's objects.
 Time: TypeAlias = float | str | datetime.timedelta | datetime.datetime
@@ -23,6 +24,7 @@ class Source:
         self.file = file
         self.types = types
         self.owner = secrets.randbits(64)
+        self.recording: Any = None  # A weak reference.
         self._finder = _native.WindowFinder(file)
         weakref.finalize(self, _native.close_files, self.owner)
 
@@ -41,6 +43,18 @@ class Source:
 
     def moment(self, time: Time) -> float:
         return self._finder.moment(_words(time))
+
+
+def as_length(name: str, time: Time | None) -> float | None:
+    return None if time is None else _native.length(name, _words(time))
+
+
+def as_stamp(time: float | datetime.datetime) -> float:
+    if isinstance(time, datetime.datetime):
+        return time.timestamp()
+    if not isinstance(time, numbers.Real):
+        raise invalid(f"{time!r} is no stamp; give Unix seconds or a datetime, or for a time in the run, use window()")
+    return float(time)
 
 
 def _words(time: Time | None) -> str:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import datetime
 import math
 import operator
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from ._common import Array, need
 from ._errors import invalid
 from ._index import Index, entries_of
 from ._schema import Schema
-from ._source import Time
+from ._source import Time, as_stamp
 from ._values import Pose, Row
 
 _POSE_COLUMNS = [f"pose_{part}" for part in Pose._fields]
@@ -84,17 +85,21 @@ class Stream(Sequence[Row]):
         """Each row's pose as x, y, z, qx, qy, qz, qw, or NaNs. Those of a bag or a log are looked up in its tf."""
         return _read_only(self._of_rows(self._index.poses()))
 
-    def nearest(self, ts: float, tolerance: float = math.inf) -> Row | None:
+    def nearest(self, ts: float | datetime.datetime, tolerance: float = math.inf) -> Row | None:
         """The row whose stamp is nearest to `ts`. None if none is within the tolerance."""
         stamps, order = self._by_time()
-        later = int(stamps.searchsorted(ts))
-        near = [i for i in (later - 1, later) if 0 <= i < len(stamps) and abs(stamps[i] - ts) <= tolerance]
-        return self[int(order[min(near, key=lambda i: abs(stamps[i] - ts))])] if near else None
+        wanted = as_stamp(ts)
+        later = int(stamps.searchsorted(wanted))
+        near = [i for i in (later - 1, later) if 0 <= i < len(stamps) and abs(stamps[i] - wanted) <= tolerance]
+        return self[int(order[min(near, key=lambda i: abs(stamps[i] - wanted))])] if near else None
 
-    def between(self, ts_min: float = -math.inf, ts_max: float = math.inf) -> Stream:
+    def between(
+        self, ts_min: float | datetime.datetime = -math.inf, ts_max: float | datetime.datetime = math.inf
+    ) -> Stream:
         """The rows with `ts_min <= ts < ts_max`."""
         stamps, order = self._by_time()
-        return self._take(need("numpy").sort(order[stamps.searchsorted(ts_min) : stamps.searchsorted(ts_max)]))
+        first, end = stamps.searchsorted([as_stamp(ts_min), as_stamp(ts_max)])
+        return self._take(need("numpy").sort(order[first:end]))
 
     def window(
         self,
@@ -129,6 +134,8 @@ class Stream(Sequence[Row]):
         `fields` keeps only those paths, with all that they hold. An array in a message adds an axis, or where its
         length differs between the rows, becomes an array of objects.
         """
+        if not fields and len(self) and self.schema._native.kind() == "unknown" and self[0].is_number:
+            return {"ts": self.ts.copy(), "value": need("numpy").array([row._value() for row in self])}
         columns = _columns.to_numpy(self._columns(fields), len(self))
         return {"ts": self.ts.copy(), **{f"message.{path}" if path == "ts" else path: leaf for path, leaf in columns}}
 
@@ -157,7 +164,7 @@ class Stream(Sequence[Row]):
         for name, column in zip(_POSE_COLUMNS, self.poses.T, strict=True):
             table[name] = arrow.array(column, from_pandas=True)
         if self.schema._native.kind() == "unknown" and not fields:
-            table["value"] = arrow.array([row.fields.value if row.is_number else row.decode() for row in self])
+            table["value"] = arrow.array([row._value() for row in self])
         else:
             for path, column in _columns.to_arrow(self._columns(fields), len(self)):
                 table[f"message.{path}" if path in _ROW_COLUMNS else path] = column
@@ -166,6 +173,8 @@ class Stream(Sequence[Row]):
         )
 
     def _columns(self, fields: Sequence[str]) -> Any:
+        if not all(isinstance(field, str) for field in fields):
+            raise invalid("give each field as an argument of its own, as in arrays(*fields)")
         return self._index.shelf.columns(self._lines, self.schema._native, list(fields))
 
     def _of_rows(self, array: Array) -> Array:

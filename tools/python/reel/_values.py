@@ -73,6 +73,10 @@ class Row(Decodable):
             )
         return (self.codec, self.payload) if self.message is None else ("raw", self.message)
 
+    def _value(self) -> Any:
+        """Of a message without a type."""
+        return self.fields.value if self.is_number else self.decode()
+
     def _decode(self) -> Any:
         if not self.is_number:
             return Decodable._decode(self)

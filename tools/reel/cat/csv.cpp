@@ -153,7 +153,7 @@ bool CsvTable::append_row(const msg::MessageType& type, const CatEntry& entry, b
   type.each_joint(entry.value ? entry.message : ByteView(),
                   [&](std::string_view field, std::string_view joint, double value) {
                     const auto column = columns_.find(fmt::format("{}.{}", field, joint));
-                    has_all_joints = has_all_joints && column != columns_.end();
+                    has_all_joints = has_all_joints && column != columns_.end() && cells[column->second].empty();
                     if (column != columns_.end()) cells[column->second] = real_cell(value);
                   });
   msg::Value transforms = type.is_tf() ? entry.value["transforms"] : msg::Value();

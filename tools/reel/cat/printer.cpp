@@ -140,8 +140,8 @@ class Printer {
 
   void append_to_table(const msg::MessageType& type, const CatEntry& entry) {
     if (table_.append_row(type, entry, flags_.full, out_) || !without_joints_.emplace(entry.row.stream).second) return;
-    log(LogLevel::warning, fmt::format("{}: CSV has no columns for joints that came after its header, or beyond its "
-                                       "limit of columns; JSON shows them all",
+    log(LogLevel::warning, fmt::format("{}: CSV has no columns for joints that share a name, came after its header or "
+                                       "exceed its limit; JSON shows them all",
                                        entry.row.stream));
   }
 
