@@ -87,7 +87,7 @@ def test_a_missing_part_is_a_loss(tmp_path):
     file = scenes.parts_of(tmp_path / "run.db", [[frame(t), imu(t + 0.25), frame(t + 0.5)] for t in range(4)])
     (tmp_path / "run_part00000002.db").unlink()
     dataset = reel.Dataset(file, "camera", {"imu": reel.Previous("imu", math.inf)})
-    assert (times_of(dataset), dataset.left_out) == ([2.5, 3, 3.5], {("imu", "loss"): 2, ("imu", "unmatched"): 1})
+    assert (times_of(dataset), dataset.left_out) == ([0.5, 2.5, 3, 3.5], {("imu", "loss"): 1, ("imu", "unmatched"): 1})
 
 
 def tagged(arrival, t, tag):

@@ -135,7 +135,11 @@ class Printer {
       }
       return ++seen != flags_.count;
     };
-    input_.visit_rows(add, {.select = joints, .order = flags_.order, .set_aside = true});
+    try {
+      input_.visit_rows(add, {.select = joints, .order = flags_.order, .set_aside = true});
+    } catch (const Error&) {
+      return;  // Likewise, after the rows before it.
+    }
   }
 
   void append_to_table(const msg::MessageType& type, const CatEntry& entry) {

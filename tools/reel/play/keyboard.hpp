@@ -12,11 +12,11 @@ namespace reel::cli {
 /// is its foreground job. Use from one thread.
 class Keyboard {
  public:
-  /// The arrows have codes that no text has.
-  static constexpr char up = 1;
-  static constexpr char down = 2;
-  static constexpr char right = 3;
-  static constexpr char left = 4;
+  /// The arrows have codes that UTF-8 does not use.
+  static constexpr char up = '\xf8';
+  static constexpr char down = '\xf9';
+  static constexpr char right = '\xfa';
+  static constexpr char left = '\xfb';
   static constexpr char escape = '\x1b';
 
   /// Input that is no terminal is left alone, for a script's next command, unless `from_any_input`.

@@ -74,10 +74,11 @@ class Steering {
       if (key != Keyboard::escape && !text.empty()) control_.seek(finder_.find_moment(text));
     } else if (key == '\b' || key == '\x7f') {
       // A whole character of UTF-8.
-      const auto is_first_byte = [](char byte) { return (byte & 0xc0) != 0x80; };
+      const auto is_first_byte = [](char one) { return (one & 0xc0) != 0x80; };
       const auto first = std::find_if(typed_->rbegin(), typed_->rend(), is_first_byte);
       typed_->resize(std::max<std::ptrdiff_t>(typed_->rend() - first - 1, 0));
-    } else if (static_cast<unsigned char>(key) >= ' ') {
+    } else if (const auto byte = static_cast<unsigned char>(key);
+               byte >= ' ' && byte < static_cast<unsigned char>(Keyboard::up)) {
       *typed_ += key;
     }
   }
@@ -112,7 +113,7 @@ class Steering {
     if (is_silent) text += fmt::format(", silence: next message in {}", os::format_duration(control_.silence()));
     if (!keyboard_.is_open()) return text;
     return text +
-           (is_silent ? "   j: skip it   q: quit" : "   space: pause  s n: step  arrows g: seek  + -: speed  q: quit");
+           (is_silent ? "   j: skip it   q: quit" : "  space: pause  s n: step  arrows: seek, speed  q: quit");
   }
 
   PlayControl& control_;
