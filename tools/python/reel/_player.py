@@ -15,8 +15,8 @@ from ._values import PlayReport, Sent
 class Player(Closing):
     """Plays a recording, a bag or an LCM log in the background, as `reel play` does with the flags of these names.
 
-    It starts at once, so subscribe first, or start it `paused`. It does not end while it is paused. What
-    it has to say goes to the logger `reel`.
+    It starts at once, so subscribe first, or start it `paused`. It does not end while it is paused.
+    What it has to say goes to the logger `reel`.
     """
 
     def __init__(

@@ -112,8 +112,7 @@ class Steering {
     const bool is_silent = control_.silence() >= std::chrono::seconds(2);
     if (is_silent) text += fmt::format(", silence: next message in {}", os::format_duration(control_.silence()));
     if (!keyboard_.is_open()) return text;
-    return text +
-           (is_silent ? "   j: skip it   q: quit" : "  space: pause  s n: step  arrows: seek, speed  q: quit");
+    return text + (is_silent ? "   j: skip it   q: quit" : "  space: pause  s n: step  arrows: seek, speed  q: quit");
   }
 
   PlayControl& control_;
