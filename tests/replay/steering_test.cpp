@@ -34,7 +34,11 @@ class Steering : public testing::Test {
 
   /// "STREAM SECOND" of what a step sends, or "none".
   std::string step(std::string_view stream = {}) {
-    const std::optional<Sent> sent = control_->step_to(stream).get();
+    auto answer = control_->step_to(stream);
+    answer.wait();
+    // Its lock also orders the play's release of an exception before ours, whose count ThreadSanitizer cannot see.
+    EXPECT_TRUE(control_->paused());
+    const std::optional<Sent> sent = answer.get();
     return sent ? sent->stream + ' ' + std::to_string(std::lround(sent->ts - scene_start_ts)) : "none";
   }
 
