@@ -105,7 +105,7 @@ class PartFile final : public OpenFile {
 
     bool set_aside;
     store::Cursor cursor;
-    /// For payloads alone, whose checksums the index has. That takes a third of the time.
+    /// For payloads alone, whose checksums the index has. That spares reading the rows again.
     std::optional<sqlite::Statement> blobs;
     std::optional<std::int64_t> row_id;  ///< Where the two stand. The next id needs no search.
     std::optional<std::int64_t> blob_id;

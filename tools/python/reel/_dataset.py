@@ -63,8 +63,8 @@ class Dataset:
             raise invalid("there is no recording to make a dataset of; check the paths")
         absences: dict[str, list[Error]] = collections.defaultdict(list)
         # All at once, so that the streams of one recording share its indexes.
-        owners = [Recording._of(one._index.source) if isinstance(one, Stream) else None for one in each]
-        searched = sum(self._add(number, one, owners[number], absences) for number, one in enumerate(each))
+        owners = {one: Recording._of(one._index.source) for one in each if isinstance(one, Stream)}
+        searched = sum(self._add(number, one, owners, absences) for number, one in enumerate(each))
         for name, errors in absences.items():
             if len(errors) == (len(each) if name == anchor else searched):
                 raise errors[0]
@@ -74,14 +74,15 @@ class Dataset:
         if self:
             self._sample(0)  # A wrong field shows now, and not in a worker.
 
-    def _add(self, number: int, given: Input, owner: Recording | None, absences: dict[str, list[Error]]) -> bool:
+    def _add(
+        self, number: int, given: Input, owners: dict[Stream, Recording], absences: dict[str, list[Error]]
+    ) -> bool:
         """False if the recording lacks the anchor."""
         numpy = need("numpy")
         if isinstance(given, Stream):
             if self._anchor not in (given.name, *spellings(given.name, given.topic, given.type)):
                 raise invalid(f"the stream {given.name} is not the anchor, {self._anchor!r}; give rows of that one")
-            assert owner
-            recording = owner
+            recording = owners[given]
         else:
             recording = given if isinstance(given, Recording) else Recording(given)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from typing import Any
 
 from . import _native
@@ -52,9 +53,10 @@ class Index:
         return self.stored_poses if len(self.stored_poses) else numpy.full((len(self.lines), 7), numpy.nan)
 
     def tf_poses(self, tolerance: float, tf: str = "", frame: str = "", world: str = "") -> Array:
-        poses = _native.tf_poses(self.source.file, self.source.types, self.places, tf, frame, world, tolerance)
-        self._require_rows(len(as_poses(poses)) >= len(self.lines))
-        return as_poses(poses)[: len(self.lines)]
+        source = self.source
+        poses = as_poses(_native.tf_poses(source.file, source.types, self.places, tf, frame, world, tolerance))
+        self._require_rows(len(poses) >= len(self.lines))
+        return poses[: len(self.lines)]
 
     def elapsed_ns(self) -> Array:
         """Each row's place on the time line of windows."""
@@ -76,8 +78,13 @@ class Index:
             )
 
 
+@functools.cache
+def _entry_type() -> Any:
+    return need("numpy").dtype(_native.ENTRY)
+
+
 def entries_of(lines: Array) -> Array:
-    return lines.reshape(-1).view(need("numpy").dtype(_native.ENTRY))
+    return lines.reshape(-1).view(_entry_type())
 
 
 def as_poses(view: memoryview) -> Array:
@@ -89,7 +96,7 @@ def make_indexes(source: Source, name: str | None, timeline: bool = False) -> tu
     numpy = need("numpy")
     found = _native.index(source.file, source.types, name, timeline)
     indexes = []
-    for *label, places, rows in found["streams"]:
+    for stream, topic, type, places, rows in found["streams"]:
         if rows is None:
             continue
         recipe, entries, poses, gaps = rows
@@ -97,9 +104,9 @@ def make_indexes(source: Source, name: str | None, timeline: bool = False) -> tu
             Index(
                 source,
                 found["files"],
-                label[0],
-                label[1],
-                label[2],
+                stream,
+                topic,
+                type,
                 places,
                 Schema._of(recipe),
                 lines=numpy.frombuffer(entries, "u1").reshape(-1, _native.ENTRY["itemsize"]),

@@ -109,8 +109,9 @@ class Previous(_Rows):
         match, (_, order) = super()._match(anchor, stream)
         # A row that holds for long is not undone by a pause or a crash that comes after the anchor's.
         _, lasts, earliest = stream._index.gaps.T
-        slack = 0 if self._takes_repeats() else LATENCY
-        if slack:
+        slack = 0.0
+        if self.tolerance < math.inf:
+            slack = LATENCY
             earliest = earliest.clip(max=entries_of(anchor._index.lines)["reception_ts"].max(initial=0))
         since = numpy.full(len(anchor), -numpy.inf)
         since[match.found] = stream.reception_ts[order[match.picks[match.found, 0]]]
