@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <charconv>
 #include <cstddef>
 #include <cstdlib>
@@ -15,6 +16,13 @@ namespace reel::os {
 [[nodiscard]] constexpr std::string_view without_slash(std::string_view name) noexcept {
   if (name.starts_with('/')) name.remove_prefix(1);
   return name;
+}
+
+/// `text` without the ASCII white space at its ends.
+[[nodiscard]] constexpr std::string_view trimmed(std::string_view text) noexcept {
+  constexpr std::string_view space = " \t\r\n\f\v";
+  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+  return text.substr(0, text.find_last_not_of(space) + 1);
 }
 
 /// Of ASCII letters only. Not by <cctype>, whose answers depend on the locale.

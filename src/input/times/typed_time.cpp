@@ -22,11 +22,6 @@ constexpr double length_max = 0x1p60 / 1e9;
 /// Its year still has four digits.
 constexpr double latest = 2e11;
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-}
-
 std::optional<double> number_of(std::string_view text) {
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
@@ -163,7 +158,7 @@ std::vector<double> ClockTime::instants(double day_ts) const {
 }
 
 TypedTime TypedTime::of(std::string_view text) {
-  const std::string plain = os::lower_case(trimmed(text));
+  const std::string plain = os::lower_case(os::trimmed(text));
   return {length_of(plain), clock_of(plain), unix_time_of(plain)};
 }
 

@@ -26,12 +26,12 @@ std::map<std::size_t, Member> lengths_of(const Struct& owner) {
   }
   for (const Member& member : owner.members()) {
     AnyNumber elements = member.field().fixed_elements();
-    std::string shape;
     for (const Dimension& dimension : member.field().dimensions) {
       if (dimension.length) elements *= std::max(lengths.at(*dimension.length).number(0), 0.0L);
-      shape += fmt::format("[{}]", dimension.text);
     }
     if (elements == member.size()) continue;
+    std::string shape;
+    for (const Dimension& dimension : member.field().dimensions) shape += fmt::format("[{}]", dimension.text);
     member.refuse(fmt::format("has {} elements, where its size {} comes to {}; make them agree", member.size(), shape,
                               static_cast<double>(elements)));
   }

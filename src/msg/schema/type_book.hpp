@@ -59,7 +59,6 @@ class OwnedType {
         book_(recipe_.folders),
         type_(book_.type(recipe_.name, recipe_.description, recipe_.sample)) {}
 
-  [[nodiscard]] const TypeRecipe& recipe() const noexcept { return recipe_; }
   [[nodiscard]] const MessageType& get() const noexcept { return type_; }
   /// Throws Error(invalid_argument) if the type is unknown.
   [[nodiscard]] const Type& require_schema() const;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "msg/schema/encoding.hpp"
 
 namespace reel::msg {
@@ -81,5 +83,10 @@ class Value {
 
   Place at_;
 };
+
+/// A count or an offset. LCM has signed numbers for them: a negative one counts as none, as does a missing one.
+[[nodiscard]] inline std::size_t size_in(const Value& value) noexcept {
+  return std::max<std::int64_t>(value.integer().value_or(0), 0);
+}
 
 }  // namespace reel::msg

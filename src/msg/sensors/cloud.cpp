@@ -17,9 +17,6 @@ constexpr std::size_t channels_max = 1024;
 /// Channels may overlap, as a colour does with its parts. Beyond this, a small message would stand for a huge one.
 constexpr std::size_t overlap_max = 4;
 
-/// LCM has signed numbers for them.
-std::size_t size_in(const Value& value) { return std::max<std::int64_t>(value.integer().value_or(0), 0); }
-
 [[noreturn]] void refuse(const std::string& clause) { throw Error(Errc::invalid_argument, clause); }
 
 }  // namespace

@@ -113,9 +113,6 @@ std::vector<Grid> grids_of(const Image& image) {
   return std::move(cover).finish();
 }
 
-/// A negative one counts as none.
-std::size_t size_in(const Value& value) { return std::max<std::int64_t>(value.integer().value_or(0), 0); }
-
 /// Nothing if there are too many. A field that overlaps an earlier one, or leaves the point, counts as padding.
 std::optional<std::vector<Part>> parts_of_point(Value fields, std::size_t point) {
   constexpr std::array<std::size_t, 12> datatype_sizes{0, 1, 1, 2, 2, 4, 4, 4, 8, 8, 8, 1};

@@ -14,15 +14,10 @@ namespace {
 /// The older variable wins over both newer ones.
 bool localhost_only() { return os::environment("ROS_LOCALHOST_ONLY") == "1"; }
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t\r") + 1);
-}
-
 }  // namespace
 
 std::uint32_t domain_id() {
-  const std::string_view text = trimmed(os::environment("ROS_DOMAIN_ID"));
+  const std::string_view text = os::trimmed(os::environment("ROS_DOMAIN_ID"));
   if (text.empty()) return 0;
   // rcl reads it as C does, so 010 is 8.
   const bool is_hex = text.starts_with("0x") || text.starts_with("0X");
@@ -53,7 +48,7 @@ std::vector<std::string> static_peers() {
   if (localhost_only() || reach() == Reach::off) return hosts;
   for (std::string_view rest = os::environment("ROS_STATIC_PEERS"); !rest.empty();) {
     const std::string_view host = rest.substr(0, rest.find(';'));
-    if (!trimmed(host).empty()) hosts.emplace_back(trimmed(host));
+    if (!os::trimmed(host).empty()) hosts.emplace_back(os::trimmed(host));
     rest.remove_prefix(std::min(host.size() + 1, rest.size()));
   }
   return hosts;

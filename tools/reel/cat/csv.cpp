@@ -44,12 +44,8 @@ std::string real_cell(double value) { return number_cell(fmt::format("{}", value
 
 /// How many elements a field has in every message, if those are few.
 std::optional<std::size_t> flat_size(const msg::Field& field) {
-  std::size_t size = 1;
-  for (const msg::Dimension& dimension : field.dimensions) {
-    if (!dimension.is_fixed() || static_cast<std::size_t>(dimension.size) > short_array_max) return std::nullopt;
-    size *= dimension.size;
-  }
-  return size <= short_array_max ? std::optional(size) : std::nullopt;
+  const std::size_t size = field.fixed_elements();
+  return field.is_fixed() && size <= short_array_max ? std::optional(size) : std::nullopt;
 }
 
 /// What sets a row apart from the usual.

@@ -27,11 +27,6 @@ namespace {
 constexpr std::string_view blanks = " \t\f\v";
 constexpr std::size_t npos = std::string_view::npos;
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 /// Removes what lies before the first of `stops` from `rest`, and returns it.
 std::string_view take_until(std::string_view& rest, std::string_view stops) {
   const std::string_view taken = rest.substr(0, rest.find_first_of(stops));
@@ -42,13 +37,13 @@ std::string_view take_until(std::string_view& rest, std::string_view stops) {
 std::string_view take_line(std::string_view& rest) {
   const std::string_view line = take_until(rest, "\r\n");
   if (!rest.empty()) rest.remove_prefix(1);
-  return trimmed(line);
+  return os::trimmed(line);
 }
 
 /// A `#` between quotes belongs to a string, but an apostrophe alone opens none.
 std::string_view without_comment(std::string_view line) {
   for (std::size_t at = 0; (at = line.find_first_of("#\"'", at)) != npos; ++at) {
-    if (line[at] == '#') return trimmed(line.substr(0, at));
+    if (line[at] == '#') return os::trimmed(line.substr(0, at));
     const bool opens = at > 0 && std::string_view(" \t=[,").find(line[at - 1]) != npos;
     if (const std::size_t end = opens ? line.find(line[at], at + 1) : npos; end != npos) at = end;
   }
@@ -108,7 +103,7 @@ class Parser {
       if (label != "MSG:" && label != "SRV:" && label != "ACTION:" && label != "IDL:") {
         fail_expecting("`MSG: package/Type` after the line of `=`", at_);
       }
-      sections.push_back({name_of(trimmed(at_.substr(label.size()))), text, label == "IDL:"});
+      sections.push_back({name_of(os::trimmed(at_.substr(label.size()))), text, label == "IDL:"});
     }
     // Bags give services, actions and IDL a heading even where they come first.
     const Section& first = sections.front();
@@ -145,13 +140,13 @@ class Parser {
   void parse_statement(Type& type, const std::string& package) {
     std::string_view rest = at_;
     Field field = parse_type(take_until(rest, blanks), package);
-    rest = trimmed(rest);
+    rest = os::trimmed(rest);
     field.name = take_until(rest, " \t\f\v=");
     if (!is_identifier(field.name)) fail_expecting("a type and one name, as in `float64[3] position`", at_);
     field.offset = static_cast<std::size_t>(rest.data() - file_.text.data());
-    rest = trimmed(rest);
+    rest = os::trimmed(rest);
     const bool is_constant = rest.starts_with('=');
-    const std::string_view value = is_constant ? trimmed(rest.substr(1)) : rest;
+    const std::string_view value = is_constant ? os::trimmed(rest.substr(1)) : rest;
     if (field.kind == Kind::structure && !rest.empty()) fail_expecting("the end of the line", rest);
     if (field.kind < Kind::string && !rest.empty() && !looks_like_numbers(value)) {
       fail_expecting(fmt::format("a value for `{}`, or the end of the line", field.name), value);
