@@ -25,12 +25,12 @@ bool is_reading(double value) { return std::abs(value) < 1e30 && value != 0; }
 
 }  // namespace
 
-Preview::Preview(const msg::Pixels& pixels, int side_max)
+Preview::Preview(const msg::Pixels& pixels, int side_max, double white_min)
     : pixels_(pixels),
       stride_((std::max(pixels.width(), pixels.height()) - 1) / side_max + 1),
       width_((pixels.width() - 1) / stride_ + 1),
       height_((pixels.height() - 1) / stride_ + 1),
-      white_(find_white()) {}
+      white_(pixels.sample_bytes() == 1 ? 255 : std::max(find_white(), white_min)) {}
 
 std::optional<Preview::Range> Preview::range() const {
   if (!is_depth()) return std::nullopt;
@@ -61,7 +61,6 @@ Bytes Preview::rgb(Range depths) const {
 
 /// Cameras put 10 to 14 bits into 16, and floats go up to 1 or to 255, so the samples tell how many bits are used.
 double Preview::find_white() const {
-  if (pixels_.sample_bytes() == 1) return 255;
   double brightest = 0;
   for (int y = 0; y < height_ && is_colour(); ++y) {
     for (int x = 0; x < width_; ++x) {

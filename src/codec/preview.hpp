@@ -14,11 +14,13 @@ class Preview {
  public:
   using Range = std::pair<double, double>;
 
-  /// It shrinks them by a whole factor, until neither side is longer than `side_max`.
-  Preview(const msg::Pixels& pixels, int side_max);
+  /// It shrinks them by a whole factor, until neither side is longer than `side_max`. The sample that is shown
+  /// as white is guessed from them, and is at least `white_min`.
+  Preview(const msg::Pixels& pixels, int side_max, double white_min = 0);
 
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] int height() const { return height_; }
+  [[nodiscard]] double white() const { return white_; }
   [[nodiscard]] bool is_depth() const { return !is_colour() && pixels_.sample_bytes() > 1; }
   /// Of a depth image's readings, without the outermost fiftieths. Nothing if there is none.
   [[nodiscard]] std::optional<Range> range() const;

@@ -53,6 +53,24 @@ def test_a_video_has_every_frame_at_its_own_time(tmp_path):
 
 
 @needs_ffmpeg
+@pytest.mark.parametrize("stamps", [[0, 0, 0, 0.3, 0.3, 0.3, 0.6], [0, 0.1, 0.2, 0.1, 0.4, 0.3, 0.6]])
+def test_stamps_that_repeat_or_stray_do_not_stretch_a_video(stamps, tmp_path):
+    events = [(i / 10, *picture(t, np.zeros((16, 16, 3), "u1"))[1:]) for i, t in enumerate(stamps)]
+    run("cat", log_of(tmp_path / "run.lcm", events), "--video", tmp_path / "out.mp4")
+    times = [float(frame["best_effort_timestamp_time"]) for frame in probe(tmp_path / "out.mp4")["frames"]]
+    assert times == pytest.approx(np.arange(7) / 10, abs=1e-4)
+
+
+@needs_ffmpeg
+def test_a_video_of_deep_colours_does_not_flicker(tmp_path):
+    frames = np.full((4, 32, 32, 3), 800, "u2")
+    frames[:, 0, 0, 0] = [1030, 1000, 1030, 1000]  # Either side of 10 bits.
+    log = log_of(tmp_path / "run.lcm", [picture(t, frame) for t, frame in enumerate(frames)])
+    run("cat", log, "--video", tmp_path / "out.mp4")
+    assert list(pixels_of(tmp_path / "out.mp4", (32, 32))[:4, 24, 24, 1]) == pytest.approx([50] * 4, abs=4)
+
+
+@needs_ffmpeg
 def test_a_depth_keeps_its_colour_through_a_video(tmp_path):
     near, far = np.tile(np.linspace(1, 2, 64, dtype="f4"), (32, 1)), np.full((32, 64), 2, "f4")
     run("cat", log_of(tmp_path / "run.lcm", [picture(0, near), picture(1, far)]), "--video", tmp_path / "depth.mp4")

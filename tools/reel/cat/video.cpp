@@ -27,6 +27,8 @@ namespace {
 constexpr int ticks_per_s = 60'000;
 /// What x264 takes.
 constexpr int side_max = 8192;
+/// A stamp that goes back further is of a clock that has been set.
+constexpr double stray_max_s = 1;
 
 /// ffmpeg 4.4, which JetPack has, knows only the old name, and 9 only the new one.
 const char* timing_option() {
@@ -57,7 +59,8 @@ Video::Video(const std::filesystem::path& file, const std::filesystem::path& inp
     : output_(file, std::span(&input, 1), overwrite), ffmpeg_(command_for(output_.path(), comment), "ffmpeg") {}
 
 void Video::add(const Row& row, const msg::Pixels& pixels) {
-  const codec::Preview preview(pixels, side_max);
+  const codec::Preview preview(pixels, side_max, white_);
+  white_ = preview.white();
   if (frames_ == 0) {
     std::array<std::byte, 32> header{};
     std::byte* to = os::copy(os::bytes_of({"DKIF\0\0\x20\0PPM ", 12}), header.data());
@@ -77,9 +80,20 @@ void Video::add(const Row& row, const msg::Pixels& pixels) {
 /// By the stamps. Where those stand still, go back or leap, by the arrivals.
 void Video::advance(const Row& row) {
   const auto is_sane = [](double step) { return step > 0 && step <= os::to_seconds(store::Timeline::pause_max); };
-  const double by_stamp = row.ts - std::exchange(last_ts_, row.ts);
+  const double by_stamp = row.ts - anchor_ts_;
   const double by_arrival = row.reception_ts - std::exchange(last_arrival_, row.reception_ts);
-  if (frames_++ > 0) time_ += is_sane(by_stamp) ? by_stamp : is_sane(by_arrival) ? by_arrival : 0;
+  const bool is_first = frames_++ == 0;
+  if (!is_first && is_sane(by_stamp)) {
+    time_ = std::max(time_, anchor_time_ + by_stamp);
+  } else if (!is_first && is_sane(by_arrival)) {
+    time_ += by_arrival;
+  }
+  // After a stamp that repeats or strays, the clock is still the same, and the next must not add that time again.
+  const bool strays = !is_first && by_stamp <= 0 && by_stamp > -stray_max_s;
+  if (!strays) {
+    anchor_ts_ = row.ts;
+    anchor_time_ = time_;
+  }
   ticks_ = std::max<std::int64_t>(ticks_ + 1, std::llround(time_ * ticks_per_s));
 }
 

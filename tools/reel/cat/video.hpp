@@ -29,10 +29,12 @@ class Video {
 
   store::AtomicOutput output_;
   os::Program ffmpeg_;
-  std::optional<codec::Preview::Range>
-      depths_;  ///< Of the first frame that has any, so that a colour keeps its meaning.
+  /// Of the first frame that has any, so that a colour keeps its meaning.
+  std::optional<codec::Preview::Range> depths_;
+  double white_ = 0;  ///< It only rises, so that the picture does not flicker.
   std::uint64_t frames_ = 0;
-  double last_ts_ = 0;
+  double anchor_ts_ = 0;    ///< The stamp that later ones count from,
+  double anchor_time_ = 0;  ///< and its time in the video.
   double last_arrival_ = 0;
   double time_ = 0;          ///< Of the last frame in the video, in seconds,
   std::int64_t ticks_ = -1;  ///< and as ffmpeg was told.
