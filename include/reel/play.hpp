@@ -48,7 +48,7 @@ class PlayControl {
   void step();
   /// Pauses once the next message of `stream`, a name or a topic, has gone. Those before it keep their timing, but for
   /// silences. With an empty name it is step(). The future has that message; nothing if the play has ended, resumed or
-  /// sought first; and Error(not_found) if no such stream is played.
+  /// sought first, or if pause() has cut the step to a stream short; and Error(not_found) if no such stream is played.
   std::future<std::optional<Sent>> step_to(std::string_view stream);
   /// Goes on from `position`, or from the window's start, and sends the context of that place first. A pause stays.
   /// The place is found by a walk from the start of the file. One past the window's end ends the play or its lap.

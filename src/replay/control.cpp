@@ -18,6 +18,10 @@ void PlayControl::pause() {
   const os::Lock lock(impl_->mutex);
   impl_->note_order();
   impl_->paused = true;
+  for (Impl::Step& step : impl_->steps) {
+    if (!step.stream.empty()) step.sent.set_value(std::nullopt);
+  }
+  std::erase_if(impl_->steps, [](const Impl::Step& step) { return !step.stream.empty(); });
 }
 
 void PlayControl::resume() {

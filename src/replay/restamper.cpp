@@ -18,14 +18,18 @@ ByteView Restamper::apply(const input::Cue& cue, const msg::MessageType& type, B
   const os::Duration arrival = std::clamp(cue.time, {}, time_max);
   // The recorder's clock may have been set in between.
   if (shift_ && abs(arrival + *shift_ - latest_ - (cue.elapsed - elapsed_)) > latency_max) jump();
-  if (!shift_) shift_ = std::max(now, latest_ + margin) - arrival;
+  if (!shift_) {
+    floor_ = latest_ + margin;
+    shift_ = std::max(now, floor_) - arrival;
+  }
   latest_ = arrival + *shift_;
   elapsed_ = cue.elapsed;
   const msg::StampEditor& editor = editors_.try_emplace(cue.track, type).first->second;
   if (!editor.has_stamps()) return message;
 
   const auto find_shift = [&](os::Duration stamp) {
-    if (abs(stamp - arrival) <= latency_max) return *shift_;
+    // A repeat must be newer than what was sent before the jump, or it would not replace that.
+    if (abs(stamp - arrival) <= latency_max) return cue.repeat ? std::max(*shift_, floor_ - stamp) : *shift_;
     if (cue.repeat) return latest_ - stamp;  // It is old, and so says nothing of its clock.
     Clock& clock = clock_of(stamp - arrival);
     if (!clock.shift) clock.shift = std::max(latest_, clock.latest + margin) - stamp;

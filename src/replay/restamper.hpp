@@ -34,6 +34,7 @@ class Restamper {
   std::optional<os::Duration> shift_;                ///< Of the arrivals, and of the stamps on their clock.
   os::Duration latest_{0};                           ///< The last arrival, shifted,
   os::Duration elapsed_{0};                          ///< and its place in the file.
+  os::Duration floor_{0};                            ///< Just after the last arrival before the latest jump, shifted.
   std::vector<Clock> others_;
   Bytes message_;
 };

@@ -116,3 +116,16 @@ def test_the_command_s_keys_seek_and_step_and_show_what_was_sent(tmp_path):
     expected = [("imu", 0), ("odom", 0.5), ("imu", 6), ("imu", 17), ("imu", 12), ("odom", 12.5)]
     assert [(name, float(ts) - scenes.START) for name, ts in stamps] == expected
     assert '"linear_acceleration":{"x":6,"y":12,"z":9.81}' in sent[2]
+
+
+def test_the_seek_keys_count_from_the_window_s_start(tmp_path):
+    file = recording_of(tmp_path / "run.db", [imu(t) for t in range(100)])
+    done = scenes.run("play", file, "--start", "60s", "--paused", input="bbffs", status=1)
+    assert f"stamp {START + 70:.6f}" in done.stderr
+
+
+def test_a_space_ends_a_running_step_and_the_play_stays_paused(tmp_path):
+    file = recording_of(tmp_path / "run.db", [*(imu(t) for t in range(3000)), odom(3000)])
+    done = scenes.run("play", file, "--paused", "--step", "odom", input="n ", status=1, timeout=PATIENCE)
+    assert "no key could resume the play" in done.stderr
+    assert "sent odom" not in done.stderr

@@ -85,6 +85,15 @@ TEST_F(Steering, AStepToAStreamSendsAllBeforeIt) {
   EXPECT_EQ(step("tf"), "none");
 }
 
+TEST_F(Steering, APauseEndsAStepToAStreamButNoSingleStep) {
+  auto far = control_->step_to("pose");
+  auto single = control_->step_to({});
+  control_->pause();
+  const Playing playing(drive(), {.control = control_});
+  EXPECT_FALSE(far.get());
+  EXPECT_EQ(single.get().value().stream, "tf");
+}
+
 TEST_F(Steering, TheSpeedChangesDuringAWait) {
   Playing playing(drive(), {.speed = 1e-6, .control = control_});
   control_->resume();
@@ -125,6 +134,18 @@ TEST(Restamp, StampsOfALoopKeepRisingAndThoseThatWereEqualStaySo) {
   EXPECT_NEAR(poses[19] - poses[0], 19, 1e-6);
   EXPECT_EQ(std::ranges::adjacent_find(poses, std::greater_equal()), poses.end());
   for (std::size_t i = 0; i < 12; ++i) EXPECT_EQ(stamps["/tf"].at(i), poses.at(5 * i));
+}
+
+TEST(Restamp, ALapsRepeatIsNewerThanAllOfTheLapBefore) {
+  Subscriber subscriber = everything(4);
+  const Playing playing(drive(), {.speed = 0, .select = {.start = 4s, .duration = 2s}, .loop = true, .restamp = true});
+  std::vector<double> stamps;
+  while (stamps.size() < 6) {
+    const Message message = subscriber.receive(patience).value();
+    if (message.topic() == "/tf") stamps.push_back(msg::MessageType(message.type()).stamp(message.data()).ts.value());
+  }
+  EXPECT_NEAR(stamps[1] - stamps[0], 5, 1e-6) << "the first keeps its age";
+  EXPECT_EQ(std::ranges::adjacent_find(stamps, std::greater_equal()), stamps.end());
 }
 
 TEST(Restamp, NamesWhatItCannotChange) {

@@ -61,7 +61,8 @@ Exit play_file(const Arguments& arguments) {
   PlayReport report;
   {
     const std::jthread keys([&](const std::stop_token& done) {
-      ending = obey_keys(*options.control, {arguments.file, arguments.step_stream, arguments.paused}, done);
+      ending = obey_keys(*options.control,
+                         {arguments.file, arguments.step_stream, arguments.paused, options.select.start}, done);
       if (ending != Keys::unused) relay.request_stop();
     });
     report = play(arguments.file, options);

@@ -33,7 +33,7 @@ class Steering {
     while (!done_.stop_requested()) {
       // Keys that come from a script wait for the step before them, as a person would. Only for a while, since it may
       // be they that end it.
-      if (!steps_.empty()) steps_.front().wait_for(os::tick);
+      if (!steps_.empty()) steps_.front().sent.wait_for(os::tick);
       show_steps();
       const std::optional<char> key = keyboard_.read(steps_.empty() ? os::tick / 2 : os::Duration(0));
       if (key == 'q' && !typed_) return Keys::quit;
@@ -50,18 +50,28 @@ class Steering {
   }
 
  private:
+  struct Step {
+    std::future<std::optional<Sent>> sent;
+    bool names_stream;
+  };
+
+  void step_to(const std::string& stream) { steps_.push_back({control_.step_to(stream), !stream.empty()}); }
+  /// Messages then flow, although the play counts as paused.
+  [[nodiscard]] bool runs_to_stream() const { return std::ranges::any_of(steps_, &Step::names_stream); }
+  /// The control's own is 0 until the first message, and follows a seek out of the window.
+  [[nodiscard]] os::Duration position() const { return std::max(control_.position(), options_.start); }
+
   void obey(char key) {
     // From speed 0, the first change goes to 1.
     const auto scale_speed = [&](double factor) {
       const double speed = control_.speed() * factor;
       control_.set_speed(speed > 0 ? std::clamp(speed, 1 / speed_factor_max, speed_factor_max) : 1);
     };
-    if (key == ' ') control_.paused() ? control_.resume() : control_.pause();
-    if (key == 's') steps_.push_back(control_.step_to({}));
-    if (key == 'n')
-      steps_.push_back(control_.step_to(options_.step_stream.empty() ? last_stream_ : options_.step_stream));
-    if (key == Keyboard::right || key == 'f') control_.seek(control_.position() + seek_stride);
-    if (key == Keyboard::left || key == 'b') control_.seek(control_.position() - seek_stride);
+    if (key == ' ') control_.paused() && !runs_to_stream() ? control_.resume() : control_.pause();
+    if (key == 's') step_to({});
+    if (key == 'n') step_to(options_.step_stream.empty() ? last_stream_ : options_.step_stream);
+    if (key == Keyboard::right || key == 'f') control_.seek(position() + seek_stride);
+    if (key == Keyboard::left || key == 'b') control_.seek(position() - seek_stride);
     if (key == Keyboard::up || key == '+' || key == '=') scale_speed(2);
     if (key == Keyboard::down || key == '-') scale_speed(0.5);
     if (key == 'j') control_.skip_silence();
@@ -84,10 +94,10 @@ class Steering {
   }
 
   void show_steps() {
-    for (; !steps_.empty() && steps_.front().wait_for(os::Duration(0)) == std::future_status::ready;
+    for (; !steps_.empty() && steps_.front().sent.wait_for(os::Duration(0)) == std::future_status::ready;
          steps_.pop_front()) {
       try {
-        if (const std::optional<Sent> sent = steps_.front().get()) show(*sent);
+        if (const std::optional<Sent> sent = steps_.front().sent.get()) show(*sent);
       } catch (const Error& error) {
         log(LogLevel::warning, error.what());
       }
@@ -106,8 +116,8 @@ class Steering {
   }
 
   [[nodiscard]] std::string status() const {
-    std::string text =
-        fmt::format("{} {}", control_.paused() ? "paused at" : "playing", os::format_duration(control_.position()));
+    const bool stands = control_.paused() && !runs_to_stream();
+    std::string text = fmt::format("{} {}", stands ? "paused at" : "playing", os::format_duration(position()));
     if (const double speed = control_.speed(); speed != 1 && speed > 0) text += fmt::format(" at {:.4g}x", speed);
     const bool is_silent = control_.silence() >= std::chrono::seconds(2);
     if (is_silent) text += fmt::format(", silence: next message in {}", os::format_duration(control_.silence()));
@@ -121,7 +131,7 @@ class Steering {
   Keyboard keyboard_;
   input::WindowFinder finder_;
   msg::TypeBook types_;
-  std::deque<std::future<std::optional<Sent>>> steps_;
+  std::deque<Step> steps_;
   std::string last_stream_;
   std::optional<std::string> typed_;  ///< After a `g`.
 };

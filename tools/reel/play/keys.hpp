@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <filesystem>
 #include <stop_token>
 #include <string>
@@ -10,8 +11,9 @@ namespace reel::cli {
 
 struct KeyOptions {
   std::filesystem::path file;
-  std::string step_stream;  ///< Empty: that of the last step's message.
-  bool paused = false;      ///< Keys are then taken from any input.
+  std::string step_stream;            ///< Empty: that of the last step's message.
+  bool paused = false;                ///< Keys are then taken from any input.
+  std::chrono::nanoseconds start{0};  ///< Of the window.
 };
 
 enum class Keys { unused, quit, ended_while_paused };
