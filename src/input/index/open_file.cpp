@@ -10,6 +10,7 @@
 #include "input/log_input.hpp"
 #include "os/units.hpp"
 #include "store/format/checksum.hpp"
+#include "store/read/blob_walk.hpp"
 
 namespace reel::input {
 namespace {
@@ -58,8 +59,8 @@ class PartFile final : public OpenFile {
     const auto id = static_cast<std::int64_t>(entry.block);
     const bool is_checked = (entry.flags & Entry::has_check) != 0;
     store::Cursor& cursor = lane_->cursor;
-    if (!whole && is_checked && lane_->blobs && lane_->reach_blob(id)) {
-      const ByteView payload = lane_->blobs->blob(0);
+    if (!whole && is_checked && lane_->blobs && lane_->blobs->reach(id)) {
+      const ByteView payload = lane_->blobs->payload();
       // The row itself tells why, if it does not match.
       if (store::checksum(entry.ts, payload) == entry.offset) {
         return Row{.codec = cursor.stream().totals.codec, .payload = payload};
@@ -91,24 +92,14 @@ class PartFile final : public OpenFile {
   struct Lane {
     Lane(const store::FileView& view, const store::StoredStream& stream, bool of_set_aside)
         : set_aside(of_set_aside), cursor(view, stream, {.set_aside = set_aside}) {
-      if (const std::string table = stream.totals.name + "_blob"; !set_aside && view.database().has_table(table)) {
-        blobs.emplace(view.database(),
-                      fmt::format("SELECT data, id FROM {} WHERE id >= ? ORDER BY id", sqlite::identifier(table)));
-      }
-    }
-
-    [[nodiscard]] bool reach_blob(std::int64_t id) {
-      if (std::exchange(blob_id, std::nullopt) != id - 1) blobs->with(id);
-      if (blobs->next() && blobs->integer(1) == id) blob_id = id;
-      return blob_id.has_value();
+      if (!set_aside) blobs = store::BlobWalk::of_stream(view.database(), stream.totals.name);
     }
 
     bool set_aside;
     store::Cursor cursor;
     /// For payloads alone, whose checksums the index has. That spares reading the rows again.
-    std::optional<sqlite::Statement> blobs;
-    std::optional<std::int64_t> row_id;  ///< Where the two stand. The next id needs no search.
-    std::optional<std::int64_t> blob_id;
+    std::optional<store::BlobWalk> blobs;
+    std::optional<std::int64_t> row_id;  ///< Where `cursor` stands. The next id needs no search.
   };
 
   [[nodiscard]] Lane* find_lane(const std::string& name, bool set_aside) {
@@ -122,8 +113,8 @@ class PartFile final : public OpenFile {
   void leave_lane() {
     if (lane_ == nullptr) return;
     lane_->cursor.seek(0);
-    if (lane_->blobs) lane_->blobs->reset();
-    lane_->row_id = lane_->blob_id = std::nullopt;
+    if (lane_->blobs) lane_->blobs->leave();
+    lane_->row_id.reset();
     lane_ = nullptr;
   }
 

@@ -62,22 +62,17 @@ Cursor::Cursor(const FileView& view, const StoredStream& stream, const Stretch& 
   rows_.with(stretch.first_id, stretch.last_id);
   if (!set_aside_ && stream.id) repeats_ = read_repeats(view.database(), stream.id);
   if (stream.id && !stretch.brief) envelopes_ = EnvelopeReader::open(view.database(), *stream.id);
-  if (set_aside_) {
-    blob_.emplace(view.database(), "SELECT data, arrival FROM _reel_set_aside WHERE arrival = ?");
-  } else if (const std::string blobs = stream.totals.name + "_blob"; view.database().has_table(blobs)) {
-    blob_.emplace(view.database(),
-                  fmt::format("SELECT data, id FROM {} WHERE id >= ? ORDER BY id", sqlite::identifier(blobs)));
-  }
+  blobs_ =
+      set_aside_ ? BlobWalk::of_set_aside(view.database()) : BlobWalk::of_stream(view.database(), stream.totals.name);
 }
 
 bool Cursor::next() {
   const bool more = rows_.next();
-  // Starting a statement takes SQLite a pass over all that are open, so the blobs are walked along with the rows. But
-  // a statement that stays open holds on to its blob.
+  // The blobs are walked along with the rows, but a walk that stays open holds on to its blob.
   constexpr std::size_t held_bytes_max = 8192;
-  if (blob_id_ &&
-      (!more || set_aside_ || id() <= *blob_id_ || id() - 1 != *blob_id_ || row_.payload.size() > held_bytes_max))
-    leave_blob();
+  if (blobs_ && blobs_->holds_blob() &&
+      (!more || set_aside_ || !blobs_->is_just_before(id()) || row_.payload.size() > held_bytes_max))
+    blobs_->leave();
   if (!more) return false;
   const bool reads_pose = !is_brief_ || !rows_.is_null(pose);
   if (reads_pose) pose_ = pose_columns(rows_, pose);
@@ -105,36 +100,20 @@ bool Cursor::next() {
 }
 
 void Cursor::seek(std::int64_t id) {
-  if (blob_) leave_blob();
+  if (blobs_) blobs_->leave();
   rows_.with(id, std::int64_t{INT64_MAX});
 }
 
 // SQLite stores NaN as NULL. All that gives such a row of dimos's away is that its stream holds numbers, or no blobs.
 bool Cursor::is_nan() const {
   if (row_.arrival) return checksum() == store::checksum(row_.ts, std::as_bytes(std::span(std::string_view("nan"))));
-  return stream_->python_class == "builtins.float" || (!blob_ && stream_->totals.codec == "pickle");
-}
-
-void Cursor::leave_blob() {
-  blob_id_.reset();
-  blob_->reset();
-}
-
-bool Cursor::reach_blob() {
-  if (blob_id_ == id()) return true;
-  if (!std::exchange(blob_id_, std::nullopt)) blob_->with(id());
-  if (blob_->next() && blob_->integer(1) == id()) {
-    blob_id_ = id();
-  } else {
-    leave_blob();
-  }
-  return blob_id_.has_value();
+  return stream_->python_class == "builtins.float" || (!blobs_ && stream_->totals.codec == "pickle");
 }
 
 bool Cursor::load_payload() {
   is_scalar_ = !rows_.is_null(value);
-  if (!is_scalar_ && blob_ && reach_blob()) {
-    row_.payload = blob_->blob(0);
+  if (!is_scalar_ && blobs_ && blobs_->reach(id())) {
+    row_.payload = blobs_->payload();
     return true;
   }
   is_scalar_ = is_scalar_ || is_nan();

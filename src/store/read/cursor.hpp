@@ -11,6 +11,7 @@
 #include "store/format/checksum.hpp"
 #include "store/format/provenance/envelopes.hpp"
 #include "store/format/repeats.hpp"
+#include "store/read/blob_walk.hpp"
 #include "store/read/file_view.hpp"
 
 namespace reel::store {
@@ -89,8 +90,6 @@ class Cursor {
   [[nodiscard]] std::optional<std::uint64_t> place() const { return place_; }
 
  private:
-  [[nodiscard]] bool reach_blob();
-  void leave_blob();
   [[nodiscard]] bool is_nan() const;
   [[nodiscard]] std::uint64_t compute_pose_checksum() const;
 
@@ -99,8 +98,7 @@ class Cursor {
   bool is_brief_;
   double delay_s_;
   sqlite::Statement rows_;
-  std::optional<sqlite::Statement> blob_;
-  std::optional<std::int64_t> blob_id_;  ///< Where `blob_` stands, if anywhere: at this row or the one before.
+  std::optional<BlobWalk> blobs_;  ///< It stands at this row, at the one before, or nowhere.
   std::map<std::uint64_t, Repeat> repeats_;
   std::optional<EnvelopeReader> envelopes_;
   std::optional<StoredEnvelope> envelope_;
