@@ -1,6 +1,7 @@
 #include "store/format/schema.hpp"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -45,6 +46,18 @@ CREATE TABLE _reel_set_aside (
   pose_missing INTEGER NOT NULL DEFAULT 0, pose_checksum INTEGER, data BLOB NOT NULL);
 )";
 
+/// The columns above that release 0.1.0 did not write.
+struct LateColumn {
+  const char* table;
+  const char* name;
+  const char* type;
+};
+constexpr std::array late_columns{
+    LateColumn{"_reel_streams", "message_bytes", "INTEGER NOT NULL DEFAULT 0"},
+    LateColumn{"_reel_streams", "measured_bytes", "INTEGER NOT NULL DEFAULT 0"},
+    LateColumn{"_reel_set_aside", "pose_checksum", "INTEGER"},
+};
+
 constexpr const char* row_table = R"(
 CREATE TABLE {} (
   id INTEGER PRIMARY KEY, ts REAL NOT NULL, value NUMERIC,
@@ -71,6 +84,12 @@ void add_column(const sqlite::Database& database, const std::string& table, cons
   if (database.has_column(table, name)) return;
   database.execute(
       fmt::format("ALTER TABLE {} ADD COLUMN {} {}", sqlite::identifier(table), sqlite::identifier(name), type));
+}
+
+void add_late_columns(const sqlite::Database& database, std::string_view table) {
+  for (const LateColumn& late : late_columns) {
+    if (late.table == table) add_column(database, late.table, late.name, late.type);
+  }
 }
 
 /// Each ALTER TABLE reads the whole schema again, which for hundreds of streams would hold up their rows for seconds.
@@ -204,13 +223,13 @@ void complete_stream_tables(const sqlite::Database& database, const std::string&
   }
 }
 
-void complete_streams_table(const sqlite::Database& database) {
-  for (const char* column : {"message_bytes", "measured_bytes"})
-    add_column(database, "_reel_streams", column, "INTEGER NOT NULL DEFAULT 0");
-}
+void complete_streams_table(const sqlite::Database& database) { add_late_columns(database, "_reel_streams"); }
 
-void complete_set_aside_table(const sqlite::Database& database) {
-  add_column(database, "_reel_set_aside", "pose_checksum", "INTEGER");
+void complete_set_aside_table(const sqlite::Database& database) { add_late_columns(database, "_reel_set_aside"); }
+
+bool is_late_column(std::string_view table, std::string_view column) {
+  return std::ranges::any_of(late_columns,
+                             [&](const LateColumn& late) { return late.table == table && late.name == column; });
 }
 
 void fit_cache(const sqlite::Database& database, std::size_t streams, std::uint64_t other_bytes) {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "reel/report.hpp"
 #include "sqlite/database.hpp"
@@ -42,6 +43,8 @@ void complete_stream_tables(const sqlite::Database& database, const std::string&
 void complete_set_aside_table(const sqlite::Database& database);
 /// And for `_reel_streams`, which there lacks the sizes of messages.
 void complete_streams_table(const sqlite::Database& database);
+/// Whether one of those two adds the column, so that a sound file may lack it.
+[[nodiscard]] bool is_late_column(std::string_view table, std::string_view column);
 
 /// Sizes the connection's cache for working on so many streams in turn, and for `other_bytes`. It grows only by use.
 void fit_cache(const sqlite::Database& database, std::size_t streams, std::uint64_t other_bytes);

@@ -303,8 +303,7 @@ class Verifier {
       const std::string table(tables.text(0));
       const std::vector<std::string> found = view_.database().columns(table);
       for (const std::string& column : fresh.columns(table)) {
-        // Release 0.1.0 wrote none of these, and they are added when they are first needed.
-        if (column == "pose_checksum" || column == "message_bytes" || column == "measured_bytes") continue;
+        if (is_late_column(table, column)) continue;
         if (std::ranges::count(found, column) == 0) problem("the ledger lacks the column {}.{}", table, column);
       }
     }
