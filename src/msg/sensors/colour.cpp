@@ -14,7 +14,6 @@
 #include "msg/sensors/pixels.hpp"
 #include "msg/sensors/yuv.hpp"
 #include "os/copy.hpp"
-#include "os/text.hpp"
 
 namespace reel::msg {
 namespace {
@@ -33,7 +32,7 @@ std::byte* put_bt601(int y, int u, int v, std::byte* to) {
 
 /// The colours of the top left four pixels, such as `rggb`. Empty for any other encoding.
 std::string_view bayer_pattern(std::string_view encoding) {
-  const std::string name = os::lower_case(encoding.substr(0, 16));  // No known name is so long.
+  const std::string name = folded_encoding(encoding);
   for (const std::string_view pattern : {"rggb", "bggr", "gbrg", "grbg"}) {
     if (name == fmt::format("bayer_{}8", pattern) || name == fmt::format("bayer_{}16", pattern)) return pattern;
   }

@@ -47,6 +47,8 @@ void refuse_picture(const std::string& clause) { throw Error(Errc::invalid_argum
 
 std::string printable_encoding(std::string_view word) { return os::printable(word.substr(0, word_bytes_max)); }
 
+std::string folded_encoding(std::string_view word) { return os::lower_case(word.substr(0, word_bytes_max)); }
+
 void require_expandable(const Image& image, std::size_t pixel_bytes) {
   if (image.pixels() <= picture_bytes_max / pixel_bytes) return;
   refuse_picture(fmt::format("its size of {} by {} pixels exceeds {}", image.width, image.height,
@@ -81,7 +83,7 @@ bool Pixels::parse(std::string_view encoding) {
                                                    {"64sc", signed_integer, 8, load_as<std::int64_t>},
                                                    {"32fc", real, 4, load_as<float>},
                                                    {"64fc", real, 8, load_as<double>}}};
-  const std::string given = os::lower_case(encoding.substr(0, word_bytes_max));
+  const std::string given = folded_encoding(encoding);
   const std::string plain = plain_encoding(given);
   format_ = std::ranges::find_if(formats, [&](const Format& format) { return plain.starts_with(format.prefix); });
   if (format_ == formats.end()) return false;

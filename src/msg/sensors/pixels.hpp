@@ -18,6 +18,8 @@ inline constexpr std::size_t picture_bytes_max = std::size_t{256} << 20;
 [[noreturn]] void refuse_picture(const std::string& clause);
 /// A message's word for an encoding or a format, shortened and safe to print.
 [[nodiscard]] std::string printable_encoding(std::string_view word);
+/// The same word in lower case, to look it up. It is cut where no known name is as long.
+[[nodiscard]] std::string folded_encoding(std::string_view word);
 /// Refuses a compressed picture whose size, at so many bytes for each pixel, exceeds picture_bytes_max.
 void require_expandable(const Image& image, std::size_t pixel_bytes);
 /// Refuses an image without pixels, or one whose data has fewer than `rows` rows of `row_bytes`, `step` apart.

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "msg/sensors/pixels.hpp"
-#include "os/text.hpp"
 
 namespace reel::msg {
 
@@ -17,8 +16,7 @@ const YuvLayout* find_yuv(std::string_view encoding) {
                                                      {"nv21", true, 1, 1, 0, 1, 0},
                                                      {"nv16", true, 1, 0, 0, 0, 1},
                                                      {"nv24", true, 0, 0, 0, 0, 1}}};
-  // No known name is as long as the part that is kept.
-  const auto* found = std::ranges::find(layouts, os::lower_case(encoding.substr(0, 16)), &YuvLayout::name);
+  const auto* found = std::ranges::find(layouts, folded_encoding(encoding), &YuvLayout::name);
   return found != layouts.end() ? found : nullptr;
 }
 
