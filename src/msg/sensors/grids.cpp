@@ -103,7 +103,7 @@ std::vector<Grid> grids_of(const Image& image) {
   const auto width = static_cast<std::size_t>(image.width);
   const auto step = static_cast<std::size_t>(std::max(image.step, 0));
   // An encoding of a driver's own still has pixels of some size. A JPEG has no step, and so gets none.
-  const auto [channels, size] = Pixels::shape_of(image.encoding).value_or(Pixels::Shape{step / width, 1});
+  const auto [channels, size, kind] = Pixels::shape_of(image.encoding).value_or(Pixels::Shape{step / width, 1});
   if (channels == 0 || channels > parts_max) return {};
   const std::size_t phases = is_bayer(image.encoding) ? 2 : 1;
   const std::size_t pixel = channels * size;

@@ -68,7 +68,8 @@ void require_rows(const Image& image, std::size_t rows, std::size_t row_bytes, s
 std::optional<Pixels::Shape> Pixels::shape_of(std::string_view encoding) {
   Pixels pixels;
   if (!pixels.parse(encoding)) return std::nullopt;
-  return Shape{static_cast<std::size_t>(pixels.channels()), static_cast<std::size_t>(pixels.sample_bytes())};
+  return Shape{static_cast<std::size_t>(pixels.channels()), static_cast<std::size_t>(pixels.sample_bytes()),
+               pixels.kind()};
 }
 
 bool Pixels::parse(std::string_view encoding) {

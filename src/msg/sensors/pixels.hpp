@@ -33,6 +33,7 @@ class Pixels {
   struct Shape {
     std::size_t channels = 0;
     std::size_t sample_bytes = 0;
+    char kind = 'u';  ///< As kind() gives it.
   };
   /// Nothing for an encoding that it cannot read.
   [[nodiscard]] static std::optional<Shape> shape_of(std::string_view encoding);

@@ -263,9 +263,7 @@ const char* kind_of(const OwnedType& self) {
 py::object pixel_layout(std::string_view encoding) {
   const std::optional<msg::Pixels::Shape> shape = msg::Pixels::shape_of(encoding);
   if (!shape) return py::none();
-  const Bytes one(shape->channels * shape->sample_bytes);
-  const msg::Pixels pixels({.height = 1, .width = 1, .encoding = encoding, .data = one});
-  return py::make_tuple(fmt::format("{}{}", pixels.kind(), pixels.sample_bytes()), pixels.channels());
+  return py::make_tuple(fmt::format("{}{}", shape->kind, shape->sample_bytes), shape->channels);
 }
 
 }  // namespace
