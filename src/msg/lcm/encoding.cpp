@@ -161,16 +161,20 @@ class StructWalk {
   }
 
  private:
-  bool skip(const Field& field) {
+  /// The count() of the field that comes next, whose value is remembered if it is an array's length.
+  [[nodiscard]] std::optional<std::size_t> enter(const Field& field) {
     if (field.length_slot) lengths_[*field.length_slot] = load_integer(field, rest_).value_or(-1);
-    const std::optional<std::size_t> elements = count(field);
+    return count(field);
+  }
+
+  bool skip(const Field& field) {
+    const std::optional<std::size_t> elements = enter(field);
     return elements && skip_elements(rest_, field, *elements, depth_);
   }
 
   bool add(Column& column) {
     const Field& field = *column.field;
-    if (field.length_slot) lengths_[*field.length_slot] = load_integer(field, rest_).value_or(-1);
-    const std::optional<std::size_t> elements = count(field);
+    const std::optional<std::size_t> elements = enter(field);
     if (!elements) return false;
     column.count_elements(*elements);
     if (const std::size_t size = field.number_bytes(); size > 0) {
