@@ -29,9 +29,9 @@ std::optional<double> number_of(std::string_view text) {
   return is_number ? std::optional(value) : std::nullopt;
 }
 
-std::optional<double> quantity_of(std::string_view text) {
+std::optional<os::Duration> quantity_of(std::string_view text) {
   try {
-    return os::to_seconds(os::parse_duration(text));
+    return os::parse_duration(text);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -43,9 +43,9 @@ std::optional<double> sum_of(std::string_view text) {
   while (!text.empty()) {
     const std::size_t unit = text.find_first_not_of("0123456789. ");
     const std::string_view part = text.substr(0, text.find_first_of(digits, unit));
-    const std::optional<double> seconds = unit != std::string_view::npos ? quantity_of(part) : std::nullopt;
-    if (!seconds) return std::nullopt;
-    sum += *seconds;
+    const std::optional<os::Duration> length = unit != std::string_view::npos ? quantity_of(part) : std::nullopt;
+    if (!length) return std::nullopt;
+    sum += os::to_seconds(*length);
     text.remove_prefix(part.size());
   }
   return sum;
@@ -66,7 +66,7 @@ std::optional<double> stopwatch_of(std::string_view text) {
 std::optional<os::Duration> length_of(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   if (text.empty()) return std::nullopt;
-  if (quantity_of(text)) return os::parse_duration(text);
+  if (const std::optional<os::Duration> length = quantity_of(text)) return length;
   const std::optional<double> seconds = text.find(':') != std::string_view::npos ? stopwatch_of(text) : sum_of(text);
   return seconds && *seconds <= length_max ? std::optional(os::Duration(std::llround(*seconds * 1e9))) : std::nullopt;
 }
