@@ -16,6 +16,7 @@
 #include "msg/tf/tf_tree.hpp"
 #include "msg/values/columns.hpp"
 #include "os/error.hpp"
+#include "store/read/selection_filter.hpp"
 #include "values.hpp"
 
 namespace reel::python {
@@ -218,6 +219,8 @@ void bind_streams(py::module_& module) {
   module.def("length", [](std::string_view name, std::string_view text) {
     return os::to_seconds(input::parse_length(name, text));
   });
+  module.def("names_stream", [](std::string_view text, std::string_view name, std::string_view topic,
+                                std::string_view type) { return store::names_stream(text, {name, topic, type}); });
   module.def("close_files", [](std::uint64_t owner) { without_gil([&] { input::close_files_of(owner); }); });
 
   py::class_<Shelf>(module, "Shelf")

@@ -11,7 +11,7 @@ from ._common import Array, StrPath, logger, need
 from ._episodes import is_repeat
 from ._errors import Error, invalid
 from ._partners import Partner, load_one
-from ._recording import Recording, spellings
+from ._recording import Recording, names_stream
 from ._stream import Stream
 
 Input: TypeAlias = StrPath | Recording | Stream
@@ -80,7 +80,7 @@ class Dataset:
         """False if the recording lacks the anchor."""
         numpy = need("numpy")
         if isinstance(given, Stream):
-            if self._anchor not in (given.name, *spellings(given.name, given.topic, given.type)):
+            if not names_stream(self._anchor, given.name, given.topic, given.type):
                 raise invalid(f"the stream {given.name} is not the anchor, {self._anchor!r}; give rows of that one")
             recording = owners[given]
         else:

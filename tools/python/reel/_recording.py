@@ -128,7 +128,7 @@ class Recording(Closing):
 
     def _named(self, stream: object) -> list[Any]:
         labels = self._list()
-        return [one for one in labels if one[0] == stream] or [one for one in labels if stream in spellings(*one[:3])]
+        return [one for one in labels if one[0] == stream] or [one for one in labels if names_stream(stream, *one[:3])]
 
     def _list(self) -> list[Any]:
         # Until one is kept, the recording may still be growing.
@@ -216,6 +216,9 @@ class Recording(Closing):
                 self._readers.pop().close()
 
 
-def spellings(name: str, topic: str, type: str) -> list[str]:
-    bare = (topic or name).removeprefix("/")
-    return [f"{slash}{bare}{suffix}" for slash in ("", "/") for suffix in ("", f"#{type}")]
+def names_stream(text: object, name: str, topic: str, type: str) -> bool:
+    """Whether `text` is the stream's name or a spelling of its topic, as the commands take it."""
+    if not isinstance(text, str):
+        return False
+    # A word from the command line may hold surrogates, which are no UTF-8.
+    return _native.names_stream(*(word.encode(errors="surrogatepass") for word in (text, name, topic, type)))
