@@ -43,7 +43,8 @@ std::shared_ptr<const Codec> Recoder::choose_codec(std::size_t place) {
     asked = codec::suited(std::move(asked), input_.type_of(place));
     return asked->id() != stored || codec::is_lossy(stored) ? asked : nullptr;
   }
-  // A JPEG would only grow. Rows that have the codec already may have been compressed less, under a backlog.
+  // A JPEG would only grow, also as dimos's `lz4+jpeg` or in a user's codec, which codec::is_lossy() does not know.
+  // Rows that have the codec already may have been compressed less, under a backlog.
   if (!options_.compact || stored.find("jpeg") != std::string::npos) return nullptr;
   std::shared_ptr<const Codec> compact = codec::compact_codec(input_.type_of(place));
   has_compacted_ = has_compacted_ || compact;
