@@ -2,7 +2,7 @@
 # Usage: cmake -DROOT=CHECKOUT -P CheckLayers.cmake
 cmake_minimum_required(VERSION 3.25)
 
-set(order os shm async rpc msg codec sqlite store formats input transport record config replay export)
+set(order os shm async rpc msg codec sqlite store formats input transport record config replay export fleet)
 set(asio boost/|async/|rpc/)
 set(recordings "store/|input/|reel/recording")
 set(sqlite "sqlite3|sqlite/|${recordings}")

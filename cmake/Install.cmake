@@ -22,8 +22,10 @@ function(reel_install_program)
   if(REEL_STATIC)
     set(CMAKE_INSTALL_FULL_BINDIR /usr/bin) # As in the packages.
   endif()
-  configure_file(tools/host/reel@.service.in reel@.service @ONLY)
-  install(FILES ${PROJECT_BINARY_DIR}/reel@.service DESTINATION lib/systemd/system COMPONENT program)
+  foreach(unit reel@.service reel-offload@.service)
+    configure_file(tools/host/${unit}.in ${unit} @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/${unit} DESTINATION lib/systemd/system COMPONENT program)
+  endforeach()
   install(FILES tools/host/reel.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME reel
           COMPONENT program)
   install(FILES tools/host/reel.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT program)

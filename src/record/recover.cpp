@@ -60,9 +60,9 @@ std::shared_ptr<const Codec> codec_of(const sqlite::Database& database, const st
 }
 
 /// Reads the file, and gives `result` its report, the warnings and whether anything is to be changed.
-std::vector<Job> plan(const fs::path& file, const RecoverOptions& options, Recovery& result) {
+std::vector<Job> plan(const fs::path& file, const RecoverOptions& options, bool verified, Recovery& result) {
   const store::FileView view(file, store::FileView::Claim::ours);
-  Verification verification = store::verify(view, options.progress);
+  Verification verification = verified ? Verification{.report = view.report()} : store::verify(view, options.progress);
   if (!verification.problems.empty()) {
     throw Error(Errc::damaged,
                 fmt::format("cannot recover {}: it is damaged ({}), so it is left as it is; `reel verify` lists all "
@@ -144,13 +144,10 @@ std::uint64_t carry_out(const fs::path& file, const Report& before, const std::v
   return encoded;
 }
 
-}  // namespace
-
-Recovery recover(const fs::path& path, const RecoverOptions& options, const std::string& vfs) {
-  const fs::path file = store::resolve(path);
+Recovery recover_file(const fs::path& file, const RecoverOptions& options, const std::string& vfs, bool verified) {
   const os::LockFile lock = claim(file);
   Recovery result;
-  const std::vector<Job> jobs = plan(file, options, result);
+  const std::vector<Job> jobs = plan(file, options, verified, result);
   if (result.changed) {
     try {
       result.encoded = carry_out(file, result.report, jobs, vfs);
@@ -174,6 +171,19 @@ Recovery recover(const fs::path& path, const RecoverOptions& options, const std:
   return result;
 }
 
+}  // namespace
+
+Recovery recover(const fs::path& path, const RecoverOptions& options, const std::string& vfs) {
+  return recover_file(store::resolve(path), options, vfs, false);
+}
+
+Recovery recover_verified(const fs::path& file) { return recover_file(file, {}, "", true); }
+
+bool needs_recovery(const fs::path& file, const Report& ledger) {
+  const bool has_work = ledger.set_aside > 0 && ledger.causes.contains(cause::drain_timeout);
+  return ledger.state != State::closed || sqlite::has_pending_sidecar(file) || has_work;
+}
+
 }  // namespace record
 
 Recovery recover(const std::filesystem::path& file, const RecoverOptions& options) {
@@ -184,9 +194,7 @@ Recovery recover(const std::filesystem::path& file, const RecoverOptions& option
   for (const std::filesystem::path& part : store::list_parts(file)) {
     try {
       // Verifying days of parts would take hours, and few of them need anything.
-      const Report ledger = store::FileView(part).ledger();
-      const bool has_work = ledger.set_aside > 0 && ledger.causes.contains(cause::drain_timeout);
-      if (ledger.state == State::closed && !sqlite::has_pending_sidecar(part) && !has_work) continue;
+      if (!record::needs_recovery(part, store::FileView(part).ledger())) continue;
       Recovery one = record::recover(part, options, "");
       whole.changed = whole.changed || one.changed;
       whole.encoded += one.encoded;

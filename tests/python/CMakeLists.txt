@@ -6,7 +6,7 @@ if(TARGET reel_python)
   string(COMPARE EQUAL ${missing} 0 runs)
 endif()
 
-file(GLOB files CONFIGURE_DEPENDS test_*.py)
+file(GLOB files CONFIGURE_DEPENDS test_*.py fleet/test_*.py)
 foreach(file ${files})
   cmake_path(GET file STEM stem)
   string(REPLACE test_ python. name ${stem})

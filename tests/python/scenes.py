@@ -48,7 +48,7 @@ def run(*arguments, status=0, **options):
     done = subprocess.run(
         [os.environ["REEL_PROGRAM"], *map(str, arguments)], capture_output=True, text=True, check=False, **options
     )
-    assert done.returncode == status, done.stderr
+    assert status in (None, done.returncode), done.stderr
     return done
 
 

@@ -51,5 +51,6 @@ END {
   if (last == "example") print ".fi\n.RE"
   print ".SH FILES\n.TP\n.I /etc/reel/record.toml"
   print "The settings of \\fBreel@\\fIUSER\\fB.service\\fR, which records as that user."
-  print ".SH SEE ALSO\n.BR sqlite3 (1),\n.BR systemctl (1)"
+  print ".TP\n.I /etc/reel/offload.env\nThe remote and the options of \\fBreel\\-offload@\\fIUSER\\fB.service\\fR."
+  print ".SH SEE ALSO\n.BR rclone (1),\n.BR sqlite3 (1),\n.BR systemctl (1)"
 }

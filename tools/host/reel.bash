@@ -5,7 +5,7 @@
 _reel_grammar() {
   case $1 in
     # Written by tools/host/generate, as is this whole file: edit reel.bash.in instead.
-    ' 0') reel_takes='words record status ctl doctor info verify recover report cat play cut merge convert pub topics echo serve call bench dimos' ;;
+    ' 0') reel_takes='words record status ctl doctor info verify recover report cat play cut merge convert ls offload pub topics echo serve call bench dimos' ;;
     ' flags') reel_takes='words -h --help --version' ;;
     'record '[0-9]*) reel_takes='text' ;;
     'record --config') reel_takes='files' ;;
@@ -141,6 +141,20 @@ _reel_grammar() {
     'convert --expected-rate') reel_takes='text' ;;
     'convert --tf-world-frame') reel_takes='text' ;;
     'convert flags') reel_takes='words -h --help --types --start --duration --end --around --before --after -s --stream --exclude --config --type --codec --pose --expected-rate --tf-world-frame --compact --repose --force --json' ;;
+    'ls '[0-9]*) reel_takes='files' ;;
+    'ls --since') reel_takes='text' ;;
+    'ls --until') reel_takes='text' ;;
+    'ls --host') reel_takes='text' ;;
+    'ls --note') reel_takes='text' ;;
+    'ls -s' | 'ls --stream') reel_takes='text' ;;
+    'ls --mark') reel_takes='text' ;;
+    'ls --near') reel_takes='text' ;;
+    'ls --within') reel_takes='text' ;;
+    'ls flags') reel_takes='words -h --help --since --until --host --note -s --stream --marked --mark --lossy --near --within --json' ;;
+    'offload 0') reel_takes='files' ;;
+    'offload 1') reel_takes='folders' ;;
+    'offload --bwlimit') reel_takes='text' ;;
+    'offload flags') reel_takes='words -h --help --delete --follow --bwlimit --json' ;;
     'pub 0') reel_takes='text' ;;
     'pub --type') reel_takes='text' ;;
     'pub --count') reel_takes='text' ;;

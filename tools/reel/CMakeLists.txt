@@ -16,4 +16,4 @@ add_executable(reel_program
 reel_configure(reel_program)
 set_target_properties(reel_program PROPERTIES OUTPUT_NAME reel)
 set_source_files_properties(cli/dispatch.cpp PROPERTIES COMPILE_DEFINITIONS REEL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(reel_program PRIVATE reel_bench CLI11::CLI11 PkgConfig::reel_png PkgConfig::reel_sqlite)
+target_link_libraries(reel_program PRIVATE reel_bench reel_fleet CLI11::CLI11 PkgConfig::reel_png PkgConfig::reel_sqlite)

@@ -33,12 +33,12 @@ void prepare_process() {
 int main(int argc, char** argv) {
   using namespace reel::cli;
   prepare_process();
-  const Exit status =
-      dispatch({record_command(), status_command(),  ctl_command(),     doctor_command(), info_command(),
-                verify_command(), recover_command(), report_command(),  cat_command(),    play_command(),
-                cut_command(),    merge_command(),   convert_command(), pub_command(),    topics_command(),
-                echo_command(),   serve_command(),   call_command(),    bench_command(),  dimos_command()},
-               {argv, static_cast<std::size_t>(argc)});
+  const Exit status = dispatch(
+      {record_command(),  status_command(), ctl_command(),     doctor_command(), info_command(),   verify_command(),
+       recover_command(), report_command(), cat_command(),     play_command(),   cut_command(),    merge_command(),
+       convert_command(), ls_command(),     offload_command(), pub_command(),    topics_command(), echo_command(),
+       serve_command(),   call_command(),   bench_command(),   dimos_command()},
+      {argv, static_cast<std::size_t>(argc)});
   // An orderly exit would wait for the thread that is stuck writing to stderr.
   if (!flush_log()) ::_exit(static_cast<int>(status));
   return static_cast<int>(status);

@@ -150,7 +150,9 @@ std::vector<Finding> find_faults(const Survey& survey) {
 std::vector<std::string> find_notes(const Survey& survey) {
   std::vector<std::string> notes;
   for (const RunEvent& event : survey.report.events) {
-    if (event.kind == event_kind::parts_removed) notes.push_back(event.text + '.');
+    if (event.kind == event_kind::parts_removed || event.kind == event_kind::parts_offloaded) {
+      notes.push_back(event.text + '.');
+    }
   }
   for (const std::string& notice : survey.notices) notes.push_back(notice + '.');
   if (!survey.report.loss_exact) {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "os/error.hpp"
+#include "sqlite/sidecars.hpp"
 #include "store/files/first_part.hpp"
 
 namespace reel::record {
@@ -77,7 +78,9 @@ bool Closer::try_close(Part& part) {
                               "closed; close that program, and run `reel recover` on it",
                               os::printable(part.file.native())));
     }
-    part.file = store::rename_to_first_part(part.writer->file(), name_);
+    part.file = part.writer->file();
+    // Its claim has ended, so it may have been offloaded already.
+    if (sqlite::is_present(part.file)) part.file = store::rename_to_first_part(part.file, name_);
   } catch (const std::exception& error) {
     failed_(error);
     const os::Lock lock(mutex_);

@@ -52,18 +52,19 @@ void Context::read(const std::filesystem::path& part, Extent extent) {
       store::Original original = cursor.original();
       // The copy gets new checksums for its pose and its envelope, so its other one has to show such damage.
       if (!cursor.matches_pose_checksum() || !cursor.matches_envelope()) original.checksum = ~original.checksum;
-      keep({.stream = &stored,
-            .ts = original.ts,
-            .reception_ts = row.reception_ts,
-            .payload = row.payload,
-            .checksum = original.checksum,
-            .pose = row.pose,
-            .envelope = row.envelope,
-            .latched = is_latched && latched_writer(cursor).has_value(),
-            .writer = cursor.writer()},
-           {},
-           has_keys ? type.context_keys(decoder.decode(row.stream, row.codec, row.payload))
-                    : std::vector<std::string>());
+      keep(
+          {.stream = &stored,
+           .ts = original.ts,
+           .reception_ts = row.reception_ts,
+           .payload = row.payload,
+           .checksum = original.checksum,
+           .pose = row.pose,
+           .envelope = row.envelope,
+           .latched = is_latched && latched_writer(cursor).has_value(),
+           .writer = cursor.writer()},
+          {},
+          has_keys ? type.context_keys(decoder.decode(row.stream, row.codec, row.payload)) : std::vector<std::string>(),
+          cursor.id());
     }
   }
 }
@@ -96,14 +97,14 @@ void Context::note(const Entry& entry, const std::optional<Pose>& pose) {
   }
 }
 
-void Context::keep(store::NewRow row, Held payload, std::span<const std::string> keys) {
+void Context::keep(store::NewRow row, Held payload, std::span<const std::string> keys, std::int64_t id) {
   // A small one may lie in a slab, all of which it would keep alive.
   if (payload.bytes.size() < 16 * os::kib) payload = Held::of({row.payload.begin(), row.payload.end()});
   row.payload = payload.bytes;
   row.repeat = true;
   const bool is_static = msg::hold_of(row.stream->topic, row.latched) != msg::Hold::briefly;
   book_.keep(row.stream->name, keys, row.latched ? std::optional(row.writer) : std::nullopt, is_static,
-             {row, std::move(payload)});
+             {row, std::move(payload), id});
 }
 
 std::vector<store::NewRow> Context::rows() const {
@@ -113,6 +114,12 @@ std::vector<store::NewRow> Context::rows() const {
     rows.back().arrival = rows.size() - 1;
   }
   return rows;
+}
+
+std::map<std::string, std::vector<std::int64_t>> Context::ids() const {
+  std::map<std::string, std::vector<std::int64_t>> ids;
+  for (const Kept& kept : book_.messages()) ids[kept.row.stream->name].push_back(kept.id);
+  return ids;
 }
 
 }  // namespace reel::record

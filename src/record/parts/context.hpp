@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <deque>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,15 +35,18 @@ class Context {
   void note(const Entry& entry, const std::optional<Pose>& pose);
   /// The repeats that a part starts with, numbered from 0 in their order of arrival. Valid until the next note().
   [[nodiscard]] std::vector<store::NewRow> rows() const;
+  /// After read() alone: the ids that those have in the part, by their streams' names.
+  [[nodiscard]] std::map<std::string, std::vector<std::int64_t>> ids() const;
 
  private:
   struct Kept {
     store::NewRow row;
     Held payload;
+    std::int64_t id = 0;
   };
 
   /// `row` borrows from `payload`, or from anything if that is empty.
-  void keep(store::NewRow row, Held payload, std::span<const std::string> keys);
+  void keep(store::NewRow row, Held payload, std::span<const std::string> keys, std::int64_t id = 0);
 
   msg::ContextBook<std::string_view, Kept> book_;  ///< By the stream's name.
   std::deque<store::Stream> earlier_streams_;

@@ -12,6 +12,7 @@
 #include "store/files/durable_files.hpp"
 #include "store/files/file_system.hpp"
 #include "store/files/output_lock.hpp"
+#include "store/files/receipts.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/schema.hpp"
 #include "store/format/unmet.hpp"
@@ -54,13 +55,33 @@ store::PartNumbers Retention::plan(const store::Writer& writer, bool is_last) {
     if (one.number == 0) total += one.bytes;
   }
   const std::uint64_t coming = options_.snapshot || has_last_ ? 0 : own_bytes;
-  for (Part& one : parts_) {
-    if (total + coming <= *options_.keep_bytes) break;
-    if (!one.is_open && !one.spared && one.number == 0 && condemn(one, folder)) total -= one.bytes;
+  const bool is_offloading = read_receipt(folder);
+  for (const bool offloaded : {true, false}) {
+    for (Part& one : parts_) {
+      if (total + coming <= *options_.keep_bytes) break;
+      if (one.offloaded != offloaded || one.is_open || one.spared || one.number != 0 || !condemn(one, folder)) continue;
+      total -= one.bytes;
+      if (!is_offloading || offloaded) continue;
+      std::ignore =
+          handover_.commands.note({.kind = event_kind::not_offloaded,
+                                   .text = fmt::format("--keep gave up part {} before it was offloaded", one.number)});
+    }
   }
   bytes_.store(total, std::memory_order_relaxed);
   tell_of_overrun(total > *options_.keep_bytes);
   return removed();
+}
+
+bool Retention::read_receipt(const fs::path& folder) {
+  const store::Receipts receipts(folder);
+  const store::Receipt receipt = receipts.try_read(id_).value_or(store::Receipt());
+  for (Part& one : parts_) {
+    if (!one.is_open && !one.noted_number && !receipt.offloaded.empty()) {
+      one.noted_number = store::part_number(store::notes_of(folder / one.name).value_or(store::Notes()));
+    }
+    one.offloaded = receipt.is_offloaded(one.noted_number.value_or(0));
+  }
+  return sqlite::is_present(receipts.home());
 }
 
 bool Retention::condemn(Part& part, const fs::path& folder) {
@@ -78,7 +99,8 @@ bool Retention::condemn(Part& part, const fs::path& folder) {
     // What came before the oldest part of a release that noted nothing was no hole, and must not become one.
     const bool is_start = &part == &parts_.front() && !store::notes_removed(view.database());
     part.number = store::part_number(ledger.meta);
-    numbers.add(is_start ? 1 : part.number, part.number);
+    // A note would travel to the remote, and there excuse the loss of the copy.
+    numbers.add(is_start ? 1 : part.number, part.number - (part.offloaded ? 1 : 0));
     const os::Lock lock(removed_mutex_);
     removed_.add(numbers);
     return true;
@@ -90,6 +112,7 @@ bool Retention::condemn(Part& part, const fs::path& folder) {
 
 void Retention::closed(const fs::path& was, const fs::path& file, const store::PartNumbers& noted) {
   const os::Lock lock(mutex_);
+  const bool is_offloading = options_.keep_bytes && read_receipt(file.parent_path());
   for (auto part = parts_.begin(); part != parts_.end();) {
     if (part->is_open && part->name == was.filename()) {
       part->name = file.filename();
@@ -98,10 +121,16 @@ void Retention::closed(const fs::path& was, const fs::path& file, const store::P
     const fs::path old = file.parent_path() / part->name;
     try {
       // Asked again, since a close can take long.
-      if (noted.contains(part->number) && sqlite::is_present(old) && condemn(*part, file.parent_path())) {
+      const bool is_due = noted.contains(part->number) || (part->number != 0 && part->offloaded);
+      if (is_due && sqlite::is_present(old) && condemn(*part, file.parent_path())) {
         store::remove_database(old);
-        log_(LogLevel::info, fmt::format("deleted {}, to keep the recording within {}", os::printable(old.native()),
-                                         os::format_size(options_.keep_bytes.value_or(0))));
+        const bool is_unsent = is_offloading && !part->offloaded;
+        log_(is_unsent ? LogLevel::warning : LogLevel::info,
+             fmt::format("deleted {}, to keep the recording within {}{}", os::printable(old.native()),
+                         os::format_size(options_.keep_bytes.value_or(0)),
+                         is_unsent
+                             ? ", although it was not offloaded; check `reel offload` and its link, or raise --keep"
+                             : ""));
         part = parts_.erase(part);
         continue;
       }
@@ -109,6 +138,8 @@ void Retention::closed(const fs::path& was, const fs::path& file, const store::P
       part->number = 0;
       tell_that_it_stays(*part, old, error);
     }
+    // Its receipt has been withdrawn, so the next part decides anew.
+    if (!part->offloaded && !removed().contains(part->number)) part->number = 0;
     ++part;
   }
 }
@@ -125,7 +156,7 @@ void Retention::tell_of_overrun(bool overruns) {
 }
 
 void Retention::tell_that_it_stays(Part& part, const fs::path& file, const std::exception& error) {
-  if (std::exchange(part.told, true)) return;
+  if (!sqlite::is_present(file) || std::exchange(part.told, true)) return;
   log_(LogLevel::warning, fmt::format("{} stays for now: {}", os::printable(file.native()), error.what()));
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <list>
+#include <optional>
 #include <string>
 
 #include "os/wait/mutex.hpp"
@@ -14,8 +15,9 @@
 
 namespace reel::record {
 
-/// Deletes a recording's oldest parts to keep it within a size. A part that is closing decides which, and notes them
-/// before they go, so that no crash makes them look lost. Thread-safe.
+/// Deletes a recording's oldest parts to keep it within a size, the offloaded ones first. A part that is closing
+/// decides which, and notes those that have no receipt before they go, so that no crash makes them look lost.
+/// Thread-safe.
 class Retention {
  public:
   /// Without a size to keep it deletes nothing. The references must outlive it.
@@ -40,9 +42,13 @@ class Retention {
     bool spared = false;       ///< For good: it has a mark, or is not ours.
     std::uint64_t number = 0;  ///< Set once it is to go.
     bool told = false;
+    bool offloaded = false;
+    std::optional<std::uint64_t> noted_number;  ///< Once a receipt has made it matter.
   };
 
-  /// Reads the file, and says whether it may go now. If so, it is among removed().
+  /// Brings `offloaded` up to date. False if the folder is not being offloaded.
+  bool read_receipt(const std::filesystem::path& folder) REEL_REQUIRES(mutex_);
+  /// Reads the file, and says whether it may go now. If so, it is offloaded or among removed().
   [[nodiscard]] bool condemn(Part& part, const std::filesystem::path& folder) REEL_REQUIRES(mutex_);
   void tell_of_overrun(bool overruns) REEL_REQUIRES(mutex_);
   void tell_that_it_stays(Part& part, const std::filesystem::path& file, const std::exception& error);

@@ -17,6 +17,8 @@
 #include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/part_names.hpp"
+#include "store/files/receipts.hpp"
+#include "store/files/start_gate.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/ledger.hpp"
 #include "store/read/file_view.hpp"
@@ -80,6 +82,12 @@ RunFiles::RunFiles(const RecorderOptions& options, store::WriterOptions store_op
   store::prepare_output(name_);
   if (::access(name_.parent_path().c_str(), W_OK) != 0) store::fail_to("write to the folder of", name_);
   if (!store_options_.file_bytes_max) store_options_.file_bytes_max = store::file_bytes_max(name_.parent_path());
+  gate_ = store::enter_gate_as_recorder(name_.parent_path());
+  deal_with_existing();
+  if (options.snapshot) gate_ = {};  // Its first file may never come.
+}
+
+void RunFiles::deal_with_existing() {
   const fs::path all_parts = store::part_file(name_, 0);
   if (store::is_claimed(name_) || store::is_claimed(all_parts)) throw in_use(name_);
   claim_ = store::claim_output(all_parts);
@@ -88,17 +96,54 @@ RunFiles::RunFiles(const RecorderOptions& options, store::WriterOptions store_op
     if (store::is_claimed(file)) throw in_use(name_);
     if (sqlite::is_database(file)) parts.push_back(file);  // Any other file only has such a name.
   }
-  if (first_ && parts.empty() && !(options.on_existing == OnExisting::append && is_full(name_))) return;
-  const bool adds = store::adds_to_parts(name_, options.on_existing);
+  const bool appends = options_.on_existing == OnExisting::append;
+  const bool has_left = appends && parts.empty() && !sqlite::is_present(name_) && id_of({});
+  if (first_ && parts.empty() && !has_left && !(appends && (is_full(name_) || is_sealed(name_)))) return;
+  const bool adds = store::adds_to_parts(name_, options_.on_existing);
   // The name itself too, since a reader would take that file for the recording.
   if (sqlite::is_present(name_)) parts.insert(parts.begin(), name_);
-  if (parts.empty()) return;
-  if (adds) {
-    take_up(std::move(parts));
-  } else {
-    parts = store::discard_existing(name_, std::move(parts), options.on_existing);
-    if (const auto backup = store::back_up_existing(name_, parts, options.keep_backups)) backups_.push_back(*backup);
+  if (parts.empty() && !has_left) return;
+  adds ? take_up(std::move(parts)) : back_up(std::move(parts));
+}
+
+std::optional<std::string> RunFiles::id_of(std::span<const fs::path> parts) const {
+  const store::Receipts receipts(name_.parent_path());
+  if (!sqlite::is_present(receipts.home())) return std::nullopt;
+  for (std::size_t i = parts.size(); i-- > 0;) {
+    if (const std::optional<Summary> part = summary_of(parts[i])) return part->id;
+    if (parts[i] == name_) return std::nullopt;  // It is of no recording, as dimos's files are.
   }
+  return receipts.id_under(name_);
+}
+
+void RunFiles::add_stubs(const std::string& id, std::vector<fs::path>& parts) const {
+  const auto number_of = [](const fs::path& part) {
+    return summary_of(part).value_or(Summary{.number = store::number_in_name(part)}).number;
+  };
+  for (const auto& [number, stub] : store::Receipts(name_.parent_path()).stubs(id)) {
+    const auto place = std::ranges::lower_bound(parts, number, {}, number_of);
+    if ((place == parts.end() || number_of(*place) != number) && summary_of(stub)) parts.insert(place, stub);
+  }
+}
+
+bool RunFiles::is_sealed(const fs::path& file) const {
+  const store::Receipts receipts(name_.parent_path());
+  const std::optional<Summary> part = sqlite::is_present(receipts.home()) ? summary_of(file) : std::nullopt;
+  if (!part) return false;
+  const std::optional<store::Receipt> receipt = receipts.try_read(part->id);
+  return !receipt || receipt->sealed.contains(part->number) || file.parent_path() != name_.parent_path();
+}
+
+void RunFiles::back_up(std::vector<fs::path> parts) {
+  parts = store::discard_existing(name_, std::move(parts), options_.on_existing);
+  const std::optional<std::string> id = parts.empty() ? std::nullopt : id_of(parts);
+  const std::optional<fs::path> backup = store::back_up_existing(name_, parts, options_.keep_backups);
+  if (!backup) return;
+  backups_.push_back(*backup);
+  if (std::error_code ignored; !id || !fs::is_directory(*backup, ignored)) return;
+  // Or else the parts that were offloaded would be a hole there, and the others would get a place of their own.
+  const std::optional<store::Receipt> receipt = store::Receipts(name_.parent_path()).try_read(*id);
+  if (receipt && !receipt->place.empty()) store::Receipts(*backup).write(*id, *receipt);
 }
 
 std::optional<std::uint64_t> RunFiles::file_bytes_max() const {
@@ -114,6 +159,12 @@ bool RunFiles::is_full(const fs::path& file) const {
 }
 
 void RunFiles::take_up(std::vector<fs::path> parts) {
+  std::uint64_t last_sealed = 0;
+  if (const std::optional<std::string> id = id_of(parts)) {
+    store_options_.notes[store::recording_note] = *id;
+    add_stubs(*id, parts);
+    last_sealed = store::Receipts(name_.parent_path()).try_read(*id).value_or(store::Receipt()).sealed.highest();
+  }
   // Nothing is added to a part that cannot be read, nor to one before it.
   std::size_t readable = parts.size();
   std::optional<Summary> found;
@@ -122,17 +173,20 @@ void RunFiles::take_up(std::vector<fs::path> parts) {
   const Summary last = found.value_or(Summary{.id = id(), .number = readable > 0 ? 1U : 0U});
   store_options_.notes[store::recording_note] = last.id;
   // A part that has gone keeps its number, so that readers still miss it.
-  part_ = last.number + std::max<std::uint64_t>(unreadable, last.is_followed ? 1 : 0);
+  part_ = std::max(last_sealed, last.number + std::max<std::uint64_t>(unreadable, last.is_followed ? 1 : 0));
   const fs::path next = store::part_file(name_, last.number + 1);
   const bool next_is_unreadable = unreadable > 0 || sqlite::is_present(next);
   // A power cut on FAT can leave one, which would keep the recording from being read.
   if ((last.is_followed || last.crashed) && sqlite::is_empty_file(next)) store::remove_database(next);
 
   // Adding to the last part takes up each publisher where that left it. A black box has no place to take up.
-  const bool adds = !options_.snapshot && unreadable == 0 && !last.is_followed && !is_full(parts.back());
+  const bool adds = !options_.snapshot && !parts.empty() && part_ == last.number && !is_full(parts.back()) &&
+                    !is_sealed(parts.back());
   // A crash has kept it from being renamed, or it is about to be followed by a new part.
-  if (!adds || parts.size() > 1) parts.front() = store::rename_to_first_part(parts.front(), name_);
+  if (parts.size() > (adds ? 1 : 0)) parts.front() = store::rename_to_first_part(parts.front(), name_);
   if (found) read_history(std::span(parts).first(readable), next_is_unreadable);
+  // What a later part held is not known, so no gap can be counted from here.
+  if (last_sealed > last.number) store_options_.earlier_publishers.clear();
   first_.reset();
   if (adds) {
     first_ = parts.back();
@@ -142,9 +196,10 @@ void RunFiles::take_up(std::vector<fs::path> parts) {
       taken_up_ = first_;
       carried_.reset();
     }
-  } else if (found && !last.is_followed && !last.is_snapshot && !last.crashed) {
+  } else if (found && !last.is_followed && !last.is_snapshot && !last.crashed && !is_sealed(parts[readable - 1])) {
     unlinked_ = parts[readable - 1].filename();
   }
+  std::erase_if(parts, [&](const fs::path& part) { return part.parent_path() != name_.parent_path(); });
   earlier_ = std::move(parts);
 }
 
@@ -176,6 +231,9 @@ void RunFiles::link_from_earlier_part() {
   const std::optional<fs::path> name = std::exchange(unlinked_, std::nullopt);
   if (!name || sqlite::has_pending_sidecar(name_.parent_path() / *name)) return;
   try {
+    // Anew, since a black box has let go of it.
+    const os::LockFile gate = store::enter_gate_as_recorder(name_.parent_path());
+    if (is_sealed(name_.parent_path() / *name)) return;
     const sqlite::Database database(name_.parent_path() / *name,
                                     {.access = sqlite::Access::write, .vfs = store_options_.vfs});
     sqlite3_busy_timeout(database.get(), sqlite::close_patience.count());
@@ -214,6 +272,7 @@ std::unique_ptr<store::Writer> RunFiles::open_next() {
   ++part_;
   file_ = store::resolve(file);
   link_from_earlier_part();
+  gate_ = {};
   return writer;
 }
 

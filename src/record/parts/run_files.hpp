@@ -32,7 +32,7 @@ class RunFiles {
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
 
   [[nodiscard]] const std::string& id() const { return store_options_.notes.at(store::recording_note); }
-  /// The earlier runs' last part that has any stream, until the first file is opened.
+  /// The earlier runs' last part that has any stream, or its stub, until the first file is opened.
   [[nodiscard]] const std::optional<std::filesystem::path>& taken_up() const { return taken_up_; }
   /// Its streams, if the first file is another, which then has to start as any part does. It never changes.
   [[nodiscard]] const std::optional<store::ExistingFile>& carried() const { return carried_; }
@@ -46,6 +46,14 @@ class RunFiles {
   [[nodiscard]] const std::vector<std::filesystem::path>& backups() const { return backups_; }
 
  private:
+  void deal_with_existing();
+  /// Of the recording that `parts` belong to or, without any, that last had this name.
+  [[nodiscard]] std::optional<std::string> id_of(std::span<const std::filesystem::path> parts) const;
+  /// Puts the stubs of deleted parts in their places among `parts`.
+  void add_stubs(const std::string& id, std::vector<std::filesystem::path>& parts) const;
+  /// Whether `file` has begun to be offloaded, and so must stay as it is.
+  [[nodiscard]] bool is_sealed(const std::filesystem::path& file) const;
+  void back_up(std::vector<std::filesystem::path> parts);
   void take_up(std::vector<std::filesystem::path> parts);
   [[nodiscard]] bool is_full(const std::filesystem::path& file) const;
   /// Learns from the last of `parts`, and from as many before it as a crash can have made necessary.
@@ -57,6 +65,7 @@ class RunFiles {
   store::WriterOptions store_options_;
   std::filesystem::path name_;  ///< Resolved.
   os::LockFile claim_;
+  os::LockFile gate_;                           ///< Until the first file is opened.
   std::optional<std::filesystem::path> first_;  ///< Until it is opened, if it is not a new numbered part.
   std::optional<std::filesystem::path> taken_up_;
   std::optional<store::ExistingFile> carried_;

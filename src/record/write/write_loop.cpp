@@ -45,7 +45,7 @@ PartWriter WriteLoop::open_first() {
   // Before the writer may lock it. Not all for a run in one file, whose tf may take long to read, and is seldom needed.
   const std::optional<std::filesystem::path> part = files_.taken_up();
   Positions::Streams streams;
-  const bool in_parts = part && (starts_in_parts(options_) || *part != files_.name());
+  const bool in_parts = part && (starts_in_parts(options_) || *part != files_.name() || files_.carried());
   try {
     if (in_parts) {
       context_.read(*part, Context::Extent::all);
@@ -61,7 +61,8 @@ PartWriter WriteLoop::open_first() {
   positions_.take_up(std::move(streams), writer->publishers());
   earlier_ = files_.carried().value_or(writer->existing());
   earlier_.publishers = writer->publishers();
-  return {std::move(writer), 0, {.repeats = files_.carried() ? context_.rows() : std::vector<store::NewRow>()}};
+  return {std::move(writer), 0,
+          files_.carried() ? PartWriter::Start{context_.rows(), positions_.all()} : PartWriter::Start()};
 }
 
 void WriteLoop::declare(std::vector<const store::Stream*> streams) {

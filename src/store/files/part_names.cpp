@@ -13,6 +13,7 @@
 #include "store/files/durable_files.hpp"
 #include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
+#include "store/files/receipts.hpp"
 
 namespace reel::store {
 namespace {
@@ -40,6 +41,18 @@ std::string sort_key(std::string_view name) {
 
 std::pair<std::string, fs::path> order_of(const fs::path& file) { return {sort_key(file.filename().native()), file}; }
 
+/// What part_file() was given; the number is 0 if it cannot have made `file`.
+std::pair<fs::path, std::uint64_t> split_part_file(const fs::path& file) {
+  constexpr std::string_view mark = "_part";
+  const std::string text = file.filename();
+  const std::size_t at = text.rfind(mark);
+  if (at == std::string::npos) return {};
+  std::uint64_t number = 0;
+  std::from_chars(text.data() + at + mark.size(), text.data() + text.size(), number);
+  const fs::path name = file.parent_path() / (text.substr(0, at) + ".db");
+  return {name, file == part_file(name, number) ? number : 0};
+}
+
 std::vector<fs::path> list_once(const fs::path& path) {
   if (!stands_for_parts(path)) return {resolve(path)};
   std::error_code error;
@@ -58,6 +71,7 @@ std::vector<fs::path> list_once(const fs::path& path) {
   }
   if (error) fail_to("list", path, error.value());
   if (entries.empty()) {
+    refuse_offloaded(path);
     throw Error(Errc::invalid_argument,
                 fmt::format("cannot read {}: it is a folder without .db files; name a recording, a folder of its "
                             "parts, or a bag's folder with .mcap or .db3 files",
@@ -79,15 +93,11 @@ fs::path part_file(const fs::path& name, std::uint64_t number) {
 }
 
 std::optional<fs::path> name_of_part(const fs::path& file) {
-  constexpr std::string_view mark = "_part";
-  const std::string text = file.filename();
-  const std::size_t at = text.rfind(mark);
-  if (at == std::string::npos) return std::nullopt;
-  std::uint64_t number = 0;
-  std::from_chars(text.data() + at + mark.size(), text.data() + text.size(), number);
-  const fs::path name = file.parent_path() / (text.substr(0, at) + ".db");
-  return number > 0 && file == part_file(name, number) ? std::optional(name) : std::nullopt;
+  auto [name, number] = split_part_file(file);
+  return number > 0 ? std::optional(std::move(name)) : std::nullopt;
 }
+
+std::uint64_t number_in_name(const fs::path& file) { return split_part_file(file).second; }
 
 std::map<std::uint64_t, fs::path> numbered_files(const fs::path& name) {
   const fs::path resolved = resolve(name);

@@ -17,6 +17,8 @@ namespace reel::store {
 [[nodiscard]] std::filesystem::path part_file(const std::filesystem::path& name, std::uint64_t number);
 /// The other way round; nothing if `file` is not named as a part is.
 [[nodiscard]] std::optional<std::filesystem::path> name_of_part(const std::filesystem::path& file);
+/// The number of such a file; 0 for any other.
+[[nodiscard]] std::uint64_t number_in_name(const std::filesystem::path& file);
 /// The parts of the recording `name` that have numbers, by those.
 [[nodiscard]] std::map<std::uint64_t, std::filesystem::path> numbered_files(const std::filesystem::path& name);
 /// Whether `path` is a folder, or the name of a recording that has numbered parts.

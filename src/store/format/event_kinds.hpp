@@ -25,8 +25,10 @@ inline constexpr const char* long_reader = "long_reader";
 inline constexpr const char* reader_left = "reader_left";
 inline constexpr const char* clock_step = "clock_step";
 inline constexpr const char* suspend = "suspend";
+inline constexpr const char* not_offloaded = "not_offloaded";
 inline constexpr const char* parts_missing = "parts_missing";
 inline constexpr const char* parts_removed = "parts_removed";
+inline constexpr const char* parts_offloaded = "parts_offloaded";
 inline constexpr const char* unrelated_files = "unrelated_files";
 
 }  // namespace reel::event_kind

@@ -44,6 +44,10 @@ std::uint64_t part_number(const Notes& notes) {
   return number;
 }
 
+PartNumbers::PartNumbers(const Ranges& ranges) {
+  for (const auto& [first, last] : ranges) add(first, last);
+}
+
 void PartNumbers::add(std::uint64_t first, std::uint64_t last) {
   if (first == 0 || last < first) return;  // Parts count from 1.
   auto range = ranges_.lower_bound(first);
@@ -57,6 +61,14 @@ void PartNumbers::add(std::uint64_t first, std::uint64_t last) {
 
 void PartNumbers::add(const PartNumbers& others) {
   for (const auto& [first, last] : others.ranges_) add(first, last);
+}
+
+void PartNumbers::erase(std::uint64_t number) {
+  if (!contains(number)) return;
+  const auto [first, last] = *std::prev(ranges_.upper_bound(number));
+  ranges_.erase(first);
+  add(first, number - 1);
+  add(number + 1, last);
 }
 
 bool PartNumbers::contains(std::uint64_t number) const {

@@ -30,16 +30,25 @@ void add_notes(const sqlite::Database& database, std::int64_t run, const Notes& 
 /// A set of part numbers, which stays small however long a run is.
 class PartNumbers {
  public:
+  /// The last number of each range by its first.
+  using Ranges = std::map<std::uint64_t, std::uint64_t>;
+
+  PartNumbers() = default;
+  explicit PartNumbers(const Ranges& ranges);
+
   /// Both ends count.
   void add(std::uint64_t first, std::uint64_t last);
   void add(const PartNumbers& others);
+  void erase(std::uint64_t number);
   [[nodiscard]] bool contains(std::uint64_t number) const;
   [[nodiscard]] bool empty() const { return ranges_.empty(); }
-  /// The last number of each range by its first. No two touch.
-  [[nodiscard]] const std::map<std::uint64_t, std::uint64_t>& ranges() const { return ranges_; }
+  /// 0 if it is empty.
+  [[nodiscard]] std::uint64_t highest() const { return empty() ? 0 : ranges_.rbegin()->second; }
+  /// No two touch.
+  [[nodiscard]] const Ranges& ranges() const { return ranges_; }
 
  private:
-  std::map<std::uint64_t, std::uint64_t> ranges_;
+  Ranges ranges_;
 };
 
 /// Has a new file say that its recorder notes each part that it deletes. Call it in a write transaction.

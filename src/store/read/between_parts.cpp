@@ -9,6 +9,7 @@
 
 #include "os/causes.hpp"
 #include "os/error.hpp"
+#include "store/files/receipts.hpp"
 #include "store/format/event_kinds.hpp"
 #include "store/format/notes.hpp"
 #include "store/format/repeats.hpp"
@@ -51,6 +52,14 @@ class Finder {
     double after_ts = 0;
   };
 
+  /// Why some parts are not here, and yet are no hole.
+  struct Absence {
+    PartNumbers parts;
+    std::string_view kind;
+    std::string how;
+    bool exact = true;
+  };
+
   Seam& add(const Place& place, std::string_view kind, std::string_view cause, std::string text) {
     // The clock may have been set back in between.
     const auto [first, last] = std::minmax(place.before_ts, place.after_ts);
@@ -80,8 +89,7 @@ class Finder {
   void check_recording(std::vector<std::size_t> parts) {
     const bool of_all = parts.size() > 1 || !files_[parts.front()].alone;
     std::ranges::stable_sort(parts, {}, [&](std::size_t index) { return files_[index].number; });
-    PartNumbers removed;
-    for (const std::size_t index : parts) removed.add(files_[index].removed);
+    const std::vector<Absence> absences = absences_of(parts);
     std::uint64_t last = 0;
     double last_ts = -infinity;
     for (auto part = parts.begin(); part != parts.end(); ++part) {
@@ -93,26 +101,57 @@ class Finder {
           add(place, event_kind::parts_missing, "",
               fmt::format("part {} comes twice; leave out the copy, {}", last, file.name));
         } else {
-          add_gap(place, last + 1, file.number - 1, removed);
+          add_gap(place, last + 1, file.number - 1, absences);
         }
       }
       last = file.number;
       if (file.last_ts > -infinity) last_ts = file.last_ts;
     }
-    check_end(parts.back(), last_ts, of_all);
+    std::uint64_t highest = last;
+    for (const auto& [where, numbers] : files_[parts.back()].offloaded) highest = std::max(highest, numbers.highest());
+    if (!of_all || highest == last) return check_end(parts.back(), last_ts, of_all);
+    add_gap({parts.back(), files_[parts.back()].end_arrival, last_ts, infinity}, last + 1, highest, absences);
   }
 
-  void add_gap(const Place& place, std::uint64_t first, std::uint64_t last, const PartNumbers& removed) {
-    for (const auto& [from, to] : removed.ranges()) {
-      if (to < first || from > last) continue;
-      if (from > first) add_missing(place, first, from - 1);
-      const std::uint64_t end = std::min(to, last);
-      add(place, event_kind::parts_removed, "",
-          parts_text(std::max(from, first), end, "was", "were") + " removed by --keep")
-          .exact = true;
+  /// Where a part has two reasons to be absent, the first in this list counts.
+  [[nodiscard]] std::vector<Absence> absences_of(std::span<const std::size_t> parts) const {
+    std::map<std::string, PartNumbers> offloaded;
+    Absence removed{.kind = event_kind::parts_removed, .how = "removed by --keep"};
+    for (const std::size_t index : parts) {
+      for (const auto& [where, numbers] : files_[index].offloaded) offloaded[where].add(numbers);
+      removed.parts.add(files_[index].removed);
+      removed.exact = removed.exact && !files_[index].removed_unsent;
+    }
+    std::vector<Absence> absences;
+    absences.reserve(offloaded.size() + 1);
+    for (auto& [where, numbers] : offloaded) {
+      absences.push_back({std::move(numbers), event_kind::parts_offloaded, "offloaded to " + where});
+    }
+    absences.push_back(std::move(removed));
+    return absences;
+  }
+
+  void add_gap(const Place& place, std::uint64_t first, std::uint64_t last, std::span<const Absence> absences) {
+    // Each step takes the numbers from `first` on that share their reason, or have none.
+    while (first <= last && first > 0) {
+      std::uint64_t end = last;
+      const Absence* reason = nullptr;
+      for (const Absence& absence : absences) {
+        const auto later = absence.parts.ranges().upper_bound(first);
+        if (absence.parts.contains(first)) {
+          end = std::min(end, std::prev(later)->second);
+          reason = &absence;
+          break;
+        }
+        if (later != absence.parts.ranges().end()) end = std::min(end, later->first - 1);
+      }
+      if (reason == nullptr) {
+        add_missing(place, first, end);
+      } else {
+        add(place, reason->kind, "", parts_text(first, end, "was ", "were ") + reason->how).exact = reason->exact;
+      }
       first = end + 1;
     }
-    if (first <= last) add_missing(place, first, last);
   }
 
   void add_missing(const Place& place, std::uint64_t first, std::uint64_t last) {
@@ -160,6 +199,9 @@ PartFacts::PartFacts(const std::filesystem::path& file, const FileView& view, co
   recording = id->second;
   removed = read_removed(database);
   notes_removed = store::notes_removed(database);
+  removed_unsent = std::ranges::count(ledger.events, event_kind::not_offloaded, &RunEvent::kind) > 0;
+  const Receipt receipt = Receipts(file.parent_path()).try_read(recording).value_or(Receipt());
+  for (const auto& [remote, parts] : receipt.offloaded) offloaded[path_under(remote, receipt.place)] = parts;
   // Only a recorder's runs have notes, and not that of a recovery.
   sqlite::Statement splits(
       database, "SELECT arrival, run < (SELECT max(run) FROM _reel_notes) FROM _reel_events WHERE kind = 'split'");

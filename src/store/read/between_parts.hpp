@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,7 +23,7 @@ namespace reel::store {
 
 [[nodiscard]] inline bool is_seam(const RunEvent& event) {
   return event.kind == event_kind::parts_missing || event.kind == event_kind::parts_removed ||
-         event.kind == event_kind::unrelated_files;
+         event.kind == event_kind::parts_offloaded || event.kind == event_kind::unrelated_files;
 }
 
 /// Whether the state is `unclean` because the last part that is there points to another, and not for a crash.
@@ -34,6 +35,7 @@ namespace reel::store {
 
 /// What a file says of its place among others.
 struct PartFacts {
+  PartFacts() = default;
   /// `ledger` is that of `view`, which is of `file`. Throws Error.
   PartFacts(const std::filesystem::path& file, const FileView& view, const Report& ledger);
 
@@ -49,6 +51,9 @@ struct PartFacts {
   std::optional<std::uint64_t> resumed_at;
   bool notes_removed = false;  ///< Release 0.1.0 did not.
   PartNumbers removed;
+  bool removed_unsent = false;  ///< Some of those were meant to be offloaded first.
+  /// By the receipt beside it: the parts that have copies, by where those are.
+  std::map<std::string, PartNumbers> offloaded;
 
   std::uint64_t end_arrival = 0;
   double start_ts = 0;

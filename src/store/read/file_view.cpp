@@ -12,6 +12,7 @@
 #include "sqlite/vfs/overlay_vfs.hpp"
 #include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
+#include "store/files/receipts.hpp"
 #include "store/format/message_sizes.hpp"
 #include "store/format/notes.hpp"
 #include "store/format/provenance/descriptions.hpp"
@@ -32,7 +33,11 @@ constexpr int journal_wait_ms = 250;
 void require_regular_file(const fs::path& file) {
   const std::string what = fmt::format("cannot read {}", os::printable(file.native()));
   struct stat status{};
-  if (::stat(file.c_str(), &status) != 0) throw os::system_error(what);
+  if (::stat(file.c_str(), &status) != 0) {
+    const int error = errno;
+    if (error == ENOENT) refuse_offloaded(file);
+    throw os::system_error(what, error);
+  }
   if (!S_ISREG(status.st_mode)) {
     throw Error(Errc::invalid_argument, what + ": it is a folder or a special file; name a recording");
   }

@@ -21,15 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void leave_out_repeats(const FileView& view, Report& report) {
-  for (const auto& [arrival, repeat] : read_repeats(view.database())) {
-    const auto found = std::ranges::find(view.streams(), std::optional(repeat.stream), &StoredStream::id);
-    if (found == view.streams().end()) continue;
-    leave_out_repeat(report.streams[found - view.streams().begin()], repeat.bytes);
-  }
-  leave_out_repeat_times(view, report);
-}
-
 /// The totals have only stamps for the one interval from a part to the next. It counts, for the sake of a stream that
 /// comes in bursts, if it is at most `between_max_s`.
 std::optional<double> joint_rate(const StreamReport& first, const StreamReport& second, double between_max_s) {
@@ -104,6 +95,15 @@ void leave_out_repeat(StreamReport& stream, std::uint64_t bytes) {
   stream.bytes -= std::min(stream.bytes, bytes);
 }
 
+void leave_out_repeats(const FileView& view, Report& report) {
+  for (const auto& [arrival, repeat] : read_repeats(view.database())) {
+    const auto found = std::ranges::find(view.streams(), std::optional(repeat.stream), &StoredStream::id);
+    if (found == view.streams().end()) continue;
+    leave_out_repeat(report.streams[found - view.streams().begin()], repeat.bytes);
+  }
+  leave_out_repeat_times(view, report);
+}
+
 void add_part(Report& whole, Report part, std::uint64_t first_arrival) {
   // As among the runs of one file, the state is the last one's, and an earlier bad end is a loss of unknown size.
   if (whole.state == State::unclean) add_cause(whole, nullptr, cause::recorder_died, {.uncounted = 1});
@@ -154,9 +154,13 @@ Report add_up(const fs::path& path, const PartReader& read) {
     if (i + 1 == files.size() && facts.back().goes_on) add_new_parts(path, files);
   }
   facts.front().alone = !stands_for_parts(path);
+  return join_parts(std::move(reports), facts);
+}
+
+Report join_parts(std::vector<Report> reports, std::span<const PartFacts> facts) {
   bool ends_early = false;
   for (const Seam& seam : find_seams(facts)) {
-    const bool is_end = seam.ends_run && seam.file + 1 == files.size();
+    const bool is_end = seam.ends_run && seam.file + 1 == facts.size();
     ends_early = ends_early || is_end;
     if (!is_end || seam.cause != cause::run_unfinished)
       add_seam(reports[seam.file], seam);  // Or else the state says it.

@@ -91,6 +91,8 @@ Command report_command();
 Command cut_command();
 Command merge_command();
 Command convert_command();
+Command ls_command();
+Command offload_command();
 Command topics_command();
 Command echo_command();
 Command serve_command();

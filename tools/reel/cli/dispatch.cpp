@@ -9,6 +9,7 @@
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "fleet/keys.hpp"
 #include "reel/error.hpp"
 #include "transport/table.hpp"
 
@@ -74,7 +75,8 @@ void declare(CLI::App& app, const Option& option) {
 Exit wrong_usage(const CLI::App& app, const std::string& problem) {
   const auto chosen = app.get_subcommands();
   const std::string command = chosen.empty() ? "reel" : "reel " + chosen.front()->get_name();
-  log(LogLevel::error, problem + " (see `" + command + " --help`)");
+  // It may quote a remote that stands in the wrong place.
+  log(LogLevel::error, fleet::without_keys(problem) + " (see `" + command + " --help`)");
   return Exit::usage;
 }
 

@@ -108,6 +108,9 @@ std::string losses_text(const Report& report, Holder holder) {
   if (!report.loss_exact) text += "More may be missing than the file can tell.\n";
   if (!text.empty()) return text;
   if (!report.error.empty()) return "The run was cut short, so it lacks what came after.\n";
+  if (std::ranges::count(report.events, event_kind::parts_offloaded, &RunEvent::kind) > 0) {
+    return "Nothing lost in the parts that are here; `reel ls` tells of the offloaded ones.\n";
+  }
   return live ? "Nothing lost so far.\n" : "Nothing lost.\n";
 }
 

@@ -1,0 +1,1 @@
+reel_folder(PUBLIC reel_record PRIVATE nlohmann_json::nlohmann_json PkgConfig::reel_codecs PkgConfig::reel_sqlite)

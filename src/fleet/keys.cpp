@@ -1,0 +1,90 @@
+#include "fleet/keys.hpp"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include <unistd.h>
+
+#include "os/text.hpp"
+
+namespace reel::fleet {
+namespace {
+
+constexpr std::string_view hidden = "***";
+constexpr std::size_t npos = std::string_view::npos;
+
+bool is_secret(std::string_view name) {
+  constexpr std::array words{"key", "secret", "pass", "token", "sas", "cred", "header", "cookie"};
+  const std::string lower = os::lower_case(name);
+  return std::ranges::any_of(words, [&](const char* word) { return lower.find(word) != npos; });
+}
+
+/// The value that `text` starts with. Inside quotes, a doubled one stands for itself.
+std::string_view value_at(std::string_view text) {
+  if (!text.starts_with('\'') && !text.starts_with('"')) return text.substr(0, text.find_first_of(",:"));
+  std::size_t end = text.find(text[0], 1);
+  while (end != npos && end + 1 < text.size() && text[end + 1] == text[0]) end = text.find(text[0], end + 2);
+  return text.substr(1, end - 1);
+}
+
+/// In their order. It does not follow rclone's grammar, by which a forgotten quote makes a path of the later keys.
+std::vector<std::string_view> keys_in(std::string_view text) {
+  std::vector<std::string_view> keys;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::string_view rest = text.substr(at + 1);
+    std::string_view key;
+    if (text[at] == ',') {
+      const std::size_t end = rest.find_first_of("=,:/");
+      if (end != npos && rest[end] == '=' && is_secret(rest.substr(0, end))) key = value_at(rest.substr(end + 1));
+    } else if (text.substr(0, at + 1).ends_with("://")) {
+      const std::size_t end = rest.substr(0, rest.find_first_of("/ ")).rfind('@');
+      if (end != npos) key = rest.substr(0, end);
+    }
+    if (key.empty()) continue;
+    keys.push_back(key);
+    at = static_cast<std::size_t>(key.data() - text.data()) + key.size() - 1;
+  }
+  return keys;
+}
+
+std::vector<std::string> known_keys(std::string_view remote) {
+  std::vector<std::string> keys;
+  for (const std::string_view key : keys_in(remote)) {
+    keys.emplace_back(key);
+    // As rclone quotes it in a message.
+    std::string& quoted = keys.emplace_back();
+    for (const char c : key) quoted += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+  }
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view text = *variable;
+    const std::string_view name = text.substr(0, text.find('='));
+    const std::string_view value = text.substr(std::min(name.size() + 1, text.size()));
+    const bool is_theirs = name.starts_with("RCLONE_") || name.starts_with("AWS_");
+    if (is_theirs && is_secret(name) && !value.empty() && value != "true" && value != "false") keys.emplace_back(value);
+  }
+  std::ranges::sort(keys, std::greater(), &std::string::size);  // One may hold another.
+  return keys;
+}
+
+}  // namespace
+
+std::string without_keys(std::string_view text, std::string_view remote) {
+  std::string result(text);
+  if (!remote.empty()) {
+    for (const std::string& key : known_keys(remote)) {
+      for (std::size_t at = 0; (at = result.find(key, at)) != npos; at += hidden.size()) {
+        result.replace(at, key.size(), hidden);
+      }
+    }
+  }
+  std::string plain;
+  const char* done = result.data();
+  for (const std::string_view key : keys_in(result)) {
+    plain.append(done, key.data()).append(hidden);
+    done = key.data() + key.size();
+  }
+  return plain.append(result, static_cast<std::size_t>(done - result.data()));
+}
+
+}  // namespace reel::fleet

@@ -1,0 +1,259 @@
+// Which file goes next, and when one is tried again.
+
+#include "fleet/offload.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <map>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "fleet/courier.hpp"
+#include "fleet/keys.hpp"
+#include "fleet/walk.hpp"
+#include "os/error.hpp"
+#include "os/wait/sleep.hpp"
+#include "store/files/durable_files.hpp"
+#include "store/files/output_lock.hpp"
+#include "store/files/part_names.hpp"
+
+namespace reel::fleet {
+namespace {
+
+using namespace std::chrono_literals;
+namespace fs = std::filesystem;
+
+constexpr os::Duration scan_interval = 1s;
+constexpr os::Duration pause_max = 30s;
+/// For a file that has a fault of its own, which takes a person to mend.
+constexpr os::Duration retry_interval = 10min;
+/// After so many failures of the remote in a row, the fault may lie with the file, or be no passing one.
+constexpr int attempts = 3;
+
+struct Job {
+  [[nodiscard]] auto order() const {
+    return std::tuple(failures / attempts, !is_marked, first_ts, std::string_view(about->facts.recording),
+                      about->facts.number);
+  }
+
+  Stamp stamp;
+  std::optional<Manifest> about;  ///< Unset if the file cannot be read.
+  bool is_marked = false;
+  double first_ts = 0;  ///< Of its recording.
+  bool is_done = false;
+  bool is_live = false;
+  os::Time due;
+  int failures = 0;
+  std::string fault;
+};
+
+class Offloader {
+ public:
+  explicit Offloader(const OffloadOptions& options)
+      : options_(options),
+        path_(store::resolve(options.path)),
+        courier_(options, result_,
+                 [this](std::string_view step, double share, std::uint64_t sent) { show(step, share, sent); }) {
+    result_.remote = courier_.remote().name();
+  }
+
+  Offloaded run() && {
+    require_sense();
+    try {
+      options_.follow ? follow() : go_through();
+    } catch (const Error& error) {
+      if (error.code() != Errc::stopped) throw;
+      last_fault_ = error.what();
+    }
+    for (const auto& [file, job] : jobs_) {
+      if (!job.is_done && !job.is_live) result_.left.push_back({file, job.fault.empty() ? last_fault_ : job.fault});
+    }
+    for (const auto& [folder, fault] : refused_) result_.left.push_back({folder, fault});
+    return std::move(result_);
+  }
+
+ private:
+  void require_sense() const {
+    std::error_code ignored;
+    const bool is_folder = fs::is_directory(path_, ignored);
+    if (is_folder && !names_remote(options_.remote)) {
+      const fs::path below = store::resolve(options_.remote).lexically_relative(path_);
+      if (!below.empty() && *below.begin() != "..") {
+        throw Error(Errc::invalid_argument,
+                    fmt::format("{} lies inside {}, which is to be offloaded; name a folder elsewhere", result_.remote,
+                                os::printable(path_.native())));
+      }
+    }
+    if (is_folder || options_.follow || sqlite::is_present(path_) || store::stands_for_parts(path_)) return;
+    if (!store::Receipts(path_.parent_path()).id_under(store::name_of_part(path_).value_or(path_))) {
+      store::fail_to("offload", without_keys(options_.path.native()), ENOENT);
+    }
+  }
+
+  void go_through() {
+    // A recorder that renames or replaces a file meanwhile calls for another look, but must not keep us here for ever.
+    for (int round = 0; round < attempts && (round == 0 || std::exchange(has_missed_, false)); ++round) {
+      scan();
+      for (const fs::path& file : queue()) {
+        // Once more for a passing fault. The next file then shows whether the fault is this one's alone.
+        while (!work_on(file) && failures_in_row_ < attempts && jobs_.at(file).failures < 2) pause();
+        if (failures_in_row_ >= attempts) return;
+      }
+    }
+    for (const auto& [file, job] : jobs_) {
+      if (job.is_live) options_.log(LogLevel::info, job.fault);
+    }
+  }
+
+  void follow() {
+    options_.log(LogLevel::info, fmt::format("ready; offloading {} to {} as its files close",
+                                             os::printable(without_keys(path_.native())), result_.remote));
+    for (;;) {
+      scan();
+      const std::vector<fs::path> files = queue();
+      // Files that are there already take no time, and are not worth a scan each.
+      const os::Time scan_at = os::Clock::now() + scan_interval;
+      auto file = files.begin();
+      while (file != files.end() && os::Clock::now() < scan_at && work_on(*file)) ++file;
+      if (file != files.end() && failures_in_row_ > 0) pause();
+      if (file != files.end()) continue;
+      done_bytes_ = 0;
+      options_.progress({});
+      os::sleep_until(scan_at, options_.stop);
+      heed(options_.stop);
+    }
+  }
+
+  void pause() const {
+    const os::Duration length = std::min(scan_interval * (1 << std::clamp(failures_in_row_ - 1, 0, 8)), pause_max);
+    os::sleep_until(os::Clock::now() + length, options_.stop);
+    heed(options_.stop);
+  }
+
+  void scan() {
+    std::map<fs::path, std::string> refused;
+    std::map<fs::path, Job> jobs;
+    const auto refuse = [&](const fs::path& folder, const Error& error) {
+      if (!refused_.contains(folder)) options_.log(LogLevel::warning, error.what());
+      refused[folder] = error.what();
+    };
+    for (const fs::path& file : find_files(path_, refuse)) {
+      if (part_of_manifest(file)) continue;
+      heed(options_.stop);
+      announce(file.parent_path());
+      auto known = jobs_.extract(file);
+      Job& job = known ? jobs.insert(std::move(known)).position->second : jobs[file];
+      const Stamp stamp = Stamp::of(file);
+      if (stamp != job.stamp || job.is_live || (!job.about && job.due <= os::Clock::now())) look(file, stamp, job);
+    }
+    jobs_ = std::move(jobs);
+    refused_ = std::move(refused);
+    firsts_.clear();
+    for (const auto& [file, job] : jobs_) {
+      if (!job.about) continue;
+      const Manifest*& first = firsts_[key_of(file, *job.about)];
+      if (first == nullptr || job.about->facts.number < first->facts.number) first = &*job.about;
+    }
+    for (auto& [file, job] : jobs_) job.first_ts = job.about ? firsts_.at(key_of(file, *job.about))->start_ts : 0;
+  }
+
+  static fs::path key_of(const fs::path& file, const Manifest& about) {
+    return about.facts.recording.empty() ? file : file.parent_path() / store::plain_file_name(about.facts.recording);
+  }
+
+  /// Tells `--keep` that the folder's parts are meant to leave, even while none can.
+  void announce(const fs::path& folder) {
+    std::error_code ignored;  // Its first receipt will name the cause.
+    if (announced_.insert(folder).second) fs::create_directory(store::Receipts(folder).home(), ignored);
+  }
+
+  void look(const fs::path& file, const Stamp& stamp, Job& job) {
+    job = {.stamp = stamp, .fault = std::move(job.fault)};
+    try {
+      Manifest& about = job.about.emplace(look_at(file));
+      job.is_marked = std::ranges::count(about.report.events, event_kind::mark, &RunEvent::kind) > 0;
+      job.fault.clear();
+      about.report = {};  // There may be thousands.
+    } catch (const Error& error) {
+      fail(file, job, error);
+    }
+  }
+
+  /// The files that are due, the most urgent first.
+  std::vector<fs::path> queue() {
+    std::vector<const std::pair<const fs::path, Job>*> due;
+    waiting_bytes_ = 0;
+    for (const auto& entry : jobs_) {
+      const Job& job = entry.second;
+      if (!job.about || job.is_done || job.is_live || job.due > os::Clock::now()) continue;
+      due.push_back(&entry);
+      waiting_bytes_ += job.stamp.bytes;
+    }
+    std::ranges::stable_sort(due, {}, [](const auto* entry) { return entry->second.order(); });
+    std::vector<fs::path> files(due.size());
+    std::ranges::transform(due, files.begin(), [](const auto* entry) { return entry->first; });
+    return files;
+  }
+
+  /// False if the remote has failed.
+  bool work_on(const fs::path& file) {
+    Job& job = jobs_.at(file);
+    if (!job.about) return true;
+    file_ = file;
+    try {
+      courier_.deliver(file, *job.about, *firsts_.at(key_of(file, *job.about)));
+      job.is_done = true;
+      job.stamp = Stamp::of(file);  // It may have been recovered.
+      if (std::exchange(failures_in_row_, 0) > 0) options_.log(LogLevel::info, result_.remote + " works again");
+    } catch (const RemoteError& error) {
+      ++job.failures;
+      job.fault = last_fault_ = error.what();
+      // An outage may last for days.
+      if (failures_in_row_++ % 120 == 0)
+        options_.log(LogLevel::warning, job.fault + (options_.follow ? ". It will be tried again" : ""));
+      return false;
+    } catch (const Error& error) {
+      if (error.code() == Errc::stopped) throw;
+      fail(file, job, error);
+      has_missed_ = has_missed_ || job.is_live;
+    }
+    waiting_bytes_ -= std::min(waiting_bytes_, job.about->bytes);
+    done_bytes_ += job.about->bytes;
+    return true;
+  }
+
+  void fail(const fs::path& file, Job& job, const Error& error) const {
+    job.is_live = error.code() == Errc::in_use || Stamp::of(file).inode != job.stamp.inode;
+    job.due = os::Clock::now() + retry_interval;
+    if (std::exchange(job.fault, error.what()) != job.fault && !job.is_live) options_.log(LogLevel::warning, job.fault);
+  }
+
+  void show(std::string_view step, double share, std::uint64_t sent) const {
+    const std::uint64_t bytes = done_bytes_ + waiting_bytes_;
+    options_.progress({step, file_, share, std::min(done_bytes_ + sent, bytes), bytes});
+  }
+
+  const OffloadOptions& options_;
+  fs::path path_;
+  Offloaded result_;
+  Courier courier_;
+  std::map<fs::path, Job> jobs_;
+  std::map<fs::path, const Manifest*> firsts_;  ///< Each recording's earliest part, in `jobs_`.
+  std::map<fs::path, std::string> refused_;
+  std::set<fs::path> announced_;
+  fs::path file_;
+  std::uint64_t done_bytes_ = 0;
+  std::uint64_t waiting_bytes_ = 0;
+  int failures_in_row_ = 0;
+  bool has_missed_ = false;
+  std::string last_fault_;
+};
+
+}  // namespace
+
+Offloaded offload(const OffloadOptions& options) { return Offloader(options).run(); }
+
+}  // namespace reel::fleet
