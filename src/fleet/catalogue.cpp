@@ -214,10 +214,12 @@ void list_here(const fs::path& given, Lister& lister, Catalogue& catalogue) {
   for (const fs::path& file : find_files(path, refused)) {
     folders[file.parent_path()][file.filename()] = sqlite::size_of(file);
   }
-  if (!is_folder && folders.empty()) {
-    store::refuse_offloaded(path);
-    store::fail_to("list", given, ENOENT);
+  try {
+    if (folders.empty()) store::refuse_offloaded(path);
+  } catch (const Error& error) {
+    return catalogue.unreadable.push_back({given, error.what(), true});
   }
+  if (!is_folder && folders.empty()) store::fail_to("list", without_keys(given.native()), ENOENT);
   const fs::path root = is_folder ? path : path.parent_path();
   const fs::path shown_root = is_folder ? given : fs::is_symlink(given, ignored) ? root : given.parent_path();
   for (auto& [folder, sizes] : folders) {
@@ -234,7 +236,7 @@ void Catalogue::add(const std::string& path, const Filter& filter, const std::st
   Lister lister(*this, filter, stop);
   try {
     const bool is_remote = names_remote(path) && !is_here(path);
-    is_remote ? list_remote(path, lister, stop) : list_here(path, lister, *this);
+    is_remote ? list_remote(path, lister, stop) : list_here(part_of_manifest(path).value_or(path), lister, *this);
   } catch (const Error& error) {
     if (error.code() == Errc::stopped) throw;
     unreadable.push_back({without_keys(path), error.what()});

@@ -44,7 +44,7 @@ struct Filter {
 struct Unreadable {
   std::string path;
   std::string error;
-  bool is_pending = false;  ///< It is being written, which is no fault.
+  bool is_pending = false;  ///< It is being written, or has left, which is no fault.
 };
 
 struct Catalogue {

@@ -11,6 +11,7 @@
 #include "os/file/text.hpp"
 #include "os/wait/sleep.hpp"
 #include "store/files/durable_files.hpp"
+#include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/part_names.hpp"
 
@@ -66,7 +67,9 @@ void Courier::deliver(const fs::path& file, const Manifest& about, const Manifes
   store::Receipt receipt = id.empty() ? store::Receipt() : receipts.read(id);
   store::PartNumbers& offloaded = receipt.offloaded[remote_.name()];
   if (!id.empty() && receipt.place.empty()) receipt.place = place_for(first, id);
-  if (offloaded.contains(number) && !options_.remove &&
+  store::ConfirmedFiles confirmed = id.empty() ? store::ConfirmedFiles() : receipts.confirmed(id);
+  had_link_ = false;
+  if (offloaded.contains(number) && confirmed.has(file) && !options_.remove &&
       place_at(receipt.place, false).seems_to_have(number, about.bytes)) {
     ++result_.present;
     return;
@@ -74,6 +77,7 @@ void Courier::deliver(const fs::path& file, const Manifest& about, const Manifes
   // First, so that a dead link costs the robot no work.
   progress_("connecting for", 0, 0);
   std::ignore = place_at(id.empty() ? place_for(about, "") : receipt.place, true);
+  had_link_ = true;
 
   if (keeps_receipt) {
     receipts.note_name(store::name_of_part(file).value_or(file), id);
@@ -93,12 +97,20 @@ void Courier::deliver(const fs::path& file, const Manifest& about, const Manifes
 
   Place& place = place_at(id.empty() ? place_for(manifest, manifest.facts.recording) : receipt.place, false);
   const auto note_confirmed = [&](bool is_confirmed) {
-    if (!keeps_receipt || offloaded.contains(number) == is_confirmed) return;
+    // Only what was confirmed of this very file is withdrawn.
+    if (!keeps_receipt || (is_confirmed ? confirmed.has(file) && offloaded.contains(number) : !confirmed.has(file)))
+      return;
     is_confirmed ? offloaded.add(number, number) : offloaded.erase(number);
-    receipts.write(id, receipt);
+    // A first part may have been renamed meanwhile. Any other file of that name is not the one that was sent.
+    const fs::path now = store::name_now(file);
+    confirmed.set(now, is_confirmed && parcel.is_at(now));
+    // In the order in which `--keep` never deletes a part that the receipt does not name.
+    if (is_confirmed) receipts.write(id, receipt);
+    receipts.write(id, confirmed);
+    if (!is_confirmed) receipts.write(id, receipt);
   };
   const auto check = [&] {
-    note_confirmed(false);  // Any earlier copy has gone, so `--keep` must not count on it.
+    if (offloaded.contains(number)) note_confirmed(false);  // That copy has gone, so `--keep` must not count on it.
     parcel.check(step("checking"));
     progress_("sending", 0, 0);
   };

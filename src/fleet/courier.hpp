@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
+#include <optional>
 #include <string>
 
 #include "fleet/offload.hpp"
@@ -23,6 +23,8 @@ class Courier {
   void deliver(const std::filesystem::path& file, const Manifest& about, const Manifest& first);
 
   [[nodiscard]] const Remote& remote() const { return remote_; }
+  /// Whether the last delivery got as far as an answer from the remote. If not, its failure says nothing of its file.
+  [[nodiscard]] bool had_link() const { return had_link_; }
 
  private:
   [[nodiscard]] os::LockFile wait_for_claim(const store::Receipts& receipts) const;
@@ -36,6 +38,7 @@ class Courier {
   Remote remote_;
   std::string place_path_;
   std::optional<Place> place_;
+  bool had_link_ = false;
 };
 
 }  // namespace reel::fleet

@@ -1,7 +1,7 @@
 #pragma once
 
 // What a catalogue needs to know of one file, whether it comes from the file or from the JSON beside its copy.
-// docs/fleet.md has that format. Failures throw Error.
+// docs/offload.md has that format. Failures throw Error.
 
 #include <array>
 #include <cstdint>

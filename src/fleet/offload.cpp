@@ -46,7 +46,8 @@ struct Job {
   bool is_done = false;
   bool is_live = false;
   os::Time due;
-  int failures = 0;
+  int failures = 0;  ///< Of the remote, after it had answered.
+  bool was_excused = false;
   std::string fault;
 };
 
@@ -87,10 +88,12 @@ class Offloader {
                                 os::printable(path_.native())));
       }
     }
-    if (is_folder || options_.follow || sqlite::is_present(path_) || store::stands_for_parts(path_)) return;
-    if (!store::Receipts(path_.parent_path()).id_under(store::name_of_part(path_).value_or(path_))) {
-      store::fail_to("offload", without_keys(options_.path.native()), ENOENT);
-    }
+    if (is_folder || sqlite::is_present(path_) || store::stands_for_parts(path_)) return;
+    if (store::Receipts(path_.parent_path()).id_under(store::name_of_part(path_).value_or(path_))) return;
+    const std::string shown = without_keys(options_.path.native());
+    if (!options_.follow) store::fail_to("offload", shown, ENOENT);
+    options_.log(LogLevel::warning,
+                 os::printable(shown) + " does not exist yet; check the path, unless a recorder will make it");
   }
 
   void go_through() {
@@ -115,21 +118,22 @@ class Offloader {
       scan();
       const std::vector<fs::path> files = queue();
       // Files that are there already take no time, and are not worth a scan each.
-      const os::Time scan_at = os::Clock::now() + scan_interval;
+      scan_at_ = os::Clock::now() + scan_interval;
       auto file = files.begin();
-      while (file != files.end() && os::Clock::now() < scan_at && work_on(*file)) ++file;
+      while (file != files.end() && os::Clock::now() < scan_at_ && work_on(*file)) ++file;
       if (file != files.end() && failures_in_row_ > 0) pause();
       if (file != files.end()) continue;
       done_bytes_ = 0;
       options_.progress({});
-      os::sleep_until(scan_at, options_.stop);
+      os::sleep_until(scan_at_, options_.stop);
       heed(options_.stop);
     }
   }
 
   void pause() const {
-    const os::Duration length = std::min(scan_interval * (1 << std::clamp(failures_in_row_ - 1, 0, 8)), pause_max);
-    os::sleep_until(os::Clock::now() + length, options_.stop);
+    const os::Duration length = scan_interval * (1 << std::clamp(failures_in_row_ - 1, 0, 8));
+    // A remote that answers and then refuses costs the robot a reading of the whole file each time.
+    os::sleep_until(os::Clock::now() + (courier_.had_link() ? length : std::min(length, pause_max)), options_.stop);
     heed(options_.stop);
   }
 
@@ -140,10 +144,15 @@ class Offloader {
       if (!refused_.contains(folder)) options_.log(LogLevel::warning, error.what());
       refused[folder] = error.what();
     };
+    // A long upload may keep us from seeing a new recording before `--keep` begins on it.
+    std::error_code ignored;
+    const bool follows_folder = options_.follow && fs::is_directory(path_, ignored);
+    if (follows_folder && announced_.insert(path_).second) store::Receipts(path_).announce("");
     for (const fs::path& file : find_files(path_, refuse)) {
       if (part_of_manifest(file)) continue;
       heed(options_.stop);
-      announce(file.parent_path());
+      if (follows_folder && announced_.insert(file.parent_path()).second)
+        store::Receipts(file.parent_path()).announce("");
       auto known = jobs_.extract(file);
       Job& job = known ? jobs.insert(std::move(known)).position->second : jobs[file];
       const Stamp stamp = Stamp::of(file);
@@ -164,18 +173,13 @@ class Offloader {
     return about.facts.recording.empty() ? file : file.parent_path() / store::plain_file_name(about.facts.recording);
   }
 
-  /// Tells `--keep` that the folder's parts are meant to leave, even while none can.
-  void announce(const fs::path& folder) {
-    std::error_code ignored;  // Its first receipt will name the cause.
-    if (announced_.insert(folder).second) fs::create_directory(store::Receipts(folder).home(), ignored);
-  }
-
   void look(const fs::path& file, const Stamp& stamp, Job& job) {
     job = {.stamp = stamp, .fault = std::move(job.fault)};
     try {
       Manifest& about = job.about.emplace(look_at(file));
       job.is_marked = std::ranges::count(about.report.events, event_kind::mark, &RunEvent::kind) > 0;
       job.fault.clear();
+      if (!about.facts.recording.empty()) store::Receipts(file.parent_path()).announce(about.facts.recording);
       about.report = {};  // There may be thousands.
     } catch (const Error& error) {
       fail(file, job, error);
@@ -207,9 +211,9 @@ class Offloader {
       courier_.deliver(file, *job.about, *firsts_.at(key_of(file, *job.about)));
       job.is_done = true;
       job.stamp = Stamp::of(file);  // It may have been recovered.
-      if (std::exchange(failures_in_row_, 0) > 0) options_.log(LogLevel::info, result_.remote + " works again");
+      if (std::exchange(failures_in_row_, 0) > 0) excuse_failures();
     } catch (const RemoteError& error) {
-      ++job.failures;
+      if (courier_.had_link()) ++job.failures;
       job.fault = last_fault_ = error.what();
       // An outage may last for days.
       if (failures_in_row_++ % 120 == 0)
@@ -223,6 +227,17 @@ class Offloader {
     waiting_bytes_ -= std::min(waiting_bytes_, job.about->bytes);
     done_bytes_ += job.about->bytes;
     return true;
+  }
+
+  /// The remote works again, so the files that it failed on get their places back, unless that has not helped before.
+  void excuse_failures() {
+    options_.log(LogLevel::info, result_.remote + " works again");
+    scan_at_ = {};
+    for (auto& [file, job] : jobs_) {
+      if (std::exchange(job.failures, 0) >= attempts && std::exchange(job.was_excused, true)) {
+        job.due = os::Clock::now() + retry_interval;
+      }
+    }
   }
 
   void fail(const fs::path& file, Job& job, const Error& error) const {
@@ -245,6 +260,7 @@ class Offloader {
   std::map<fs::path, std::string> refused_;
   std::set<fs::path> announced_;
   fs::path file_;
+  os::Time scan_at_;
   std::uint64_t done_bytes_ = 0;
   std::uint64_t waiting_bytes_ = 0;
   int failures_in_row_ = 0;

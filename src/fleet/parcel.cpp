@@ -80,8 +80,10 @@ void Parcel::open() {
   require_unchanged();
 }
 
+bool Parcel::is_at(const fs::path& path) const { return Stamp::of(path) == stamp_ && os::is_at(fd_.get(), path); }
+
 void Parcel::require_unchanged() const {
-  if (Stamp::of(file_) != stamp_ || !os::is_at(fd_.get(), file_)) throw taken_up(file_);
+  if (!is_at(file_)) throw taken_up(file_);
 }
 
 bool Parcel::recover(const Progress& progress) {

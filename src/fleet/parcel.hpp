@@ -48,6 +48,8 @@ class Parcel {
   /// Leaves its stub, and deletes it.
   void remove(const store::Receipts& receipts) const;
 
+  /// Whether `path` leads to it, and it is as it was.
+  [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] const std::string& md5() const { return md5_; }
   [[nodiscard]] int fd() const { return fd_.get(); }

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <set>
 
-#include <rapidcheck/gtest.h>
+#include <rapidcheck.h>
 
 #include "fleet/catalogue.hpp"
 #include "fleet/keys.hpp"
@@ -42,18 +42,20 @@ fs::path write_part(const fs::path& name, std::uint64_t number) {
 
 TEST(Keys, AreHiddenInWhateverHoldsThem) {
   using fleet::without_keys;
-  EXPECT_EQ(without_keys("s3:bucket/a,b=c"), "s3:bucket/a,b=c");
+  EXPECT_EQ(without_keys("s3:a,b=c/d,e=f"), "s3:a,b=c/d,e=f");
   EXPECT_EQ(without_keys(":s3,region=eu,access_key_id=A,Secret_Access_Key='b,'':c':d"),
             ":s3,region=eu,access_key_id=***,Secret_Access_Key='***':d");
   // The endpoint lacks its quotes, so rclone takes the key for a path.
   EXPECT_EQ(without_keys(":s3,endpoint=http://h:1,pass=A:b"), ":s3,endpoint=http://h:1,pass=***:b");
-  EXPECT_EQ(without_keys(":webdav,url='https://me:A@h/x':"), ":webdav,url='https://***@h/x':");
+  EXPECT_EQ(without_keys(":s3,endpoint='https://me:A@h/x':"), ":s3,endpoint='https://***@h/x':");
+  EXPECT_EQ(without_keys("cannot read /a/:new,unheard_of=A:b"), "cannot read /a/:new,unheard_of=***:b");
+  EXPECT_EQ(without_keys("mine,unheard_of=A:b"), "mine,unheard_of=***:b");
   EXPECT_EQ(without_keys(":s3,token='unended"), ":s3,token='***");
   ::setenv("RCLONE_CONFIG_S3_SECRET_ACCESS_KEY", "from-outside", 1);
   EXPECT_EQ(without_keys(R"(refused in\"side and from-outside)", R"(:s3,key='in"side':b)"), "refused *** and ***");
 }
 
-RC_GTEST_PROP(PartNumbers, AreASet, ()) {
+void check_against_a_set() {
   store::PartNumbers numbers;
   std::set<std::uint64_t> model;
   for (const bool adds : *rc::gen::arbitrary<std::vector<bool>>()) {
@@ -69,6 +71,8 @@ RC_GTEST_PROP(PartNumbers, AreASet, ()) {
   for (std::uint64_t number = 0; number < 13; ++number) RC_ASSERT(numbers.contains(number) == model.contains(number));
   RC_ASSERT(numbers.highest() == (model.empty() ? 0 : *model.rbegin()));
 }
+
+TEST(PartNumbers, AreASet) { EXPECT_TRUE(rc::check(check_against_a_set)); }
 
 TEST(Manifest, ReadsBackAndAnyCutOrFlipIsRefusedOrHarmless) {
   const fs::path file = write_part(scratch() / "run.db", 3);

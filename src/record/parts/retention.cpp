@@ -74,14 +74,9 @@ store::PartNumbers Retention::plan(const store::Writer& writer, bool is_last) {
 
 bool Retention::read_receipt(const fs::path& folder) {
   const store::Receipts receipts(folder);
-  const store::Receipt receipt = receipts.try_read(id_).value_or(store::Receipt());
-  for (Part& one : parts_) {
-    if (!one.is_open && !one.noted_number && !receipt.offloaded.empty()) {
-      one.noted_number = store::part_number(store::notes_of(folder / one.name).value_or(store::Notes()));
-    }
-    one.offloaded = receipt.is_offloaded(one.noted_number.value_or(0));
-  }
-  return sqlite::is_present(receipts.home());
+  const store::ConfirmedFiles confirmed = receipts.confirmed(id_);
+  for (Part& one : parts_) one.offloaded = !one.is_open && confirmed.has(folder / one.name);
+  return receipts.is_announced(id_);
 }
 
 bool Retention::condemn(Part& part, const fs::path& folder) {

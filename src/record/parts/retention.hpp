@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <list>
-#include <optional>
 #include <string>
 
 #include "os/wait/mutex.hpp"
@@ -43,10 +42,9 @@ class Retention {
     std::uint64_t number = 0;  ///< Set once it is to go.
     bool told = false;
     bool offloaded = false;
-    std::optional<std::uint64_t> noted_number;  ///< Once a receipt has made it matter.
   };
 
-  /// Brings `offloaded` up to date. False if the folder is not being offloaded.
+  /// Brings `offloaded` up to date. False if the recording is not being offloaded.
   bool read_receipt(const std::filesystem::path& folder) REEL_REQUIRES(mutex_);
   /// Reads the file, and says whether it may go now. If so, it is offloaded or among removed().
   [[nodiscard]] bool condemn(Part& part, const std::filesystem::path& folder) REEL_REQUIRES(mutex_);

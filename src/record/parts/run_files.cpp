@@ -44,20 +44,25 @@ struct Summary {
   bool crashed = false;
 };
 
+/// Unset unless it is a file that has notes. Throws Error if it cannot be read.
+std::optional<Summary> read_summary(const fs::path& file) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(fs::symlink_status(file, ignored))) return std::nullopt;
+  const store::FileView view(file);
+  const Report ledger = view.ledger();
+  if (!ledger.meta.contains(store::recording_note)) return std::nullopt;
+  return Summary{.id = ledger.meta.at(store::recording_note),
+                 .number = store::part_number(ledger.meta),
+                 .has_streams = !ledger.streams.empty(),
+                 .is_followed = store::ends_in_split(view.database()),
+                 .is_snapshot = std::ranges::count(ledger.events, event_kind::snapshot, &RunEvent::kind) > 0,
+                 .crashed = ledger.state == State::unclean};
+}
+
 /// Unset unless it is a sound recording that has notes.
 std::optional<Summary> summary_of(const fs::path& file) {
   try {
-    std::error_code ignored;
-    if (!fs::is_regular_file(fs::symlink_status(file, ignored))) return std::nullopt;
-    const store::FileView view(file);
-    const Report ledger = view.ledger();
-    if (!ledger.meta.contains(store::recording_note)) return std::nullopt;
-    return Summary{.id = ledger.meta.at(store::recording_note),
-                   .number = store::part_number(ledger.meta),
-                   .has_streams = !ledger.streams.empty(),
-                   .is_followed = store::ends_in_split(view.database()),
-                   .is_snapshot = std::ranges::count(ledger.events, event_kind::snapshot, &RunEvent::kind) > 0,
-                   .crashed = ledger.state == State::unclean};
+    return read_summary(file);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -110,8 +115,11 @@ std::optional<std::string> RunFiles::id_of(std::span<const fs::path> parts) cons
   const store::Receipts receipts(name_.parent_path());
   if (!sqlite::is_present(receipts.home())) return std::nullopt;
   for (std::size_t i = parts.size(); i-- > 0;) {
-    if (const std::optional<Summary> part = summary_of(parts[i])) return part->id;
-    if (parts[i] == name_) return std::nullopt;  // It is of no recording, as dimos's files are.
+    try {
+      if (const std::optional<Summary> part = read_summary(parts[i])) return part->id;
+      if (parts[i] == name_) return std::nullopt;  // It is of no recording, as dimos's files are.
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): an earlier part or the receipts may know.
+    }
   }
   return receipts.id_under(name_);
 }
@@ -128,10 +136,13 @@ void RunFiles::add_stubs(const std::string& id, std::vector<fs::path>& parts) co
 
 bool RunFiles::is_sealed(const fs::path& file) const {
   const store::Receipts receipts(name_.parent_path());
-  const std::optional<Summary> part = sqlite::is_present(receipts.home()) ? summary_of(file) : std::nullopt;
-  if (!part) return false;
-  const std::optional<store::Receipt> receipt = receipts.try_read(part->id);
-  return !receipt || receipt->sealed.contains(part->number) || file.parent_path() != name_.parent_path();
+  if (!sqlite::is_present(receipts.home()) || sqlite::is_empty_file(file)) return false;
+  try {
+    const std::optional<Summary> part = read_summary(file);
+    return part && (file.parent_path() != name_.parent_path() || receipts.read(part->id).sealed.contains(part->number));
+  } catch (const Error&) {
+    return receipts.id_under(name_).has_value();  // A lock may pass, and the file then be added to.
+  }
 }
 
 void RunFiles::back_up(std::vector<fs::path> parts) {

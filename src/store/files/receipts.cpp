@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <ranges>
 #include <set>
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
+#include <sys/stat.h>
 
 #include "os/error.hpp"
 #include "os/file/text.hpp"
@@ -25,6 +25,7 @@ namespace fs = std::filesystem;
 using nlohmann::json;
 
 constexpr std::uint64_t file_bytes_max = 16 * os::mib;
+constexpr const char* all_followed = "all.followed";
 
 std::optional<std::string> content_of(const fs::path& file) {
   const os::Fd fd = os::Fd::try_open(file, O_RDONLY | O_NONBLOCK);
@@ -44,10 +45,57 @@ void replace(const fs::path& file, std::string_view text) {
   sync_folder_of(file);
 }
 
+/// The same before and after a first part is renamed. A hash, since JSON cannot hold every name.
+std::string key_of(const fs::path& file) {
+  const fs::path part = name_of_part(file) ? file : part_file(file, 1);
+  return fmt::format("{:016x}", os::name_hash(part.filename().native()));
+}
+
+std::string stamp_of(const fs::path& file) {
+  struct stat status{};
+  if (::stat(file.c_str(), &status) != 0) return "";
+  return fmt::format("{} {}.{:09}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
 }  // namespace
 
-bool Receipt::is_offloaded(std::uint64_t part) const {
-  return std::ranges::any_of(offloaded, [&](const auto& remote) { return remote.second.contains(part); });
+bool ConfirmedFiles::has(const fs::path& file) const {
+  const auto found = stamps.find(key_of(file));
+  return found != stamps.end() && found->second == stamp_of(file);
+}
+
+void ConfirmedFiles::set(const fs::path& file, bool is_confirmed) {
+  std::map<std::string, std::string> here;
+  std::error_code error;
+  for (fs::directory_iterator entry(file.parent_path(), error), end; !error && entry != end; entry.increment(error)) {
+    here.insert(stamps.extract(key_of(entry->path())));
+  }
+  stamps = std::move(here);
+  stamps.erase(key_of(file));
+  if (is_confirmed) stamps.emplace(key_of(file), stamp_of(file));
+}
+
+void Receipts::announce(std::string_view id) const {
+  std::error_code ignored;  // The first receipt will name the cause.
+  fs::create_directories(home_ / (id.empty() ? all_followed : plain_file_name(id)), ignored);
+}
+
+bool Receipts::is_announced(std::string_view id) const {
+  return sqlite::is_present(home_ / all_followed) || sqlite::is_present(home_ / plain_file_name(id));
+}
+
+ConfirmedFiles Receipts::confirmed(std::string_view id) const {
+  try {
+    ConfirmedFiles files;
+    json::parse(content_of(home_ / plain_file_name(id) / "confirmed").value_or("{}")).get_to(files.stamps);
+    return files;
+  } catch (const std::exception&) {
+    return {};  // They are then confirmed anew.
+  }
+}
+
+void Receipts::write(std::string_view id, const ConfirmedFiles& files) const {
+  replace(home_ / plain_file_name(id) / "confirmed", json(files.stamps).dump() + '\n');
 }
 
 Receipt Receipts::read(std::string_view id) const {
@@ -132,7 +180,7 @@ void refuse_offloaded(const fs::path& path) {
   std::vector<std::string> ids;
   if (is_folder) {
     for (fs::directory_iterator entry(receipts.home(), error), end; !error && entry != end; entry.increment(error)) {
-      ids.push_back(entry->path().filename());
+      if (!entry->path().has_extension()) ids.push_back(entry->path().filename());
     }
   } else if (const auto id = receipts.id_under(name_of_part(path).value_or(path))) {
     ids.push_back(*id);
@@ -147,8 +195,8 @@ void refuse_offloaded(const fs::path& path) {
   }
   if (places.empty()) return;
   throw Error(Errc::not_found,
-              os::printable(fmt::format("cannot read {}: it was offloaded to {}, and is no longer here; `reel ls` "
-                                        "lists what is there",
+              os::printable(fmt::format("cannot read {}: it was offloaded to {}, and is no longer here; give that "
+                                        "to `reel ls`, or fetch it with rclone",
                                         path.native(), fmt::join(places, " and "))));
 }
 

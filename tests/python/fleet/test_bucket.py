@@ -14,7 +14,6 @@ from bucket import KEY, READER_KEY, SECRET
 from robots import (
     counters,
     entered_as_lost,
-    files_under,
     flip,
     listed,
     needs_rclone,
@@ -51,7 +50,8 @@ def test_kills_at_random_points_lose_and_change_nothing(s3, robot, remote, start
     assert attempt > 1
     assert parts_in(robot) == {}
     assert parts_in(place(fetch(s3, "kills", remote))) == before
-    assert len(files_under(remote)) == 12
+    # The server may finish a killed request late, and so bring back a hidden claim.
+    assert len(list(place(remote).glob("[!.]*"))) == 12
 
 
 def test_a_part_that_goes_in_pieces_is_confirmed(s3, robot, remote):
@@ -89,6 +89,7 @@ def test_a_refusing_remote_deletes_nothing_and_no_key_is_told(s3, robot):
         (0, ["ls", good]),
         (1, ["ls", string(KEY, SECRET + "x"), "--json"]),
         (1, ["info", robot]),
+        (1, ["info", good]),
         (1, ["offload", good, robot]),
         (2, ["offload", robot, robot, good]),
     ):

@@ -92,6 +92,28 @@ def test_marked_parts_go_first_and_then_the_oldest(robot, remote):
     assert order == [("new", "2"), ("old", "1"), ("old", "2"), ("new", "1"), ("new", "3")]
 
 
+@pytest.mark.parametrize("failing", ["lsjson", "copyto"])
+def test_a_marked_part_keeps_its_place_through_an_outage(robot, remote, start, tmp_path, failing):
+    record(robot / "run.db", 4, marked=[3])
+    script = f"""
+        if [[ $* == *{failing}* ]] && echo >>"$0.calls" && (($(wc -l <"$0.calls") <= 3)); then exit 1; fi
+        exec "$real" "$@" """
+    following = start("offload", robot, remote, "--follow", "--delete", env=wrapped_rclone(tmp_path, script))
+    until(lambda: not parts_in(robot))
+    order = re.findall(r"offloaded \S+_part0+(\d)", following.log.read_text())
+    # Where only the writing fails, another part has to show that the fault is not this one's.
+    assert "".join(order) == {"lsjson": "3124", "copyto": "1324"}[failing]
+
+
+def test_a_changed_file_is_not_taken_for_its_copy(robot, remote):
+    name = record(robot / "run.db", 1, meta={"site": "a"})
+    offload(robot, remote)
+    there = files_under(remote)
+    set_note(name, "site", "b")
+    assert "other content" in offload(robot, remote, status=1)["left"][0]["reason"]
+    assert files_under(remote) == there
+
+
 def test_it_is_safe_to_kill_after_every_call_of_rclone(robot, remote, tmp_path):
     """Each attempt dies one call later than the one before, from the same start."""
     record(robot / "run.db", 1)
@@ -170,7 +192,9 @@ def test_a_damaged_part_stays_and_the_others_go(robot, remote):
     execute(part(name, 2), "UPDATE count_blob SET data = x'00' WHERE id = 3")
     (robot / "notes.db").write_text("no recording")
     done = offload(robot, remote, "--delete", status=1)
-    assert {Path(left["file"]).name for left in done["left"]} == set(parts_in(robot)) == {"notes.db", part(name, 2).name}
+    assert (
+        {Path(left["file"]).name for left in done["left"]} == set(parts_in(robot)) == {"notes.db", part(name, 2).name}
+    )
     assert "does not match its checksum" in done["left"][1]["reason"]
     (recording,) = listed(remote)
     assert (recording["notices"], recording["loss_exact"]) == (["part 2 is not here"], False)
@@ -289,7 +313,9 @@ def test_it_never_deletes_the_only_copy(robot, remote):
     assert parts_in(place(remote)) == there
 
 
-def test_mistakes_are_named(robot, remote):
+def test_mistakes_are_named(robot, remote, start):
+    following = start("offload", robot / "typo.db", remote, "--follow")
+    until(lambda: following.has_said("does not exist yet"))
     assert "No such file" in run("offload", robot / "typo.db", remote, status=1).stderr
     record(robot / "run.db", 1)
     assert "install the package rclone" in run("offload", robot, remote, status=1, env={"PATH": str(robot)}).stderr

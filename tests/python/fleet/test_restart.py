@@ -1,10 +1,13 @@
 """A recorder beside and after `reel offload`."""
 
+import contextlib
 import fcntl
 import json
 import os
 import shutil
+import sqlite3
 import struct
+import time
 
 import pytest
 
@@ -20,6 +23,7 @@ from robots import (
     place,
     record,
     result,
+    set_note,
     wrapped_rclone,
 )
 from scenes import imu, run, schema, transform
@@ -133,6 +137,7 @@ def test_deleted_parts_are_named_and_are_no_hole_here(robot, remote, tmp_path):
     offload(name, remote, "--delete")
     for path in (name, robot):
         assert where in run("info", path, status=1).stderr
+        assert where in run("ls", path).stderr
 
 
 def test_a_backup_takes_its_receipt_along(robot, remote):
@@ -188,12 +193,39 @@ def test_keep_deletes_offloaded_parts_first_and_says_when_it_cannot(robot, remot
     assert "part 2 is not here" in listed(remote)[0]["notices"]
 
 
-def test_keep_is_as_before_in_a_folder_that_is_not_offloaded(robot, remote):
+@pytest.mark.parametrize("is_followed", [False, True])
+def test_keep_minds_only_recordings_that_are_to_be_offloaded(robot, remote, start, is_followed):
+    offload(record(robot / "other.db", 1), remote, "--delete")
+    if is_followed:
+        following = start("offload", robot, "typo:bucket", "--follow")
+        until(lambda: list(robot.rglob("*.followed")))
+        following.kill()
     record(robot / "run.db", 6, size=100_000, keep="4MiB", split_size="2MiB")
-    offload(robot, remote)
-    (recording,) = listed(remote)
+    (recording,) = listed(robot)
     assert "removed by --keep" in recording["notices"][0]
-    assert recording["loss_exact"]
+    assert recording["loss_exact"] != is_followed
+
+
+def test_keep_does_not_take_a_changed_part_for_offloaded(robot, remote):
+    name, lines = record(robot / "run.db", 3, size=100_000), []
+    offload(robot, remote)
+    set_note(part(name, 1), "host", "changed")
+    record(name, 1, on_existing="append", keep="3MiB", split_size="2MiB", on_log=lambda _, line: lines.append(line))
+    assert [line for line in lines if "deleted" in line and part(name, 2).name not in line] == []
+    assert sorted(parts_in(robot)) == [part(name, number).name for number in (1, 3, 4)]
+
+
+def test_a_sealed_file_that_is_locked_is_not_added_to(robot, remote, start):
+    name = record(robot / "run.db", 1)
+    offload(robot, remote)
+    with contextlib.closing(sqlite3.connect(name)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        recorder = start("record", "-o", name, "--on-existing", "append")
+        time.sleep(7)  # The length of the lock is the input: it outlasts one look at the file.
+    until(lambda: recorder.has_said("ready"))
+    recorder.stop()
+    assert offload(robot, remote)["copied"] == 1
+    assert parts_in(place(remote)) == parts_in(robot)
 
 
 def test_nothing_is_deleted_or_repaired_while_a_recorder_starts(robot, remote, start):

@@ -72,11 +72,13 @@ void declare(CLI::App& app, const Option& option) {
   }
 }
 
+/// It may quote a remote that was given in the place of a file.
+void log_failure(std::string_view text) { log(LogLevel::error, fleet::without_keys(text)); }
+
 Exit wrong_usage(const CLI::App& app, const std::string& problem) {
   const auto chosen = app.get_subcommands();
   const std::string command = chosen.empty() ? "reel" : "reel " + chosen.front()->get_name();
-  // It may quote a remote that stands in the wrong place.
-  log(LogLevel::error, fleet::without_keys(problem) + " (see `" + command + " --help`)");
+  log_failure(problem + " (see `" + command + " --help`)");
   return Exit::usage;
 }
 
@@ -138,9 +140,9 @@ Exit dispatch(const std::vector<Command>& commands, std::span<char*> arguments) 
     return wrong_usage(app, error.what() + ros2_hint(arguments));
   } catch (const Error& error) {
     if (error.code() == Errc::invalid_argument) return wrong_usage(app, error.what());
-    log(LogLevel::error, error.what());
+    log_failure(error.what());
   } catch (const std::exception& error) {
-    log(LogLevel::error, error.what());
+    log_failure(error.what());
   }
   return Exit::failed;
 }

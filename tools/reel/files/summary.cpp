@@ -109,7 +109,7 @@ std::string losses_text(const Report& report, Holder holder) {
   if (!text.empty()) return text;
   if (!report.error.empty()) return "The run was cut short, so it lacks what came after.\n";
   if (std::ranges::count(report.events, event_kind::parts_offloaded, &RunEvent::kind) > 0) {
-    return "Nothing lost in the parts that are here; `reel ls` tells of the offloaded ones.\n";
+    return "Nothing lost in the parts that are here; `reel ls` on the remote tells of the others.\n";
   }
   return live ? "Nothing lost so far.\n" : "Nothing lost.\n";
 }
