@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import json
 import os
-import shutil
 import sqlite3
 import struct
 import time
@@ -228,17 +227,30 @@ def test_a_sealed_file_that_is_locked_is_not_added_to(robot, remote, start):
     assert parts_in(place(remote)) == parts_in(robot)
 
 
-def test_nothing_is_deleted_or_repaired_while_a_recorder_starts(robot, remote, start):
-    """The test holds the lock that a starting recorder has."""
+@contextlib.contextmanager
+def holding_the_gate(folder, byte):
+    """As docs/format.md has it: 0 is a starting recorder's byte, and 1 an offload's."""
+    fd = os.open(folder, os.O_RDONLY)
+    fcntl.fcntl(fd, fcntl.F_OFD_SETLK, struct.pack("hhqqi", fcntl.F_RDLCK, os.SEEK_SET, (1 << 62) + byte, 1, 0))
+    yield
+    os.close(fd)
+
+
+def test_a_part_does_not_leave_while_a_recorder_starts(robot, remote, start, tmp_path):
     record(robot / "run.db", 1)
-    folder = os.open(robot, os.O_RDONLY)
-    fcntl.fcntl(folder, fcntl.F_OFD_SETLK, struct.pack("hhqqi", fcntl.F_RDLCK, os.SEEK_SET, 1 << 62, 1, 0))
-    waiting = start("offload", robot, remote, "--delete")
-    until(lambda: list(robot.rglob("receipt")))
-    # As a recorder does that read the receipts just before the seal.
-    shutil.move(robot / ".reel-offload", robot / ".aside")
-    record(robot / "run.db", 1, on_existing="append")
-    shutil.move(robot / ".aside", robot / ".reel-offload")
-    os.close(folder)
+    with holding_the_gate(robot, 0):
+        waiting = start("offload", robot, remote, "--delete")
+        until(lambda: list(robot.rglob("receipt")))
+        offload(record(tmp_path / "other/run.db", 1), tmp_path / "elsewhere")  # One that began later has ended.
+        assert not remote.exists()
     assert waiting.process.wait() == 0
-    assert counters(place(remote)) == list(range(10, 20)) * 2
+
+
+def test_a_recorder_waits_for_a_deletion(robot, start, tmp_path):
+    with holding_the_gate(robot, 1):
+        waiting = start("record", "-o", robot / "run.db")
+        later = start("record", "-o", tmp_path / "other.db")
+        until(lambda: later.has_said("ready"))
+        later.stop()
+        assert parts_in(robot) == {}
+    until(lambda: waiting.has_said("ready"))
