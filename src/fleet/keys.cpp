@@ -102,12 +102,13 @@ std::string without_keys(std::string_view text, std::string_view remote) {
     }
   }
   std::string plain;
-  const char* done = result.data();
+  std::size_t done = 0;
   for (const std::string_view key : keys_in(result)) {
-    plain.append(done, key.data()).append(hidden);
-    done = key.data() + key.size();
+    const auto start = static_cast<std::size_t>(key.data() - result.data());
+    plain.append(result, done, start - done).append(hidden);
+    done = start + key.size();
   }
-  return plain.append(result, static_cast<std::size_t>(done - result.data()));
+  return plain.append(result, done);
 }
 
 }  // namespace reel::fleet

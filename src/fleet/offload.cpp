@@ -131,9 +131,10 @@ class Offloader {
   }
 
   void pause() const {
-    const os::Duration length = scan_interval * (1 << std::clamp(failures_in_row_ - 1, 0, 8));
+    const auto after = [](int failures) { return scan_interval * (1 << std::clamp(failures - 1, 0, 8)); };
     // A remote that answers and then refuses costs the robot a reading of the whole file each time.
-    os::sleep_until(os::Clock::now() + (courier_.had_link() ? length : std::min(length, pause_max)), options_.stop);
+    const os::Duration length = std::max(std::min(after(failures_in_row_), pause_max), after(refusals_in_row_));
+    os::sleep_until(os::Clock::now() + length, options_.stop);
     heed(options_.stop);
   }
 
@@ -214,6 +215,7 @@ class Offloader {
       if (std::exchange(failures_in_row_, 0) > 0) excuse_failures();
     } catch (const RemoteError& error) {
       if (courier_.had_link()) ++job.failures;
+      refusals_in_row_ = courier_.had_link() ? refusals_in_row_ + 1 : 0;
       job.fault = last_fault_ = error.what();
       // An outage may last for days.
       if (failures_in_row_++ % 120 == 0)
@@ -233,6 +235,7 @@ class Offloader {
   void excuse_failures() {
     options_.log(LogLevel::info, result_.remote + " works again");
     scan_at_ = {};
+    refusals_in_row_ = 0;
     for (auto& [file, job] : jobs_) {
       if (std::exchange(job.failures, 0) >= attempts && std::exchange(job.was_excused, true)) {
         job.due = os::Clock::now() + retry_interval;
@@ -264,6 +267,7 @@ class Offloader {
   std::uint64_t done_bytes_ = 0;
   std::uint64_t waiting_bytes_ = 0;
   int failures_in_row_ = 0;
+  int refusals_in_row_ = 0;  ///< The last of those, in which the remote had answered.
   bool has_missed_ = false;
   std::string last_fault_;
 };

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <ranges>
 #include <vector>
 
 #include <fmt/format.h>
@@ -71,16 +72,16 @@ void write_stub(const fs::path& file, const fs::path& stub) {
 /// A restart reads the last part, and those before it back to one that has streams.
 void prune_stubs(const std::map<std::uint64_t, fs::path>& stubs) {
   int with_streams = 0;
-  for (auto stub = stubs.rbegin(); stub != stubs.rend(); ++stub) {
+  for (const auto& [number, stub] : std::views::reverse(stubs)) {
     try {
       if (with_streams < 2) {
-        with_streams += store::FileView(stub->second).streams().empty() ? 0 : 1;
+        with_streams += store::FileView(stub).streams().empty() ? 0 : 1;
         continue;
       }
     } catch (const Error& error) {
       if (error.code() != Errc::damaged) throw;  // A damaged one is of no use.
     }
-    sqlite::remove_if_present(stub->second);
+    sqlite::remove_if_present(stub);
   }
 }
 

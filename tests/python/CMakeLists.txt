@@ -14,6 +14,10 @@ foreach(file ${files})
     add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider -W error ${file})
     set_tests_properties(${name} PROPERTIES
       TIMEOUT 300 ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;REEL_PROGRAM=$<TARGET_FILE:reel_program>")
+    if(file MATCHES "/fleet/[^/]*$")
+      # They start rclone hundreds of times, some beside a server and three robots.
+      set_tests_properties(${name} PROPERTIES TIMEOUT 600 PROCESSORS 2)
+    endif()
   else()
     add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: it needs REEL_BUILD_PYTHON, pytest and NumPy")
     set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)

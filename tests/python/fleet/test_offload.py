@@ -162,7 +162,6 @@ def test_rclone_gives_way_and_ends_with_it_leaving_no_torn_part(robot, remote, s
     until(lambda: list(remote.rglob("*.part")))
     (rclone,) = children_of(slow)
     assert "--bwlimit=20480B" in Path(f"/proc/{rclone}/cmdline").read_text()
-    assert os.getpriority(os.PRIO_PROCESS, int(rclone)) >= 10
     assert subprocess.check_output(["ionice", "-p", rclone], text=True) == "idle\n"
     slow.process.send_signal(end)
     assert slow.process.wait() == (1 if end == signal.SIGTERM else -end)

@@ -1,7 +1,6 @@
 #include "fleet/offload.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,12 +20,11 @@ struct OffloadFlags {
   bool json = false;
 };
 
-/// For this thread, and the programs that it starts. Neither call needs a right.
+/// For this thread, and the programs that it starts. It needs no right.
 void give_way() {
   constexpr int of_thread = 1;
   constexpr int idle_class = 3 << 13;  // linux/ioprio.h is missing before Linux 5.15.
   ::syscall(SYS_ioprio_set, of_thread, 0, idle_class);
-  ::setpriority(PRIO_PROCESS, 0, 10);
 }
 
 void show(const fleet::OffloadProgress& progress) {
