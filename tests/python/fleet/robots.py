@@ -67,6 +67,11 @@ def parts_in(folder):
     return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in Path(folder).glob("*.db")}
 
 
+def names_in(folder):
+    """Safe while they are being deleted."""
+    return {name for name in os.listdir(folder) if name.endswith(".db")}
+
+
 def require_true_manifests(remote):
     for file in Path(remote).rglob("*.json"):
         manifest = json.loads(file.read_text())

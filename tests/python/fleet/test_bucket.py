@@ -16,6 +16,7 @@ from robots import (
     entered_as_lost,
     flip,
     listed,
+    names_in,
     needs_rclone,
     offload,
     part,
@@ -169,8 +170,8 @@ def test_three_robots_lose_nothing_unsaid_through_kills_and_an_outage(s3, tmp_pa
         robot.publish()
         assert robot.recorder.stop() in (0, 3)
     for robot in robots:
-        while left := parts_in(robot.folder / "data").keys():
-            until(lambda: {file.name for file in robot.folder.glob("data/*.db")} != left)  # noqa: B023
+        while left := names_in(robot.folder / "data"):
+            until(lambda: names_in(robot.folder / "data") != left)  # noqa: B023
         assert robot.offloader.stop() == 0
         robot.publisher.close()
 

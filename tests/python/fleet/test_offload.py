@@ -20,6 +20,7 @@ from robots import (
     files_under,
     flip,
     listed,
+    names_in,
     needs_rclone,
     offload,
     part,
@@ -99,7 +100,7 @@ def test_a_marked_part_keeps_its_place_through_an_outage(robot, remote, start, t
         if [[ $* == *{failing}* ]] && echo >>"$0.calls" && (($(wc -l <"$0.calls") <= 3)); then exit 1; fi
         exec "$real" "$@" """
     following = start("offload", robot, remote, "--follow", "--delete", env=wrapped_rclone(tmp_path, script))
-    until(lambda: not parts_in(robot))
+    until(lambda: not names_in(robot))
     order = re.findall(r"offloaded \S+_part0+(\d)", following.log.read_text())
     # Where only the writing fails, another part has to show that the fault is not this one's.
     assert "".join(order) == {"lsjson": "3124", "copyto": "1324"}[failing]
@@ -348,6 +349,6 @@ def test_the_unit_follows_with_the_example(robot, remote, start, tmp_path):
     service = start(*(value for word in words for value in values.get(word, [word])))
     until(lambda: service.has_said("ready"))
     record(robot / "run.db", 2)
-    until(lambda: not parts_in(robot))
+    until(lambda: not names_in(robot))
     assert service.stop() == 0
     assert counters(place(remote)) == list(range(10, 30))
