@@ -35,9 +35,9 @@ def events(info, kind):
     return [event["text"] for event in info["events"] if event["kind"] == kind]
 
 
-def stored(command):
+def stored(command, name):
     status = json.loads(run("status", command.process.pid, "--json", status=None).stdout)
-    return status["recorders"][0]["stored"]
+    return sum(stream["stored"] for stream in status["recorders"][0]["streams"] if stream["name"] == name)
 
 
 @pytest.mark.parametrize("flags", [[], ["--delete"]])
@@ -93,13 +93,13 @@ def test_a_restart_counts_its_gap_and_keeps_its_context(robot, remote, start, fl
         recorder = begin()
         static.publish(tf.encode(transforms=[transform(0, "world", "base_link", 7)]))
         publish(range(10))
-        until(lambda: stored(recorder) == 11)
+        until(lambda: (stored(recorder, "count"), stored(recorder, "tf_static")) == (10, 1))
         recorder.kill()
         assert "recovered" in run("offload", robot, remote, *flags).stderr
         for _ in range(deaf_runs):  # They do not hear the counter, and crash too.
             recorder = begin("/imu")
             sensor.publish(imu(0)[2])
-            until(lambda: stored(recorder) == 1)  # noqa: B023
+            until(lambda: stored(recorder, "imu") == 1)  # noqa: B023
             recorder.kill()
             offload(robot, remote, *flags)
         publish(range(10, 15))
