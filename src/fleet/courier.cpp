@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "fleet/stopping.hpp"
 #include "os/error.hpp"
 #include "os/file/text.hpp"
-#include "os/wait/sleep.hpp"
 #include "store/files/durable_files.hpp"
 #include "store/files/first_part.hpp"
 #include "store/files/output_lock.hpp"
@@ -38,8 +38,8 @@ Courier::Courier(const OffloadOptions& options, Offloaded& result, Progress prog
       remote_(options.remote, options.stop, options.bytes_per_s) {}
 
 os::LockFile Courier::wait_for_claim(const store::Receipts& receipts) const {
-  for (bool told = false;; os::sleep_until(os::Clock::now() + os::tick, options_.stop)) {
-    heed(options_.stop);
+  heed(options_.stop);
+  for (bool told = false;; rest_until(os::Clock::now() + os::tick, options_.stop)) {
     try {
       return store::claim_output(receipts.home());
     } catch (const Error& error) {

@@ -13,9 +13,9 @@
 
 #include "fleet/courier.hpp"
 #include "fleet/keys.hpp"
+#include "fleet/stopping.hpp"
 #include "fleet/walk.hpp"
 #include "os/error.hpp"
-#include "os/wait/sleep.hpp"
 #include "store/files/durable_files.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/part_names.hpp"
@@ -125,8 +125,7 @@ class Offloader {
       if (file != files.end()) continue;
       done_bytes_ = 0;
       options_.progress({});
-      os::sleep_until(scan_at_, options_.stop);
-      heed(options_.stop);
+      rest_until(scan_at_, options_.stop);
     }
   }
 
@@ -134,8 +133,7 @@ class Offloader {
     const auto after = [](int failures) { return scan_interval * (1 << std::clamp(failures - 1, 0, 8)); };
     // A remote that answers and then refuses costs the robot a reading of the whole file each time.
     const os::Duration length = std::max(std::min(after(failures_in_row_), pause_max), after(refusals_in_row_));
-    os::sleep_until(os::Clock::now() + length, options_.stop);
-    heed(options_.stop);
+    rest_until(os::Clock::now() + length, options_.stop);
   }
 
   void scan() {
@@ -148,12 +146,14 @@ class Offloader {
     // A long upload may keep us from seeing a new recording before `--keep` begins on it.
     std::error_code ignored;
     const bool follows_folder = options_.follow && fs::is_directory(path_, ignored);
-    if (follows_folder && announced_.insert(path_).second) store::Receipts(path_).announce("");
+    const auto announce = [&](const fs::path& folder) {
+      if (follows_folder && announced_.insert(folder).second) store::Receipts(folder).announce("");
+    };
+    announce(path_);
     for (const fs::path& file : find_files(path_, refuse)) {
       if (part_of_manifest(file)) continue;
       heed(options_.stop);
-      if (follows_folder && announced_.insert(file.parent_path()).second)
-        store::Receipts(file.parent_path()).announce("");
+      announce(file.parent_path());
       auto known = jobs_.extract(file);
       Job& job = known ? jobs.insert(std::move(known)).position->second : jobs[file];
       const Stamp stamp = Stamp::of(file);

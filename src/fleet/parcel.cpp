@@ -11,14 +11,13 @@
 #include <sha2.h>
 #include <sys/stat.h>
 
+#include "fleet/stopping.hpp"
 #include "fleet/stub.hpp"
 #include "input/recording_input.hpp"
 #include "os/error.hpp"
-#include "os/wait/sleep.hpp"
 #include "record/recover.hpp"
 #include "store/files/durable_files.hpp"
 #include "store/files/output_lock.hpp"
-#include "store/files/part_names.hpp"
 #include "store/files/start_gate.hpp"
 #include "store/read/verify.hpp"
 
@@ -32,10 +31,6 @@ Error taken_up(const fs::path& file) {
 }
 
 }  // namespace
-
-void heed(const std::stop_token& stop) {
-  if (stop.stop_requested()) throw Error(Errc::stopped, "stopped by a signal; run it again to go on");
-}
 
 Stamp Stamp::of(const fs::path& file) {
   struct stat status{};
@@ -66,8 +61,7 @@ Parcel::Parcel(fs::path file, std::stop_token stop) : file_(std::move(file)), st
 }
 
 os::LockFile Parcel::wait_for_gate() const {
-  for (;; os::sleep_until(os::Clock::now() + os::tick, stop_)) {
-    heed(stop_);
+  for (heed(stop_);; rest_until(os::Clock::now() + os::tick, stop_)) {
     if (os::LockFile gate = store::try_gate_as_offload(file_.parent_path())) return gate;
   }
 }
@@ -140,11 +134,7 @@ void Parcel::check(const Progress& progress) const {
 
 void Parcel::remove(const store::Receipts& receipts) const {
   require_unchanged();
-  const std::string& id = manifest_.facts.recording;
-  if (has_id_) {
-    leave_stub(file_, receipts, id, manifest_.facts.number);
-    receipts.note_name(store::name_of_part(file_).value_or(file_), id);
-  }
+  if (has_id_) leave_stub(file_, receipts, manifest_.facts.recording, manifest_.facts.number);
   {
     const os::LockFile gate = wait_for_gate();
     const os::LockFile claim = store::claim_output(file_);

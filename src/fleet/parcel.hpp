@@ -69,7 +69,4 @@ class Parcel {
   std::string md5_;
 };
 
-/// Throws Error(stopped) if a stop is requested.
-void heed(const std::stop_token& stop);
-
 }  // namespace reel::fleet

@@ -11,10 +11,10 @@
 #include <unistd.h>
 
 #include "fleet/keys.hpp"
+#include "fleet/stopping.hpp"
 #include "os/error.hpp"
 #include "os/program.hpp"
 #include "os/text.hpp"
-#include "os/wait/sleep.hpp"
 #include "store/files/durable_files.hpp"
 #include "store/files/output_lock.hpp"
 #include "store/files/receipts.hpp"
@@ -103,9 +103,7 @@ std::string Remote::run(Call call) {
   const os::Time started = os::Clock::now();
   while (!rclone.status()) {
     const os::Time now = os::Clock::now();
-    if (!os::sleep_until(now + std::clamp<os::Duration>((now - started) / 20, 2ms, 200ms), stop_)) {
-      throw Error(Errc::stopped, "stopped by a signal; run it again to go on");
-    }
+    rest_until(now + std::clamp<os::Duration>((now - started) / 20, 2ms, 200ms), stop_);
     log.read(rclone, call.progress);
   }
   const int status = rclone.status().value_or(0);
