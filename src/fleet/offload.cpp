@@ -68,6 +68,8 @@ class Offloader {
     } catch (const Error& error) {
       if (error.code() != Errc::stopped) throw;
       last_fault_ = error.what();
+      // It has no list of the files yet, and must not pass for having found none.
+      if (is_scanning_ && !options_.follow) result_.left.push_back({path_, last_fault_});
     }
     for (const auto& [file, job] : jobs_) {
       if (!job.is_done && !job.is_live) result_.left.push_back({file, job.fault.empty() ? last_fault_ : job.fault});
@@ -137,6 +139,7 @@ class Offloader {
   }
 
   void scan() {
+    is_scanning_ = true;
     std::map<fs::path, std::string> refused;
     std::map<fs::path, Job> jobs;
     const auto refuse = [&](const fs::path& folder, const Error& error) {
@@ -161,6 +164,7 @@ class Offloader {
     }
     jobs_ = std::move(jobs);
     refused_ = std::move(refused);
+    is_scanning_ = false;
     firsts_.clear();
     for (const auto& [file, job] : jobs_) {
       if (!job.about) continue;
@@ -269,6 +273,7 @@ class Offloader {
   int failures_in_row_ = 0;
   int refusals_in_row_ = 0;  ///< The last of those, in which the remote had answered.
   bool has_missed_ = false;
+  bool is_scanning_ = false;
   std::string last_fault_;
 };
 

@@ -105,6 +105,10 @@ TEST(Offload, MovesPartsThatTheCatalogueThenFinds) {
   const fs::path name = scratch() / "robot/run.db";
   const fs::path remote = scratch() / "remote";
   for (const std::uint64_t number : {1, 2, 4}) write_part(name, number);
+  std::stop_source stopped;
+  stopped.request_stop();
+  EXPECT_THAT(fleet::offload({.path = name, .remote = remote, .stop = stopped.get_token()}).left, testing::SizeIs(1));
+
   const fleet::Offloaded result = fleet::offload({.path = name,
                                                   .remote = remote,
                                                   .remove = true,
